@@ -1,0 +1,1 @@
+"""Formulas over matrices, and the ways of reading one: values, gradients, terms, exact numbers."""

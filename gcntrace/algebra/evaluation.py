@@ -1,0 +1,129 @@
+"""Running a formula: on demand, on exact numbers, or over and over."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from gcntrace import limits
+from gcntrace.algebra import storage
+from gcntrace.algebra.exact import NotExact
+from gcntrace.algebra.operations import Input
+from gcntrace.algebra.steps import Step, downstream, walk
+from gcntrace.algebra.storage import Array, Value
+
+
+class Values:
+    """The values of steps, computed from the named inputs when first asked for."""
+
+    def __init__(self, inputs: Mapping[str, Value]) -> None:
+        self.inputs = inputs
+        self._known: dict[Step, Value] = {}
+
+    def __getitem__(self, step: Step) -> Value:
+        if step not in self._known:
+            order = walk([step], self._known)
+            for current, spent in zip(order, _last_uses(order), strict=True):
+                self._known[current] = self._compute(current)
+                for operand in spent:
+                    if not operand.key:
+                        del self._known[operand]
+        return self._known[step]
+
+    def _compute(self, step: Step) -> Value:
+        if isinstance(step.operation, Input):
+            return self.inputs[step.operation.name]
+        operands = [self._known[operand] for operand in step.operands]
+        if not all(map(storage.is_sparse, operands)):
+            cells = step.rows.size * step.columns.size
+            if not (operands and storage.is_sparse(operands[0]) and step.operation.rowwise):
+                limits.require(f"cells of {step.key or 'a step'}", cells, limits.CELLS, _NARROWER)
+        with np.errstate(all="ignore"):  # whoever asked reports overflow, in its own words
+            return step.operation.value(*operands)
+
+    def fork(self, inputs: Mapping[str, Value]) -> Values:
+        """A scratch copy with more inputs. It starts with all that is known here."""
+        twin = Values({**self.inputs, **inputs})
+        twin._known = dict(self._known)
+        return twin
+
+    def keep_only(self, steps: Iterable[Step]) -> None:
+        """Free the rest. It is computed again if it is asked for."""
+        self._known = {step: self._known[step] for step in steps if step in self._known}
+
+
+_NARROWER = "Use narrower layers or fewer features."
+
+
+def _last_uses(order: Sequence[Step]) -> list[list[Step]]:
+    """For each step in order, the earlier ones among them that nothing after it needs."""
+    last = {operand: place for place, step in enumerate(order) for operand in step.operands}
+    spent: list[list[Step]] = [[] for _ in order]
+    for step in order:
+        if step in last:
+            spent[last[step]].append(step)
+    return spent
+
+
+class ExactValues:
+    """The same steps on exact numbers. A step that has no exact form gives None."""
+
+    def __init__(self, values: Values) -> None:
+        self._values = values
+        self._known: dict[Step, Array | None] = {}
+
+    def __getitem__(self, step: Step) -> Array | None:
+        for current in walk([step], self._known):
+            operands = [self._known[operand] for operand in current.operands]
+            self._known[current] = None
+            with suppress(NotExact):
+                if not operands:
+                    self._known[current] = storage.exact(self._values[current])
+                elif current.operation.exact and all(x is not None for x in operands):
+                    self._known[current] = storage.exact(current.operation.value(*operands))
+        return self._known[step]
+
+
+class Replay:
+    """A formula made ready to run many times while a few of its inputs change.
+
+    What does not depend on them is computed once, and each value is freed after its last use.
+    """
+
+    def __init__(
+        self, outputs: Sequence[Step], values: Values, changing: Collection[str], dtype: Any
+    ) -> None:
+        order = walk(outputs)
+        live = changes_with(order, changing)
+        order = [step for step in order if step in live]
+        needed = [*outputs, *(operand for step in order for operand in step.operands)]
+        self._fixed = {x: storage.cast(values[x], dtype) for x in set(needed) - live}
+        self._outputs = outputs
+        self._program = [
+            (step, [operand for operand in spent if operand not in outputs])
+            for step, spent in zip(order, _last_uses(order), strict=True)
+        ]
+
+    def __call__(self, inputs: Mapping[str, Value]) -> list[Value]:
+        known = dict(self._fixed)
+        for step, spent in self._program:
+            if isinstance(step.operation, Input):
+                known[step] = inputs[step.operation.name]
+            else:
+                known[step] = step.operation.value(*[known[operand] for operand in step.operands])
+            for operand in spent:
+                del known[operand]
+        return [known[step] for step in self._outputs]
+
+
+def changes_with(order: Sequence[Step], inputs: Collection[str]) -> set[Step]:
+    """The steps whose values depend on these inputs, or on chance."""
+
+    def is_source(step: Step) -> bool:
+        operation = step.operation
+        return operation.random or (isinstance(operation, Input) and operation.name in inputs)
+
+    return downstream(order, is_source)

@@ -1,0 +1,188 @@
+"""A formula is a graph of steps. A step holds no value: only how to get one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.operations import (
+    TIGHT,
+    Constant,
+    Hadamard,
+    Input,
+    Operation,
+    Product,
+    Sum,
+    Transpose,
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Step:
+    """One operation on other steps. Those with a key are the ones a trace shows.
+
+    >>> nodes = Axis("node", 3)
+    >>> A, I = given("A", nodes, nodes), given("I", nodes, nodes)
+    >>> ((A + I) @ A.T).named("B").formula
+    'B = (A + I) Aᵀ'
+    """
+
+    operation: Operation
+    operands: tuple[Step, ...]
+    rows: Axis
+    columns: Axis
+    key: str = ""
+    symbol: str = ""
+    title: str = ""
+
+    def named(self, key: str, symbol: str = "", title: str = "") -> Step:
+        return replace(self, key=key, symbol=symbol or key, title=title)
+
+    def apply(self, operation: Operation, *others: Step) -> Step:
+        return make(operation, self, *others)
+
+    def __matmul__(self, other: Step) -> Step:
+        if ONE in (self, other):
+            return other if self is ONE else self
+        return make(Product(), self, other)
+
+    def __add__(self, other: Step) -> Step:
+        return 2 * self if other is self else make(Sum(1), self, other)
+
+    def __sub__(self, other: Step) -> Step:
+        return make(Sum(-1), self, other)
+
+    def __rsub__(self, number: float) -> Step:
+        return constant(number) - self
+
+    def __mul__(self, other: Step) -> Step:
+        if ONE in (self, other):
+            return other if self is ONE else self
+        return make(Hadamard(), self, other)
+
+    def __rmul__(self, number: float) -> Step:
+        return constant(number) * self
+
+    @property
+    def T(self) -> Step:
+        if not self.key and isinstance(self.operation, Transpose):
+            return self.operands[0]
+        if not self.key and isinstance(self.operation, Product):
+            return self.operands[1].T @ self.operands[0].T
+        is_product = sum(map(str.isupper, self.symbol)) > 1  # such as ÂH
+        symbol = f"({self.symbol})ᵀ" if is_product else self.symbol and f"{self.symbol}ᵀ"
+        return replace(make(Transpose(), self), symbol=symbol)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.size, self.columns.size
+
+    @property
+    def is_given(self) -> bool:
+        return isinstance(self.operation, Input)
+
+    @property
+    def is_number(self) -> bool:
+        return self.shape == (1, 1) and not self.key
+
+    def spelled(self) -> list[str | Step]:
+        """The right-hand side as signs and matrices, down to those that have a symbol."""
+        tokens: list[str | Step] = []
+        binding = self.operation.binding
+        for token in self.operation.notation(*self.operands):
+            if isinstance(token, str) or token.symbol:
+                tokens.append(token)
+            elif token.operation.binding < binding < TIGHT:
+                tokens += ["(", *token.spelled(), ")"]
+            else:
+                tokens += token.spelled()
+        return tokens
+
+    @property
+    def formula(self) -> str:
+        words = [token if isinstance(token, str) else token.symbol for token in self.spelled()]
+        right = " ".join(word for word in words if word != "·")
+        right = right.replace("( ", "(").replace(" )", ")").replace(" ,", ",")
+        if self.is_given and right == self.key:
+            return self.symbol
+        return f"{self.symbol} = {right}"
+
+    def __repr__(self) -> str:
+        return f"<Step {self.key or type(self.operation).__name__} {self.shape}>"
+
+
+def make(operation: Operation, *operands: Step) -> Step:
+    return Step(operation, operands, *operation.axes(*operands))
+
+
+def given(name: str, rows: Axis, columns: Axis, symbol: str = "", title: str = "") -> Step:
+    return make(Input(name, rows, columns)).named(name, symbol, title)
+
+
+def constant(number: float, text: str = "") -> Step:
+    return make(Constant(number, text))
+
+
+ONE = constant(1)
+"""∂Loss/∂Loss. Products drop it, so that a gradient reads as it would on paper."""
+
+
+def superscript(number: int) -> str:
+    return f"({number})".translate(str.maketrans("(0123456789)", "⁽⁰¹²³⁴⁵⁶⁷⁸⁹⁾"))
+
+
+def subscript(number: int) -> str:
+    return str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+
+
+def walk(outputs: Iterable[Step], known: Container[Step] = ()) -> list[Step]:
+    """Every step that the outputs need, operands first, leaving out what is behind `known`."""
+    order: list[Step] = []
+    seen: set[Step] = set()
+    pending = [(step, False) for step in outputs][::-1]
+    while pending:  # not recursive: a formula may be a thousand layers deep
+        step, expanded = pending.pop()
+        if expanded:
+            order.append(step)
+        elif step not in seen and step not in known:
+            seen.add(step)
+            pending.append((step, True))
+            pending += [(operand, False) for operand in reversed(step.operands)]
+    return order
+
+
+def by_key(outputs: Iterable[Step]) -> dict[str, Step]:
+    return {step.key: step for step in walk(outputs) if step.key}
+
+
+def downstream(order: Iterable[Step], is_source: Callable[[Step], bool]) -> set[Step]:
+    """The sources among steps in walking order, and all that depend on them."""
+    found: set[Step] = set()
+    for step in order:
+        if is_source(step) or not found.isdisjoint(step.operands):
+            found.add(step)
+    return found
+
+
+def rewrite(outputs: Iterable[Step], change: Callable[[Step], Step]) -> Mapping[Step, Step]:
+    """Each step's counterpart once `change` has seen every step, operands first.
+
+    Steps that no change reaches stay the same objects, so their values can be reused.
+    """
+    new: dict[Step, Step] = {}
+    for step in walk(outputs):
+        operands = tuple(new[operand] for operand in step.operands)
+        new[step] = change(step if operands == step.operands else replace(step, operands=operands))
+    return new
+
+
+def substitute(output: Step, changes: Mapping[str, Callable[[Step], Step]]) -> Step:
+    """The formula with the steps of these keys changed. Each replacement inherits the name."""
+
+    def change(step: Step) -> Step:
+        if step.key not in changes:
+            return step
+        return changes[step.key](step).named(step.key, step.symbol, step.title)
+
+    return rewrite([output], change)[output]
