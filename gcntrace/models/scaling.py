@@ -1,0 +1,28 @@
+"""The features as a model receives them. Any scaling is a step like the rest."""
+
+from __future__ import annotations
+
+from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.functions import Absolute, Inverse, InverseRoot
+from gcntrace.algebra.operations import Total
+from gcntrace.algebra.steps import Step, given
+
+SCALINGS = ("none", "row-sums", "row-lengths", "column-maxima", "standardise")
+
+
+def features(nodes: Axis, columns: Axis, scaling: str, key: str, symbol: str) -> Step:
+    """The N×F input, under the model's own key and symbol."""
+    X = given("X", nodes, columns, title="Features")
+    if scaling == "none":
+        return X.named(key, symbol, "Features")
+    if scaling == "row-sums":
+        r = X.apply(Absolute()).apply(Total(1)).apply(Inverse()).named("r", title="Row scales")
+        return (X * r).named(key, symbol, "Scale each row to sum 1")
+    if scaling == "row-lengths":
+        r = (X * X).apply(Total(1)).apply(InverseRoot()).named("r", title="Row scales")
+        return (X * r).named(key, symbol, "Scale each row to length 1")
+    s = given("s", SINGLE, columns, title="Column scales")
+    if scaling == "column-maxima":
+        return (X * s).named(key, symbol, "Scale each column to at most 1")
+    mean = given("mean", SINGLE, columns, title="Column means")
+    return ((X - mean) * s).named(key, symbol, "Standardise each column")

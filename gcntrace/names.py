@@ -1,0 +1,39 @@
+"""Node ids and labels are text. How they are cleaned and ordered."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
+_UNLABELLED = frozenset({"", "?", "unknown", "unknow", "na", "nan"})
+_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_DIGITS = re.compile(r"([0-9]+)")
+_WHOLE = re.compile(r"(-?[0-9]+)\.0+")
+
+
+def clean(name: object) -> str:
+    return unicodedata.normalize("NFC", str(name).strip())
+
+
+def clean_label(label: object) -> str:
+    """The class that a cell names, or "" for none.
+
+    >>> [clean_label(cell) for cell in ("1.0", " spam ", "Unknown", None)]
+    ['1', 'spam', '', '']
+    """
+    text = "" if label is None else clean(label)
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1]
+    return "" if text.casefold() in _UNLABELLED else text
+
+
+def natural(name: str) -> tuple[bool, float, str, str]:
+    """A sort key: numbers by value, then text with its runs of digits by value.
+
+    >>> sorted(["x10", "x2", "10", "9", "-1"], key=natural)
+    ['-1', '9', '10', 'x2', 'x10']
+    """
+    if _DECIMAL.fullmatch(name):
+        return False, float(name), name.zfill(40), name
+    return True, 0, _DIGITS.sub(lambda run: run[0].zfill(24), name.casefold()), name
