@@ -1,0 +1,113 @@
+"""One matrix of numbers as people save or paste it, and how precisely it was written."""
+
+from __future__ import annotations
+
+import re
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.errors import GcntraceError, quoted
+from gcntrace.readers import binary, layout
+from gcntrace.readers.numbers import PLAIN
+from gcntrace.readers.source import Source
+
+_NOT_FINITE = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)
+
+
+class Numbers(NamedTuple):
+    values: Value
+    rounding: Array | float = 0.0  # the most by which writing it down moved each number
+    decimals: int | None = None
+    names: list[str] | None = None  # a first column that was not numbers, or was named as ids
+
+
+def of_array(given: Any, name: str) -> Numbers:
+    if hasattr(given, "detach"):  # a PyTorch tensor
+        given = given.detach().cpu()
+        given = (
+            given.to_dense().numpy()
+            if str(given.dtype) != "torch.bfloat16"
+            else given.float().numpy()
+        )
+    try:
+        array = given if storage.is_sparse(given) else np.asarray(given)
+    except ValueError:
+        raise GcntraceError(f"{name} has rows of different lengths.") from None
+    if array.dtype.kind not in "biuf":
+        raise GcntraceError(f"{name} holds {array.dtype}, not real numbers.")
+    values = storage.cast(array, np.float64)
+    if array.dtype == np.float16:
+        return Numbers(values, 4e-3 * storage.largest(np.nan_to_num(values)))
+    return Numbers(values)
+
+
+def read(source: Source) -> Numbers:
+    if source.suffix == ".npy":
+        return of_array(binary.read_npy(source), source.name)
+    source = binary.as_table(source, [])
+    text = source.text()
+    if re.search(r"\[\s*[-+.\d\[]", text):
+        return _parse(source, _bracketed(source, text), None)
+    found = layout.detect(source, lambda cells: False, lambda cells: False)
+    lines = text.split("\n")[found.head[0].line - 1 : -1]
+    rows = list(layout.split(lines, found.separator, found.head[0].line, source))
+    rows = [layout.Row(row.line, row.cells[: max(row.extent, found.width)]) for row in rows]
+    return _parse(source, rows, found.header)
+
+
+def _bracketed(source: Source, text: str) -> list[layout.Row]:
+    """The innermost lists of a printed tensor, array or list."""
+    if "..." in text:
+        raise GcntraceError(
+            f"{source.name} was printed with ... in place of some numbers. Save them all: "
+            'np.save("out.npy", out.detach().numpy())'
+        )
+    rows, line, start = [], 1, 0
+    for match in re.finditer(r"\[([^\[\]]*)\]", text):
+        line, start = line + text.count("\n", start, match.start()), match.start()
+        rows.append(layout.Row(line, match[1].replace(",", " ").split()))
+    return rows
+
+
+def _parse(source: Source, rows: list[layout.Row], header: list[str] | None) -> Numbers:
+    if not rows or not rows[0].cells:
+        raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
+    named = bool(header) and (header or [""])[0].casefold() in ("", "node", "id")
+    named |= not any(
+        PLAIN.fullmatch(row.cells[0].replace(",", ".")) or _NOT_FINITE.fullmatch(row.cells[0])
+        for row in rows
+        if row.cells
+    )
+    named &= len(rows[0].cells) > 1
+    cells = []
+    for row in rows:
+        if len(row.cells) != len(rows[0].cells):
+            lengths = f"{len(row.cells)} cells, but the first row has {len(rows[0].cells)}"
+            raise GcntraceError(f"{source.place(row.line)} has {lengths}. Give whole rows.")
+        for j, cell in enumerate(row.cells[named:], named + 1):
+            cells.append(cell.replace(",", ".").replace("−", "-"))
+            if not (PLAIN.fullmatch(cells[-1]) or _NOT_FINITE.fullmatch(cell)):
+                place = f"{source.place(row.line)}, column {j}"
+                raise GcntraceError(f"{place}: {quoted(cell)} is not a number. Correct it.")
+    values = np.array(cells, float).reshape(len(rows), -1)
+    rounding, decimals = _rounding([cell for cell in set(cells) if PLAIN.fullmatch(cell)], values)
+    return Numbers(values, rounding, decimals, [row.cells[0] for row in rows] if named else None)
+
+
+def _rounding(cells: list[str], values: Array) -> tuple[Array | float, int | None]:
+    """Half a unit of the last digit, whether the file keeps so many decimals or so many digits.
+
+    Writers drop trailing zeros, so the longest cell tells. Whole numbers alone are taken as exact.
+    """
+    parts = [Decimal(cell).as_tuple() for cell in cells if len(cell.lower().partition("e")[2]) < 6]
+    decimals = max((-int(part.exponent) for part in parts), default=0)
+    if decimals <= 0:
+        return 0.0, None
+    digits = max(len(part.digits) for part in parts)
+    sizes = np.abs(np.nan_to_num(values, posinf=0, neginf=0))
+    last_digit = 10.0 ** (np.floor(np.log10(np.maximum(sizes, 1e-200))) + 1 - min(digits, 20))
+    return np.maximum(10.0**-decimals, last_digit) / 2, decimals

@@ -1,0 +1,120 @@
+"""Files that a library opens for us: NumPy's, Matrix Market, Excel and safetensors."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+
+from gcntrace import limits
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.errors import GcntraceError, clipped
+from gcntrace.readers.source import Source
+from gcntrace.readers.table import as_source
+
+_SMALLER = "Use a part of the data."
+
+
+def library(module: str, source: Source) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise GcntraceError(
+            f"reading {source.name} needs {module.split('.')[0]}, from the formats extra. Run "
+            f'pip install ".[formats]" in gcntrace\'s folder, or pip install {module.split(".")[0]}.'
+        ) from None
+
+
+@contextmanager
+def parsing(source: Source, kind: str) -> Iterator[None]:
+    """Libraries fail on a damaged file in many ways, and each must end as one message."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    except (GcntraceError, MemoryError):
+        raise
+    except Exception as error:
+        cause = clipped(" ".join(str(error).split()), 120) or type(error).__name__
+        if "pickle" in cause:
+            cause = "it is not plain arrays, and gcntrace never unpickles"
+        raise GcntraceError(
+            f"{source.name} is damaged or is not {kind} ({cause}). Export it again."
+        ) from error
+
+
+def _archive(source: Source) -> IO[bytes]:
+    file = source.bytes()
+    size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+    limits.require(f"unpacked bytes in {source.name}", size, limits.UNPACKED, _SMALLER)
+    file.seek(0)
+    return file
+
+
+def numbers(source: Source, array: Value, what: str = "") -> Value:
+    """As float64, or an error if it is not real numbers."""
+    if array.dtype.kind not in "biuf":
+        raise GcntraceError(f"{source.name}: {what or 'it'} holds {array.dtype}, not real numbers.")
+    return storage.cast(array, np.float64)
+
+
+def read_npy(source: Source) -> Array:
+    with parsing(source, "a NumPy .npy file"):
+        return np.lib.format.read_array(source.bytes(), allow_pickle=False)
+
+
+def read_npz(source: Source) -> dict[str, Value]:
+    with (
+        parsing(source, "a NumPy .npz file"),
+        np.load(_archive(source), allow_pickle=False) as file,
+    ):
+        return storage.from_arrays({key: np.asarray(file[key]) for key in file.files})
+
+
+def read_safetensors(source: Source) -> dict[str, Array]:
+    safetensors = library("safetensors.numpy", source)
+    with parsing(source, "a safetensors file of 16-, 32- or 64-bit floats"):
+        arrays = safetensors.load(source.bytes().getvalue())
+    return {key: arrays[key] for key in sorted(arrays)}
+
+
+def read_matrix_market(source: Source) -> Value:
+    import scipy.io
+
+    with parsing(source, "a Matrix Market file"):
+        text = source.text().encode()
+        rows, columns, entries = scipy.io.mminfo(io.BytesIO(text))[:3]
+        limits.require(f"rows in {source.name}", max(rows, columns), limits.NODES, _SMALLER)
+        limits.require(f"entries in {source.name}", entries, limits.CELLS, _SMALLER)
+        return scipy.io.mmread(io.BytesIO(text))
+
+
+def as_table(source: Source, notes: list[str]) -> Source:
+    """A workbook's first sheet with anything in it, as text. Any other source as it is."""
+    if source.suffix in (".xls", ".ods", ".numbers", ".parquet", ".zip"):
+        raise GcntraceError(
+            f"{source.name}: {source.suffix} is not read. Save it as .csv or .xlsx."
+        )
+    if source.suffix not in (".xlsx", ".xlsm"):
+        return source
+    openpyxl = library("openpyxl", source)
+    with parsing(source, "an Excel workbook"):
+        book = openpyxl.load_workbook(_archive(source), read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some writers record a wrong size
+            rows = list(sheet.iter_rows(values_only=True))
+            if any(cell is not None for row in rows for cell in row):
+                if len(book.worksheets) > 1:
+                    notes.append(f"{source.name}: read the sheet {sheet.title} and no other.")
+                width = max(map(len, rows))
+                return as_source(
+                    source.name, ([*row, *[None] * (width - len(row))] for row in rows)
+                )
+    raise GcntraceError(f"{source.name} is empty: it has no rows of data.")

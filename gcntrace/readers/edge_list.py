@@ -1,0 +1,180 @@
+"""Edge lists: which columns hold the ends and the weight, and the edges in them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.edges import Edges
+from gcntrace.errors import GcntraceError, listed, nearest, quoted
+from gcntrace.readers import headings
+from gcntrace.readers.listing import Listing, Numbering
+from gcntrace.readers.numbers import is_missing, is_number
+from gcntrace.readers.source import Source
+from gcntrace.readers.table import Table
+
+_USAGE = "--columns SOURCE,TARGET[,WEIGHT]"
+
+
+def open_table(source: Source, columns: Sequence[str]) -> Table:
+    names = {name.casefold() for name in columns if not name.isdecimal()}
+
+    def is_surely_header(cells: Sequence[str]) -> bool:
+        given = names and names <= {cell.lstrip("#% ").casefold() for cell in cells}
+        return bool(given) or headings.names_both_ends(cells)
+
+    def has_usual_name(cells: Sequence[str]) -> bool:
+        usual = headings.find(headings.SOURCE + headings.TARGET + headings.WEIGHT, cells)
+        return bool(usual) or is_surely_header(cells)
+
+    return Table(source, has_usual_name, is_surely_header)
+
+
+def read(table: Table, columns: Sequence[str]) -> Listing:
+    index = _has_index(table)
+    chosen = _named(table, columns) if columns else _usual(table, index)
+    ends, weight = chosen[:2], chosen[2:]
+    _refuse_second_header(table, ends)
+
+    numbering, ids, weights, lines = Numbering(), [], [], []
+    all_integers = True
+    for block in table.blocks(ends, weight, integer_ids=True):
+        pairs = np.stack(block.texts, axis=1)
+        if all_integers and pairs.dtype == object:
+            all_integers, ids = False, [_numbered(earlier, numbering) for earlier in ids]
+        ids.append(_narrowed(pairs) if all_integers else _numbered(pairs, numbering))
+        weights.append(block.numbers)
+        lines.append(block.lines)
+    for j in weight:
+        table.require_numbers(j, f"Give every edge a weight, or leave weights out with {_USAGE}.")
+
+    pairs = np.concatenate(ids)
+    del ids
+    if all_integers:
+        names, pairs = _ranked(pairs)
+    edges = Edges(pairs[:, 0], pairs[:, 1], np.concatenate(weights)[:, 0] if weight else None)
+    if not all_integers:
+        names, edges = numbering.finish(edges)
+    listing = Listing(names, edges, _describe(table, chosen), table.notes, np.concatenate(lines))
+    _check_names(table, listing, ends)
+    unused = [table.title(j) for j in range(index, table.width) if j not in chosen]
+    if unused:
+        listing.notes.append(f"{table.name}: not used: {listed(unused, 12)}.")
+    if table.header and any("directed" in map(str.casefold, row.cells) for row in table.head):
+        listing.directed = True
+    return listing
+
+
+def _numbered(pairs: Array, numbering: Numbering) -> Array:
+    cells = pairs.ravel().tolist()
+    return numbering(cells if pairs.dtype == object else map(str, cells)).reshape(-1, 2)
+
+
+def _narrowed(pairs: Array) -> Array:
+    return pairs.astype(np.int32) if pairs.min() >= 0 and pairs.max() < 2**31 else pairs
+
+
+def _ranked(pairs: Array) -> tuple[list[str], Array]:
+    """The distinct integers as names, and each one's position among them."""
+    if pairs.min() >= 0 and pairs.max() < 4 * pairs.size:  # a look-up table beats sorting
+        present = np.zeros(pairs.max() + 1, bool)
+        present[pairs] = True
+        distinct, ranks = np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[pairs]
+    else:
+        distinct, ranks = np.unique(pairs, return_inverse=True)
+    return list(map(str, distinct.tolist())), ranks.reshape(-1, 2).astype(np.int32, copy=False)
+
+
+def _has_index(table: Table) -> bool:
+    """Whether the first column is the row index that pandas and R write."""
+    unnamed = table.header is not None and table.header[0] in ("", "Unnamed: 0", "...1")
+    return unnamed and table.width > 2
+
+
+def _named(table: Table, columns: Sequence[str]) -> list[int]:
+    if len(columns) not in (2, 3):
+        raise GcntraceError(f"--columns takes two or three columns: {_USAGE}.")
+    header = [name.casefold() for name in table.header or []]
+    chosen = []
+    for name in columns:
+        if (folded := name.lstrip("#% ").casefold()) in header:
+            chosen.append(header.index(folded))
+        elif name.isdecimal() and 1 <= int(name) <= table.width:
+            chosen.append(int(name) - 1)
+        else:
+            names = nearest(name, table.header) + " " if table.header else ""
+            raise GcntraceError(
+                f"{table.name} has no column {quoted(name)}. {names}Columns can also be "
+                f"numbered, from 1 to {table.width}."
+            )
+    if len(set(chosen)) < len(chosen):
+        raise GcntraceError(f"--columns names one column twice: {_USAGE}.")
+    return chosen
+
+
+def _usual(table: Table, index: bool) -> list[int]:
+    if table.width < 2:
+        raise GcntraceError(
+            f"{table.source.place(table.head[0].line)}: {quoted(table.head[0].cells[0])} is one "
+            "cell, but an edge needs two. Separate its ends by a comma, semicolon, tab or space."
+        )
+    header = table.header or []
+    sources, targets, weights = (
+        headings.find(role, header)[:1]
+        for role in (headings.SOURCE, headings.TARGET, headings.WEIGHT)
+    )
+    rest = [j for j in range(index, table.width) if j not in weights]
+    ends = sources + targets if sources and targets else rest[:2]
+    if len(ends) < 2 or not set(sources + targets) <= set(ends):
+        raise GcntraceError(
+            f"{table.name}: cannot tell which of {listed(header, 12)} are an edge's ends. "
+            f"Name them with {_USAGE}."
+        )
+    if sources == ends[1:] or targets == ends[:1]:
+        ends.reverse()
+    third = [j for j in rest if j not in ends]
+    if not weights and len(third) == 1:
+        cells = [cell for cell in table.head_column(third[0]) if not is_missing(cell)]
+        is_id = header and headings.plain(header[third[0]]) in ("id", "edgeid", "index")
+        if cells and 2 * sum(map(is_number, cells)) >= len(cells) and not is_id:
+            weights = third
+    return ends + weights
+
+
+def _refuse_second_header(table: Table, ends: list[int]) -> None:
+    if headings.names_both_ends([table.title(j) for j in ends]):
+        return
+    for row in table.head[:3]:
+        if headings.names_both_ends(row.cells):
+            raise GcntraceError(
+                f"{table.source.place(row.line)} looks like the header, but rows stand above it. "
+                "Delete them."
+            )
+
+
+def _check_names(table: Table, listing: Listing, ends: list[int]) -> None:
+    assert listing.lines is not None
+    names, edges = listing.names, listing.edges
+    if "" in names or "\n" in "".join(names):
+        bad = [row for row, name in enumerate(names) if not name or "\n" in name]
+        found = np.isin(np.stack(edges[:2], axis=1), bad)
+        edge, end = divmod(int(found.argmax()), 2)
+        problem = "a node's id is blank or spans lines. Name both ends, or drop the row."
+        raise table.error(listing.lines[edge], ends[end], problem)
+    source, target = (table.title(j) for j in ends)
+    if table.header and source in names and target in names:
+        again = (edges.sources == names.index(source)) & (edges.targets == names.index(target))
+        if again.any():
+            place = table.source.place(listing.lines[again.argmax()])
+            raise GcntraceError(f"{place} repeats the header. Delete it.")
+    if twins := {name[:-2] for name in names if name.endswith(".0")}.intersection(names):
+        name = min(twins)
+        listing.notes.append(f"Ids are text, so {name} and {name}.0 are two nodes.")
+
+
+def _describe(table: Table, chosen: list[int]) -> str:
+    titles = [table.title(j) for j in chosen]
+    weight = f", weighted by {titles[2]}" if len(titles) == 3 else ""
+    return ", ".join(filter(None, [f"edges {titles[0]} to {titles[1]}{weight}", table.describe()]))

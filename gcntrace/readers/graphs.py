@@ -1,0 +1,168 @@
+"""Reading a graph: choose the file's reader, then join the features to the nodes by id."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gcntrace import limits
+from gcntrace.errors import GcntraceError, counted, listed, quoted, require_choice
+from gcntrace.files import PathLike
+from gcntrace.graph import Graph, Origin
+from gcntrace.names import natural
+from gcntrace.progress import Progress, silent
+from gcntrace.readers import adjacency_table, binary, edge_list, graph_formats, line_formats
+from gcntrace.readers import features as feature_tables
+from gcntrace.readers.features import NodeTable
+from gcntrace.readers.listing import DIRECTED_NOTE, Listing
+from gcntrace.readers.samples import require_file
+from gcntrace.readers.source import Source
+
+
+def load(
+    path: PathLike,
+    *,
+    features: PathLike | None = None,
+    labels: Any = None,
+    columns: str | Sequence[str | int] | None = None,
+    matrix: bool = False,
+    directed: bool = False,
+    duplicates: str = "max",
+    missing: str = "error",
+    encoding: str | None = None,
+    progress: Progress = silent,
+) -> Graph:
+    """Read an edge list, an adjacency matrix or a graph format, with its features.
+
+    NAME.features.csv and NAME.labels.csv beside the file are used unless others are named.
+    `labels` is a file, or a column of the features that is then kept out of X.
+    """
+    require_choice("--missing", missing, feature_tables.MISSING_RULES)
+    chosen = columns.split(",") if isinstance(columns, str) else columns or ()
+    chosen = [str(name).strip() for name in chosen]
+    if chosen and matrix:
+        raise GcntraceError("--columns is for an edge list and --matrix for a matrix. Give one.")
+    origin = Origin(encoding=encoding, labels=labels)
+    origin.arguments = [str(path), *["--matrix"] * matrix, *["--directed"] * directed]
+    options = {"--features": features, "--columns": ",".join(chosen), "--encoding": encoding}
+    options |= {
+        "--duplicates": duplicates.replace("max", ""),
+        "--missing": missing.replace("error", ""),
+    }
+    origin.arguments += [word for flag, x in options.items() if x for word in (flag, str(x))]
+
+    def opened(path: PathLike) -> Source:
+        require_file(Path(path))
+        origin.files.append(Path(path))
+        return Source(path, encoding, progress)
+
+    source = opened(path)
+    listing = _listing(source, chosen, matrix)
+    limits.require(f"nodes in {source.name}", len(listing.names), limits.NODES, "Use fewer.")
+    origin.description = f"Read {source.name}: {listing.description}."
+    companion = _companion(source, "labels")
+    origin.files += [companion] if companion else []
+    origin.labels = companion if labels is None else labels
+
+    features = features or _companion(source, "features")
+    table_source = opened(features) if features else listing.attributes
+    table = NodeTable(None, None, [])
+    if table_source:
+        label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
+        table = feature_tables.read(table_source, listing.names, missing, label)
+        origin.table = table_source.name
+        origin.description += f" Features: {table_source.name}." * bool(table.names)
+    nodes = _in_row_order(listing, table, source, origin, missing)
+
+    edges = listing.edges
+    if edges.weights is not None and listing.lines is not None:
+        for k in np.flatnonzero(edges.weights < 0)[::-1].tolist():
+            place = source.place(listing.lines[k])
+            origin.negative_edges |= {int(edges.sources[k]): place, int(edges.targets[k]): place}
+    listing.lines = None
+    graph = Graph(
+        features=table.values if table.names else None,
+        edges=edges.both_ways() if directed and listing.directed is False else edges,
+        nodes=nodes,
+        feature_names=table.names,
+        directed=directed,
+        duplicates=duplicates,
+    )
+    if listing.directed and not directed and not any("looks directed" in x for x in graph.notes):
+        graph.notes.append(DIRECTED_NOTE.format(source.name))
+    graph.notes[:0] = listing.notes + table.notes
+    graph.origin, graph.columns = origin, table.columns
+    return graph
+
+
+def _listing(source: Source, columns: list[str], matrix: bool) -> Listing:
+    if source.suffix in graph_formats.READERS:
+        if columns:
+            raise GcntraceError(f"--columns is for tables, and {source.name} is none. Drop it.")
+        return graph_formats.READERS[source.suffix](source)
+    notes: list[str] = []
+    source = binary.as_table(source, notes)
+    if not (columns or matrix) and line_formats.has_dicts(source):
+        return line_formats.read_dicts(source)
+    table = edge_list.open_table(source, columns)
+    table.notes += notes
+    if matrix or (not columns and adjacency_table.is_matrix(table)):
+        return adjacency_table.read(table)
+    return edge_list.read(table, columns)
+
+
+def _companion(source: Source, kind: str) -> Path | None:
+    if str(source.path) == "-":
+        return None
+    stem = (Path(source.path.stem) if source.packed else source.path).stem
+    paths = (source.path.with_name(f"{stem}.{kind}.{ending}") for ending in ("csv", "csv.gz"))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _in_row_order(
+    listing: Listing, table: NodeTable, source: Source, origin: Origin, missing: str
+) -> list[str]:
+    """The nodes as the table lists them, else in natural order. Renumbers the edges to match."""
+    names = listing.names
+    nodes = table.ids or sorted(names, key=natural)
+    absent: list[str] = []
+    if nodes != names:
+        row_of = {name: row for row, name in enumerate(nodes)}
+        absent = sorted((name for name in names if name not in row_of), key=natural)
+        if absent and table.names and missing == "error":
+            raise _no_row(listing, absent, source, origin.table, nodes)
+        if len(nodes) > len(names) - len(absent):
+            linked = set(names)
+            alone = [name for name in nodes if name not in linked]
+            table.notes.append(
+                f"{counted(len(alone), 'node')} in {origin.table} but in no edge, so isolated: "
+                f"{listed(alone)}."
+            )
+        row_of |= {name: row for row, name in enumerate(absent, len(nodes))}
+        rows = np.fromiter(map(row_of.__getitem__, names), np.int32)
+        listing.edges = listing.edges.renumbered(rows)
+    if table.names:
+        table.values, notes = feature_tables.filled(table.values, len(absent), missing)
+        table.notes += notes
+    for cells in table.columns.values():
+        cells += [""] * len(absent)
+    origin.lines = table.lines
+    return nodes + absent
+
+
+def _no_row(
+    listing: Listing, absent: list[str], source: Source, table: str, ids: list[str]
+) -> GcntraceError:
+    place, node = source.name, listing.names.index(absent[0])
+    uses = (listing.edges.sources == node) | (listing.edges.targets == node)
+    if listing.lines is not None and uses.any():
+        place = source.place(listing.lines[uses.argmax()])
+    others = f", nor have {len(absent) - 1} more" if len(absent) > 1 else ""
+    fix = "Add a row, or use --missing zero or --missing mean."
+    if len(absent) == len(listing.names):
+        fix = f"Its ids are {listed(ids, 3)}; ids are matched as text, so spell them alike."
+    return GcntraceError(f"{place}: node {quoted(absent[0])} has no row in {table}{others}. {fix}")

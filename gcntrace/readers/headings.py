@@ -1,0 +1,48 @@
+"""The names that columns usually have."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+
+def _patterns(*alternatives: str) -> tuple[re.Pattern[str], ...]:
+    return tuple(map(re.compile, alternatives))
+
+
+# Each role's patterns, the likeliest first. They match a name as `plain` writes it.
+_ID = "(node|vertex|n)?(id|name)?"
+SOURCE = _patterns(
+    "source", f"(source|src|from){_ID}", "start(id|node|nodeid)", "node[1a]|id1", "subject",
+    "源|源节点|起点|起始节点",
+)  # fmt: skip
+TARGET = _patterns(
+    "target", f"(target|dst|dest|destination|to){_ID}", "end(id|node|nodeid)", "node[2b]|id2",
+    "object", "目标|目标节点|终点|终止节点",
+)  # fmt: skip
+WEIGHT = _patterns("(edge)?weights?", "value", "权重")
+NODE = _patterns("node(id)?", "id", "(node)?name", "vertex(id)?", "节点|编号|名称")
+LABEL = _patterns("labels?", "class", "target", "标签|类别")
+SPLIT = _patterns("split")
+
+
+def plain(name: str) -> str:
+    """Without case, punctuation or Neo4j's types.
+
+    >>> [plain(name) for name in ("# Source", ":START_ID(User)", "userId:ID", "weight:float")]
+    ['source', 'startid', 'id', 'weight']
+    """
+    name = re.sub(r"\s*\(.*\)$|:(int|long|float|double|string)$", "", name.casefold())
+    name = {"_start": "startid", "_end": "endid"}.get(name, name)
+    return re.sub(r"[\W_]", "", re.sub(r"^.*:(?=(start_|end_)?id$)", "", name))
+
+
+def find(role: Sequence[re.Pattern[str]], header: Sequence[str]) -> list[int]:
+    """The positions of the columns that have one of the role's names, the likeliest first."""
+    names = [plain(name) for name in header]
+    matches = (j for pattern in role for j, name in enumerate(names) if pattern.fullmatch(name))
+    return list(dict.fromkeys(matches))
+
+
+def names_both_ends(header: Sequence[str]) -> bool:
+    return bool(find(SOURCE, header) and find(TARGET, header))

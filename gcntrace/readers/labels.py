@@ -1,0 +1,196 @@
+"""Labels, from a file, from a column of the features, or from Python."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
+from gcntrace.graph import Graph
+from gcntrace.names import clean, clean_label
+from gcntrace.readers import binary, features, headings
+from gcntrace.readers.samples import require_file
+from gcntrace.readers.source import Source
+from gcntrace.readers.table import Table
+
+_SPLITS = {"": "", "train": "train", "val": "val", "test": "test"}
+_SPLITS |= {
+    "training": "train",
+    "valid": "val",
+    "validation": "val",
+    "dev": "val",
+    "testing": "test",
+}
+
+
+@dataclass
+class Labels:
+    """For each node its class or "", and its split if there is one."""
+
+    names: list[str]
+    splits: list[str] | None = None
+    origin: str = ""
+    notes: list[str] = field(default_factory=list)
+    file: Path | None = None
+
+
+def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
+    """The labels, if there are any, and the graph without the feature that they may have been."""
+    given = graph.origin.labels if given is None or given is True else given
+    columns = list(graph.columns)
+    if given is None:
+        given = next((columns[j] for j in headings.find(headings.LABEL, columns)), None)
+    if given is None:
+        return graph, None
+    folded = {name.casefold(): name for name in columns}
+    if isinstance(given, str) and not os.path.isfile(given) and given.casefold() in folded:
+        labels = _of_column(graph, folded[given.casefold()])
+    elif isinstance(given, str) and graph.has_features and given in graph.feature_names:
+        return read(_without_feature(graph, given), given)
+    elif isinstance(given, str | os.PathLike):
+        labels = _of_file(graph, Path(given))
+    else:
+        labels = _of_python(graph, given)
+
+    spellings = defaultdict(list)
+    for name in sorted(set(labels.names)):
+        spellings[name.casefold()].append(name)
+    for alike in (names for names in spellings.values() if len(names) > 1):
+        labels.notes.append(
+            f"Warning: {listed(alike)} differ only in case, but are separate classes."
+        )
+    return graph, labels
+
+
+def _without_feature(graph: Graph, name: str) -> Graph:
+    j = graph.feature_names.index(name)
+    others = [k for k in range(len(graph.feature_names)) if k != j]
+    rest = graph.with_features(others)
+    rest.columns = graph.columns | {name: list(map(str, storage.column(graph.features, j)))}
+    return rest
+
+
+def _of_python(graph: Graph, given: Any) -> Labels:
+    if isinstance(given, Mapping):
+        by_node = {clean(node): label for node, label in given.items()}
+        for unknown in by_node.keys() - set(graph.nodes):
+            graph.row_of(unknown)
+        given = [by_node.get(node) for node in graph.nodes]
+    cells = given.tolist() if hasattr(given, "tolist") else list(given)
+    if len(cells) != len(graph.nodes):
+        raise GcntraceError(f"there are {len(cells)} labels for {len(graph.nodes)} nodes.")
+    return Labels(list(map(clean_label, cells)), origin="the labels given")
+
+
+def _of_column(graph: Graph, name: str) -> Labels:
+    origin, columns = graph.origin, list(graph.columns)
+    labels = Labels(_cleaned(graph.columns[name]), origin=f"column {name} of {origin.table}")
+
+    def place(row: int) -> str:
+        return origin.table + ("" if origin.lines is None else f", line {origin.lines[row]}")
+
+    for j in headings.find(headings.SPLIT, columns)[:1]:
+        labels.splits = _splits(graph.columns[columns[j]], place)
+    return labels
+
+
+def _cleaned(cells: Sequence[str]) -> list[str]:
+    return list(map({cell: clean_label(cell) for cell in set(cells)}.__getitem__, cells))
+
+
+def _splits(cells: Sequence[str], place: Callable[[int], str]) -> list[str] | None:
+    meaning = {cell: _SPLITS.get(clean_label(cell).casefold()) for cell in dict.fromkeys(cells)}
+    for cell in (cell for cell, split in meaning.items() if split is None):
+        raise GcntraceError(
+            f"{place(cells.index(cell))}, column split: {quoted(cell)} is no split. "
+            "Write train, val or test, or leave it blank."
+        )
+    return [meaning[cell] or "" for cell in cells] if any(meaning.values()) else None
+
+
+def _of_file(graph: Graph, path: Path) -> Labels:
+    if not path.exists() and not path.suffix and str(path) != "-":
+        names = [*graph.columns, *(graph.feature_names if graph.has_features else ())]
+        offer = nearest(str(path), names) if names else "Name the nodes' table with --features."
+        raise GcntraceError(f"--labels {path} is neither a file nor a column. {offer}")
+    require_file(path)
+    name = path.name if graph.origin.is_sample else str(path)
+    labels = Labels([""] * len(graph.nodes), origin=name, file=path)
+    source = Source(path, graph.origin.encoding)
+    if source.suffix == ".npy":
+        labels.names = _of_python(graph, binary.read_npy(source).ravel()).names
+        return labels
+    table = features.open_table(binary.as_table(source, labels.notes))
+    row_of = {node: row for row, node in enumerate(graph.nodes)}
+    _settle_header(table, row_of)
+    node, label, split = _columns(table)
+    wanted = [j for j in (node, label, split) if j is not None]
+    blocks = list(table.blocks(wanted, []))
+    lines = np.concatenate([block.lines for block in blocks])
+    cells = {j: np.concatenate([b.texts[k] for b in blocks]).tolist() for k, j in enumerate(wanted)}
+
+    if node is not None:
+        ids = table.ids(cells[node], lines, node)
+    elif len(lines) == len(graph.nodes):
+        ids = list(graph.nodes)
+        labels.notes.append(f"{table.name} has no id column, so its rows follow the graph's.")
+    else:
+        raise GcntraceError(
+            f"{table.name} has {counted(len(lines), 'label')} for {len(graph.nodes)} nodes, and no "
+            "ids. Write each row as node,label."
+        )
+    for k in (k for k, name in enumerate(ids) if name not in row_of):
+        unknown = f"there is no node {quoted(ids[k])} in the graph. {nearest(ids[k], graph.nodes)}"
+        raise table.error(lines[k], node or 0, unknown)
+
+    def by_row(values: list[str]) -> list[str]:
+        placed = [""] * len(graph.nodes)
+        for name, value in zip(ids, values, strict=True):
+            placed[row_of[name]] = value
+        return placed
+
+    labels.names = by_row(_cleaned(cells[label]))
+    if split is not None and (splits := _splits(cells[split], lambda k: source.place(lines[k]))):
+        labels.splits = by_row(splits)
+    if unused := [table.title(j) for j in range(table.width) if j not in wanted]:
+        labels.notes.append(
+            f"{table.name}: labels from {table.title(label)}; not used: {listed(unused)}."
+        )
+    labels.notes[:0] = table.notes
+    return labels
+
+
+def _settle_header(table: Table, nodes: Mapping[str, int]) -> None:
+    """Text labels give a header nothing to stand out from, but the graph knows its nodes."""
+    first, *rest = table.head
+    if table.header or not rest or table.width < 2 or len(first.cells) < 2:
+        return
+    if clean(first.cells[0]) not in nodes and first.cells[1] not in table.head_column(1)[1:]:
+        table.header, table.head = first.cells[: table.width], rest
+        table.notes.append(f"{table.source.place(first.line)} names no node, so it is the header.")
+
+
+def _columns(table: Table) -> tuple[int | None, int, int | None]:
+    """The positions of the ids, the labels and the splits."""
+    node, label, split = (
+        next(iter(headings.find(role, table.header or [])), None)
+        for role in (headings.NODE, headings.LABEL, headings.SPLIT)
+    )
+    free = [j for j in range(table.width) if j not in (node, label, split)]
+    if table.header and not table.header[0] and len(free) > (node is None) + (label is None):
+        free = free[1:]  # a row index
+    if node is None and len(free) > (label is None):
+        node = free.pop(0)
+    if label is None and not free:
+        raise GcntraceError(f"{table.name} has no column of labels. Write each row as node,label.")
+    label = free.pop(0) if label is None else label
+    if split is None and free and not table.header:
+        split = free[0]
+    return node, label, split

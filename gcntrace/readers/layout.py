@@ -1,0 +1,251 @@
+"""How a text table is laid out, judged from its first lines: separator, header, first row."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from gcntrace import limits
+from gcntrace.errors import GcntraceError, counted, quoted
+from gcntrace.readers.numbers import is_missing, is_number
+from gcntrace.readers.source import Source
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+HEAD_LINES, HEAD_CHARACTERS = 100, 60_000
+_END = "\uffff"  # a row put after the text: an unclosed quote swallows it
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def extent(self) -> int:
+        """How many cells there are before the trailing blank ones."""
+        return next((j + 1 for j in reversed(range(len(self.cells))) if self.cells[j]), 0)
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+class Layout(NamedTuple):
+    separator: str
+    header: list[str] | None
+    width: int
+    head: list[Row]  # the first rows of data
+    notes: list[str]
+
+
+def split(lines: Sequence[str], separator: str, first: int, source: Source) -> Iterator[Row]:
+    """The rows that hold anything, with their true line numbers and their cells trimmed."""
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip(" ") for line in lines]
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE))
+    ended = (f"{line}\n" for line in (*lines, _END))
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+    line = first
+    for cells in reader:
+        if reader.line_num > len(lines):
+            if cells != [_END]:
+                raise UnclosedQuote(f"{source.place(line)}: a quote opens and never closes.")
+        elif any(cells := [cell.strip() for cell in cells]):
+            yield Row(line, cells)
+        line = first + reader.line_num
+
+
+class UnclosedQuote(GcntraceError):
+    pass
+
+
+def is_comment(row: Row, width: int) -> bool:
+    """A name may start with # or %, so only a row that cannot be data is a comment."""
+    first = row.cells[0]
+    return first.startswith(("#", "%")) and (
+        len(row.cells) < min(width, 2) or not first.strip("#%") or first[1].isspace()
+    )
+
+
+def head_lines(source: Source) -> list[str]:
+    lines: list[str] = []
+    rows = characters = 0
+    for _, text in source.chunks():
+        for line in text.split("\n", 20 * HEAD_LINES)[:-1]:
+            lines.append(line)
+            rows += bool(line.strip()) and not line.startswith(("# ", "% "))
+            characters += len(line)
+            if rows >= HEAD_LINES or (rows > 8 and characters > HEAD_CHARACTERS):
+                return lines
+        if len(lines) >= 20 * HEAD_LINES:
+            break
+    return lines
+
+
+def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader) -> Layout:
+    lines = head_lines(source)
+    declared = re.fullmatch(r'"?sep=([^"\w])"?\W*', lines[0], re.IGNORECASE) if lines else None
+    if declared:
+        lines[0] = ""
+    separator = declared[1] if declared else _separator(lines, source)
+    rows = _rows(lines, separator, source)
+    start = _table_start(rows, separator, is_surely_header)
+    if start == len(rows):
+        raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
+
+    notes = []
+    if titles := [row for row in rows[:start] if not row.cells[0].startswith(("#", "%"))]:
+        text = quoted(" ".join(titles[0].cells).strip())
+        notes.append(f"{source.name}: skipped {counted(len(titles), 'line')} of title ({text}).")
+    first, *body = rows[start:]
+    body = [row for row in body if not is_comment(row, first.extent)]
+    top = [first.cells[0].lstrip("#% "), *first.cells[1:]]
+    top = top[1:] if separator == " " and not top[0] and first.cells[0] else top
+    # R names no index column. Unquoted decimal commas also make rows longer, so ask for more signs.
+    if _has_row_names(top, body) and (separator != "," or '"' in lines[first.line - 1]):
+        top = ["", *top]
+    if not (has_usual_name(top) or _tops_numbers(top, body) or _has_corner(top, body)):
+        if first.cells[0].startswith(("#", "%")):
+            notes.append(
+                f"{source.place(first.line)} fits the table, so it is a row, not a comment."
+            )
+        return Layout(
+            separator, None, max(row.extent for row in (first, *body)), [first, *body], notes
+        )
+    if not body:
+        raise GcntraceError(f"{source.name} has a header and no rows of data.")
+    width = Row(0, top).extent
+    width = min(len(top), max(width, *(row.extent for row in body)))
+    return Layout(separator, top[:width], width, body, notes)
+
+
+def _rows(lines: list[str], separator: str, source: Source) -> list[Row]:
+    # A quote in a comment opens nothing.
+    lines = [line.replace('"', "") if line.startswith(("# ", "% ")) else line for line in lines]
+    rows: list[Row] = []
+    try:
+        rows.extend(split(lines, separator, 1, source))
+    except UnclosedQuote:
+        if len(rows) < 2:  # else it may close past these lines, and reading will tell
+            raise
+    return rows
+
+
+def _separator(lines: list[str], source: Source) -> str:
+    """The one that cuts the most lines alike. Spaces come last, since names may hold them."""
+    data = [line for line in lines if line.strip() and not line.startswith(("# ", "% "))]
+    data = [line for line in data if line[0] not in "#%"] or data
+
+    def evenness(separator: str) -> float:
+        try:
+            rows = _rows(data, separator, source)
+        except UnclosedQuote:
+            return 0
+        if separator == "\t" and all(re.search(r"[,;]$|^\d+ +\d+$", row.cells[0]) for row in rows):
+            return 0  # tabs that pad a comma, or that are mixed with spaces
+        counts = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+        return (counts.total() + max(counts.values(), default=0) / 100) / max(len(rows), 1)
+
+    scores = {
+        separator: evenness(separator) for separator in SEPARATORS if separator in "".join(data)
+    }
+    spaces = scores.pop(" ", 0) or (evenness(" ") if "\t" in scores else 0)
+    best = max(scores, key=scores.__getitem__, default=",")
+    decimal_commas = best == "," and all(
+        re.fullmatch(r"(\S+ +){2,}-?\d+,\d+", line.strip()) and not re.search(r",\D|\D,", line)
+        for line in data
+        if "," in line
+    )
+    if spaces >= 0.5 and (scores.get(best, 0) < 0.5 or decimal_commas):
+        return " "
+    return best
+
+
+def _table_start(rows: list[Row], separator: str, is_surely_header: IsHeader) -> int:
+    """The index of the header or the first row, past any title and comments."""
+    plain = [row for row in rows if not row.cells[0].startswith(("#", "%"))] or rows
+    widths = Counter(row.extent for row in reversed(plain))
+    width = max(widths, key=widths.__getitem__, default=0)
+
+    def fits(row: Row) -> bool:
+        lone_mark = separator == " " and row.cells[0] in ("#", "%")
+        return 0 <= row.extent - lone_mark - width <= (separator != " ") * len(row.cells)
+
+    for index, row in enumerate(rows[:30]):
+        marked = row.cells[0].startswith(("#", "%"))
+        names_again = any(is_surely_header(below.cells) for below in rows[index + 1 : index + 2])
+        if is_surely_header(row.cells) and row.filled > 1 and (not marked or fits(row)):
+            above = [x for x in rows[:index] if not x.cells[0].startswith(("#", "%"))]
+            set_apart = not above or above[-1].line < row.line - 1
+            if (set_apart or all(x.filled < row.filled for x in above)) and not (
+                marked and names_again
+            ):
+                return index
+
+    for index, row in enumerate(rows):
+        below = rows[index + 1 :]
+        if is_comment(row, width):
+            names = [row.cells[0].lstrip("#% "), *row.cells[1:]]
+            is_header = separator != " " and width > 1 and row.extent == width
+            if (
+                is_header
+                and below
+                and not is_comment(below[0], width)
+                and _tops_numbers(names, below)
+            ):
+                return index
+        elif row.cells[0].startswith(("#", "%")):
+            if row.extent == width and not (below and is_comment(below[0], width)):
+                return index
+        elif not _is_title(row, below, width):
+            return index
+    return len(rows)
+
+
+def _is_title(row: Row, below: list[Row], width: int) -> bool:
+    if not below or all(not cell or is_number(cell) for cell in row.cells):
+        return False
+    if row.filled == 1 < width:
+        return True
+    gap = next((k for k, x in enumerate(below[:8]) if x.line > row.line + k + 1), None)
+    return gap is not None and _tops_numbers(below[gap].cells, below[gap + 1 :])
+
+
+def _column(rows: list[Row], j: int) -> list[str]:
+    return [row.cells[j] for row in rows if j < len(row.cells) and not is_missing(row.cells[j])]
+
+
+def _is_word(cell: str) -> bool:
+    return not (is_missing(cell) or is_number(cell))
+
+
+def _tops_numbers(top: list[str], body: list[Row]) -> bool:
+    """Whether text stands above a numeric column, and the row is not data with a bad cell."""
+
+    def numeric(j: int) -> bool:
+        cells = _column(body, j)
+        return top[j] not in cells and sum(map(is_number, cells)) > len(cells) / 2
+
+    if not any(_is_word(cell) and numeric(j) for j, cell in enumerate(top)):
+        return False
+    ends = {cell for j in (0, 1) for cell in _column(body, j)}
+    names_nodes = any(_is_word(cell) and cell in ends for cell in top[:2])
+    return not names_nodes or not any(map(_is_word, _column(body, 1)))  # or labels a matrix
+
+
+def _has_corner(top: list[str], body: list[Row]) -> bool:
+    """Whether a blank cell has distinct names beside it and below it, as pandas writes."""
+    beside = top[1 : Row(0, top).extent]
+    below = [row.cells[0] for row in body]
+    return not top[0] and all(x and all(x) and len(set(x)) == len(x) for x in (beside, below))
+
+
+def _has_row_names(top: list[str], body: list[Row]) -> bool:
+    names = {row.cells[0] for row in body}
+    longer = all(len(row.cells) == len(top) + 1 for row in body)
+    reaches = any(row.extent > len(top) for row in body)
+    return longer and reaches and len(names) == len(body) and any(map(_is_word, top))

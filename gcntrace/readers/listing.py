@@ -1,0 +1,49 @@
+"""What a graph file lists, before its nodes are put in row order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.edges import Edges
+from gcntrace.names import clean
+from gcntrace.readers.source import Source
+
+DIRECTED_NOTE = (
+    "{} says that its edges are directed. They were read as undirected; --directed keeps the "
+    "directions."
+)
+
+
+@dataclass
+class Listing:
+    names: list[str]
+    edges: Edges  # with positions in `names` as their ends
+    description: str  # how the file was read
+    notes: list[str] = field(default_factory=list)
+    lines: Array | None = None  # of each edge
+    directed: bool | None = None  # what the file says of itself, if anything
+    attributes: Source | None = None  # a table of the nodes, if the file holds one
+
+
+class Numbering:
+    """Gives each distinct id a number, counting ids that clean to the same text as one."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = defaultdict(count().__next__)
+
+    def __call__(self, ids: Iterable[str]) -> Array:
+        return np.fromiter(map(self._numbers.__getitem__, ids), np.int32)
+
+    def finish(self, edges: Edges) -> tuple[list[str], Edges]:
+        names = list(map(clean, self._numbers))
+        if len(set(names)) == len(names):
+            return names, edges
+        merged = Numbering()
+        rows = merged(names)
+        return list(merged._numbers), edges.renumbered(rows)

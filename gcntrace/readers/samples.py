@@ -1,0 +1,56 @@
+"""The sample graphs, which are ordinary files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from gcntrace.errors import GcntraceError, listed, nearest, quoted
+
+SAMPLES = {
+    "graph": "3 nodes, 2 features: one GCN layer that can be checked by hand",
+    "colors": "6 coloured nodes, 4 of them labelled: the Laplacian model",
+    "karate": "Zachary's karate club: 34 members, of whom the 2 leaders are labelled",
+    "pixels": "a 7x7 image with a bright square, whose edge LX finds",
+    "probe": "an irregular weighted graph with a model's weights, for gcntrace check",
+}
+COMMANDS = {
+    "graph": "forward graph.csv",
+    "colors": "laplacian colors.csv",
+    "karate": "fit karate.csv --labels",
+    "pixels": "laplacian pixels.csv -k 1",
+    "probe": "forward probe.csv --weights probe.weights.json",
+}
+
+
+def folder() -> Path:
+    """Inside the package once it is installed, and beside it in a checkout."""
+    package = Path(__file__).resolve().parent.parent
+    installed = package / "samples"
+    return installed if (installed / "graph.csv").is_file() else package.parent / "samples"
+
+
+def files(name: str) -> list[Path]:
+    if name not in SAMPLES:
+        raise GcntraceError(f"there is no sample {quoted(name)}. {nearest(name, list(SAMPLES))}")
+    return sorted(folder().glob(f"{name}.*"))
+
+
+def write(name: str) -> list[str]:
+    """Copy a sample's files into the working folder, unless any would replace another."""
+    sources = files(name)
+    if taken := [source.name for source in sources if Path(source.name).exists()]:
+        raise GcntraceError(f"will not overwrite {listed(taken)}. Move it, or use another folder.")
+    for source in sources:
+        try:
+            with open(source.name, "xb") as copy:
+                copy.write(source.read_bytes())
+        except OSError as error:
+            raise GcntraceError(f"cannot write {source.name}: {error.strerror}.") from error
+    return [source.name for source in sources]
+
+
+def require_file(path: Path) -> None:
+    if str(path) != "-" and not path.exists():
+        name = path.name.split(".")[0]
+        hint = f" To write that sample here, run: gcntrace sample {name}" * (name in SAMPLES)
+        raise GcntraceError(f"{path}: no such file.{hint}")

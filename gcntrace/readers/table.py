@@ -1,0 +1,225 @@
+"""A text table's rows, read a chunk at a time: by NumPy where they are regular, else by csv."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.errors import GcntraceError, clipped, counted, quoted
+from gcntrace.names import clean
+from gcntrace.readers import layout
+from gcntrace.readers.layout import IsHeader, Row
+from gcntrace.readers.numbers import PLAIN, Tally
+from gcntrace.readers.source import Source
+
+
+class Block(NamedTuple):
+    """Consecutive rows: their line numbers, the text columns asked for, and the numbers."""
+
+    lines: Array
+    texts: list[Array]
+    numbers: Array
+
+
+def as_source(name: str, rows: Iterable[Sequence[Any]], *, has_lines: bool = True) -> Source:
+    """Rows from another format as a table, so that every table is read by the same rules."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    for row in rows:
+        writer.writerow(["" if cell is None else " ".join(str(cell).splitlines()) for cell in row])
+    return Source.of_text(name, text.getvalue(), has_lines=has_lines)
+
+
+class Table:
+    def __init__(
+        self, source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader
+    ) -> None:
+        self.source, self.name = source, source.name
+        found = layout.detect(source, has_usual_name, is_surely_header)
+        self.separator, self.header, self.width, self.head, self.notes = found
+        self.tallies: dict[int, Tally] = defaultdict(Tally)
+
+    def describe(self) -> str:
+        separators = layout.SEPARATORS.get(self.separator, repr(self.separator))
+        parts = [separators] * (self.source.has_lines and self.separator != ",")
+        return ", ".join(parts + ["no header"] * (self.header is None))
+
+    def title(self, j: int) -> str:
+        return self.header[j] if self.header and self.header[j] else f"column {j + 1}"
+
+    def head_column(self, j: int) -> list[str]:
+        return [row.cells[j] if j < len(row.cells) else "" for row in self.head]
+
+    def error(self, line: int, j: int, problem: str) -> GcntraceError:
+        name = f" ({clipped(self.header[j])})" if self.header and self.header[j] else ""
+        return GcntraceError(f"{self.source.place(line)}, column {j + 1}{name}: {problem}")
+
+    def require_numbers(self, j: int, missing_fix: str = "") -> None:
+        """Raise for the column's first cell that is no number. Without a fix, gaps may stay."""
+        if j not in self.tallies:
+            return
+        decimal = self.separator == ";" or any(t.comma_is_decimal for t in self.tallies.values())
+        if bad := self.tallies[j].problem(decimal):
+            raise self.error(bad.line, j, f"{quoted(bad.text)} {bad.problem}")
+        if missing_fix and (gap := self.tallies[j].first_missing):
+            what = f"{quoted(gap.text)} marks a missing number" if gap.text else "the cell is blank"
+            raise self.error(gap.line, j, f"{what}. {missing_fix}")
+
+    def ids(self, cells: Iterable[str], lines: Array, j: int) -> list[str]:
+        """A column that names each node once."""
+        names = list(map(clean, cells))
+        if len(set(names)) < len(names) or "" in names:
+            seen: dict[str, int] = {}
+            for name, line in zip(names, lines.tolist(), strict=True):
+                if not name:
+                    raise self.error(line, j, "the node's id is blank. Name it, or drop the row.")
+                if name in seen:
+                    twice = f"node {quoted(name)} is listed twice, first on line {seen[name]}."
+                    raise self.error(line, j, f"{twice} Keep one row.")
+                seen[name] = line
+        return names
+
+    def count_rows(self, most: int) -> int:
+        """How many rows there are, or any number past `most`."""
+        count = 0
+        for _, text in self._chunks():
+            count += sum(1 for line in text.split("\n") if line.strip(f'{self.separator}" \t'))
+            if count > most:
+                break
+        return count
+
+    def blocks(
+        self,
+        texts: Sequence[int],
+        numbers: Sequence[int],
+        *,
+        blank: float = math.nan,
+        integer_ids: bool = False,
+    ) -> Iterator[Block]:
+        """With `integer_ids`, a text column may come as integers that spell its cells exactly."""
+        plain = {j for j in numbers if j not in texts and _are_plain(self.head_column(j))}
+        for first, text in self._chunks():
+            whole = set(texts) if integer_ids and _spells_integers(text) else set()
+            kinds: list[type | None] = [
+                int if j in whole else float if j in plain else object if j in texts else None
+                for j in range(self.width)
+            ]
+            for j in set(numbers) - plain:
+                kinds[j] = object
+            columns = self._regular(text, kinds) or (
+                self._regular(text, [object if j in whole else x for j, x in enumerate(kinds)])
+                if whole
+                else None
+            )
+            if columns:
+                lines = np.arange(first, first + text.count("\n"), dtype=np.int32)
+            else:
+                lines, columns = self._irregular(text, first)
+            if len(lines):
+                block = self._numbers(columns, numbers, lines, blank)
+                yield Block(lines, [_column(columns, j) for j in texts], block)
+
+    def _chunks(self) -> Iterator[tuple[int, str]]:
+        start = self.head[0].line
+        for first, text in self.source.chunks():
+            if first < start:
+                first, text = start, text.split("\n", start - first)[-1]
+            if text:
+                yield first, text
+
+    def _regular(self, text: str, kinds: list[type | None]) -> dict[int, Array] | None:
+        """Runs of columns by their first position, if every line is a full, ordinary row."""
+        spaces = self.separator == " "
+        if not spaces and '"' in text and ' "' in text:
+            return None  # NumPy would keep the quotes of a cell that starts with a space
+        if trailing := self.separator * (len(self.head[0].cells) - self.width):
+            text = text.replace(f"{trailing}\n", "\n")
+        if float in kinds and not any(sign in text for sign in ".eE"):
+            kinds = [int if kind is float else kind for kind in kinds]  # several times faster
+        runs = [
+            (kind, [j for j, _ in run]) for kind, run in groupby(enumerate(kinds), lambda x: x[1])
+        ]
+        dtype = [(str(run[0]), kind or "U1", (len(run),)) for kind, run in runs]
+        lines = text.split("\n")[:-1]
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("error")  # older NumPy only warns as it reads 1.5 as 1
+                delimiter = None if spaces else self.separator
+                rows = np.loadtxt(lines, dtype, None, delimiter, quotechar='"', ndmin=1)
+        except (ValueError, Warning):
+            return None
+        columns = {run[0]: rows[str(run[0])] for _, run in runs}
+        ordinary = len(rows) == len(lines) and lines[-1].count('"') % 2 == 0
+        ordinary &= all(np.isfinite(x).all() for x in columns.values() if x.dtype == float)
+        if int not in kinds and float not in kinds:  # else such a row would not have parsed
+            ordinary &= all(
+                line[0] not in f"#%{self.separator} " and line[:2] != '""' for line in lines if line
+            )
+        elif "#" in text or "%" in text:
+            ordinary &= not any(line.startswith(("# ", "% ")) for line in lines)
+        return columns if ordinary else None
+
+    def _irregular(self, text: str, first: int) -> tuple[Array, dict[int, Array]]:
+        rows = layout.split(text.split("\n")[:-1], self.separator, first, self.source)
+        kept = [self._checked(row) for row in rows if not layout.is_comment(row, self.width)]
+        cells = np.array([row.cells[: self.width] for row in kept], object)
+        return np.array([row.line for row in kept], np.int32), {0: cells}
+
+    def _checked(self, row: Row) -> Row:
+        if len(row.cells) >= self.width and not any(row.cells[self.width :]):
+            return row
+        short = len(row.cells) < self.width
+        count = counted(len(row.cells) if short else row.extent, "cell")
+        fix = (
+            f"Add {self.title(len(row.cells))}, or drop the row."
+            if short
+            else "Quote any value that holds the separator."
+        )
+        text = quoted(self.separator.join(row.cells))
+        raise GcntraceError(
+            f"{self.source.place(row.line)}: {text} has {count}, not {self.width}. {fix}"
+        )
+
+    def _numbers(
+        self, columns: dict[int, Array], wanted: Sequence[int], lines: Array, blank: float
+    ) -> Array:
+        block = np.empty((len(lines), len(wanted)))
+        positions = np.array(wanted, int)  # ascending
+        for start, run in columns.items():
+            low, high = np.searchsorted(positions, [start, start + run.shape[1]])
+            if run.dtype != object and high > low:
+                block[:, low:high] = (
+                    run if high - low == run.shape[1] else run[:, positions[low:high] - start]
+                )
+                continue
+            for place in range(low, high):
+                cells = run[:, wanted[place] - start].tolist()
+                block[:, place] = self.tallies[wanted[place]].parse(cells, lines, blank)
+        return block
+
+
+def _column(columns: dict[int, Array], j: int) -> Array:
+    start = max(start for start in columns if start <= j)
+    return columns[start][:, j - start].copy()
+
+
+def _are_plain(cells: list[str]) -> bool:
+    return all(map(PLAIN.fullmatch, set(cells)))
+
+
+def _spells_integers(text: str) -> bool:
+    """Whether reading ids as integers loses nothing: there is no 007, +7 or -0 anywhere."""
+    if not text.isascii() or "+" in text or ("-" in text and "-0" in text.replace("-0.", "")):
+        return False
+    b = np.frombuffer(f"\n{text}".encode(), np.uint8)
+    digit = b - ord("0") < 10
+    return not ((b[1:-1] == ord("0")) & digit[2:] & ~digit[:-2] & (b[:-2] != ord("."))).any()

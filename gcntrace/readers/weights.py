@@ -1,0 +1,200 @@
+"""Weights files, and the layers in them whichever library named them."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from itertools import islice, pairwise, permutations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gcntrace import saved
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array
+from gcntrace.errors import GcntraceError, listed
+from gcntrace.models.model import Model
+from gcntrace.names import natural
+from gcntrace.readers import arrays, binary
+from gcntrace.readers.samples import require_file
+from gcntrace.readers.source import Source
+
+PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".ckpt", ".bin")
+_EXPORT = 'np.savez("weights.npz", **{k: v.cpu().numpy() for k, v in model.state_dict().items()})'
+_OURS = re.compile(r"([Wb])(\d+)")
+_THEIRS = re.compile(r"(?:(.*?)\.)??(lin\.weight|weight|bias)")
+
+
+class Weights(NamedTuple):
+    """Matrices under our own keys. A file from `fit --save` also brings its model."""
+
+    name: str
+    arrays: dict[str, Array]
+    model: Model | None = None
+    files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def dims(self) -> tuple[int, ...]:
+        count = sum(key[0] == "W" and key != "W" for key in self.arrays)
+        return tuple(self.arrays[f"W{k}"].shape[1] for k in range(count))
+
+    @property
+    def bias(self) -> tuple[bool, ...]:
+        return tuple(f"b{k}" in self.arrays for k in range(len(self.dims)))
+
+
+def read(given: Any, features: int, encoding: str | None = None) -> Weights:
+    """From a file, CSV files, a state dict or a list of matrices. X has `features` columns."""
+    if hasattr(given, "state_dict"):
+        given = given.state_dict()
+    if isinstance(given, Mapping):
+        return _understood("the weights", given, features, ordered=True)
+    items = [given] if isinstance(given, str | os.PathLike) else list(given)
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        return read({f"W{k}": W for k, W in enumerate(items)}, features)
+
+    paths = tuple(Path(part) for item in items for part in _parts(item))
+    name = ", ".join(map(str, paths))
+    for path in paths:
+        if path.suffix.lower() in PICKLES:
+            raise GcntraceError(
+                f"{path} is a pickle, which gcntrace never opens. Export it: {_EXPORT}"
+            )
+        require_file(path)
+    sources = [Source(path, encoding) for path in paths]
+    if len(sources) > 1 or sources[0].suffix not in (".npz", ".safetensors", ".json"):
+        return _understood(name, _one_per_file(sources), features, ordered=True)._replace(
+            files=paths
+        )
+    found = _named_arrays(sources[0])
+    if saved.MARK in found:
+        model, weights = saved.from_arrays(name, found)
+        return Weights(name, weights, model, paths)
+    if "nodes" in found:  # a whole trace
+        found = {
+            key: x for key, x in found.items() if _OURS.fullmatch(key) or key in ("h", "W", "b")
+        }
+    ordered = sources[0].suffix != ".safetensors"  # that format sorts its keys
+    return _understood(name, found, features, ordered=ordered)._replace(files=paths)
+
+
+def _parts(item: Any) -> list[Any]:
+    return [item] if os.path.exists(item) else str(item).split(",")
+
+
+def _named_arrays(source: Source) -> Mapping[str, Any]:
+    if source.suffix == ".npz":
+        return binary.read_npz(source)
+    if source.suffix == ".safetensors":
+        return binary.read_safetensors(source)
+    with binary.parsing(source, "a JSON object of matrices"):
+        document = json.loads(source.text())
+        if isinstance(document, list):
+            return {f"W{k}": W for k, W in enumerate(document)}
+        return dict(document)
+
+
+def _one_per_file(sources: list[Source]) -> dict[str, Array]:
+    """Layers in the order given. A file named like b0.csv is the bias of the layer before it."""
+    found: dict[str, Array] = {}
+    layers = 0
+    for source in sources:
+        is_bias = layers and re.fullmatch(r"b\d*|.*bias.*", source.path.stem.lower())
+        number = re.fullmatch(r"b(\d+)", source.path.stem.lower())
+        key = f"b{number[1] if number else layers - 1}" if is_bias else f"W{layers}"
+        found[key] = arrays.read(source).values
+        layers += not is_bias
+    return found
+
+
+def _understood(name: str, given: Mapping[Any, Any], features: int, *, ordered: bool) -> Weights:
+    keys = [str(key) for key in given]
+    keys = [re.sub(r"^arr_(?=\d+$)", "W", key) for key in keys]  # np.savez without names
+    found = {}
+    for key, value in zip(keys, given.values(), strict=True):
+        found[key] = storage.dense(arrays.of_array(value, f"{name}: {key}").values)
+    if {"h", "W"} <= set(found) <= {"h", "W", "b"}:
+        return _checked(Weights(name, {key: np.atleast_2d(x) for key, x in found.items()}))
+
+    layers: dict[str, dict[str, str]] = {}  # layer → W or b → key
+    unknown = []
+    for key in found:
+        if ours := _OURS.fullmatch(key):
+            layers.setdefault(ours[2], {})[ours[1]] = key
+        elif theirs := _THEIRS.fullmatch(key):
+            layers.setdefault(theirs[1] or "", {})["b" if theirs[2] == "bias" else "W"] = key
+        else:
+            unknown.append(key)
+    in_pyg = any(key.endswith("lin.weight") for key in found)
+    for layer, parts in list(layers.items()):
+        W = parts.get("W", "")
+        # Beside PyG's layers, or with a bias of its own, a plain weight is a Linear: no GCN layer.
+        is_linear = (in_pyg and not W.endswith("lin.weight")) or layer.split(".")[-1] == "lin"
+        if not W or found[W].ndim != 2 or is_linear:
+            unknown += layers.pop(layer).values()
+    if unknown or not layers:
+        held = (
+            f"has keys that belong to no GCN layer: {listed(unknown, 8)}" if unknown else "is empty"
+        )
+        raise GcntraceError(
+            f"{name} {held}. Expected are matrices W0, W1, … and rows b0, b1, …, or a state dict "
+            "of PyG, DGL or pygcn with only graph convolutions."
+        )
+
+    numbers = sorted(
+        int(ours[2]) for key in found if (ours := _OURS.fullmatch(key)) and ours[1] == "W"
+    )
+    for number in (a + 1 for a, b in pairwise(numbers) if b > a + 1):
+        raise GcntraceError(f"{name} lacks W{number}. Number the layers without a gap.")
+
+    matrices = {
+        layer: found[parts["W"]].T if in_pyg else found[parts["W"]]
+        for layer, parts in layers.items()
+    }
+    order = _layer_order(name, matrices, features, ordered)
+    renamed, told = {}, []
+    for k, layer in enumerate(order):
+        renamed[f"W{k}"] = matrices[layer]
+        if "b" in layers[layer]:
+            renamed[f"b{k}"] = found[layers[layer]["b"]].reshape(1, -1)
+        if layers[layer]["W"] != f"W{k}":
+            told.append(f"W{k} = {layers[layer]['W']}" + " transposed" * in_pyg)
+    notes = (f"{name}: {listed(told, 4)}.",) if told else ()
+    return _checked(Weights(name, renamed, notes=notes))
+
+
+def _checked(weights: Weights) -> Weights:
+    for key, x in weights.arrays.items():
+        if not (x.size and np.isfinite(x).all()):
+            raise GcntraceError(f"{weights.name}: {key} is empty, or holds a NaN or an infinity.")
+    return weights
+
+
+def _layer_order(name: str, W: dict[str, Array], features: int, ordered: bool) -> list[str]:
+    """By the numbers in their names; else as the file lists them, or as their shapes chain."""
+    layers = list(W)
+    if len({re.sub(r"\d+", "0", layer) for layer in layers}) == 1:
+        return sorted(layers, key=natural)
+
+    def chains(order: Any) -> bool:
+        shapes = [(0, features), *(W[layer].shape for layer in order)]
+        return all(before[1] == after[0] for before, after in pairwise(shapes))
+
+    if ordered and chains(layers):
+        return layers
+    # Layers that share a name but for its number keep their order, and move as one.
+    families: dict[str, list[str]] = {}
+    for layer in sorted(layers, key=natural):
+        families.setdefault(re.sub(r"\d+", "0", layer), []).append(layer)
+    orders = ([layer for family in p for layer in family] for p in permutations(families.values()))
+    fitting = list(islice(filter(chains, islice(orders, 50_000)), 2))
+    if len(fitting) > 1:
+        raise GcntraceError(
+            f"{name}: the order of the layers {listed(layers)} is ambiguous, as their shapes fit "
+            "in several. Number them in their names, or export an .npz, which keeps the order."
+        )
+    return fitting[0] if fitting else layers
