@@ -1,0 +1,1 @@
+"""Learning from labels: the loop, the recipes, and choosing and judging a model."""

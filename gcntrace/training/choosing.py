@@ -1,0 +1,88 @@
+"""Try the candidates on held-out labels, pick one, and train it for good."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra.functions import Softmax
+from gcntrace.algebra.storage import Array
+from gcntrace.graph import Graph
+from gcntrace.progress import Progress
+from gcntrace.training.candidates import Candidate
+from gcntrace.training.loop import Trained, Trainer
+from gcntrace.training.propagation import Propagation
+from gcntrace.training.task import Fold, Task
+from gcntrace.training.trust import COMMONEST, GRAPH_ALONE, Trial, Trust
+
+
+class Outcome(NamedTuple):
+    winner: Candidate
+    trained: Trained
+    trust: Trust | None
+    graph_alone: Array  # each node's class by label propagation
+
+
+def choose(
+    graph: Graph,
+    task: Task,
+    candidates: Sequence[Candidate],
+    baselines: Sequence[Candidate],
+    folds: Sequence[Fold],
+    *,
+    seed: int,
+    start: Mapping[str, Array] | None,
+    propagation: Propagation,
+    progress: Progress,
+) -> Outcome:
+    """Baselines are scored beside the candidates, but cannot win. Ties go to the earlier one."""
+    has_val = bool(len(task.val))
+    tried = [*baselines, *candidates] if folds else []
+    epochs = sum(x.recipe.epochs for x in tried) * len(folds)
+    epochs += 0 if has_val else max(x.recipe.epochs for x in candidates)
+    done = count(1)
+
+    def train(candidate: Candidate, rows: Array) -> Trained:
+        weights = start if any(candidate is x for x in candidates) else None
+        trainer = Trainer(graph, candidate.model, candidate.recipe, seed, weights)
+        task_name = f"Training {candidate.name}"
+        return trainer.train(task, rows, task.val, lambda: progress(task_name, next(done), epochs))
+
+    trials: dict[str, Trial] = {}
+    finished: dict[str, Trained] = {}
+    for candidate in tried:
+        held_out = []
+        for fold in folds:
+            trained = train(candidate, fold.train)
+            held_out.append(Softmax().value(trained.scores[fold.held_out]))
+            finished |= {candidate.name: trained} if has_val else {}
+        y = np.concatenate(held_out)
+        trials[candidate.name] = Trial(y.argmax(1), y.max(1))
+
+    progress("Spreading the labels", 0, 1)
+    graph_alone = propagation.labels(task, task.train)
+    winner, trust = candidates[0], None
+    if folds:
+        spread = [graph_alone if has_val else propagation.labels(task, x.train) for x in folds]
+        commonest = np.bincount(task.truth[task.train], minlength=1).argmax()
+        truth = np.concatenate([task.truth[fold.held_out] for fold in folds])
+        answers = np.concatenate([x[fold.held_out] for x, fold in zip(spread, folds, strict=True)])
+        trials[GRAPH_ALONE] = Trial(answers, np.ones(len(truth)))
+        trials[COMMONEST] = Trial(np.full(len(truth), commonest), np.ones(len(truth)))
+        winner = max(candidates, key=lambda x: int((trials[x.name].answers == truth).sum()))
+        chose = len(candidates) > 1 or (has_val and winner.recipe.epochs > 0)
+        trust = Trust(winner.name, trials, truth, _method(task, folds), chose)
+    trained = finished.get(winner.name) or train(winner, task.train)
+    return Outcome(winner, trained, trust, graph_alone)
+
+
+def _method(task: Task, folds: Sequence[Fold]) -> str:
+    hidden = sum(len(fold.held_out) for fold in folds)
+    if len(task.val):
+        return f"the {hidden} val labels"
+    if hidden == len(task.train):
+        return f"all {hidden} given labels, hidden a fifth at a time"
+    return f"{hidden} of the {len(task.train)} given labels, hidden a fifth at a time"

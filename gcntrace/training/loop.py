@@ -1,0 +1,205 @@
+"""Training: replay a model's formula and its gradient, and step with Adam."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.evaluation import Replay
+from gcntrace.algebra.functions import Sigmoid, Softmax
+from gcntrace.algebra.gradient import gradients
+from gcntrace.algebra.learning import DropoutMask
+from gcntrace.algebra.operations import Total
+from gcntrace.algebra.shortcuts import only_rows, weights_first
+from gcntrace.algebra.steps import Step, by_key, given, substitute
+from gcntrace.algebra.storage import Array
+from gcntrace.binding import bind, initial_weights
+from gcntrace.errors import GcntraceError
+from gcntrace.graph import Graph
+from gcntrace.models.loss import loss
+from gcntrace.models.model import SCALING_KEYS, Model
+from gcntrace.training.basis import basis_for
+from gcntrace.training.recipes import Recipe, scaling_inputs
+from gcntrace.training.task import Task
+
+DROPOUT = 0.5
+_RAMP = 100  # epochs over which the consistency term comes in
+_MEMORY, _SHARPNESS = 0.8, 1 / 0.3
+
+
+class Trained(NamedTuple):
+    weights: dict[str, Array]  # in the formula's own terms, with any stored scaling
+    losses: list[float]
+    epoch: int  # whose weights these are
+    scores: Array  # N×C, before the softmax
+
+
+class Trainer:
+    """One model on one graph, which can be trained on any of the labels."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        model: Model,
+        recipe: Recipe,
+        seed: int,
+        start: Mapping[str, Array] | None = None,
+    ) -> None:
+        self.model, self.recipe, self.seed = model, recipe, seed
+        self.basis = basis_for(graph, model)
+        self.y = self.basis.formula(model.formula(graph.node_axis)[-1])
+        self.given = dict(start or {})
+        self.scaling = {key: self.given.pop(key) for key in SCALING_KEYS if key in self.given}
+        self.scaling = self.scaling or scaling_inputs(graph.features, model.scaling)
+        self.values = bind(graph, [self.y], self.scaling | self.basis.inputs)
+        self.start = (
+            self.basis.into(self.given)
+            if self.given
+            else self.basis.start(initial_weights(model, recipe.init, seed))
+        )
+        # Single precision halves the work on a large graph. The trace is always double.
+        is_large = storage.is_sparse(graph.adjacency) or storage.is_sparse(graph.features)
+        self.dtype = np.float32 if is_large and recipe.dropout else np.float64
+
+    def _scores(self, y: Step) -> Step:
+        """N×C (N×1 for a sigmoid), in the cheaper order."""
+        Z = weights_first(y.operands[0])
+        return Z if Z.rows.is_nodes else Z.T
+
+    def train(self, task: Task, rows: Array, val: Array, tick: Callable[[], None]) -> Trained:
+        """Learn from `rows`. With `val` rows, keep the epoch that did best on them."""
+        weights = {key: x.astype(self.dtype) for key, x in self.start.items()}
+        best, losses, kept = self.start, [], 0
+        if self.recipe.epochs:
+            with np.errstate(all="ignore"):
+                best, losses, kept = self._descend(weights, task, rows, val, tick)
+        best = {key: x.astype(float) for key, x in best.items()}
+        scores = two_sided(storage.dense(self.values.fork(best)[self._scores(self.y)]))
+        if not (np.isfinite(scores).all() and np.isfinite(losses).all()):
+            raise GcntraceError("training overflowed. Use a smaller --lr, or --scale columns.")
+        own = self.given if self.given and not losses else self.basis.back(best)
+        return Trained(own | self.scaling, losses, kept, scores)
+
+    def _descend(
+        self,
+        weights: dict[str, Array],
+        task: Task,
+        rows: Array,
+        val: Array,
+        tick: Callable[[], None],
+    ) -> tuple[dict[str, Array], list[float], int]:
+        recipe = self.recipe
+        step = self._gradient(task, rows)
+        judge = self._judge(task, val) if len(val) else None
+        # The squared loss is a sum where cross-entropy is a mean, so its decay grows to match.
+        scale = len(rows) if isinstance(self.y.operation, Sigmoid) else 1
+        optimisers = [
+            Adam(x, recipe.rate * recipe.slower.get(key, 1), scale * recipe.decay.get(key, 0))
+            for key, x in weights.items()
+        ]
+        pull = _Consistency(len(task.truth), len(task.classes), self.dtype)
+        best, best_mark, kept, losses = weights, (-1.0, 0.0), recipe.epochs, []
+        for epoch in range(1, recipe.epochs + 1):
+            Loss, y, *slopes = step(weights | pull.inputs(epoch, recipe.consistency))
+            losses.append(float(Loss[0, 0]))
+            if not math.isfinite(losses[-1]):
+                break
+            if recipe.consistency:
+                pull.remember(y)
+            for optimiser, slope in zip(optimisers, slopes, strict=True):
+                optimiser.step(slope)
+            if judge and (mark := judge(weights)) > best_mark:
+                best, best_mark, kept = {key: x.copy() for key, x in weights.items()}, mark, epoch
+            tick()
+        return best, losses, kept
+
+    def _gradient(self, task: Task, rows: Array) -> Replay:
+        """Gives the loss, the prediction and each weight's gradient, with fresh dropout."""
+        random = np.random.default_rng([self.seed, 1])
+        mask = DropoutMask(DROPOUT, random)
+        drops: dict[str, Any] = dict.fromkeys(self.recipe.dropout, lambda H: H * H.apply(mask))
+        drops |= dict.fromkeys(
+            self.recipe.node_dropout, lambda H: H * H.apply(Total(1)).apply(mask)
+        )
+        Z, values = self._scores(substitute(self.y, drops)), self.values
+        target = task.targets(rows)
+        if not self.recipe.consistency:  # then no other node matters
+            (Z, values), target = only_rows(Z, rows, values, self.start), target[rows]
+        y = (Z if self.y.rows.is_nodes else Z.T).apply(self.y.operation)
+        Loss = objective = loss(y, len(rows))
+        if self.recipe.consistency:
+            gap = y - given("goal", y.rows, y.columns)
+            objective += given("pull", SINGLE, SINGLE) * (gap * gap).apply(Total(0)).apply(Total(1))
+
+        sources = [step for key, step in by_key([Z]).items() if key in self.start]
+        slopes = {step.key: G for step, G in gradients(objective, sources).items() if step.is_given}
+        outputs = [Loss, y, *(slopes[key] for key in self.start)]
+        values = values.fork(loss_inputs(y, target))
+        return Replay(outputs, values, {*self.start, "goal", "pull"}, self.dtype)
+
+    def _judge(self, task: Task, val: Array) -> Callable[[dict[str, Array]], tuple[float, float]]:
+        """Marks weights on the val rows: first by how many are right, then by likelihood."""
+        Z, values = only_rows(self._scores(self.y), val, self.values, self.start)
+        replay, truth = Replay([Z], values, self.start, self.dtype), task.truth[val]
+        known = np.flatnonzero(truth >= 0)
+
+        def mark(weights: dict[str, Array]) -> tuple[float, float]:
+            scores = two_sided(replay(weights)[0])
+            likelihood = Softmax().value(scores)[known, truth[known]]
+            return float((scores.argmax(1) == truth).sum()), float(np.log(likelihood + 1e-30).sum())
+
+        return mark
+
+
+def two_sided(scores: Array) -> Array:
+    """A sigmoid's one score as two, since sigmoid(z) is the second entry of softmax(0, z)."""
+    return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+
+
+def loss_inputs(y: Step, target: Array) -> dict[str, Array]:
+    """The mask and the target in the shape of y, from a row of 0s and 1s for each node."""
+    mask = target.sum(1, keepdims=True)
+    target = target[:, 1:] if isinstance(y.operation, Sigmoid) else target
+    return (
+        {"mask": mask, "target": target}
+        if y.rows.is_nodes
+        else {"mask": mask.T, "target": target.T}
+    )
+
+
+class Adam:
+    """Kingma and Ba's optimiser for one matrix, which it changes in place."""
+
+    def __init__(self, weights: Array, rate: float, decay: float) -> None:
+        self.weights, self.rate, self.decay = weights, rate, decay
+        self.mean, self.square, self.steps = np.zeros_like(weights), np.zeros_like(weights), 0
+
+    def step(self, slope: Array) -> None:
+        self.steps += 1
+        slope = storage.dense(slope) + self.decay * self.weights
+        self.mean += 0.1 * (slope - self.mean)
+        self.square += 0.001 * (slope * slope - self.square)
+        size = np.sqrt(self.square / (1 - 0.999**self.steps)) + 1e-8
+        self.weights -= self.rate / (1 - 0.9**self.steps) * self.mean / size
+
+
+class _Consistency:
+    """The goal that unlabelled nodes learn from: their recent predictions, made more decided."""
+
+    def __init__(self, nodes: int, classes: int, dtype: Any) -> None:
+        self.recent = np.full((nodes, classes), 1 / classes, dtype)
+
+    def remember(self, y: Array) -> None:
+        self.recent += (1 - _MEMORY) * (y - self.recent)
+
+    def inputs(self, epoch: int, strength: float) -> dict[str, Array]:
+        if not strength:
+            return {}
+        goal = self.recent**_SHARPNESS
+        pull = strength * min(1, epoch / _RAMP) / len(goal)
+        return {"goal": goal / storage.total(goal, 1), "pull": np.full((1, 1), pull, goal.dtype)}

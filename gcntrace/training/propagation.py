@@ -1,0 +1,45 @@
+"""What the graph alone says: label propagation, and who can reach a labelled node."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.evaluation import Replay, Values
+from gcntrace.algebra.steps import given
+from gcntrace.algebra.storage import Array
+from gcntrace.graph import Graph
+from gcntrace.models import appnp, gcn
+from gcntrace.training.task import NONE, Task
+
+STEPS = 20
+
+
+class Propagation:
+    """Labels spread along every positive edge, in both directions."""
+
+    def __init__(self, graph: Graph) -> None:
+        A, self._nodes = graph.adjacency, graph.node_axis
+        if storage.stored(A).min(initial=0) < 0:
+            A = storage.entrywise(lambda x: np.maximum(x, 0), A)
+        self._graph, self._A = graph, storage.maximum(A, A.T) if graph.directed else A
+
+    def labels(self, task: Task, rows: Array) -> Array:
+        """Each node's class by the labels of `rows`; NONE where they tie or do not reach it."""
+        start = given("labels", self._nodes, Axis("class", task.classes))
+        spread = appnp.pagerank(gcn.propagation(self._nodes), start, STEPS)
+        values = Values(self._graph.inputs() | {"A": self._A})
+        (scores,) = Replay([spread], values, ["labels"], float)({"labels": task.targets(rows)})
+        second, first = np.sort(scores, axis=1)[:, -2:].T
+        return np.where(first > second * (1 + 1e-9), scores.argmax(1), NONE)
+
+    @cached_property
+    def _components(self) -> Array:
+        return storage.components(self._graph.adjacency)
+
+    def reaches(self, rows: Array) -> Array:
+        """For each node, whether any path links it to one of `rows`."""
+        return np.isin(self._components, self._components[rows])

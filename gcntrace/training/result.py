@@ -1,0 +1,137 @@
+"""What `fit` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gcntrace import saved
+from gcntrace.algebra.explain import Shares, shares
+from gcntrace.algebra.functions import Softmax
+from gcntrace.algebra.steps import Step
+from gcntrace.algebra.storage import Array
+from gcntrace.files import PathLike, replacing
+from gcntrace.trace import Trace
+from gcntrace.training.loop import two_sided
+from gcntrace.training.task import Task
+from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, REVIEW, Rule, Score, Trust
+from gcntrace.view import Shown
+
+STATUSES = (GIVEN, AGREED, REVIEW, NO_PATH)
+
+
+class Label(NamedTuple):
+    node: str
+    label: str
+    given: bool
+    score: float  # the model's output for that label, which is not the chance of being right
+    status: str
+    predicted: str  # the model's own answer, also where a label was given
+    graph_alone: str | None  # label propagation's, if it has one
+
+
+class Margin(NamedTuple):
+    """Why the model prefers one class to the next best, for one node."""
+
+    winner: str
+    runner_up: str
+    size: float
+    shares: Shares | None
+
+
+@dataclass(repr=False, eq=False)
+class Fit(Shown):
+    """A trained model: its trace, its label for every node, and how far to trust it."""
+
+    trace: Trace
+    y: Step
+    task: Task
+    names: list[str]  # the labels as they were read
+    weights: dict[str, Array]
+    losses: list[float]
+    epoch: int
+    trust: Trust | None
+    rule: Rule
+    graph_alone: Array
+    connected: Array  # whether each node has a path to one that was learned from
+    command: str | None  # that repeats `auto`'s choice
+
+    def __post_init__(self) -> None:
+        self.view = self.trace.view
+        self.model, self.classes = self.trace.model.kind, list(self.task.classes)
+        self.trace.value(self.y)
+        Z = self.trace.numbers[self.y.operands[0]]
+        self.scores = two_sided(Z if self.y.rows.is_nodes else Z.T)
+        self.probabilities: Array = Softmax().value(self.scores)
+        self.predicted = self.scores.argmax(1)
+        self.confidence = self.probabilities.max(1)
+        passes = self.rule.passes(self.predicted, self.confidence, self.graph_alone)
+        self.statuses = np.select([self.task.given, ~self.connected, passes], [0, 3, 1], 2)
+
+    @property
+    def held_out(self) -> Score | None:
+        return self.trust.score(self.trust.model) if self.trust else None
+
+    @property
+    def test(self) -> Score | None:
+        rows = self.task.test
+        return Score.of(self.predicted[rows] == self.task.truth[rows]) if len(rows) else None
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.trace.notes, *self.verdicts()]
+
+    def verdicts(self) -> list[str]:
+        if self.trust:
+            return self.trust.verdicts()
+        if not len(self.task.train):
+            return ["There are no labels to check against, so every label is marked review."]
+        if self.task.given.all():
+            return []
+        return [
+            f"None of the {len(self.task.train)} labels was held out to judge by: the filled-in labels are guesses."
+        ]
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        """Every node in row order."""
+        return list(self.rows(range(len(self.predicted))))
+
+    def rows(self, positions: Iterable[int]) -> Iterator[Label]:
+        for i in positions:
+            is_given, predicted = bool(self.task.given[i]), self.classes[self.predicted[i]]
+            shown = self.task.truth[i] if is_given else self.predicted[i]
+            yield Label(
+                self.trace.graph.nodes[i],
+                self.names[i] if is_given else predicted,
+                is_given,
+                float(self.probabilities[i, shown]) if shown >= 0 else 0.0,
+                STATUSES[self.statuses[i]],
+                predicted,
+                self.classes[self.graph_alone[i]] if self.graph_alone[i] >= 0 else None,
+            )
+
+    def margin(self, node: object) -> Margin:
+        """The node's best score less its second best, split exactly by source node."""
+        i = self.trace.graph.row_of(node)
+        first, second = np.argsort(-self.scores[i], kind="stable")[:2]
+        mix = np.zeros(len(self.classes))
+        mix[[first, second]] = 1, -1
+        Z = self.y.operands[0]
+        columns = Z.shape[1] if Z.rows.is_nodes else Z.shape[0]
+        split = shares(Z, i, mix[-columns:], self.trace.numbers)
+        return Margin(self.classes[first], self.classes[second], float(self.scores[i] @ mix), split)
+
+    def save_model(self, path: PathLike) -> None:
+        """Write the model as `--save` does, for `fit --weights` to apply to another graph."""
+        with replacing(path, self.trace.inputs) as file:
+            np.savez(file, **saved.to_arrays(self.trace.model, self.weights))  # type: ignore[arg-type]
+
+    def __repr__(self) -> str:
+        filled = int((~self.task.given).sum())
+        score = f", held out {self.held_out}" if self.held_out else ""
+        return f"<Fit: {self.model}, {len(self.classes)} classes, {filled} filled in{score}>"

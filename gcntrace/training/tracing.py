@@ -1,0 +1,65 @@
+"""The formula of a trained model as `fit` shows it: prediction, loss and one step of learning."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.evaluation import Values
+from gcntrace.algebra.gradient import gradients
+from gcntrace.algebra.learning import Combination
+from gcntrace.algebra.steps import Step, by_key, substitute
+from gcntrace.algebra.storage import Array
+from gcntrace.graph import Graph
+from gcntrace.models import laplacian
+from gcntrace.models.model import SCALING_KEYS, Model
+
+_CELLS_OF_POWERS = 5_000_000
+NO_S = (
+    "S is not formed, since the powers of L would fill in. W is applied first, which gives the "
+    "same Z: u⁽ᵏ⁾ = x⁽ᵏ⁾ Wᵀ."
+)
+
+
+def prediction(graph: Graph, model: Model) -> tuple[list[Step], list[str]]:
+    """The model's landmarks, and a note if they had to be reordered to fit in memory."""
+    formula = model.formula(graph.node_axis)
+    cells = math.prod(graph.features.shape) * model.k
+    fills_in = storage.is_sparse(graph.features) and not graph.has_features
+    if model.kind != "laplacian" or not model.k or not (fills_in or cells > _CELLS_OF_POWERS):
+        return formula, []
+    steps = by_key(formula)
+    S, W, Z = steps["S"], steps["W"], steps["Z"]
+    u = laplacian.powers(
+        steps["L"], (steps["X0"] @ W.T).named("U0", "u⁽⁰⁾", "Weigh the features"), model.k, "u"
+    )
+    U = S.operands[0].apply(S.operation, *u)
+    U = U.named("U", title=S.title)
+    scores = U.T + steps["b"] if "b" in steps else U.T
+    return [steps["L"], *u, substitute(formula[-1], {Z.key: lambda _: scores})], [NO_S]
+
+
+def backward(Loss: Step, weights: Mapping[str, Array], rate: float) -> list[Step]:
+    """Every gradient from the loss back to the weights, then each weight after a plain step."""
+    sources = [x for key, x in by_key([Loss]).items() if key in weights and key not in SCALING_KEYS]
+    slopes = gradients(Loss, sources)
+    steps = [G for step, G in slopes.items() if step.key and step is not Loss]
+    for W in sources:
+        moved = W - rate * slopes[W]
+        steps.append(moved.named(f"{W.key}_next", f"{W.symbol}′", "Take a step downhill"))
+    return steps
+
+
+def significant_digits(steps: Mapping[str, Step], values: Values, decimals: int) -> int:
+    """How many digits of h and W give y back. The terms of Z cancel, so it may be many."""
+    combination = next(x for x in steps.values() if isinstance(x.operation, Combination))
+    h, *powers = combination.operands
+    weigh = np.abs(values[steps["W"]]).T if combination.key == "S" else None
+    reach = 0.0
+    for factor, power in zip(values[h][0], powers, strict=True):
+        sizes = storage.entrywise(np.abs, values[power])
+        reach += abs(factor) * storage.largest(sizes if weigh is None else sizes @ weigh)
+    return min(17, max(6, math.ceil(math.log10(min(reach, 1e20) + 1)) + decimals + 2))
