@@ -1,0 +1,111 @@
+"""What `check` returns."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gcntrace.checking.theirs import Theirs
+from gcntrace.errors import counted
+from gcntrace.trace import Trace
+from gcntrace.view import Shown
+
+
+class Difference(NamedTuple):
+    key: str
+    cells: int
+    row: int  # of the worst cell
+    column: int
+    theirs: float
+    ours: float
+
+
+class Finding(NamedTuple):
+    id: str
+    step: str  # where it enters
+    what: str
+    fix: str
+
+
+@dataclass(repr=False, eq=False)
+class Check(Shown):
+    """True if the numbers agree. Its repr is the diagnosis, so `assert check(…)` explains itself."""
+
+    trace: Trace
+    theirs: Theirs
+    difference: Difference | None
+    findings: list[list[Finding]]  # every smallest set that gives their numbers
+    hidden: list[str]  # on a pass, the mistakes that would have passed too
+    last_activation: str
+
+    def __post_init__(self) -> None:
+        self.view = self.trace.view
+        self.agrees = self.difference is None
+        self.first_difference = self.difference.key if self.difference else None
+        self.causes = [[finding.id for finding in cause] for cause in self.findings]
+
+    def __bool__(self) -> bool:
+        return self.agrees
+
+    def __repr__(self) -> str:
+        return "\n".join([self.headline(), *self.diagnosis()])
+
+    def headline(self) -> str:
+        if self.difference is None:
+            return f"{self.theirs.name} agrees with {', '.join(self.theirs.targets)}"
+        key, cells, *_ = self.difference
+        total = counted(math.prod(self.trace[key].shape), "cell")
+        return f"{self.theirs.name} differs from {key} in {cells} of {total}"
+
+    def diagnosis(self) -> list[str]:
+        """Sentences. Those that belong to the one before start with spaces."""
+        key = self.first_difference or list(self.theirs.targets)[-1]
+        target, step = self.theirs.targets[key], self.trace.steps[key]
+        basis = counted(target.decimals, "decimal") if target.decimals else "float32"
+        lines = [
+            f"Tolerance: {np.max(target.tolerance):.1e}, for {basis}. Convention: "
+            f"{self.trace.model.convention}. Last activation: {self.last_activation}."
+        ]
+        if self.difference is None:
+            if not self.hidden:
+                return [*lines, "This input would have revealed each of the known mistakes."]
+            return [
+                *lines,
+                f"This input could not have revealed: {', '.join(self.hidden)}.",
+                "For one that tells them apart, run: gcntrace sample probe",
+            ]
+        _, _, i, j, theirs, ours = self.difference
+        place = f"{key}[{step.rows.labels[i]},{step.columns.labels[j]}]"
+        lines.insert(0, f"Worst cell: {place} is {theirs:.6g} in yours and should be {ours:.6g}.")
+        if not math.isfinite(theirs):
+            lines.append("A NaN or an infinity often comes from the inverse root of a degree of 0.")
+        return lines + (self._causes() if self.findings else self._advice(key))
+
+    def _causes(self) -> list[str]:
+        kind = "one known cause" if len(self.findings[0]) == 1 else "two known causes together"
+        ways = f", in {len(self.findings)} ways that this input cannot tell apart"
+        lines = [f"Your numbers are reproduced by {kind}{ways * (len(self.findings) > 1)}:"]
+        for number, cause in enumerate(self.findings):
+            for place, finding in enumerate(cause):
+                joint = "and " if place else "or " if number else ""
+                lines.append(f"  {joint}{finding.id}, entering at {finding.step}: {finding.what}.")
+                lines.append(f"    Fix: {finding.fix}")
+        return lines
+
+    def _advice(self, key: str) -> list[str]:
+        lines = ["No known mistake or convention, alone or in a pair, reproduces your numbers."]
+        keys = list(self.trace)
+        agreed = [k for k in self.theirs.targets if keys.index(k) < keys.index(key)]
+        between = keys[keys.index(agreed[-1]) + 1 if agreed else 0 : keys.index(key)]
+        wanted = [k for k in between if k[0] in "HZ" or k.startswith(("A_", "AH", "D_t"))][:8]
+        if not wanted:
+            return [*lines, f"Look at how you compute {self.trace[key].formula}."]
+        example = ", ".join(f"{k}=..." for k in (*wanted[:2], key))
+        return [
+            *lines,
+            f"To find where they part, export the intermediates {', '.join(wanted)} and check that file:",
+            f'  np.savez("steps.npz", {example})',
+        ]
