@@ -1,0 +1,197 @@
+"""The public functions. Each takes a Graph, a path or nothing (a sample), and prints nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from gcntrace.binding import Layers, bind, default_k, feature_notes, forward_model
+from gcntrace.checking.diagnosis import diagnose
+from gcntrace.checking.result import Check
+from gcntrace.errors import GcntraceError
+from gcntrace.files import PathLike, require_writable
+from gcntrace.graph import Graph
+from gcntrace.models.model import Model
+from gcntrace.progress import Progress, silent
+from gcntrace.readers import samples
+from gcntrace.readers.graphs import load
+from gcntrace.trace import Trace
+from gcntrace.training import fitting
+from gcntrace.training.candidates import Options
+from gcntrace.training.result import Fit
+from gcntrace.view import Showing, View
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Common(Showing, total=False):
+    """The options of every function: those of `load`, and what a result shows of itself."""
+
+    features: Any
+    columns: str | Sequence[str | int] | None
+    matrix: bool
+    directed: bool
+    duplicates: str
+    missing: str
+    encoding: str | None
+
+
+def forward(
+    graph: Graph | PathLike | None = None,
+    *,
+    dims: str | int | Sequence[int] | None = None,
+    init: str | float | None = None,
+    weights: Any = None,
+    activation: str | None = None,
+    last_activation: str | None = None,
+    convention: str | None = None,
+    exact: bool | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+    **options: Unpack[Common],
+) -> Trace:
+    """H⁽ˡ⁺¹⁾ = σ(Â H⁽ˡ⁾ W⁽ˡ⁾ + b⁽ˡ⁾): by default one ReLU layer of width 3, all weights 0.5.
+
+    >>> forward(dims=[4, 2], init="glorot")["H2"].shape
+    (3, 2)
+    """
+    graph, view = _inputs(graph, "graph", options, seed, progress)
+    layers = Layers(dims, init, weights, activation, last_activation, convention)
+    graph, model, found = forward_model(graph, layers, seed)
+    formula = model.formula(graph.node_axis)
+    values = bind(graph, formula, found.arrays)
+    notes = [*feature_notes(graph), *found.notes]
+    trace = Trace(graph, model, formula, values, notes=notes, exact=exact, view=view)
+    trace.inputs += found.files
+    return trace
+
+
+def laplacian(
+    graph: Graph | PathLike | None = None,
+    *,
+    k: int | None = None,
+    normalized: bool = False,
+    exact: bool | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+    **options: Unpack[Common],
+) -> Trace:
+    """L = D - A and x⁽ᵏ⁾ = L x⁽ᵏ⁻¹⁾, from x⁽⁰⁾ = X up to K: by default N, at most 10.
+
+    >>> laplacian(k=1)["X1"].values[0].tolist()
+    [-145.0, 202.0, -170.0]
+    """
+    graph, view = _inputs(graph, "colors", options, seed, progress)
+    K, notes = default_k(graph, whole_powers=True) if k is None else (k, [])
+    model = Model("laplacian", graph.feature_names, k=K, normalized=normalized)
+    formula = model.formula(graph.node_axis)
+    notes = [*feature_notes(graph), *notes]
+    return Trace(
+        graph, model, formula, bind(graph, formula, {}), notes=notes, exact=exact, view=view
+    )
+
+
+def fit(
+    graph: Graph | PathLike | None = None,
+    *,
+    labels: Any = None,
+    model: str = "auto",
+    epochs: int | None = None,
+    lr: float | None = None,
+    scale: str = "auto",
+    weights: Any = None,
+    save: PathLike | None = None,
+    backward: bool = False,
+    k: int | None = None,
+    normalized: bool = False,
+    dims: str | int | Sequence[int] | None = None,
+    init: str | float | None = None,
+    activation: str | None = None,
+    last_activation: str | None = None,
+    convention: str | None = None,
+    exact: bool | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+    **options: Unpack[Common],
+) -> Fit:
+    """Train on the labelled nodes and fill in the rest.
+
+    `labels` is a file, a column's name, a label for each node, or a mapping from node to label.
+
+    >>> [row.label for row in fit().labels if not row.given]
+    ['0', '1']
+    """
+    labels = None if labels is True else labels
+    if graph is None and isinstance(labels, str | os.PathLike):
+        raise GcntraceError(
+            f"--labels took {labels} as its value, so there is no graph. Put the graph first: "
+            f"gcntrace fit {labels} --labels, or gcntrace fit GRAPH --labels {labels}"
+        )
+    layers = dims, init, weights, activation, last_activation, convention
+    settings = Options(*layers, model, k, normalized, epochs, lr, scale, seed)
+    if save is not None:
+        require_writable(save)
+        if not str(save).lower().endswith(".npz"):
+            raise GcntraceError(f"--save writes an .npz file, so name it like one, not {save}.")
+    graph, view = _inputs(graph, "colors", options, seed, progress, labels)
+    result = fitting.fit(
+        graph, labels, settings, backward=backward, exact=exact, view=view, progress=progress
+    )
+    if save is not None:
+        result.save_model(save)
+    return result
+
+
+def check(
+    graph: Graph | PathLike | None = None,
+    *,
+    against: Any,
+    dims: str | int | Sequence[int] | None = None,
+    init: str | float | None = None,
+    weights: Any = None,
+    activation: str | None = None,
+    last_activation: str | None = None,
+    convention: str | None = None,
+    exact: bool | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+    **options: Unpack[Common],
+) -> Check:
+    """Compare a GCN's output, or its intermediates by key, with `forward`'s, and name the cause.
+
+    >>> check(against="[[.2833 .2833 .2833] [.275 .275 .275] [.225 .225 .225]]").causes
+    [['convention-pygcn'], ['row-normalized']]
+    """
+    graph, view = _inputs(graph, "graph", options, seed, progress)
+    layers = Layers(dims, init, weights, activation, last_activation, convention)
+    return diagnose(graph, against, layers, seed=seed, exact=exact, view=view, progress=progress)
+
+
+def _inputs(
+    graph: Any, sample: str, options: Common, seed: int, progress: Progress, labels: Any = None
+) -> tuple[Graph, View]:
+    for name in options.keys() - Common.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    if seed < 0:
+        raise GcntraceError(f"--seed must be 0 or more, not {seed}.")
+    reading: dict[str, Any] = dict(options)
+    view = View(**{x.name: reading.pop(x.name) for x in fields(View) if x.name in reading})
+    if graph is None:
+        graph = load(samples.folder() / f"{sample}.csv", **reading)
+        told = f" Features: {reading['features']}." if reading.get("features") else ""
+        graph.origin.description = f'No file given: sample "{sample}".{told}'
+        graph.origin.is_sample = True
+    elif isinstance(graph, str | os.PathLike):
+        graph = load(graph, labels=labels, progress=progress, **reading)
+    elif not isinstance(graph, Graph):
+        graph = Graph(graph, **reading)
+    elif reading:
+        raise GcntraceError(
+            f"{next(iter(reading))}= is for reading a file. Give it to load or Graph."
+        )
+    if view.node is not None:
+        graph.row_of(view.node)
+    return graph, view

@@ -1,0 +1,132 @@
+"""The options, each written once and listed in groups by `--help`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from gcntrace.algebra.functions import ACTIVATIONS
+from gcntrace.display.output import FORMATS
+from gcntrace.edges import DUPLICATES
+from gcntrace.models.gcn import CONVENTIONS
+from gcntrace.readers.features import MISSING_RULES
+from gcntrace.training.candidates import MODELS
+from gcntrace.training.recipes import SCALES
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+FILE = click.Path(readable=False)  # completes file names; the readers check the file
+
+
+class Option(click.Option):
+    def __init__(self, *names: Any, group: str, **settings: Any) -> None:
+        super().__init__(*names, **settings)
+        self.group = group
+
+
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.params:
+            if isinstance(parameter, Option) and (record := parameter.get_help_record(ctx)):
+                groups.setdefault(parameter.group, []).append(record)
+        for title, records in groups.items():
+            with formatter.section(title):
+                formatter.write_dl(records, col_max=24)
+
+
+def group(title: str, *options: tuple[str, str, dict[str, Any]]) -> Decorator:
+    """Options from their names, their help and Click's settings."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for names, text, settings in reversed(options):
+            add = click.option(*names.split(), cls=Option, group=title, help=text, **settings)
+            function = add(function)
+        return function
+
+    return decorate
+
+
+def _choice(choices: Any, metavar: str = "NAME") -> dict[str, Any]:
+    return {"type": click.Choice(list(choices), case_sensitive=False), "metavar": metavar}
+
+
+def _whole(metavar: str = "N") -> dict[str, Any]:
+    return {"type": int, "metavar": metavar}
+
+
+_FLAG = {"is_flag": True, "default": None}
+_PATH = {"type": FILE, "metavar": "FILE"}
+
+reading = group(
+    "Reading",
+    ("--features", "A table of the nodes. Default: NAME.features.csv.", _PATH),
+    ("--columns", "The edge list's columns, by name or from 1.", {"metavar": "S,T[,WEIGHT]"}),
+    ("--matrix", "The table is the adjacency matrix.", _FLAG),
+    ("--directed", "Keep each edge's direction.", _FLAG),
+    ("--duplicates", "Merge repeated edges by max (default) or sum.", _choice(DUPLICATES, "RULE")),
+    (
+        "--missing",
+        "Missing features: error (default), zero or mean.",
+        _choice(MISSING_RULES, "RULE"),
+    ),
+    ("--encoding", "Of the files, if not UTF-8: gbk, cp1252, utf-16.", {"metavar": "NAME"}),
+)
+showing = group(
+    "Showing",
+    ("--show", "Only these steps, or none.", {"metavar": "KEY,..."}),
+    ("--explain", "Work out one cell, such as A:0,1.", {"metavar": "KEY:ROW,COL"}),
+    ("--node", "Follow one node through every step.", {"metavar": "ID"}),
+    ("--exact/--decimal", "Exact values in every step, or in none.", {"default": None}),
+    ("--digits", "Decimals to print. Default: 4.", _whole()),
+    ("--full", "Print large matrices whole.", _FLAG),
+    ("--format form", "text, ascii, json, markdown, latex, html or csv.", _choice(FORMATS)),
+    ("-o --output", "Write a .html, .tex, .md, .json, .npz, .csv or .txt.", _PATH),
+    ("--seed", "Fixes everything random. Default: 0.", _whole()),
+)
+layers = group(
+    "GCN",
+    ("--dims", "Each layer's width, such as 16,7.", {"metavar": "D1,D2,..."}),
+    ("--init", "Every weight: a number, or glorot for random.", {"metavar": "VALUE"}),
+    (
+        "--weights",
+        "An .npz, .safetensors or .json, or a CSV per layer.",
+        _PATH | {"multiple": True},
+    ),
+    ("--activation", "relu (default), sigmoid, tanh, softmax or none.", _choice(ACTIVATIONS)),
+    (
+        "--last-activation",
+        "The last layer's, if it differs; log-softmax too.",
+        _choice(ACTIVATIONS),
+    ),
+    ("--convention", "paper (default), pyg, dgl or pygcn.", _choice(CONVENTIONS)),
+)
+powers = group(
+    "Laplacian",
+    ("-k", "The highest power. Default: N, at most 10.", _whole("K")),
+    ("--normalized", "Use L = I - D^-1/2 A D^-1/2.", _FLAG),
+)
+training = group(
+    "Training",
+    (
+        "--labels",
+        "A node,label[,split] file, or a column of the features. Default: NAME.labels.csv, else "
+        "the column label.",
+        {"type": FILE, "metavar": "[FILE|COLUMN]", "is_flag": False, "flag_value": ""},
+    ),
+    ("--model", "auto (default), laplacian, gcn or appnp.", _choice(MODELS)),
+    ("--epochs", "Steps of training; 0 only applies the weights.", _whole()),
+    ("--lr", "The learning rate.", {"type": float, "metavar": "X"}),
+    ("--scale", "Features: auto (default), none, rows or columns.", _choice(SCALES, "RULE")),
+    ("--backward", "Also trace the gradients and one step of descent.", _FLAG),
+    ("--save", "Keep the model in an .npz, for --weights.", _PATH),
+)
+checking = group(
+    "Checking",
+    (
+        "--against",
+        "Your output as .npy, CSV or text (- to paste it), or an .npz of steps by key.",
+        _PATH | {"required": True},
+    ),
+)

@@ -1,0 +1,1 @@
+"""From a result to a document of format-neutral blocks, and from there to each format."""

@@ -1,0 +1,191 @@
+"""Results for programs, at full precision: JSON, NPZ and CSV."""
+
+from __future__ import annotations
+
+import csv
+import json
+import math
+import zipfile
+from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
+from typing import IO, Any
+
+import numpy as np
+
+from gcntrace import limits, saved
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.explain import Shares
+from gcntrace.algebra.steps import Step
+from gcntrace.algebra.storage import Value
+from gcntrace.checking.result import Check
+from gcntrace.display import notation, working
+from gcntrace.display.report import trace_of
+from gcntrace.display.windows import Windows
+from gcntrace.errors import GcntraceError
+from gcntrace.readers.numbers import PLAIN
+from gcntrace.remarks import WHOLE_UP_TO
+from gcntrace.trace import Matrix, Trace
+from gcntrace.training.result import Fit, Label
+from gcntrace.training.trust import Score
+from gcntrace.view import Shown, View
+
+JSON_VERSION = 1
+_ENTRIES_PAST = 1_000_000  # cells
+
+
+def _chosen(result: Shown, view: View) -> Iterator[Step]:
+    trace = trace_of(result)
+    chosen = {result.step} if isinstance(result, Matrix) else set(trace.selected(view))
+    return (step for step in trace.sweep() if step in chosen)
+
+
+def _plain(trace: Trace, step: Step, m: Value) -> Value:
+    """Whole numbers as integers, where they can be trusted as such. Adding 0 turns -0 into 0."""
+    is_trusted = step not in trace.remarks.rounded and storage.largest(m) < WHOLE_UP_TO
+    return m.astype(np.int64) if is_trusted and storage.is_whole(m) else m + 0.0
+
+
+def as_json(result: Shown, view: View) -> Iterator[str]:
+    """A line for each step. Everything that can fail is done before the first piece is given."""
+    trace = trace_of(result)
+    graph = trace.graph
+    cells = sum(math.prod(x.shape) for x in trace.selected(view) if x.shape[0] != x.shape[1])
+    if not storage.is_sparse(graph.features):
+        limits.require("cells for JSON", cells, limits.JSON_CELLS, "Use --show, or -o trace.npz.")
+    about = {"nodes": graph.nodes, "edges": graph.edges, "self_loops": graph.self_loops}
+    about |= {"features": graph.feature_names, "directed": graph.directed}
+    notes = result.notes if isinstance(result, Fit) else trace.notes
+    head = {"version": JSON_VERSION, "graph": about, "notes": notes}
+    tail = dict(_conclusions(result, view))
+    yield _dumps(head)[:-1] + ',\n "steps": ['
+    for place, step in enumerate(_chosen(result, view)):
+        yield ("," if place else "") + "\n  " + _dumps(_step(trace, step))
+    yield "]" + "".join(f',\n "{key}": {_dumps(part)}' for key, part in tail.items()) + "}\n"
+
+
+def _dumps(value: object) -> str:
+    return json.dumps(value, allow_nan=False)
+
+
+def _step(trace: Trace, step: Step) -> dict[str, Any]:
+    m, matrix = trace.value(step), Matrix(trace, step)
+    found: dict[str, Any] = {"key": step.key, "symbol": step.symbol, "formula": step.formula}
+    found["shape"] = step.shape
+    if storage.is_sparse(m) and math.prod(step.shape) > _ENTRIES_PAST:
+        rows, columns, values = storage.entries(m)
+        parts = rows.tolist(), columns.tolist(), _plain(trace, step, values).tolist()
+        found["entries"] = list(zip(*parts, strict=True))
+    else:
+        found["values"] = _plain(trace, step, storage.dense(m)).tolist()
+    if exact := matrix.exact:
+        found["exact"] = exact
+    return found
+
+
+def _conclusions(result: Shown, view: View) -> Iterator[tuple[str, dict[str, Any]]]:
+    trace = trace_of(result)
+    if view.explain:
+        found = trace.explain(view.explain)
+        step, i, j = found.cell
+        surds = trace.exact(step, anywhere=True)
+        place = {"key": step.key, "row": step.rows.labels[i], "column": step.columns.labels[j]}
+        yield "explain", place | {
+            "value": found.value,
+            "exact": None if surds is None else str(surds[i, j]),
+            "arithmetic": working.line(found.cell, Windows(trace, view, 80)),
+            **_shares(found.shares),
+        }  # fmt: skip
+    if isinstance(result, Fit):
+        yield "fit", _fit(result, view)
+    if isinstance(result, Check):
+        yield "check", {
+            "agrees": result.agrees,
+            "first_difference": result.first_difference,
+            "causes": result.causes,
+            "hidden": result.hidden,
+            "last_activation": result.last_activation,
+            "diagnosis": repr(result),
+        }  # fmt: skip
+
+
+def _shares(shares: Shares | None) -> dict[str, Any]:
+    if shares is None:
+        return {"by_node": {}, "bias": 0, "split": None, "source": None}
+    names = {"split": shares.split.key, "source": shares.source.key}
+    return {"by_node": shares.named(), "bias": shares.bias, **names}
+
+
+def _fit(fit: Fit, view: View) -> dict[str, Any]:
+    def counts(score: Score | None) -> dict[str, int] | None:
+        return score._asdict() if score else None
+
+    trust = fit.trust
+    found = {
+        "model": fit.model,
+        "classes": fit.classes,
+        "losses": fit.losses,
+        "held_out": counts(fit.held_out),
+        "test": counts(fit.test),
+        "comparison": {name: counts(trust.score(name)) for name in trust.trials} if trust else {},
+        "graph_helps": trust.graph_helps if trust else None,
+        "command": fit.command,
+        "labels": [row._asdict() for row in fit.labels],
+    }
+    if view.node is not None:
+        winner, runner_up, size, shares = fit.margin(view.node)
+        margin = {"node": str(view.node), "label": winner, "runner_up": runner_up, "value": size}
+        found["margin"] = margin | _shares(shares)
+    return found
+
+
+def write_npz(result: Shown, view: View, file: IO[bytes]) -> None:
+    """Each step by key, as it is computed. A sparse one is KEY.data, .indices, .indptr, .shape."""
+    trace = trace_of(result)
+    with zipfile.ZipFile(file, "w") as archive:
+
+        def add(arrays: dict[str, Any]) -> None:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+        add({"nodes": trace.graph.nodes})
+        for step in _chosen(result, view):
+            add(storage.to_arrays(step.key, trace.value(step)))
+        if isinstance(result, Fit) and view.show is None:  # then it serves as --weights too
+            add(saved.to_arrays(trace.model, {}))
+
+
+def as_csv(result: Shown, view: View) -> Iterator[str]:
+    """The label table of a fit; else the one matrix chosen, or the last."""
+    rows: Iterable[Iterable[object]]
+    if isinstance(result, Fit):
+        labels = result.rows(range(len(result.predicted)))
+        header, rows = Label._fields, (map(_cell, row) for row in labels)
+    else:
+        header, rows = _matrix_rows(result, view)
+    writer = csv.writer(SimpleNamespace(write=str), lineterminator="\n")  # hands each line back
+    yield writer.writerow(header)
+    yield from map(writer.writerow, rows)
+
+
+def _matrix_rows(result: Shown, view: View) -> tuple[Any, Iterator[list[object]]]:
+    trace = trace_of(result)
+    steps = [result.step] if isinstance(result, Matrix) else trace.selected(view)
+    if view.show is not None and len(steps) != 1:
+        raise GcntraceError("a CSV file holds one matrix. Name one key with --show, or use .npz.")
+    step = steps[-1]
+    m = trace.value(step)
+    limits.require(f"cells of {step.key}", math.prod(step.shape), limits.CELLS, "Use .npz.")
+    m = storage.entrywise(lambda x: _plain(trace, step, x), m)
+    corner = "row" if step.rows is SINGLE or step.rows.kind == "column" else step.rows.kind
+    rows = ([_cell(x), *storage.row(m, i).tolist()] for i, x in enumerate(step.rows.labels))
+    return [corner, *map(_cell, step.columns.labels)], rows
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe stands first."""
+    if not isinstance(value, str):
+        return str(value).lower() if isinstance(value, bool) else value
+    is_formula = value.startswith(("=", "+", "-", "@")) and not PLAIN.fullmatch(value)
+    return "'" * is_formula + notation.visible(value)

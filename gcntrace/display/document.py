@@ -1,0 +1,103 @@
+"""The blocks that every readable format draws."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gcntrace.algebra.storage import Array
+from gcntrace.algebra.terms import Cell
+
+ROW_GAP, COLUMN_GAP = "⋮", "…"
+
+
+class Entry(NamedTuple):
+    text: str
+    cell: Cell | None = None  # None in a gap
+    shade: float = 0.0  # from -1 to 1, against the largest number shown
+    marked: bool = False
+
+
+class Grid(NamedTuple):
+    """The part of a matrix that is shown. Its labels are users' text."""
+
+    symbol: str
+    key: str
+    shape: tuple[int, int]
+    rows: list[str] | None
+    columns: list[str] | None
+    entries: list[list[Entry]]
+    is_result: bool = False
+    spare_columns: bool = False  # its column labels may be left off to save a line
+    remark: str = ""
+
+    @property
+    def size(self) -> str:
+        return f"{self.shape[0]}×{self.shape[1]}"
+
+    @property
+    def typed(self) -> str:
+        """The key, unless the symbol already spells it."""
+        return "" if self.key == self.symbol.rstrip("ᵀ") else self.key
+
+    @property
+    def tag(self) -> str:
+        return " ".join(filter(None, [self.typed and f"[{self.typed}]", self.remark]))
+
+    def part(self, start: int, stop: int) -> Grid:
+        return self._replace(
+            columns=self.columns and self.columns[start:stop],
+            entries=[row[start:stop] for row in self.entries],
+            remark="continued" if start else self.remark,
+        )
+
+
+class Pattern(NamedTuple):
+    """Where a square matrix is not zero."""
+
+    symbol: str
+    filled: Array
+
+
+class Equation(NamedTuple):
+    items: list[Grid | Pattern | str]  # matrices, and the signs between them
+
+
+class Heading(NamedTuple):
+    title: str
+    formula: str = ""  # ours alone, so it may be set as maths
+    key: str = ""
+    number: int | None = None
+
+
+class Text(NamedTuple):
+    text: str
+    kind: str = "plain"  # or note, quiet, strong, maths, code
+
+
+class Table(NamedTuple):
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    align: str  # l or r for each column
+    bars: Sequence[float] = ()  # from -1 to 1, drawn after each row
+
+
+class Flow(NamedTuple):
+    """Matrices with their shapes, and what turns each into the next."""
+
+    stops: list[str]
+    arrows: list[str]
+
+
+class Curve(NamedTuple):
+    losses: Sequence[float]
+
+    def heights(self, count: int) -> list[float]:
+        """From 0 to 1, each the mean of an equal stretch of epochs."""
+        size, count = len(self.losses), min(count, len(self.losses))
+        parts = [self.losses[k * size // count : (k + 1) * size // count] for k in range(count)]
+        means = [sum(part) / len(part) for part in parts]
+        return [mean / (max(means) or 1) for mean in means]
+
+
+Block = Heading | Text | Equation | Table | Flow | Curve

@@ -1,0 +1,53 @@
+"""Blocks as Markdown with `$$` maths, as GitHub renders it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from gcntrace.display import notation, tex, text
+from gcntrace.display.document import Block, Curve, Equation, Flow, Heading, Table, Text
+
+WIDTH = 100
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "$": "&#36;"}
+# Inside maths no escape works in Markdown, MathJax and KaTeX alike, so signs become look-alikes.
+_FULL_WIDTH = {ord(sign): ord(sign) + 0xFEE0 for sign in "\\{}$%&#^_~`*<>|"}
+
+
+def escape(words: str) -> str:
+    words = re.sub(r"[\\`*_\[\]|~#!@]|:(?=/|\w+:)|(?<=www)\.", r"\\\g<0>", notation.visible(words))
+    return re.sub("[<>&$]", lambda found: _ENTITIES[found[0]], words)
+
+
+def _label(words: str) -> str:
+    if key := re.match(r"\[(\w+)\]", words):  # one of our keys
+        return words.replace(key[0], key[1]).translate(_FULL_WIDTH)
+    return words.translate(_FULL_WIDTH | {ord("["): "［", ord("]"): "］"})
+
+
+def document(title: str, blocks: Iterable[Block]) -> str:
+    return "\n\n".join([f"# {title}", *(part for block in blocks for part in _parts(block))]) + "\n"
+
+
+def _parts(block: Block) -> Iterator[str]:
+    match block:
+        case Heading(title, formula, key, number):
+            yield f"## {f'{number}. ' if number else ''}{escape(title)}" + f" (`{key}`)" * bool(key)
+            if " = " in formula:
+                yield f"$$\n{tex.maths(formula)}\n$$"
+        case Text(words, "code"):
+            yield "    " + notation.visible(words.strip())
+        case Text(words, kind) if words:
+            line = re.sub(r"^(\d*)([-+=.)])(?= |$)", r"\1\\\2", escape(words.strip()))
+            yield f"> {line}" if kind == "note" else line
+        case Equation():
+            yield from (f"$$\n{line}\n$$" for line in tex.equation(block, WIDTH, _label, 100))
+        case Flow():
+            pieces = tex.flow(block)
+            yield from (f"$$\n{' '.join(pieces[k : k + 4])}\n$$" for k in range(0, len(pieces), 4))
+        case Table(headers, rows, align):
+            rule = ["--:" if side == "r" else ":--" for side in align]
+            lines = [map(escape, headers), rule, *(map(escape, row) for row in rows)]
+            yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        case Curve():
+            yield f"    loss {text.sparkline(block, 60)}"

@@ -1,0 +1,132 @@
+"""What `fit` adds to a trace, as blocks: the loss, how far to trust it, and the labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.display import notation
+from gcntrace.display.document import Block, Curve, Heading, Table, Text
+from gcntrace.display.report_cell import share_table
+from gcntrace.display.windows import Windows
+from gcntrace.errors import counted, listed
+from gcntrace.training.result import STATUSES, Fit
+from gcntrace.training.trust import AGREED, NO_PATH, NOTHING_PASSES, REVIEW, Score
+
+_ALL_ROWS_UP_TO = 50
+_ROWS_TO_REVIEW = 10
+
+
+def training(fit: Fit, windows: Windows) -> Iterator[Block]:
+    if not fit.losses:
+        return
+    first, last = (
+        notation.decimal(x, windows.view.digits) for x in (fit.losses[0], fit.losses[-1])
+    )
+    kept = f" Kept epoch {fit.epoch}, the best on the val labels." * bool(len(fit.task.val))
+    yield Heading("Training")
+    yield Curve(fit.losses)
+    yield Text(
+        f"The loss went from {first} to {last} in {counted(len(fit.losses), 'epoch')}.{kept}"
+    )
+
+
+def trust(fit: Fit) -> Iterator[Block]:
+    task, judged, verdicts = fit.task, fit.trust, fit.verdicts()
+    yield Heading("How far to trust it")
+    if judged:
+        if judged.graph_alone_is_better:
+            yield Text(verdicts.pop(0), "strong")
+        yield Text(f"Right answers on {judged.method}:")
+        names = sorted(judged.trials, key=lambda x: (x != judged.model, -judged.score(x).correct))
+        mark = " (chosen)" if fit.command else " (this model)"
+        rows = [[x + mark * (x == judged.model), str(judged.score(x))] for x in names]
+        bars = [judged.score(x).correct / len(judged.truth) for x in names]
+        yield Table(["method", "right"], rows, "lr", bars)
+    if len(task.train):
+        learned = Score.of(fit.predicted[task.train] == task.truth[task.train])
+        yield Text(f"The model gives back {learned} of the train labels.")
+    yield from (Text(verdict, "note") for verdict in verdicts)
+    if fit.test:
+        percent = 100 * fit.test.correct / fit.test.total
+        share = f" ({percent:.1f}%)" if fit.test.total >= 100 else ""
+        yield Text(f"Test accuracy: {fit.test}{share}, on labels that decided nothing.", "strong")
+    if fit.command:
+        yield Text("To run the chosen model again:")
+        yield Text(fit.command, "code")
+
+
+def labels(fit: Fit, windows: Windows) -> Iterator[Block]:
+    size, rule = len(fit.predicted), fit.rule
+    counts = dict(zip(STATUSES, np.bincount(fit.statuses, minlength=4).tolist(), strict=True))
+    yield Heading(f"Labels: {size - int(fit.task.given.sum())} filled in, {counts['given']} given")
+    passes, fails = f"score above {rule.threshold:.3f}", "a lower score"
+    if rule.by_graph:
+        passes, fails = "the graph alone says the same", "the graph alone differs or cannot say"
+    elif rule is NOTHING_PASSES:
+        fails = "nothing tells the right ones from the wrong"
+    meanings = {
+        AGREED: (passes, rule.agreed),
+        REVIEW: (fails, rule.review),
+        NO_PATH: ("not connected to a label that was learned", None),
+    }
+    summary = [
+        [str(counts[status]), status, meaning, str(score or "")]
+        for status, (meaning, score) in meanings.items()
+        if counts[status]
+    ]
+    if summary:
+        width = 4 if rule.agreed else 3
+        headers = ["nodes", "status", "meaning", "held out"][:width]
+        yield Table(headers, [row[:width] for row in summary], "rllr"[:width])
+        yield Text("")
+
+    positions = list(range(size))
+    if size > _ALL_ROWS_UP_TO and not windows.view.full:
+        urgency = np.array([3, 2, 0, 1])[fit.statuses]  # review, then no path, then agreed
+        positions = np.lexsort((fit.confidence, urgency))[:_ROWS_TO_REVIEW].tolist()
+        yield Text("The rows most worth review:")
+    rows = [
+        [row.node, row.label, "", row.status, "", ""]
+        if row.given
+        else [
+            row.node,
+            row.label,
+            f"{row.score:.2f}",
+            row.status,
+            row.graph_alone or "-",
+            _neighbours(fit, i),
+        ]
+        for i, row in zip(positions, fit.rows(positions), strict=True)
+    ]
+    yield Table(
+        ["node", "label", "score", "status", "graph_alone", "labelled neighbours"], rows, "llrlll"
+    )
+    rest = f"… and {size - len(rows)} more rows; -o labels.csv has all. " * (len(rows) < size)
+    yield Text(f"{rest}A score is not the chance of being right.", "quiet")
+
+
+def _neighbours(fit: Fit, i: int) -> str:
+    graph = fit.trace.graph
+    known = np.flatnonzero((storage.row(graph.adjacency, i) != 0) & fit.task.given)
+    return listed([f"{graph.nodes[j]}={fit.names[j]}" for j in known], 4)
+
+
+def why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
+    (row,) = fit.rows([node])
+    margin = fit.margin(row.node)
+    size = notation.decimal(margin.size, windows.view.digits)
+    yield Heading(f"Node {row.node}: {margin.winner} beats {margin.runner_up} by {size}")
+    yield Text("That margin, in scores before the last activation, by whose features gave it:")
+    if margin.shares:
+        given = {"given label": lambda j: fit.names[j] if fit.task.given[j] else "-"}
+        yield from share_table(margin.shares, node, windows, given)
+    alone = (
+        f"The graph alone says {row.graph_alone}."
+        if row.graph_alone
+        else "The graph alone cannot say."
+    )
+    status = f"Its label was given: {row.label}." if row.given else f"Status: {row.status}."
+    yield Text(f"{status} {alone}")

@@ -1,0 +1,258 @@
+"""A trace's steps as blocks: whole equations, windows or summaries, by the graph's size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container, Iterator
+from itertools import count, pairwise
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.steps import Step, downstream
+from gcntrace.algebra.terms import Cell
+from gcntrace.display import reach, working
+from gcntrace.display.document import Block, Equation, Flow, Grid, Heading, Pattern, Table, Text
+from gcntrace.display.windows import MEDIUM, WINDOW_ROWS, Focus, Windows
+from gcntrace.errors import counted, listed
+from gcntrace.trace import SMALL, named_operands
+
+_NEIGHBOURS = 12
+
+
+def sections(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block]:
+    """Every step, or only the matrices that were chosen."""
+    trace, numbers = windows.trace, count(1)
+    drawn: set[Step] = set()
+    for step in trace.sweep():
+        if chosen is not None and step not in chosen:
+            continue
+        is_square = step.rows.is_nodes and step.columns.is_nodes
+        in_equations = chosen is None and not windows.is_summary
+        in_equations &= windows.is_whole or not is_square
+        if step.is_given and in_equations:
+            continue  # it appears in the first equation that uses it
+        formula = step.formula if " = " in step.formula else ""
+        yield Heading(step.title, formula or step.symbol, step.key, next(numbers))
+        if windows.is_summary:
+            yield from _summary(step, windows)
+        elif in_equations:
+            items = equation(step, windows)
+            shown = {x.key for x in items if isinstance(x, Grid)}
+            fresh = [x for x in named_operands(step) if x.is_given and x not in drawn]
+            if left_out := [windows.grid(x) for x in fresh if x.key not in shown]:
+                yield Equation([*left_out])
+            drawn.update(fresh)
+            yield Equation(items)
+        elif is_square and not windows.is_whole:
+            drawn.add(step)
+            yield from _square(step, windows)
+        else:
+            yield Equation([windows.grid(step, is_result=True)])
+        yield from _asides(step, windows)
+        yield from (Text(note, "note") for note in trace.remarks.notes[step])
+
+
+def equation(
+    step: Step, windows: Windows, focus: Focus | None = None, marked: Container[Cell] = ()
+) -> list[Grid | Pattern | str]:
+    tokens = step.spelled()
+    matrices = sum(isinstance(token, Step) for token in tokens)
+    room = max(windows.width // (matrices + 1), 36)
+    result = windows.grid(step, focus=focus, marked=marked, is_result=True, room=room)
+    if step.is_given or not matrices:
+        return [result]
+    left: list[Grid | Pattern | str] = [
+        windows.grid(x, focus=focus, marked=marked, room=room) if isinstance(x, Step) else x
+        for x in tokens
+    ]
+    return [*left, "=", result]
+
+
+def _square(step: Step, windows: Windows) -> Iterator[Block]:
+    m = storage.dense(windows.trace.numbers[step])
+    if storage.count_nonzero(m) == np.count_nonzero(m.diagonal()):
+        yield Equation(
+            [
+                windows.grid(
+                    step, is_result=True, rows=_few(step, windows), columns=_few(step, windows)
+                )
+            ]
+        )
+    else:
+        room = max(windows.width - len(m) - 6, 36)
+        yield Equation(
+            [Pattern(step.symbol, m != 0), windows.grid(step, is_result=True, room=room)]
+        )
+    yield Text(_figures(step, windows), "quiet")
+
+
+def _few(step: Step, windows: Windows) -> list[int | None]:
+    return list(windows.positions(step.rows, 4, windows.focus))
+
+
+def _figures(step: Step, windows: Windows) -> str:
+    m, cells = windows.trace.numbers[step], math.prod(step.shape)
+    filled, numbers = storage.count_nonzero(m), storage.stored(m)
+    caption = f"{step.symbol} {step.shape[0]}×{step.shape[1]}"
+    if not filled:
+        return f"{caption}: all zero."
+    low, high = float(numbers.min()), float(numbers.max())
+    if 0 in (low, high):  # give the range of the non-zeros
+        low = float(numbers.min(where=numbers != 0, initial=math.inf))
+        high = float(numbers.max(where=numbers != 0, initial=-math.inf))
+    write = windows.formatter(step, [low, high])
+    span = f"all {write(low)}" if low == high else f"from {write(low)} to {write(high)}"
+    share = f"{filled} non-zero ({100 * filled / cells:.3g}%)" if filled < cells else "no zeros"
+    if step.rows is step.columns and filled == np.count_nonzero(m.diagonal()):
+        share = "diagonal"
+    return f"{caption}: {share}, {span}."
+
+
+def _summary(step: Step, windows: Windows) -> Iterator[Block]:
+    """Figures, and one node's part of the matrix: a corner of a large one shows only zeros."""
+    if max(step.shape) <= SMALL:
+        yield Equation([windows.grid(step, is_result=True)])
+        return
+    yield Text(_figures(step, windows))
+    m, node = windows.trace.numbers[step], windows.followed
+    if step.key == "A":
+        degrees = storage.row_counts(m)
+        alone = len(np.setdiff1d(np.flatnonzero(degrees == 0), storage.used_columns(m), True))
+        yield Text(
+            f"Neighbours per node: min {degrees.min()}, median {np.median(degrees):g}, "
+            f"max {degrees.max()}; {counted(alone, 'isolated node')}."
+        )
+    if step.key == "I":
+        return
+    if not (step.rows.is_nodes or step.columns.is_nodes):
+        rows = windows.positions(step.rows, 3, {})
+        yield Equation([windows.grid(step, is_result=True, rows=rows)])
+    elif step.rows.is_nodes:
+        places = np.flatnonzero(storage.row(m, node)).tolist()
+        remark = f"(one row: {len(places)} non-zero)" if step.columns.size > SMALL else "(one row)"
+        focus = {step.columns: places[:SMALL]}
+        grid = windows.grid(step, is_result=True, rows=[node], focus=focus)
+        yield Equation([grid._replace(remark=remark)])
+    else:
+        grid = windows.grid(step, is_result=True, columns=[node])
+        yield Equation([grid._replace(remark="(one column)")])
+
+
+def _asides(step: Step, windows: Windows) -> Iterator[Block]:
+    trace, node = windows.trace, windows.node
+    is_power = step.key[0] == "X" and step.key[1:].isdecimal() and not step.is_given
+    if step.key == "X1" and is_power:
+        row = windows.followed
+        column = int((storage.row(trace.numbers[step], row) != 0).argmax())
+        if node is None and not windows.is_summary and not trace.numbers[step][row, column]:
+            row, column = np.unravel_index(
+                (storage.dense(trace.numbers[step]) != 0).argmax(), step.shape
+            )  # type: ignore[assignment]
+        yield Text(
+            f"For example, {working.line(Cell(step, int(row), int(column)), windows)}", "maths"
+        )
+        if (
+            step.shape[0] <= MEDIUM
+            and step.shape[1] == 1
+            and (size := reach.lattice(trace.graph.adjacency))
+        ):
+            before, after = (_picture(x, size, windows) for x in (step.operands[1], step))
+            yield Text("The nodes form a grid. Laid out as an image, L x is 0 wherever x is flat:")
+            yield Equation([before, "→", after])
+    if node is not None and not windows.is_summary and step.rows.is_nodes != step.columns.is_nodes:
+        axis = step.columns if step.rows.is_nodes else step.rows
+        cells = [
+            Cell(step, *((node, k) if step.rows.is_nodes else (k, node))) for k in range(axis.size)
+        ]
+        cells = cells if axis.size <= SMALL else [x for x in cells if windows.text(x) != "0"]
+        parts = [windows.text(cell) for cell in cells[:SMALL]]
+        if axis is not SINGLE:
+            places = (x.column if step.rows.is_nodes else x.row for x in cells)
+            parts = [f"{axis.labels[k]}: {text}" for k, text in zip(places, parts, strict=False)]
+        rest = ", …" * (len(cells) > SMALL)
+        yield Text(
+            f"▸ Node {trace.graph.nodes[node]} in {step.symbol}: {', '.join(parts) or 'all 0'}{rest}"
+        )
+
+
+def _picture(step: Step, size: tuple[int, int], windows: Windows) -> Grid:
+    column = windows.grid(step, is_result=True, rows=range(step.shape[0]))
+    pixels = [row[0] for row in column.entries]
+    entries = [pixels[start : start + size[1]] for start in range(0, len(pixels), size[1])]
+    return column._replace(rows=None, columns=None, entries=entries, remark="(as an image)")
+
+
+def neighbourhood(windows: Windows, node: int) -> Iterator[Block]:
+    trace, names = windows.trace, windows.trace.graph.nodes
+    mixer = reach.mixer(trace)
+    m = trace.numbers[mixer]
+    row = storage.row(m, node)
+    places = sorted(np.flatnonzero(row).tolist(), key=lambda j: (j != node, -abs(row[j])))
+    shown = places if windows.view.full else places[:_NEIGHBOURS]
+    degrees = trace.steps.get("D_tilde") or trace.steps["D"]
+    yield Heading(f"Node {names[node]}: who reaches it")
+    rows = [
+        [
+            names[j] + " (self)" * (j == node),
+            *map(windows.text, (Cell(degrees, j, j), Cell(mixer, node, j))),
+        ]
+        for j in shown
+    ]
+    yield Table(
+        ["node", f"degree in {degrees.symbol}", f"coefficient in {mixer.symbol}"], rows, "lrr"
+    )
+    if len(shown) < len(places):
+        yield Text(f"… and {len(places) - len(shown)} more, with smaller coefficients.", "quiet")
+    total, field = 1, []
+    for number, ring in enumerate(reach.rings(m, node, reach.depth(trace)), 1):
+        total += len(ring)
+        first = listed([names[j] for j in ring[:WINDOW_ROWS]], WINDOW_ROWS)
+        field.append([str(number), str(total), first + ", …" * (len(ring) > WINDOW_ROWS)])
+    unit = "layer" if trace.model.kind == "gcn" else "step"
+    if field:
+        yield Text(f"Its receptive field, of {len(names)} nodes:")
+        yield Table([unit, "nodes", "newly reached"], field, "rrl")
+    else:
+        yield Text("Its receptive field is itself alone.")
+
+
+def shapes(windows: Windows) -> Iterator[Block]:
+    trace, model = windows.trace, windows.trace.model
+    forward = list(trace.steps.values())
+    forward = forward[: forward.index(trace.steps["mask"])] if "mask" in trace else forward
+    carries = downstream(trace.order, lambda x: x.is_given and x.key in ("X", "H0", "X0"))
+    path = [forward[-1]]
+    while sources := [x for x in named_operands(path[-1]) if x in carries]:
+        path.append(max(sources, key=forward.index))
+    path.reverse()
+
+    def caption(step: Step) -> str:
+        return f"{step.symbol} {step.shape[0]}×{step.shape[1]}"
+
+    def arrow(step: Step) -> str:
+        others = [caption(x) for x in named_operands(step) if x not in carries]
+        function = str(step.spelled()[0]).rstrip("(") if isinstance(step.spelled()[0], str) else ""
+        return (
+            ", ".join(others) or function or "no activation" * step.key.startswith("H") or "scale"
+        )
+
+    stops, arrows = [caption(x) for x in path], [arrow(x) for _, x in pairwise(path)]
+    if len(stops) > 10:
+        stops, arrows = [*stops[:4], *stops[-4:]], [*arrows[:3], "…", *arrows[-3:]]
+    yield Heading("Shapes")
+    yield Flow(stops, arrows)
+    size, width = len(trace.graph.nodes), len(model.features)
+    if model.kind != "laplacian":
+        columns = " → ".join(map(str, (width, *model.dims)))
+        last = trace.steps[f"W{len(model.dims) - 1}"].symbol
+        yield Text(
+            f"Rows stay N = {size} (nodes). Columns go {columns}, set by the columns of {last}."
+        )
+    elif model.classes:
+        yield Text(f"y has a column for each of the N = {size} nodes, and as many rows as W has.")
+    else:
+        yield Text(
+            f"L is N×N, so every power keeps the shape of X: {size} nodes by {counted(width, 'feature')}."
+        )

@@ -1,0 +1,73 @@
+"""Breaking an equation into lines, for any format that has a width."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from gcntrace.display.document import Grid, Pattern
+
+Item = Grid | Pattern | str
+Measure = Callable[[Item], int]
+
+
+def wrap(items: Sequence[Item], width: int, measure: Measure) -> list[list[Item]]:
+    """Each sign stays with its matrix, and operands give up column labels to save a line."""
+    spare = [
+        x._replace(columns=None) if isinstance(x, Grid) and x.spare_columns else x for x in items
+    ]
+    return min((_filled(x, width, measure) for x in (items, spare)), key=len)
+
+
+def _filled(items: Sequence[Item], width: int, measure: Measure) -> list[list[Item]]:
+    lines: list[list[Item]] = []
+    for group in _fitted(grouped(items), width, measure):
+        above = [x.rows for x in (lines[-1] if lines else ()) if isinstance(x, Grid)]
+        beside = [
+            x._replace(rows=None)
+            if isinstance(x, Grid) and x.rows in [*filter(None, above)][-1:]
+            else x
+            for x in group
+        ]
+        is_continued = any(isinstance(x, Grid) and x.remark == "continued" for x in group)
+        if lines and not is_continued and sum(map(measure, lines[-1] + beside)) <= width:
+            lines[-1] += beside
+        else:
+            lines.append(group)
+    return lines
+
+
+def grouped(items: Sequence[Item]) -> list[list[Item]]:
+    """Each matrix with the signs before it and the brackets after it."""
+    groups: list[list[Item]] = [[]]
+    for item in items:
+        closes = isinstance(item, str) and item[0] in "),"
+        if not closes and any(not isinstance(x, str) for x in groups[-1]):
+            groups.append([])
+        groups[-1].append(item)
+    return groups
+
+
+def _fitted(groups: list[list[Item]], width: int, measure: Measure) -> Iterator[list[Item]]:
+    """The groups, with any matrix that is too wide split into blocks of columns."""
+    for group in groups:
+        place = next((k for k, x in enumerate(group) if isinstance(x, Grid)), None)
+        if place is None or sum(map(measure, group)) <= width:
+            yield group
+            continue
+        room = width - sum(measure(x) for x in group if isinstance(x, str))
+        grid = group[place]
+        assert isinstance(grid, Grid)
+        first, *others = _column_blocks(grid, room, measure)
+        blocks: list[list[Item]] = [[*group[:place], first], *([x] for x in others)]
+        blocks[-1] += group[place + 1 :]
+        yield from blocks
+
+
+def _column_blocks(grid: Grid, room: int, measure: Measure) -> Iterator[Grid]:
+    start, count = 0, len(grid.entries[0])
+    while start < count:
+        stop = start + 1
+        while stop < count and measure(grid.part(start, stop + 1)) <= room:
+            stop += 1
+        yield grid.part(start, stop)
+        start = stop
