@@ -11,6 +11,7 @@ from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted
 
 DUPLICATES = ("max", "sum")
+AS_UNDIRECTED = "It was read as undirected; --directed keeps the directions."
 
 
 class Edges(NamedTuple):
@@ -43,73 +44,80 @@ class Edges(NamedTuple):
         return np.argsort(np.unique(named, return_index=True)[1])
 
 
-def adjacency(edges: Edges, size: int, directed: bool, duplicates: str) -> tuple[Value, list[str]]:
-    """A, and notes on the edges that were merged or dropped."""
+class Adjacency(NamedTuple):
+    listed: Edges
+    matrix: Value
+    notes: list[str]  # on the edges that were merged or dropped
+
+    def renumbered(self, rows: Array, size: int) -> Adjacency:
+        """With node k in row `rows[k]`, among `size` nodes."""
+        stays = np.array_equal(rows, np.arange(len(rows)))
+        if stays and size == len(rows):
+            return self
+        listed = self.listed if stays else self.listed.renumbered(rows)
+        return Adjacency(listed, storage.moved(self.matrix, rows, size), self.notes)
+
+
+def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) -> Adjacency:
     duplicates = "max" if edges.from_matrix else duplicates
+    # One sort does it all. A key is the pair of nodes, and last a bit for the way it was listed.
     sources, targets, weights = edges[:3]
-    if not directed:
-        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    keys, weights = _merged(sources, targets, weights, size, duplicates)
-    del sources, targets
-    if not np.isfinite(weights).all():
-        raise GcntraceError("the edges' weights must be finite numbers, also when summed.")
-
-    notes = []
-    repeats = len(edges.sources) - len(keys)
-    if repeats and not edges.from_matrix:
-        how = "keeping the largest weight (--duplicates sum adds them)"
-        how = how if duplicates == "max" else "adding their weights"
-        notes.append(f"Merged {counted(repeats, 'row')} that repeated an edge, {how}.")
-    if not directed and (repeats or edges.from_matrix):
-        notes += _direction_notes(edges, size, keys)
-    if zeros := len(keys) - np.count_nonzero(weights):
-        notes.append(f"Dropped {counted(int(zeros), 'edge')} of weight 0.")
-        keys, weights = keys[weights != 0], weights[weights != 0]
-
-    rows, columns = (part.astype(np.int32) for part in np.divmod(keys, size))
-    del keys
-    A = storage.from_entries(rows, columns, weights, (size, size))
-    if not directed:
-        loops = rows == columns
-        del rows, columns, weights
-        A = A + (A - storage.diagonal(A.diagonal()) if loops.any() else A).T
-    return A, notes
-
-
-def _merged(
-    sources: Array, targets: Array, weights: Array | None, size: int, duplicates: str
-) -> tuple[Array, Array]:
-    """Each distinct pair as source × size + target, in order, with its weight."""
-    keys = sources.astype(np.int64)
+    keys = (sources if directed else np.minimum(sources, targets)).astype(np.int64)
     keys *= size
-    keys += targets
-    if weights is None:
+    keys += targets if directed else np.maximum(sources, targets)
+    keys *= 2
+    keys += not directed and sources > targets
+    if weights is None and duplicates == "max":
         keys.sort()
     else:
         order = np.argsort(keys)
-        keys, weights = keys[order], weights[order]
+        keys, weights = keys[order], np.ones(len(keys)) if weights is None else weights[order]
+    keys, ways = _merged(keys, weights, duplicates)
+    keys >>= 1
+    mutual = np.flatnonzero(keys[1:] == keys[:-1])
+    is_lopsided = ways is not None and not np.array_equal(ways[mutual], ways[mutual + 1])
+    keys, weights = _merged(keys, ways, duplicates)
+
+    notes = []
+    if (repeats := len(sources) - len(keys)) and not edges.from_matrix:
+        how = "keeping the largest weight (--duplicates sum adds them)"
+        how = how if duplicates == "max" else "adding their weights"
+        notes.append(f"Merged {counted(repeats, 'row')} that repeated an edge, {how}.")
+    rows = (keys // size).astype(np.int32)
+    keys -= rows * np.int64(size)
+    columns = keys.astype(np.int32)
+    del keys
+    if not directed:
+        single = int(np.count_nonzero(rows != columns)) - len(mutual)
+        notes += _direction_notes(single, len(mutual), is_lopsided, edges.from_matrix)
+    if weights is not None and not np.isfinite(weights).all():
+        raise GcntraceError("the edges' weights must be finite numbers, also when summed.")
+    if weights is not None and not (kept := weights != 0).all():
+        notes.append(f"Dropped {counted(int((~kept).sum()), 'edge')} of weight 0.")
+        rows, columns, weights = rows[kept], columns[kept], weights[kept]
+    A = storage.of_edges(rows, columns, weights, size, mirrored=not directed)
+    return Adjacency(edges, A, notes)
+
+
+def _merged(keys: Array, weights: Array | None, duplicates: str) -> tuple[Array, Array | None]:
+    """Sorted keys without their repeats, and the weight of each."""
     first = np.ones(len(keys), bool)
     first[1:] = keys[1:] != keys[:-1]
-    if weights is None and duplicates == "max":
-        return keys[first], np.ones(np.count_nonzero(first))
+    if first.all():
+        return keys, weights
     merge = np.maximum if duplicates == "max" else np.add
-    weights = np.ones(len(keys)) if weights is None else weights
     with np.errstate(over="ignore"):
-        return keys[first], merge.reduceat(weights, np.flatnonzero(first))
+        return keys[first], None if weights is None else merge.reduceat(
+            weights, np.flatnonzero(first)
+        )
 
 
-def _direction_notes(edges: Edges, size: int, pairs: Array) -> list[str]:
+def _direction_notes(single: int, mutual: int, is_lopsided: bool, is_matrix: bool) -> list[str]:
     """A list in which some edges go both ways and some do not was probably meant as directed."""
-    arrows, weights = _merged(*edges[:3], size, "max")
-    loops = np.count_nonzero(pairs % (size + 1) == 0)
-    mutual = len(arrows) - len(pairs)
-    single = len(pairs) - loops - mutual
-    advice = "It was read as undirected; --directed keeps the directions."
-    if single and (edges.from_matrix or mutual > single / 100):
-        counts = f"{counted(int(single), 'edge')} one way and {mutual} both ways"
-        return [f"The graph looks directed: it lists {counts}. {advice}"]
-    if mutual and not single and edges.weights is not None:
-        rows, columns = np.divmod(arrows, size)
-        if not np.array_equal(weights, weights[np.argsort(columns * size + rows)]):
-            return [f"The graph looks directed: an edge's weight depends on its way. {advice}"]
-    return []
+    if single and (is_matrix or mutual > single / 100):
+        sign = f"it lists {counted(single, 'edge')} one way and {mutual} both ways"
+    elif is_lopsided:
+        sign = "an edge's weight depends on its way"
+    else:
+        return []
+    return [f"The graph looks directed: {sign}. {AS_UNDIRECTED}"]

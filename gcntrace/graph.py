@@ -15,7 +15,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.edges import DUPLICATES, Edges, adjacency
+from gcntrace.edges import DUPLICATES, Adjacency, Edges, build_adjacency
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted, require_choice
 from gcntrace.names import clean, natural
 
@@ -52,7 +52,7 @@ class Graph:
         adjacency: Any = None,
         features: Any = None,
         *,
-        edges: Iterable[Sequence[Any]] | Edges | None = None,
+        edges: Iterable[Sequence[Any]] | None = None,
         nodes: Iterable[Any] | None = None,
         feature_names: Iterable[Any] | None = None,
         labels: Any = None,
@@ -66,7 +66,6 @@ class Graph:
         self.duplicates = duplicates
         self.origin = Origin(labels=labels)
         self.columns: dict[str, list[str]] = {}  # what is known of each node besides its features
-        self.notes: list[str] = []
         if hasattr(adjacency, "is_multigraph"):
             nodes = list(adjacency if nodes is None else nodes)
             edges = list(adjacency.edges(data="weight", default=1))
@@ -76,16 +75,21 @@ class Graph:
             if features is None and numeric:
                 features, feature_names = list(zip(*numeric.values(), strict=True)), list(numeric)
 
-        if isinstance(edges, Edges):  # from a reader, which has checked everything
-            self.nodes, self.listed = tuple(nodes or ()), edges
-        elif edges is None:
-            self.nodes, self.listed = _of_matrix(adjacency, nodes)
+        if isinstance(adjacency, Adjacency):  # from a reader, which has checked everything
+            self.nodes, built = tuple(nodes or ()), adjacency
         else:
-            self.nodes, self.listed = _of_pairs(edges, nodes)
+            self.nodes, given = (
+                _of_matrix(adjacency, nodes) if edges is None else _of_pairs(edges, nodes)
+            )
+            built = build_adjacency(given, len(self.nodes), directed, duplicates)
+            features = copy.deepcopy(features)  # the caller may go on to change its array
         if not self.nodes:
             raise GcntraceError("the graph has no nodes.")
+        self.listed, self.adjacency, self.notes = built
+        self.self_loops = int(np.count_nonzero(self.adjacency.diagonal()))
+        between = int(storage.row_counts(self.adjacency).sum()) - self.self_loops
+        self.edges = between if directed else between // 2
         self._set_features(features, feature_names)
-        self._set_adjacency()
 
     def _take_attributes(self, data: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
         """Keep networkx's node attributes as columns, and return those that are features."""
@@ -111,15 +115,6 @@ class Graph:
         names = getattr(features, "columns", None) if names is None else names
         default = (f"f{j}" for j in range(width))
         self.feature_names = _distinct(default if names is None else names, width, "feature_names")
-
-    def _set_adjacency(self) -> None:
-        self.adjacency, notes = adjacency(
-            self.listed, len(self.nodes), self.directed, self.duplicates
-        )
-        self.notes += notes
-        self.self_loops = int(np.count_nonzero(self.adjacency.diagonal()))
-        between = storage.count_nonzero(self.adjacency) - self.self_loops
-        self.edges = between if self.directed else between // 2
 
     @cached_property
     def node_axis(self) -> Axis:
@@ -157,7 +152,7 @@ class Graph:
 
 def _matrix(given: Any, what: str) -> Value:
     try:
-        m = given.tocsr().copy() if storage.is_sparse(given) else np.asarray(given, float)
+        m: Value = given.tocsr().copy() if storage.is_sparse(given) else np.asarray(given, float)
     except (TypeError, ValueError) as error:
         raise GcntraceError(f"the {what} must be a matrix of numbers: {error}.") from error
     if storage.is_sparse(m):

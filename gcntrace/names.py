@@ -16,6 +16,16 @@ def clean(name: object) -> str:
     return unicodedata.normalize("NFC", str(name).strip())
 
 
+def clean_all(names: list[str]) -> list[str]:
+    """`clean` for many, without a call for each where they are plain already."""
+    joined = "".join(names)
+    return (
+        names
+        if joined.isascii() and joined.isprintable() and " " not in joined
+        else list(map(clean, names))
+    )
+
+
 def clean_label(label: object) -> str:
     """The class that a cell names, or "" for none.
 

@@ -35,9 +35,8 @@ def diagnose(
     formula = model.formula(graph.node_axis)
     values = bind(graph, formula, weights.arrays)
     theirs = their_numbers.read(against, by_key(formula), graph)
-    endings = dict.fromkeys(
-        [model.last_activation, *(() if layers.last_activation else USUAL_ENDINGS)]
-    )
+    usual = USUAL_ENDINGS if model.dims[-1] > 1 else ("none",)  # one column's softmax is all 1
+    endings = dict.fromkeys([model.last_activation, *(() if layers.last_activation else usual)])
     search = Search(graph, model, values, theirs.targets, list(endings))
 
     agreement = search.matching([Suspect()], progress)

@@ -17,7 +17,7 @@ from gcntrace.algebra.shortcuts import weights_first
 from gcntrace.algebra.steps import Step, by_key
 from gcntrace.checking.mistakes import CONVENTIONS, MISTAKES, Mistake, commit
 from gcntrace.checking.theirs import Target
-from gcntrace.edges import adjacency
+from gcntrace.edges import build_adjacency
 from gcntrace.graph import Graph
 from gcntrace.models.model import Model
 from gcntrace.progress import Progress
@@ -62,7 +62,7 @@ class Search:
         order = np.arange(size), graph.listed.first_seen(size), np.ones(size)
         self._values = values.fork(
             {
-                "A as listed": adjacency(graph.listed, size, True, graph.duplicates)[0],
+                "A as listed": build_adjacency(graph.listed, size, True, graph.duplicates).matrix,
                 "edge order": storage.from_entries(*order, (size, size)),
             }
         )

@@ -22,6 +22,7 @@ from gcntrace.readers.source import Source
 from gcntrace.readers.weights import PICKLES
 
 FLOAT32 = 1e-5  # of the matrix's largest value: what a dozen layers in single precision stay within
+_OF_SOME_CONVENTIONS = ("D_inv", "D_inv_sqrt", "D_out", "D_out_inv_sqrt")
 
 
 class Target(NamedTuple):
@@ -69,6 +70,7 @@ def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
         found = {last: only} if only.values.shape == steps[last].shape else found
     if "X" in found and "X" not in steps:
         found["H0"] = found.pop("X")
+    found = {key: x for key, x in found.items() if key in steps or key not in _OF_SOME_CONVENTIONS}
     for key in (key for key in found if key not in steps):
         raise GcntraceError(f"{name}: there is no step {quoted(key)}. {nearest(key, list(steps))}")
     if not found:

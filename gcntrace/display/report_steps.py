@@ -94,18 +94,14 @@ def _few(step: Step, windows: Windows) -> list[int | None]:
 
 def _figures(step: Step, windows: Windows) -> str:
     m, cells = windows.trace.numbers[step], math.prod(step.shape)
-    filled, numbers = storage.count_nonzero(m), storage.stored(m)
+    filled, low, high = storage.extent(m)
     caption = f"{step.symbol} {step.shape[0]}×{step.shape[1]}"
     if not filled:
         return f"{caption}: all zero."
-    low, high = float(numbers.min()), float(numbers.max())
-    if 0 in (low, high):  # give the range of the non-zeros
-        low = float(numbers.min(where=numbers != 0, initial=math.inf))
-        high = float(numbers.max(where=numbers != 0, initial=-math.inf))
     write = windows.formatter(step, [low, high])
     span = f"all {write(low)}" if low == high else f"from {write(low)} to {write(high)}"
     share = f"{filled} non-zero ({100 * filled / cells:.3g}%)" if filled < cells else "no zeros"
-    if step.rows is step.columns and filled == np.count_nonzero(m.diagonal()):
+    if step.rows is step.columns and step.shape[0] >= filled == np.count_nonzero(m.diagonal()):
         share = "diagonal"
     return f"{caption}: {share}, {span}."
 

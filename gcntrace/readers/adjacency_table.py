@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from gcntrace.algebra import storage
 from gcntrace.edges import Edges
 from gcntrace.errors import GcntraceError, listed
 from gcntrace.names import clean
@@ -56,21 +55,20 @@ def read(table: Table) -> Listing:
     if not table.header and width < rows <= min(len(row.cells) for row in table.head):
         table.width = width = rows  # the last columns are blank
     labelled = rows == width - 1 and (bool(table.header) or not is_number(table.head[0].cells[0]))
-    blocks = list(table.blocks([0] * labelled, range(labelled, width), blank=0))
+    lines, cells, A = table.read([0] * labelled, range(labelled, width), blank=0)
     for j in range(labelled, width):
         table.require_numbers(j, "Write 0, or leave it blank, for no edge.")
-    lines = np.concatenate([block.lines for block in blocks])
     size = width - labelled
     if len(lines) != size:
         raise GcntraceError(
             f"{table.name} has {len(lines)} rows and {size} columns, but an adjacency matrix is "
             "square. A node with no edge needs a row with a 0 in it."
         )
-    edges = Edges.of_matrix(storage.stack([block.numbers for block in blocks]))
+    edges = Edges.of_matrix(A)
 
     top = [clean(name) for name in table.header[labelled:]] if table.header else None
     if labelled:
-        names = table.ids(np.concatenate([block.texts[0] for block in blocks]), lines, 0)
+        names = table.ids(cells[0], lines, 0)
     else:
         names = top or list(map(str, range(size)))
     if top and (len(set(top)) < size or set(top) != set(names)):

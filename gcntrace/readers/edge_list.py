@@ -38,7 +38,8 @@ def read(table: Table, columns: Sequence[str]) -> Listing:
     ends, weight = chosen[:2], chosen[2:]
     _refuse_second_header(table, ends)
 
-    numbering, ids, weights, lines = Numbering(), [], [], []
+    ids: list[Array] = []
+    numbering, weights, lines = Numbering(), [], []
     all_integers = True
     for block in table.blocks(ends, weight, integer_ids=True):
         pairs = np.stack(block.texts, axis=1)
@@ -58,7 +59,9 @@ def read(table: Table, columns: Sequence[str]) -> Listing:
     if not all_integers:
         names, edges = numbering.finish(edges)
     listing = Listing(names, edges, _describe(table, chosen), table.notes, np.concatenate(lines))
-    _check_names(table, listing, ends)
+    listing.is_sorted = all_integers
+    if not all_integers:
+        _check_names(table, listing, ends)
     unused = [table.title(j) for j in range(index, table.width) if j not in chosen]
     if unused:
         listing.notes.append(f"{table.name}: not used: {listed(unused, 12)}.")
@@ -81,7 +84,10 @@ def _ranked(pairs: Array) -> tuple[list[str], Array]:
     if pairs.min() >= 0 and pairs.max() < 4 * pairs.size:  # a look-up table beats sorting
         present = np.zeros(pairs.max() + 1, bool)
         present[pairs] = True
-        distinct, ranks = np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[pairs]
+        distinct = np.flatnonzero(present)
+        ranks: Array = (
+            pairs if present.all() else (np.cumsum(present, dtype=np.int32) - 1).take(pairs)
+        )
     else:
         distinct, ranks = np.unique(pairs, return_inverse=True)
     return list(map(str, distinct.tolist())), ranks.reshape(-1, 2).astype(np.int32, copy=False)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gcntrace import limits
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted, listed, quoted
@@ -43,7 +42,7 @@ def open_table(source: Source, label: str | None = None) -> Table:
     return Table(source, has_usual_name, is_surely_header)
 
 
-def read(source: Source, nodes: Sequence[str], missing: str, label: str | None) -> NodeTable:
+def read(source: Source, nodes: list[str], missing: str, label: str | None) -> NodeTable:
     """`nodes` are those of the edges. `label` may name a column that must stay out of X."""
     if source.suffix in (".npy", ".mtx"):
         return _read_array(source, nodes, missing)
@@ -59,16 +58,7 @@ def read(source: Source, nodes: Sequence[str], missing: str, label: str | None) 
     # Most tables have ids first, and leaving them out here saves a copy of the whole matrix.
     rest = [j for j in numbers if j != 0]
 
-    blocks, held = [], 0
-    for block in table.blocks(texts, rest):
-        blocks.append(block._replace(numbers=storage.compact(block.numbers)))
-        held += storage.stored(blocks[-1].numbers).size
-        limits.require(f"numbers in {table.name}", held, limits.CELLS, "Use fewer features.")
-    lines = np.concatenate([block.lines for block in blocks])
-    cells = {j: np.concatenate([b.texts[k] for b in blocks]).tolist() for k, j in enumerate(texts)}
-    X = storage.stack([block.numbers for block in blocks])
-    del blocks
-
+    lines, cells, X = table.read(texts, rest)
     key = _id_column(table, named, cells, nodes)
     is_index = bool(header) and header[0] in ("", "Unnamed: 0", "...1")
     if key != 0 and 0 in numbers and not is_index:
@@ -91,7 +81,9 @@ def read(source: Source, nodes: Sequence[str], missing: str, label: str | None) 
         notes.append(f"{table.name}: not features: {listed(reasons, 12)}.")
     if key is None:
         notes.append(_NO_IDS.format(table.name))
-    ids = None if key is None else table.ids(cells[key], lines, key)
+    ids = (
+        None if key is None else nodes if cells[key] == nodes else table.ids(cells[key], lines, key)
+    )
     if ids and ids[-1].casefold() in ("total", "totals", "sum", "合计") and ids[-1] not in nodes:
         raise table.error(lines[-1], key or 0, "this row looks like totals, not a node. Delete it.")
     return NodeTable(ids, X, _feature_names(table, used), columns, lines, table.notes + notes)

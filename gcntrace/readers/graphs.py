@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gcntrace import limits
+from gcntrace.algebra.storage import Array
+from gcntrace.edges import AS_UNDIRECTED, DUPLICATES, Adjacency, build_adjacency
 from gcntrace.errors import GcntraceError, counted, listed, quoted, require_choice
 from gcntrace.files import PathLike
 from gcntrace.graph import Graph, Origin
@@ -18,9 +22,11 @@ from gcntrace.progress import Progress, silent
 from gcntrace.readers import adjacency_table, binary, edge_list, graph_formats, line_formats
 from gcntrace.readers import features as feature_tables
 from gcntrace.readers.features import NodeTable
-from gcntrace.readers.listing import DIRECTED_NOTE, Listing
+from gcntrace.readers.listing import Listing
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
+
+_MANY_EDGES = 1_000_000
 
 
 def load(
@@ -41,6 +47,7 @@ def load(
     NAME.features.csv and NAME.labels.csv beside the file are used unless others are named.
     `labels` is a file, or a column of the features that is then kept out of X.
     """
+    require_choice("--duplicates", duplicates, DUPLICATES)
     require_choice("--missing", missing, feature_tables.MISSING_RULES)
     chosen = columns.split(",") if isinstance(columns, str) else columns or ()
     chosen = [str(name).strip() for name in chosen]
@@ -70,33 +77,44 @@ def load(
 
     features = features or _companion(source, "features")
     table_source = opened(features) if features else listing.attributes
+    edges = listing.edges.both_ways() if directed and listing.directed is False else listing.edges
+    build = partial(build_adjacency, edges, len(listing.names), directed, duplicates)
+    built = _meanwhile(build) if len(edges.sources) > _MANY_EDGES else build
     table = NodeTable(None, None, [])
     if table_source:
         label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
         table = feature_tables.read(table_source, listing.names, missing, label)
-        origin.table = table_source.name
+        origin.table, origin.lines = table_source.name, table.lines
         origin.description += f" Features: {table_source.name}." * bool(table.names)
-    nodes = _in_row_order(listing, table, source, origin, missing)
+    nodes, rows = _in_row_order(listing, table, source, origin.table, missing)
 
-    edges = listing.edges
-    if edges.weights is not None and listing.lines is not None:
-        for k in np.flatnonzero(edges.weights < 0)[::-1].tolist():
-            place = source.place(listing.lines[k])
-            origin.negative_edges |= {int(edges.sources[k]): place, int(edges.targets[k]): place}
-    listing.lines = None
+    if listing.edges.weights is not None and listing.lines is not None:
+        for k in np.flatnonzero(listing.edges.weights < 0)[::-1].tolist():
+            ends = rows[[edges.sources[k], edges.targets[k]]].tolist()
+            origin.negative_edges |= dict.fromkeys(ends, source.place(listing.lines[k]))
     graph = Graph(
-        features=table.values if table.names else None,
-        edges=edges.both_ways() if directed and listing.directed is False else edges,
+        built().renumbered(rows, len(nodes)),
+        table.values if table.names else None,
         nodes=nodes,
         feature_names=table.names,
         directed=directed,
         duplicates=duplicates,
     )
     if listing.directed and not directed and not any("looks directed" in x for x in graph.notes):
-        graph.notes.append(DIRECTED_NOTE.format(source.name))
+        graph.notes.append(f"{source.name} calls itself directed. {AS_UNDIRECTED}")
     graph.notes[:0] = listing.notes + table.notes
     graph.origin, graph.columns = origin, table.columns
     return graph
+
+
+def _meanwhile(work: Callable[[], Adjacency]) -> Callable[[], Adjacency]:
+    """Start on another thread. Sorting edges frees the GIL, which parsing the features needs."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future.result
 
 
 def _listing(source: Source, columns: list[str], matrix: bool) -> Listing:
@@ -124,34 +142,33 @@ def _companion(source: Source, kind: str) -> Path | None:
 
 
 def _in_row_order(
-    listing: Listing, table: NodeTable, source: Source, origin: Origin, missing: str
-) -> list[str]:
-    """The nodes as the table lists them, else in natural order. Renumbers the edges to match."""
+    listing: Listing, table: NodeTable, source: Source, table_name: str, missing: str
+) -> tuple[list[str], Array]:
+    """The nodes as the table lists them, else in natural order. And each listed node's row."""
     names = listing.names
-    nodes = table.ids or sorted(names, key=natural)
+    nodes = table.ids or (names if listing.is_sorted else sorted(names, key=natural))
+    rows: Array = np.arange(len(names), dtype=np.int32)
     absent: list[str] = []
     if nodes != names:
-        row_of = {name: row for row, name in enumerate(nodes)}
-        absent = sorted((name for name in names if name not in row_of), key=natural)
+        row_of = dict(zip(nodes, count()))
+        rows = np.fromiter(map(row_of.get, names, repeat(-1)), np.int32)
+        lacking = sorted(np.flatnonzero(rows < 0).tolist(), key=lambda k: natural(names[k]))
+        absent = [names[k] for k in lacking]
         if absent and table.names and missing == "error":
-            raise _no_row(listing, absent, source, origin.table, nodes)
-        if len(nodes) > len(names) - len(absent):
-            linked = set(names)
-            alone = [name for name in nodes if name not in linked]
+            raise _no_row(listing, absent, source, table_name, nodes)
+        rows[lacking] = len(nodes) + np.arange(len(lacking))
+        uses = np.bincount(rows, minlength=len(nodes))
+        if alone := [nodes[row] for row in np.flatnonzero(uses == 0)]:
             table.notes.append(
-                f"{counted(len(alone), 'node')} in {origin.table} but in no edge, so isolated: "
+                f"{counted(len(alone), 'node')} in {table_name} but in no edge, so isolated: "
                 f"{listed(alone)}."
             )
-        row_of |= {name: row for row, name in enumerate(absent, len(nodes))}
-        rows = np.fromiter(map(row_of.__getitem__, names), np.int32)
-        listing.edges = listing.edges.renumbered(rows)
     if table.names:
         table.values, notes = feature_tables.filled(table.values, len(absent), missing)
         table.notes += notes
     for cells in table.columns.values():
         cells += [""] * len(absent)
-    origin.lines = table.lines
-    return nodes + absent
+    return nodes + absent, rows
 
 
 def _no_row(

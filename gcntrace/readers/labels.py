@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gcntrace.algebra import storage
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
 from gcntrace.graph import Graph
@@ -132,9 +130,7 @@ def _of_file(graph: Graph, path: Path) -> Labels:
     _settle_header(table, row_of)
     node, label, split = _columns(table)
     wanted = [j for j in (node, label, split) if j is not None]
-    blocks = list(table.blocks(wanted, []))
-    lines = np.concatenate([block.lines for block in blocks])
-    cells = {j: np.concatenate([b.texts[k] for b in blocks]).tolist() for k, j in enumerate(wanted)}
+    lines, cells, _ = table.read(wanted, [])
 
     if node is not None:
         ids = table.ids(cells[node], lines, node)
@@ -170,7 +166,7 @@ def _of_file(graph: Graph, path: Path) -> Labels:
 def _settle_header(table: Table, nodes: Mapping[str, int]) -> None:
     """Text labels give a header nothing to stand out from, but the graph knows its nodes."""
     first, *rest = table.head
-    if table.header or not rest or table.width < 2 or len(first.cells) < 2:
+    if table.header or not rest or table.width < 2 or len(first.cells) < table.width:
         return
     if clean(first.cells[0]) not in nodes and first.cells[1] not in table.head_column(1)[1:]:
         table.header, table.head = first.cells[: table.width], rest

@@ -75,14 +75,12 @@ def head_lines(source: Source) -> list[str]:
     lines: list[str] = []
     rows = characters = 0
     for _, text in source.chunks():
-        for line in text.split("\n", 20 * HEAD_LINES)[:-1]:
+        for line in text.split("\n")[:-1]:
             lines.append(line)
             rows += bool(line.strip()) and not line.startswith(("# ", "% "))
             characters += len(line)
             if rows >= HEAD_LINES or (rows > 8 and characters > HEAD_CHARACTERS):
                 return lines
-        if len(lines) >= 20 * HEAD_LINES:
-            break
     return lines
 
 
@@ -160,7 +158,16 @@ def _separator(lines: list[str], source: Source) -> str:
         for line in data
         if "," in line
     )
-    if spaces >= 0.5 and (scores.get(best, 0) < 0.5 or decimal_commas):
+    # Words that line up where the tabs do not are columns with a mix of tabs and spaces.
+    is_mixed = (
+        best == "\t"
+        and len({len(line.split()) for line in data}) == 1
+        and (
+            len({line.count("\t") for line in data[1:]} | {len(data[0].split()) - 1}) > 1
+            and len({line.count("\t") for line in data}) > 1
+        )
+    )
+    if spaces >= 0.5 and (scores.get(best, 0) < 0.5 or decimal_commas or is_mixed):
         return " "
     return best
 
@@ -201,15 +208,15 @@ def _table_start(rows: list[Row], separator: str, is_surely_header: IsHeader) ->
         elif row.cells[0].startswith(("#", "%")):
             if row.extent == width and not (below and is_comment(below[0], width)):
                 return index
-        elif not _is_title(row, below, width):
+        elif not _is_title(row, below, width, separator):
             return index
     return len(rows)
 
 
-def _is_title(row: Row, below: list[Row], width: int) -> bool:
+def _is_title(row: Row, below: list[Row], width: int, separator: str) -> bool:
     if not below or all(not cell or is_number(cell) for cell in row.cells):
         return False
-    if row.filled == 1 < width:
+    if row.filled == 1 < width or (separator == " " and row.extent > width + 1):
         return True
     gap = next((k for k, x in enumerate(below[:8]) if x.line > row.line + k + 1), None)
     return gap is not None and _tops_numbers(below[gap].cells, below[gap + 1 :])

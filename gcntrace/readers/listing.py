@@ -11,13 +11,8 @@ import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.edges import Edges
-from gcntrace.names import clean
+from gcntrace.names import clean_all
 from gcntrace.readers.source import Source
-
-DIRECTED_NOTE = (
-    "{} says that its edges are directed. They were read as undirected; --directed keeps the "
-    "directions."
-)
 
 
 @dataclass
@@ -27,6 +22,7 @@ class Listing:
     description: str  # how the file was read
     notes: list[str] = field(default_factory=list)
     lines: Array | None = None  # of each edge
+    is_sorted: bool = False  # the names are in natural order already
     directed: bool | None = None  # what the file says of itself, if anything
     attributes: Source | None = None  # a table of the nodes, if the file holds one
 
@@ -41,7 +37,7 @@ class Numbering:
         return np.fromiter(map(self._numbers.__getitem__, ids), np.int32)
 
     def finish(self, edges: Edges) -> tuple[list[str], Edges]:
-        names = list(map(clean, self._numbers))
+        names = clean_all(list(self._numbers))
         if len(set(names)) == len(names):
             return names, edges
         merged = Numbering()

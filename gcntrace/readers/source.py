@@ -16,7 +16,7 @@ from gcntrace.errors import GcntraceError
 from gcntrace.files import PathLike
 from gcntrace.progress import Progress, silent
 
-CHUNK = 2**21  # characters
+CHUNK = 2**18  # characters: what is made of so few stays in the processor's cache
 _BEST_COMPRESSION = 1032  # of gzip
 _SPLIT = "Split the file, or use a part of the graph."
 
@@ -34,6 +34,7 @@ class Source:
         self.packed = self.path.suffix.lower() == ".gz"
         self.suffix = (Path(self.path.stem) if self.packed else self.path).suffix.lower()
         self.has_lines = True
+        self.size = 0  # bytes as stored, once it has been opened
         self._held: bytes | None = None
         self._measured = False
 
@@ -60,7 +61,7 @@ class Source:
         """The unpacked bytes, the bytes as stored, and how many of those there are."""
         try:
             with self._raw() as raw:
-                size = raw.seek(0, io.SEEK_END)
+                size = self.size = raw.seek(0, io.SEEK_END)
                 raw.seek(0)
                 limits.require(f"bytes in {self.name}", size, limits.UNPACKED, _SPLIT)
                 file = gzip.open(raw) if self.packed else raw  # noqa: SIM115

@@ -5,18 +5,17 @@ from __future__ import annotations
 import csv
 import io
 import math
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gcntrace.algebra.storage import Array
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, clipped, counted, quoted
-from gcntrace.names import clean
-from gcntrace.readers import layout
+from gcntrace.names import clean_all
+from gcntrace.readers import layout, regular
 from gcntrace.readers.layout import IsHeader, Row
 from gcntrace.readers.numbers import PLAIN, Tally
 from gcntrace.readers.source import Source
@@ -54,13 +53,16 @@ class Table:
         return ", ".join(parts + ["no header"] * (self.header is None))
 
     def title(self, j: int) -> str:
-        return self.header[j] if self.header and self.header[j] else f"column {j + 1}"
+        return self._heading(j) or f"column {j + 1}"
+
+    def _heading(self, j: int) -> str:
+        return self.header[j] if self.header and j < len(self.header) else ""
 
     def head_column(self, j: int) -> list[str]:
         return [row.cells[j] if j < len(row.cells) else "" for row in self.head]
 
     def error(self, line: int, j: int, problem: str) -> GcntraceError:
-        name = f" ({clipped(self.header[j])})" if self.header and self.header[j] else ""
+        name = f" ({clipped(self._heading(j))})" if self._heading(j) else ""
         return GcntraceError(f"{self.source.place(line)}, column {j + 1}{name}: {problem}")
 
     def require_numbers(self, j: int, missing_fix: str = "") -> None:
@@ -74,9 +76,9 @@ class Table:
             what = f"{quoted(gap.text)} marks a missing number" if gap.text else "the cell is blank"
             raise self.error(gap.line, j, f"{what}. {missing_fix}")
 
-    def ids(self, cells: Iterable[str], lines: Array, j: int) -> list[str]:
+    def ids(self, cells: list[str], lines: Array, j: int) -> list[str]:
         """A column that names each node once."""
-        names = list(map(clean, cells))
+        names = clean_all(cells)
         if len(set(names)) < len(names) or "" in names:
             seen: dict[str, int] = {}
             for name, line in zip(names, lines.tolist(), strict=True):
@@ -97,6 +99,24 @@ class Table:
                 break
         return count
 
+    def read(
+        self, texts: Sequence[int], numbers: Sequence[int], *, blank: float = math.nan
+    ) -> tuple[Array, dict[int, list[str]], Value]:
+        """Each row's line number, the cells of the text columns, and the numbers as a matrix."""
+        lines: list[Array] = []
+        cells: dict[int, list[str]] = {j: [] for j in texts}
+
+        def each_block() -> Iterator[Array]:
+            for block in self.blocks(texts, numbers, blank=blank):
+                lines.append(block.lines)
+                for j, column in zip(texts, block.texts, strict=True):
+                    cells[j] += column.tolist()
+                yield block.numbers
+
+        line_length = sum(len(cell) + 1 for cell in self.head[0].cells)
+        matrix = storage.stack(each_block(), rows=2 * self.source.size // line_length)
+        return np.concatenate(lines), cells, matrix
+
     def blocks(
         self,
         texts: Sequence[int],
@@ -106,22 +126,19 @@ class Table:
         integer_ids: bool = False,
     ) -> Iterator[Block]:
         """With `integer_ids`, a text column may come as integers that spell its cells exactly."""
+        wanted = set(numbers)
         plain = {j for j in numbers if j not in texts and _are_plain(self.head_column(j))}
+        kinds: list[type | None] = [
+            float if j in plain else object if j in texts or j in wanted else None
+            for j in range(self.width)
+        ]
+        trailing = len(self.head[0].cells) - self.width
         for first, text in self._chunks():
-            whole = set(texts) if integer_ids and _spells_integers(text) else set()
-            kinds: list[type | None] = [
-                int if j in whole else float if j in plain else object if j in texts else None
-                for j in range(self.width)
-            ]
-            for j in set(numbers) - plain:
-                kinds[j] = object
-            columns = self._regular(text, kinds) or (
-                self._regular(text, [object if j in whole else x for j, x in enumerate(kinds)])
-                if whole
-                else None
+            columns = regular.read(
+                text, self.separator, kinds, trailing, texts if integer_ids else ()
             )
             if columns:
-                lines = np.arange(first, first + text.count("\n"), dtype=np.int32)
+                lines = np.arange(first, first + len(columns[0]), dtype=np.int32)
             else:
                 lines, columns = self._irregular(text, first)
             if len(lines):
@@ -135,38 +152,6 @@ class Table:
                 first, text = start, text.split("\n", start - first)[-1]
             if text:
                 yield first, text
-
-    def _regular(self, text: str, kinds: list[type | None]) -> dict[int, Array] | None:
-        """Runs of columns by their first position, if every line is a full, ordinary row."""
-        spaces = self.separator == " "
-        if not spaces and '"' in text and ' "' in text:
-            return None  # NumPy would keep the quotes of a cell that starts with a space
-        if trailing := self.separator * (len(self.head[0].cells) - self.width):
-            text = text.replace(f"{trailing}\n", "\n")
-        if float in kinds and not any(sign in text for sign in ".eE"):
-            kinds = [int if kind is float else kind for kind in kinds]  # several times faster
-        runs = [
-            (kind, [j for j, _ in run]) for kind, run in groupby(enumerate(kinds), lambda x: x[1])
-        ]
-        dtype = [(str(run[0]), kind or "U1", (len(run),)) for kind, run in runs]
-        lines = text.split("\n")[:-1]
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("error")  # older NumPy only warns as it reads 1.5 as 1
-                delimiter = None if spaces else self.separator
-                rows = np.loadtxt(lines, dtype, None, delimiter, quotechar='"', ndmin=1)
-        except (ValueError, Warning):
-            return None
-        columns = {run[0]: rows[str(run[0])] for _, run in runs}
-        ordinary = len(rows) == len(lines) and lines[-1].count('"') % 2 == 0
-        ordinary &= all(np.isfinite(x).all() for x in columns.values() if x.dtype == float)
-        if int not in kinds and float not in kinds:  # else such a row would not have parsed
-            ordinary &= all(
-                line[0] not in f"#%{self.separator} " and line[:2] != '""' for line in lines if line
-            )
-        elif "#" in text or "%" in text:
-            ordinary &= not any(line.startswith(("# ", "% ")) for line in lines)
-        return columns if ordinary else None
 
     def _irregular(self, text: str, first: int) -> tuple[Array, dict[int, Array]]:
         rows = layout.split(text.split("\n")[:-1], self.separator, first, self.source)
@@ -214,12 +199,3 @@ def _column(columns: dict[int, Array], j: int) -> Array:
 
 def _are_plain(cells: list[str]) -> bool:
     return all(map(PLAIN.fullmatch, set(cells)))
-
-
-def _spells_integers(text: str) -> bool:
-    """Whether reading ids as integers loses nothing: there is no 007, +7 or -0 anywhere."""
-    if not text.isascii() or "+" in text or ("-" in text and "-0" in text.replace("-0.", "")):
-        return False
-    b = np.frombuffer(f"\n{text}".encode(), np.uint8)
-    digit = b - ord("0") < 10
-    return not ((b[1:-1] == ord("0")) & digit[2:] & ~digit[:-2] & (b[:-2] != ord("."))).any()

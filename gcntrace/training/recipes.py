@@ -32,8 +32,8 @@ def recipe(model: Model) -> Recipe:
         hidden = tuple(f"H{k}" for k in range(len(model.dims)))
         return Recipe(200, 0.01, decay={"W0": 5e-4, "b0": 5e-4}, dropout=hidden)
     if model.kind == "appnp":
-        decay = {"W0": 5e-4, "W1": 5e-4}
-        return Recipe(250, 0.01, {}, decay, ("H0", "H1"), ("P0",), consistency=1)
+        decay = {"W0": 1e-3, "W1": 1e-3}
+        return Recipe(300, 0.04, {}, decay, ("H0", "H1"), ("P0",), consistency=1.5)
     if model.normalized:
         return Recipe(150, 0.05, {"h": 0.2}, {"W": 5e-4}, ("X0",), init=0)
     return Recipe(300, 0.05, init=0)

@@ -17,7 +17,7 @@ from gcntrace.trace import SMALL
 from gcntrace.training.result import Fit
 
 SIZE = 400
-_WHOLE_UP_TO, _NEIGHBOURHOOD = 120, 50  # nodes
+_WHOLE_UP_TO, _NEIGHBOURHOOD = 120, 40  # nodes
 _CLASS_COLOURS = (
     "#3b7dd8", "#e8862b", "#2fa37a", "#c9529c", "#8a6bd4", "#b99a1a", "#2aa6c4", "#d1524b",
     "#7f9a3a", "#9a7560",
@@ -54,8 +54,9 @@ class Drawing:
             labels = [row.label for row in self.fit.rows(self.nodes)]
             fills = [self.class_colour(label) for label in labels]
             yield {"step": "labels", "column": "", "fills": fills, "texts": labels}
+        chosen = set(self.trace.selected(self.windows.view))
         for step in self.trace.sweep():
-            if step.rows.is_nodes == step.columns.is_nodes:
+            if step.rows.is_nodes == step.columns.is_nodes or step not in chosen:
                 continue
             m, axis = self.trace.numbers[step], step.columns if step.rows.is_nodes else step.rows
             values = storage.dense(storage.take(m if step.rows.is_nodes else m.T, self.nodes))

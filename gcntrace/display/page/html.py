@@ -61,7 +61,8 @@ def page(result: Shown, view: View) -> str:
     blocks = list(report.blocks(result, windows))
     drawing = Drawing(windows, result if isinstance(result, Fit) else None)
     colourings = list(drawing.colourings())
-    plain = [x for x in colourings if x["step"] == "labels" or x["column"] == "RGB"]
+    plain = [x for x in colourings if x["column"] == "RGB"]
+    plain += [x for x in colourings if x["step"] == "labels"]
     last = [x for x in colourings if x["step"] == colourings[-1]["step"]]
     start = next(iter(plain or last), None)
     drawn = set(drawing.nodes)

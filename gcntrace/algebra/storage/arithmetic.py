@@ -1,0 +1,157 @@
+"""Sums and products that keep sparse matrices sparse."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from gcntrace import limits
+from gcntrace.algebra.storage.forms import (
+    Array,
+    Value,
+    dense,
+    entrywise,
+    holding,
+    is_exact,
+    is_sparse,
+    scipy_sparse,
+)
+from gcntrace.algebra.storage.looking import row_counts
+from gcntrace.algebra.storage.making import exact
+
+THREADED_WORK = 10_000_000  # multiplications
+
+
+def inverse(m: Value, *, root: bool) -> Value:
+    """1/x or 1/√x of each non-zero entry."""
+
+    def invert(x: Array) -> Array:
+        result, where = x.copy(), x != 0
+        if is_exact(x):
+            result[where] = [v.inverse_root() if root else v.inverse() for v in x[where]]
+        else:
+            result[where] = 1 / (np.sqrt(x[where]) if root else x[where])
+        return result
+
+    return entrywise(invert, m)
+
+
+def add(a: Value, b: Value, sign: int = 1) -> Value:
+    if is_sparse(a) != is_sparse(b):
+        a, b = dense(a), dense(b)  # by name, so that the limit on dense cells applies
+    return a + b if sign > 0 else a - b
+
+
+def multiply(a: Value, b: Value) -> Value:
+    """Entry by entry. A single row, column or number is stretched to fit."""
+    if is_sparse(b) and not is_sparse(a):
+        a, b = b, a
+    if not is_sparse(a):
+        return a * b
+    if is_sparse(b) and a.indices is b.indices:
+        return holding(a, a.data * b.data)
+    a = a.tocsr()
+    if b.shape == (1, 1):
+        return holding(a, a.data * b[0, 0])
+    if b.shape in ((1, a.shape[1]), (a.shape[0], 1)):
+        return _scaled(a, dense(b).ravel(), axis=int(b.shape[0] == 1))
+    return a.multiply(b).tocsr()
+
+
+def maximum(a: Value, b: Value) -> Value:
+    return a.maximum(b).tocsr() if is_sparse(a) else np.maximum(a, b)
+
+
+def total(m: Value, axis: int | None) -> Array:
+    shape = (1, 1) if axis is None else (1, -1) if axis == 0 else (-1, 1)
+    return np.asarray(m.sum(axis=axis)).reshape(shape)
+
+
+def product(a: Value, b: Value) -> Value:
+    if is_sparse(a) and is_sparse(b):
+        return _sparse_product(a.tocsr(), b.tocsr())
+    if is_sparse(a) and a.format == "csr" and a.nnz * b.shape[1] > THREADED_WORK:
+        return _threaded_product(a, np.ascontiguousarray(b))
+    if is_exact(a):  # Surds are slow, and most of a graph's entries are zero
+        result = exact(np.zeros((a.shape[0], b.shape[1])))
+        for i, k in zip(*np.nonzero(a), strict=True):
+            where = np.flatnonzero(b[k])
+            result[i, where] += b[k, where] * a[i, k]
+        return result
+    return a @ b
+
+
+def _sparse_product(a: Value, b: Value) -> Value:
+    if _is_diagonal(a):
+        return multiply(b, a.data[:, None])
+    if _is_diagonal(b):
+        return multiply(a, b.data[None, :])
+    limits.require(
+        "non-zeros that a sparse product may reach",
+        product_size(a, b),
+        limits.CELLS,
+        "Use a smaller K, or give the nodes features.",
+    )
+    result = a @ b
+    result.sort_indices()
+    rows, columns = result.shape
+    filled_in = rows != columns and result.nnz > rows * columns / 3
+    return dense(result) if filled_in else result
+
+
+def product_size(a: Value, b: Value) -> int:
+    """An upper bound on the numbers that `a @ b` stores."""
+    if not (is_sparse(a) and is_sparse(b)):
+        return int(a.shape[0] * b.shape[1])
+    reached = entrywise(np.ones_like, a) @ row_counts(b)
+    return int(np.minimum(reached, b.shape[1]).sum())
+
+
+def _is_diagonal(m: Value) -> bool:
+    size = m.shape[0]
+    if not m.nnz == size == m.shape[1]:
+        return False
+    places = np.arange(size + 1)
+    return np.array_equal(m.indptr, places) and np.array_equal(m.indices, places[:-1])
+
+
+def _threaded_product(a: Value, b: Array) -> Array:
+    """Each row is summed as it would be on one thread, so no digit changes."""
+    result = np.empty((a.shape[0], b.shape[1]), np.result_type(a.dtype, b.dtype))
+
+    def fill(rows: slice, span: slice) -> None:
+        parts = a.data[span], a.indices[span], a.indptr[rows.start : rows.stop + 1] - span.start
+        result[rows] = scipy_sparse().csr_array(parts, (rows.stop - rows.start, a.shape[1])) @ b
+
+    _by_blocks(a, fill, threaded=True)
+    return result
+
+
+def _scaled(a: Value, factors: Array, axis: int) -> Value:
+    """Each row (axis 0) or each column (axis 1) of a CSR matrix times its factor."""
+    data = np.empty(a.nnz, np.result_type(a.dtype, factors.dtype))
+
+    def fill(rows: slice, span: slice) -> None:
+        counts = np.diff(a.indptr[rows.start : rows.stop + 1])
+        each = factors.take(a.indices[span]) if axis else np.repeat(factors[rows], counts)
+        np.multiply(a.data[span], each, out=data[span])
+
+    _by_blocks(a, fill, threaded=a.nnz > THREADED_WORK)
+    return holding(a, data)
+
+
+def _by_blocks(a: Value, work: Callable[[slice, slice], None], *, threaded: bool) -> None:
+    """Call `work` with blocks of rows and the span of their entries. NumPy and SciPy free the GIL."""
+    cuts = np.linspace(0, a.shape[0], 129 if threaded else 2).astype(int).tolist()
+    rows = [slice(*ends) for ends in pairwise(cuts)]
+    spans = [slice(a.indptr[x.start], a.indptr[x.stop]) for x in rows]
+    if not threaded:
+        work(rows[0], spans[0])
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        list(pool.map(work, rows, spans))

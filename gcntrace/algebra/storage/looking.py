@@ -1,0 +1,116 @@
+"""Reading parts of a matrix, and figures about it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gcntrace.algebra.storage.forms import (
+    Array,
+    Value,
+    dense,
+    entrywise,
+    is_sparse,
+)
+
+
+def take(m: Value, rows: Any = None, columns: Any = None) -> Value:
+    """Some rows and columns, by position, in the same form."""
+    m = m.tocsr() if is_sparse(m) else m
+    m = m if rows is None else m[np.asarray(rows, int)]
+    m = m if columns is None else m[:, np.asarray(columns, int)]
+    if is_sparse(m) and columns is not None:
+        m.sort_indices()
+    return m
+
+
+def at(m: Value, rows: Sequence[int], columns: Sequence[int]) -> Array:
+    """The numbers at these places."""
+    if not rows:
+        return np.zeros(0)
+    return np.asarray(m[np.asarray(rows), np.asarray(columns)]).ravel()
+
+
+def row(m: Value, i: int) -> Array:
+    return np.asarray(dense(m[[i]])[0] if is_sparse(m) else m[i])
+
+
+def column(m: Value, j: int) -> Array:
+    return row(m.T, j)
+
+
+def stored(m: Value) -> Array:
+    """The numbers held in memory. Those left out are zeros."""
+    return np.asarray(m.data if is_sparse(m) else m)
+
+
+def count_nonzero(m: Value) -> int:
+    return int(np.count_nonzero(stored(m)))
+
+
+def extent(m: Value) -> tuple[int, float, float]:
+    """How many entries are not zero, and the least and the greatest of those."""
+    numbers = stored(m).reshape(-1)
+    count, low, high = 0, np.inf, -np.inf
+    for start in range(
+        0, len(numbers), 2**16
+    ):  # a piece at a time, so each is read from memory once
+        piece = numbers[start : start + 2**16]
+        piece = piece if piece.all() else piece.compress(piece != 0)
+        count += len(piece)
+        low, high = piece.min(initial=low), piece.max(initial=high)
+    return count, float(low), float(high)
+
+
+def row_counts(m: Value) -> Array:
+    """How many numbers each row stores; of a dense matrix, how many non-zeros."""
+    return np.diff(m.tocsr().indptr) if is_sparse(m) else np.asarray(np.count_nonzero(m, axis=1))
+
+
+def largest(m: Value) -> float:
+    """The largest magnitude; NaN if any entry is."""
+    numbers = stored(m)
+    return float(np.maximum(numbers.max(initial=0), -numbers.min(initial=0)))
+
+
+def largest_by_column(m: Value) -> Array:
+    sizes = entrywise(np.abs, m).max(axis=0)
+    return dense(sizes.reshape(1, -1))
+
+
+def is_whole(m: Value) -> bool:
+    numbers = stored(m)
+    return all(np.array_equal(part, np.rint(part)) for part in (numbers[:100], numbers))
+
+
+def entries(m: Value) -> tuple[Array, Array, Array]:
+    """The rows, columns and values of the non-zeros."""
+    if not is_sparse(m):
+        rows, columns = np.divmod(np.flatnonzero(m != 0), m.shape[1])
+        return rows, columns, m[rows, columns]
+    listing = m.tocsr().tocoo()
+    kept = listing.data != 0
+    return listing.row[kept], listing.col[kept], listing.data[kept]
+
+
+def used_columns(m: Value) -> Array:
+    """The positions of the columns that store anything."""
+    if not is_sparse(m):
+        return np.flatnonzero(m.any(axis=0))
+    used = np.zeros(m.shape[1], bool)
+    used[m.tocsr().indices] = True
+    return np.flatnonzero(used)
+
+
+def components(m: Value) -> Array:
+    """For each node of a square matrix, a number shared by all that it is connected to."""
+    if is_sparse(m):
+        from scipy.sparse.csgraph import connected_components
+
+        return np.asarray(connected_components(m, directed=False)[1])
+    linked = (m != 0) | (m != 0).T | np.eye(len(m), dtype=bool)
+    for _ in range(len(m).bit_length()):
+        linked = linked.astype(float) @ linked > 0
+    return np.asarray(linked.argmax(axis=1))

@@ -1,0 +1,158 @@
+import math
+
+import numpy as np
+import pytest
+from helpers import random_graph, random_weights
+
+import gcntrace
+from gcntrace.algebra import functions, learning, operations
+from gcntrace.algebra.explain import arithmetic
+from gcntrace.algebra.terms import Call, Cell
+
+SCALAR = {
+    "": lambda x: x,
+    "ReLU": lambda x: max(x, 0),
+    "positive": lambda x: float(x > 0),
+    "nonzero": lambda x: float(x != 0),
+    "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
+    "tanh": math.tanh,
+    "exp": math.exp,
+    "ln": math.log,
+    "abs": abs,
+    "1/": lambda x: 1 / x,
+    "1/√": lambda x: x**-0.5,
+}
+
+
+def recomputed(working, values):
+    def factor(x):
+        if isinstance(x, Call):
+            return SCALAR[x.function](recomputed(x.argument, values))
+        return values[x.step][x.row, x.column]
+
+    return sum(term.sign * math.prod(map(factor, term.factors)) for term in working.terms)
+
+
+def every_kind_of_trace(seed):
+    graph = random_graph(seed, 5, directed=seed % 2 == 1)
+    for convention, activation in zip(
+        ("paper", "pyg", "dgl", "pygcn"), ("relu", "none", "tanh", "softmax"), strict=True
+    ):
+        yield gcntrace.forward(
+            graph,
+            weights=random_weights(seed, 3, 2, 2),
+            convention=convention,
+            activation=activation,
+            last_activation="log-softmax",
+        )
+    yield gcntrace.laplacian(graph, k=2, normalized=True)
+    for labels in (["a", "b", "a", None, None], ["a", "b", "c", None, None]):
+        for options in (
+            {"model": "laplacian", "k": 2},
+            {"model": "laplacian", "k": 1, "normalized": True},
+            {"model": "gcn", "scale": "rows", "dims": [2, len(set(labels)) - 1]},
+            {
+                "model": "gcn",
+                "activation": "softmax",
+                "last_activation": "log-softmax",
+                "dims": [2, len(set(labels)) - 1],
+            },
+            {"model": "appnp", "k": 2, "scale": "rows", "dims": [2, len(set(labels)) - 1]},
+        ):
+            yield gcntrace.fit(graph, labels=labels, epochs=3, backward=True, **options).trace
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_cells_terms_recompute_it_for_every_kind_of_step(seed):
+    met = set()
+    for trace in every_kind_of_trace(seed):
+        met |= {type(step.operation) for step in trace.order}
+        for step in (step for step in trace.steps.values() if not step.is_given):
+            for i, j in np.ndindex(step.shape):
+                working = arithmetic(Cell(step, i, j), trace.numbers)
+                expected = pytest.approx(trace.numbers[step][i, j], abs=1e-10)
+                assert recomputed(working, trace.numbers) == expected, step
+    kinds = {
+        x
+        for module in (operations, functions, learning)
+        for x in vars(module).values()
+        if isinstance(x, type) and issubclass(x, operations.Operation)
+    }
+    never_shown = {operations.Operation, functions.Entrywise, learning.DropoutMask, learning.Entry}
+    assert kinds - never_shown <= met
+
+
+def test_the_tutorials_cell_by_source_node():
+    found = gcntrace.forward().explain("H1", 0, 0)
+    assert found.by_node == pytest.approx({"0": 0.05, "1": 0.163299, "2": 0.122474}, abs=1e-6)
+    assert found.bias == 0
+
+
+@pytest.mark.parametrize("size", [8, 300])
+def test_shares_match_a_replay_of_one_node_with_the_gates_held(size):
+    graph, weights = random_graph(size, size), random_weights(1, 3, 4, 4, 2)
+    trace = gcntrace.forward(graph, weights=weights, last_activation="none")
+    found, A_hat = trace.explain("H3:1,1"), np.asarray(trace["A_hat"])
+    assert sum(found.by_node.values()) + found.bias == pytest.approx(found.value)
+    for node, share in list(found.by_node.items())[:8]:
+        H = graph.features * (np.arange(size) == int(node))[:, None]
+        for k in range(2):
+            H = A_hat @ H @ weights[f"W{k}"] * (np.asarray(trace[f"Z{k + 1}"]) > 0)
+        assert share == pytest.approx((A_hat @ H @ weights["W2"])[1, 1])
+
+
+def test_past_another_activation_the_pre_activation_is_split(cli):
+    found = cli.json("forward --activation sigmoid --explain H1:0,0")["explain"]
+    assert (found["split"], sum(found["by_node"].values())) == (
+        "Z1",
+        pytest.approx(0.335774, abs=1e-6),
+    )
+    assert "it is Z⁽¹⁾[0,0] that is split" in cli.prose(
+        "forward --activation sigmoid --explain H1:0,0"
+    )
+    assert "shares of its rows" in cli.prose(
+        "forward --dims 2,2 --activation tanh --explain Z2:0,0"
+    )
+
+
+def test_written_out(cli):
+    text = cli("forward --explain H1:0,0")
+    assert "0.0500 + 0.1633 + 0.1225" in text
+    assert "1/20 + 7/(10√6)" in text
+    assert "(73 - 189) + (73 - 102) = -145" in cli("laplacian --explain X1:x1,R")
+    assert "(1 zero term left out)" in cli.prose("forward --explain AH0:1,f0")
+
+
+def test_every_step_can_be_explained(cli):
+    for command in (
+        "forward",
+        "laplacian -k 2 --normalized",
+        "fit --backward --epochs 2 -k 2",
+        "fit --model gcn --backward --epochs 2",
+    ):
+        for step in cli.json(command)["steps"]:
+            found = cli.json(command, "--show", "none", "--explain", f"{step['key']}:0,0")[
+                "explain"
+            ]
+            assert found["value"] == step["values"][0][0]
+            assert f"[{step['key']}]" in cli(command, "--explain", f"{step['key']}:0,0")
+
+
+@pytest.mark.parametrize(
+    ("place", "offer"),
+    [
+        ("x1:x1,R", "Nearest: X1"),
+        ("X1:x7,R", "Nearest: x"),
+        ("X1:x1,Q", "R, G, B"),
+        ("X1", "X1:x1,R"),
+    ],
+)
+def test_a_wrong_place_gets_valid_ones(cli, place, offer):
+    assert offer in cli.error("laplacian --explain", place)
+
+
+def test_a_label_may_hold_a_comma_and_numbers_are_labels_not_positions():
+    trace = gcntrace.forward(gcntrace.Graph(edges=[("Doe, J.", "7")]))
+    assert trace.explain("A:Doe, J.,7").value == 1
+    with pytest.raises(gcntrace.GcntraceError, match='no row "0"'):
+        trace.explain("A:0,7")

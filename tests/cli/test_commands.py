@@ -1,0 +1,112 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, SAMPLES
+
+import gcntrace
+from gcntrace.readers.samples import COMMANDS
+
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("forward nothing.csv", "nothing.csv: no such file"),
+        ("forward graph.csv", "gcntrace sample graph"),
+        ("forward .", "cannot read"),
+        ("forward --show Ahat", "Nearest: A_hat"),
+        ("forward --dims 3,x", "--dims lists"),
+        ("forward --dims 0", "1 or more"),
+        ("forward --init nan", "a number or glorot"),
+        ("forward --init 1e200 --dims 2,2", "overflows"),
+        ("forward --digits 99", "from 0 to 15"),
+        ("forward --seed -1", "0 or more"),
+        ("forward --node 9", 'no node "9"'),
+        ("forward --activation swish", "gcntrace forward --help"),
+        ("forward -o trace.pdf", "cannot tell the format"),
+        ("forward -o trace.json --format latex", "does not fit"),
+        ("forward -o no/such.html", "no folder"),
+        ("laplacian -k -1", "0 or more"),
+        ("fit --labels g.csv", "gcntrace fit g.csv --labels"),
+        ("fit --lr 0", "positive"),
+        ("fit --model gcn -k 2", "-k belongs to --model laplacian or appnp"),
+        ("fit --model gcn --dims 8", "8 columns, but there are 2 classes. Try --dims 8,2"),
+        ("fit --model gcn --lr 1e200", "smaller --lr"),
+        ("sample karat", "Nearest: karate"),
+    ],
+)
+def test_errors_are_one_line_with_exit_2(cli, arguments, words):
+    assert words in cli.error(arguments)
+
+
+def test_no_labels(cli):
+    assert "no labels" in cli.error("fit", SAMPLES / "graph.csv", "--labels")
+    assert "neither a file nor a column" in cli.error(
+        "fit", SAMPLES / "graph.csv", "--labels", "kind"
+    )
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_sample_is_written_once_and_its_next_command_runs(cli, name):
+    assert name in cli("sample")
+    assert COMMANDS[name] in cli("sample", name)
+    assert f"Read {name}.csv" in cli(COMMANDS[name])
+    assert "will not overwrite" in cli.error("sample", name)
+
+
+@pytest.mark.parametrize("command", ["", "forward", "laplacian", "fit", "check", "sample"])
+def test_help_is_short_and_has_an_example(cli, command):
+    text = cli(command, "--help")
+    assert "Example" in text
+    assert text.isascii()
+    assert text.count("\n") < 66
+
+
+def test_version(cli):
+    assert gcntrace.__version__ in cli("--version")
+
+
+def test_shell_completion(cli, monkeypatch):
+    monkeypatch.setenv("_GCNTRACE_COMPLETE", "bash_complete")
+    for words, offer in (
+        ("fit --model a", "appnp"),
+        ("sample ka", "karate"),
+        ("forward --conv", "--convention"),
+    ):
+        monkeypatch.setenv("COMP_WORDS", f"gcntrace {words}")
+        monkeypatch.setenv("COMP_CWORD", str(len(words.split())))
+        assert f"plain,{offer}" in cli("")
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_closed_pipe_ends_quietly(form):
+    command = [
+        sys.executable,
+        "-m",
+        "gcntrace",
+        "laplacian",
+        SAMPLES / "karate.csv",
+        "--full",
+        "--format",
+        form,
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=ENVIRONMENT
+    ) as process:
+        process.stdout.read(10)
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_a_small_graph_imports_nothing_heavy():
+    code = "import sys; from gcntrace.cli import main; main(['fit'], standalone_mode=False); print(*sys.modules)"
+    modules = (
+        subprocess.check_output([sys.executable, "-c", code], env=ENVIRONMENT)
+        .decode(errors="replace")
+        .split()
+    )
+    assert "numpy" in modules
+    assert not {"scipy", "networkx", "rich.progress"} & set(modules)
