@@ -27,13 +27,13 @@ def run(command: Sequence[object]) -> Run:
     """Linux starts a child's peak at its parent's size, so the caller must stay small."""
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output)
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise SystemExit(f"failed: {' '.join(map(str, command))}")
         output.seek(0)
+        if process.returncode:
+            raise SystemExit(output.read())
         return Run(seconds, usage.ru_maxrss / 1024, output.read())
 
 

@@ -1,4 +1,19 @@
-from gcntrace.cli import main
+"""The program's entry point."""
+
+import gc
+
+
+def run() -> None:
+    # Imports make only lasting objects. Searching those for garbage would be a fifth of start-up.
+    gc.disable()
+    try:
+        from gcntrace.cli import main
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+    gc.freeze()
+    gc.enable()
+    main(prog_name="gcntrace")
+
 
 if __name__ == "__main__":
-    main(prog_name="gcntrace")
+    run()

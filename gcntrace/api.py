@@ -1,4 +1,7 @@
-"""The public functions. Each takes a Graph, a path or nothing (a sample), and prints nothing."""
+"""The public functions. Each takes a Graph, a path or nothing (a sample), and prints nothing.
+
+Training and checking are imported when called, so that a plain trace starts quickly.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +11,6 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from gcntrace.binding import Layers, bind, default_k, feature_notes, forward_model
-from gcntrace.checking.diagnosis import diagnose
-from gcntrace.checking.result import Check
 from gcntrace.errors import GcntraceError
 from gcntrace.files import PathLike, require_writable
 from gcntrace.graph import Graph
@@ -18,13 +19,13 @@ from gcntrace.progress import Progress, silent
 from gcntrace.readers import samples
 from gcntrace.readers.graphs import load
 from gcntrace.trace import Trace
-from gcntrace.training import fitting
-from gcntrace.training.candidates import Options
-from gcntrace.training.result import Fit
 from gcntrace.view import Showing, View
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from gcntrace.checking.result import Check
+    from gcntrace.training.result import Fit
 
 
 class Common(Showing, total=False):
@@ -124,6 +125,8 @@ def fit(
     >>> [row.label for row in fit().labels if not row.given]
     ['0', '1']
     """
+    from gcntrace.training import candidates, fitting
+
     labels = None if labels is True else labels
     if graph is None and isinstance(labels, str | os.PathLike):
         raise GcntraceError(
@@ -131,7 +134,7 @@ def fit(
             f"gcntrace fit {labels} --labels, or gcntrace fit GRAPH --labels {labels}"
         )
     layers = dims, init, weights, activation, last_activation, convention
-    settings = Options(*layers, model, k, normalized, epochs, lr, scale, seed)
+    settings = candidates.Options(*layers, model, k, normalized, epochs, lr, scale, seed)
     if save is not None:
         require_writable(save)
         if not str(save).lower().endswith(".npz"):
@@ -165,6 +168,8 @@ def check(
     >>> check(against="[[.2833 .2833 .2833] [.275 .275 .275] [.225 .225 .225]]").causes
     [['convention-pygcn'], ['row-normalized']]
     """
+    from gcntrace.checking.diagnosis import diagnose
+
     graph, view = _inputs(graph, "graph", options, seed, progress)
     layers = Layers(dims, init, weights, activation, last_activation, convention)
     return diagnose(graph, against, layers, seed=seed, exact=exact, view=view, progress=progress)

@@ -34,6 +34,8 @@ class UnknownKey(GcntraceError, KeyError):
 class Trace(Shown, Mapping[str, "Matrix"]):
     """An ordered, read-only mapping from each step's key to its Matrix."""
 
+    kind = "trace"
+
     def __init__(
         self,
         graph: Graph,
@@ -65,6 +67,10 @@ class Trace(Shown, Mapping[str, "Matrix"]):
             )
         if not self._is_large:
             list(self.sweep())
+
+    @property
+    def trace(self) -> Trace:  # type: ignore[override]
+        return self
 
     def __getitem__(self, key: str) -> Matrix:
         return Matrix(self, self.step(key))
@@ -99,7 +105,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
     def sweep(self) -> Iterator[Step]:
         """Compute and yield each step in turn. A large trace frees what it has finished with."""
         steps = list(self.steps.values())
-        needed_until = {}
+        needed_until: dict[Step, int] = {}
         for place, step in enumerate(steps if self._is_large else ()):
             needed_until |= dict.fromkeys(named_operands(step), place)
         for place, step in enumerate(steps):
@@ -154,6 +160,8 @@ def named_operands(step: Step) -> list[Step]:
 
 class Matrix(Shown):
     """One step of a trace. `np.asarray` gives it as a dense array."""
+
+    kind = "matrix"
 
     def __init__(self, trace: Trace, step: Step) -> None:
         self.trace, self.step = trace, step

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, ClassVar, TypedDict
 
 from gcntrace.errors import GcntraceError
 from gcntrace.files import PathLike
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from gcntrace.trace import Trace
 
 
 class Showing(TypedDict, total=False):
@@ -37,6 +39,8 @@ class View:
 class Shown:
     """Displays itself in a notebook and under `rich.print`. The display is imported when used."""
 
+    kind: ClassVar[str]
+    trace: Trace
     view: View
 
     def __str__(self) -> str:

@@ -29,5 +29,6 @@ def test_imports(path):
     for package, *rest in (module.split(".") for module in imports(path)):
         assert name.startswith(ONLY_IN.get(package, ""))
         assert not (layer == "models" and package == "numpy")
-        if package == "gcntrace" and rest and (name, rest[0]) != ("view", "display"):
+        # The one exception: results show themselves, through imports made when they do.
+        if package == "gcntrace" and rest and name != "view":
             assert LAYERS.index(rest[0]) >= LAYERS.index(layer), rest

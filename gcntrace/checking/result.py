@@ -34,6 +34,8 @@ class Finding(NamedTuple):
 class Check(Shown):
     """True if the numbers agree. Its repr is the diagnosis, so `assert check(…)` explains itself."""
 
+    kind = "check"
+
     trace: Trace
     theirs: Theirs
     difference: Difference | None

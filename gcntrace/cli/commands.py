@@ -13,7 +13,7 @@ import click
 
 import gcntrace
 from gcntrace.cli import options
-from gcntrace.display import output, report
+from gcntrace.display import output
 from gcntrace.display.progress_bar import ProgressBar
 from gcntrace.errors import GcntraceError
 from gcntrace.files import require_writable
@@ -187,7 +187,7 @@ def _run(
         output.save(result, path, form, view)
         form, view = "ascii" if form == "ascii" else "text", replace(view, show="none", full=False)
     elif form == "csv":  # a table has no room for the decisions taken in reading
-        for note in report.trace_of(result).opening_notes:
+        for note in result.trace.opening_notes:
             output.message(note)
     try:
         output.show(result, form or "text", view)

@@ -11,9 +11,9 @@ from gcntrace.algebra.functions import ACTIVATIONS
 from gcntrace.display.output import FORMATS
 from gcntrace.edges import DUPLICATES
 from gcntrace.models.gcn import CONVENTIONS
+from gcntrace.models.model import MODELS
+from gcntrace.models.scaling import SCALES
 from gcntrace.readers.features import MISSING_RULES
-from gcntrace.training.candidates import MODELS
-from gcntrace.training.recipes import SCALES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FILE = click.Path(readable=False)  # completes file names; the readers check the file

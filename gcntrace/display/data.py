@@ -20,7 +20,6 @@ from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Value
 from gcntrace.checking.result import Check
 from gcntrace.display import notation, working
-from gcntrace.display.report import trace_of
 from gcntrace.display.windows import Windows
 from gcntrace.errors import GcntraceError
 from gcntrace.readers.numbers import PLAIN
@@ -35,7 +34,7 @@ _ENTRIES_PAST = 1_000_000  # cells
 
 
 def _chosen(result: Shown, view: View) -> Iterator[Step]:
-    trace = trace_of(result)
+    trace = result.trace
     chosen = {result.step} if isinstance(result, Matrix) else set(trace.selected(view))
     return (step for step in trace.sweep() if step in chosen)
 
@@ -48,7 +47,7 @@ def _plain(trace: Trace, step: Step, m: Value) -> Value:
 
 def as_json(result: Shown, view: View) -> Iterator[str]:
     """A line for each step. Everything that can fail is done before the first piece is given."""
-    trace = trace_of(result)
+    trace = result.trace
     graph = trace.graph
     cells = sum(math.prod(x.shape) for x in trace.selected(view) if x.shape[0] != x.shape[1])
     if not storage.is_sparse(graph.features):
@@ -84,7 +83,7 @@ def _step(trace: Trace, step: Step) -> dict[str, Any]:
 
 
 def _conclusions(result: Shown, view: View) -> Iterator[tuple[str, dict[str, Any]]]:
-    trace = trace_of(result)
+    trace = result.trace
     if view.explain:
         found = trace.explain(view.explain)
         step, i, j = found.cell
@@ -141,7 +140,7 @@ def _fit(fit: Fit, view: View) -> dict[str, Any]:
 
 def write_npz(result: Shown, view: View, file: IO[bytes]) -> None:
     """Each step by key, as it is computed. A sparse one is KEY.data, .indices, .indptr, .shape."""
-    trace = trace_of(result)
+    trace = result.trace
     with zipfile.ZipFile(file, "w") as archive:
 
         def add(arrays: dict[str, Any]) -> None:
@@ -170,7 +169,7 @@ def as_csv(result: Shown, view: View) -> Iterator[str]:
 
 
 def _matrix_rows(result: Shown, view: View) -> tuple[Any, Iterator[list[object]]]:
-    trace = trace_of(result)
+    trace = result.trace
     steps = [result.step] if isinstance(result, Matrix) else trace.selected(view)
     if view.show is not None and len(steps) != 1:
         raise GcntraceError("a CSV file holds one matrix. Name one key with --show, or use .npz.")

@@ -47,7 +47,7 @@ def format_for(path: PathLike, asked: str | None) -> str:
 
 
 def _blocks(result: Shown, view: View, width: int) -> Iterator[Block]:
-    return report.blocks(result, Windows(report.trace_of(result), view, width))
+    return report.blocks(result, Windows(result.trace, view, width))
 
 
 def _lines(result: Shown, view: View, terminal: Terminal) -> list[Line]:
@@ -84,7 +84,7 @@ def pieces(result: Shown, form: str, view: View) -> Iterable[str]:
 
 def save(result: Shown, path: PathLike, asked: str | None, view: View) -> None:
     form = format_for(path, asked)
-    with replacing(path, report.trace_of(result).inputs) as file:
+    with replacing(path, result.trace.inputs) as file:
         if form == "npz":
             from gcntrace.display import data
 

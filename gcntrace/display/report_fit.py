@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -19,7 +19,16 @@ _ALL_ROWS_UP_TO = 50
 _ROWS_TO_REVIEW = 10
 
 
-def training(fit: Fit, windows: Windows) -> Iterator[Block]:
+def around(fit: Fit, windows: Windows, steps: Iterable[Block]) -> Iterator[Block]:
+    yield from _training(fit, windows)
+    yield from steps
+    yield from _trust(fit)
+    yield from _labels(fit, windows)
+    if windows.node is not None:
+        yield from _why(fit, windows.node, windows)
+
+
+def _training(fit: Fit, windows: Windows) -> Iterator[Block]:
     if not fit.losses:
         return
     first, last = (
@@ -33,7 +42,7 @@ def training(fit: Fit, windows: Windows) -> Iterator[Block]:
     )
 
 
-def trust(fit: Fit) -> Iterator[Block]:
+def _trust(fit: Fit) -> Iterator[Block]:
     task, judged, verdicts = fit.task, fit.trust, fit.verdicts()
     yield Heading("How far to trust it")
     if judged:
@@ -58,13 +67,15 @@ def trust(fit: Fit) -> Iterator[Block]:
         yield Text(fit.command, "code")
 
 
-def labels(fit: Fit, windows: Windows) -> Iterator[Block]:
+def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
     size, rule = len(fit.predicted), fit.rule
     counts = dict(zip(STATUSES, np.bincount(fit.statuses, minlength=4).tolist(), strict=True))
     yield Heading(f"Labels: {size - int(fit.task.given.sum())} filled in, {counts['given']} given")
     passes, fails = f"score above {rule.threshold:.3f}", "a lower score"
     if rule.by_graph:
-        passes, fails = "the graph alone says the same", "the graph alone differs or cannot say"
+        passes = "the graph alone agrees" + f", {passes}" * (rule.threshold > 0)
+        fails = "it differs or cannot say" + ", or a lower score" * (rule.threshold > 0)
+        fails = fails if counts[AGREED] else fails.replace("it", "the graph alone", 1)
     elif rule is NOTHING_PASSES:
         fails = "nothing tells the right ones from the wrong"
     meanings = {
@@ -114,7 +125,7 @@ def _neighbours(fit: Fit, i: int) -> str:
     return listed([f"{graph.nodes[j]}={fit.names[j]}" for j in known], 4)
 
 
-def why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
+def _why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
     (row,) = fit.rows([node])
     margin = fit.margin(row.node)
     size = notation.decimal(margin.size, windows.view.digits)

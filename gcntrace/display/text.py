@@ -50,6 +50,7 @@ def _right(text: str, width: int) -> str:
 class Terminal:
     def __init__(self, width: int, encoding: str = "utf-8", *, in_ascii: bool = False) -> None:
         self.width, self.encoding = max(width, _NARROWEST), encoding
+        self._widths: dict[int, tuple[int, Item]] = {}
         self.in_ascii = in_ascii or self._encodable(notation.SYMBOLS) != notation.SYMBOLS
 
     def _encodable(self, text: str) -> str:
@@ -83,6 +84,7 @@ class Terminal:
                     text = text.replace("×", "*") if self.in_ascii and kind == "maths" else text
                     yield from ([(x, _TEXT_STYLES.get(kind, ""))] for x in self._folded(text))
                 case Equation(items):
+                    self._widths.clear()
                     for row in wrap(items, self.width + 1, self._measure):
                         yield from self._side_by_side(row)
                 case Table():
@@ -135,7 +137,9 @@ class Terminal:
             yield from ([(x, "cyan")] for x in self._folded(heading.formula))
 
     def _measure(self, item: Item) -> int:
-        return 1 + max(map(_length, self._drawn(item)))
+        if id(item) not in self._widths:  # the item is kept too, so that its id is not reused
+            self._widths[id(item)] = 1 + max(map(_length, self._drawn(item))), item
+        return self._widths[id(item)][0]
 
     def _drawn(self, item: Item) -> list[Line]:
         if isinstance(item, Grid):

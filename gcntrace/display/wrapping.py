@@ -12,10 +12,12 @@ Measure = Callable[[Item], int]
 
 def wrap(items: Sequence[Item], width: int, measure: Measure) -> list[list[Item]]:
     """Each sign stays with its matrix, and operands give up column labels to save a line."""
+    if len(whole := _filled(items, width, measure)) == 1:
+        return whole
     spare = [
         x._replace(columns=None) if isinstance(x, Grid) and x.spare_columns else x for x in items
     ]
-    return min((_filled(x, width, measure) for x in (items, spare)), key=len)
+    return min(whole, _filled(spare, width, measure), key=len)
 
 
 def _filled(items: Sequence[Item], width: int, measure: Measure) -> list[list[Item]]:
@@ -57,8 +59,8 @@ def _fitted(groups: list[list[Item]], width: int, measure: Measure) -> Iterator[
         room = width - sum(measure(x) for x in group if isinstance(x, str))
         grid = group[place]
         assert isinstance(grid, Grid)
-        first, *others = _column_blocks(grid, room, measure)
-        blocks: list[list[Item]] = [[*group[:place], first], *([x] for x in others)]
+        blocks: list[list[Item]] = [[x] for x in _column_blocks(grid, room, measure)]
+        blocks[0][:0] = group[:place]
         blocks[-1] += group[place + 1 :]
         yield from blocks
 

@@ -12,6 +12,7 @@ from gcntrace.errors import GcntraceError, require_choice
 from gcntrace.models import appnp, gcn, laplacian, scaling
 
 KINDS = ("laplacian", "gcn", "appnp")
+MODELS = ("auto", *KINDS)
 _GIVEN_BY_DATA = ("A", "I", "X", "mask", "target")
 SCALING_KEYS = ("mean", "s")
 

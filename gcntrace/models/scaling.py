@@ -7,6 +7,7 @@ from gcntrace.algebra.functions import Absolute, Inverse, InverseRoot
 from gcntrace.algebra.operations import Total
 from gcntrace.algebra.steps import Step, given
 
+SCALES = ("auto", "none", "rows", "columns")  # what users ask for, and what a model then does:
 SCALINGS = ("none", "row-sums", "row-lengths", "column-maxima", "standardise")
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import io
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -51,6 +50,8 @@ def parsing(source: Source, kind: str) -> Iterator[None]:
 
 
 def _archive(source: Source) -> IO[bytes]:
+    import zipfile
+
     file = source.bytes()
     size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
     limits.require(f"unpacked bytes in {source.name}", size, limits.UNPACKED, _SMALLER)

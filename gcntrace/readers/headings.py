@@ -39,7 +39,9 @@ def plain(name: str) -> str:
 
 def find(role: Sequence[re.Pattern[str]], header: Sequence[str]) -> list[int]:
     """The positions of the columns that have one of the role's names, the likeliest first."""
-    names = [plain(name) for name in header]
+    names = [name.casefold() if name.isalnum() else plain(name) for name in header]
+    if not any(pattern.search(" ".join(names)) for pattern in role):
+        return []
     matches = (j for pattern in role for j, name in enumerate(names) if pattern.fullmatch(name))
     return list(dict.fromkeys(matches))
 

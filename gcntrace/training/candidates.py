@@ -10,12 +10,12 @@ from gcntrace.algebra import storage
 from gcntrace.binding import Layers, default_k, require_shapes
 from gcntrace.errors import GcntraceError, require_choice
 from gcntrace.graph import Graph
-from gcntrace.models.model import KINDS, Model
+from gcntrace.models.model import MODELS, Model
+from gcntrace.models.scaling import SCALES
 from gcntrace.readers.weights import Weights
 from gcntrace.training import recipes
 from gcntrace.training.recipes import Recipe
 
-MODELS = ("auto", *KINDS)
 FEATURES_ALONE = "features alone"
 _HIDDEN = {"gcn": 16, "appnp": 32}
 _PAGERANK_STEPS = 8
@@ -38,7 +38,7 @@ class Options(Layers):
 
     def __post_init__(self) -> None:
         require_choice("--model", self.model, MODELS)
-        require_choice("--scale", self.scale, recipes.SCALES)
+        require_choice("--scale", self.scale, SCALES)
         if self.epochs is not None and self.epochs < 0:
             raise GcntraceError(f"--epochs must be 0 or more, not {self.epochs}.")
         if self.lr is not None and not 0 < self.lr < math.inf:

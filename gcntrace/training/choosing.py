@@ -35,7 +35,6 @@ def choose(
     *,
     seed: int,
     start: Mapping[str, Array] | None,
-    propagation: Propagation,
     progress: Progress,
 ) -> Outcome:
     """Baselines are scored beside the candidates, but cannot win. Ties go to the earlier one."""
@@ -63,6 +62,7 @@ def choose(
         trials[candidate.name] = Trial(y.argmax(1), y.max(1))
 
     progress("Spreading the labels", 0, 1)
+    propagation = Propagation(graph)
     graph_alone = propagation.labels(task, task.train)
     winner, trust = candidates[0], None
     if folds:

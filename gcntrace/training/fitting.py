@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gcntrace.algebra import storage
 from gcntrace.binding import bind, default_k, feature_notes, with_features_of
 from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.graph import Graph
@@ -22,7 +23,6 @@ from gcntrace.training.basis import too_deep
 from gcntrace.training.candidates import FEATURES_ALONE, Candidate, Options
 from gcntrace.training.choosing import choose
 from gcntrace.training.loop import loss_inputs
-from gcntrace.training.propagation import Propagation
 from gcntrace.training.result import Fit
 from gcntrace.training.task import Fold, Task
 from gcntrace.view import View
@@ -71,7 +71,6 @@ def fit(
     baselines = []
     if graph.has_features and all(x.name != FEATURES_ALONE for x in field):
         baselines = [candidates.features_alone(graph, problem.classes, Options(seed=options.seed))]
-    propagation = Propagation(graph)
     winner, trained, judged, graph_alone = choose(
         graph,
         problem,
@@ -80,7 +79,6 @@ def fit(
         folds,
         seed=options.seed,
         start=weights.arrays if weights else None,
-        propagation=propagation,
         progress=progress,
     )
 
@@ -95,6 +93,8 @@ def fit(
     if backward:
         formula += tracing.backward(formula[-1], trained.weights, winner.recipe.rate)
     values = bind(graph, formula, inputs)
+    if backward:
+        reordered.append(tracing.effect_of_step(formula, values, winner.recipe.rate))
     trace = Trace(graph, model, formula, values, notes=notes + reordered, exact=exact, view=view)
     trace.inputs += [*(weights.files if weights else ()), *filter(None, [labels.file])]
     has_labels = bool(len(problem.train))
@@ -109,7 +109,9 @@ def fit(
         judged,
         trust.rule(judged) if has_labels else trust.NOTHING_PASSES,
         graph_alone,
-        propagation.reaches(problem.train) if has_labels else np.ones(len(graph.nodes), bool),
+        storage.reachable(graph.adjacency, problem.train)
+        if has_labels
+        else np.ones(len(graph.nodes), bool),
         _command(graph, given, options, winner) if len(field) > 1 else None,
     )
     if model.kind == "laplacian":

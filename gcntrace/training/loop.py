@@ -11,7 +11,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE
 from gcntrace.algebra.evaluation import Replay
-from gcntrace.algebra.functions import Sigmoid, Softmax
+from gcntrace.algebra.functions import LogSoftmax, Sigmoid
 from gcntrace.algebra.gradient import gradients
 from gcntrace.algebra.learning import DropoutMask
 from gcntrace.algebra.operations import Total
@@ -74,7 +74,8 @@ class Trainer:
     def train(self, task: Task, rows: Array, val: Array, tick: Callable[[], None]) -> Trained:
         """Learn from `rows`. With `val` rows, keep the epoch that did best on them."""
         weights = {key: x.astype(self.dtype) for key, x in self.start.items()}
-        best, losses, kept = self.start, [], 0
+        losses: list[float] = []
+        best, kept = self.start, 0
         if self.recipe.epochs:
             with np.errstate(all="ignore"):
                 best, losses, kept = self._descend(weights, task, rows, val, tick)
@@ -95,7 +96,7 @@ class Trainer:
     ) -> tuple[dict[str, Array], list[float], int]:
         recipe = self.recipe
         step = self._gradient(task, rows)
-        judge = self._judge(task, val) if len(val) else None
+        judge = self._judge(task, val) if (task.truth[val] >= 0).any() else None
         # The squared loss is a sum where cross-entropy is a mean, so its decay grows to match.
         scale = len(rows) if isinstance(self.y.operation, Sigmoid) else 1
         optimisers = [
@@ -103,7 +104,7 @@ class Trainer:
             for key, x in weights.items()
         ]
         pull = _Consistency(len(task.truth), len(task.classes), self.dtype)
-        best, best_mark, kept, losses = weights, (-1.0, 0.0), recipe.epochs, []
+        best, best_mark, kept, losses = weights, -math.inf, recipe.epochs, []
         for epoch in range(1, recipe.epochs + 1):
             Loss, y, *slopes = step(weights | pull.inputs(epoch, recipe.consistency))
             losses.append(float(Loss[0, 0]))
@@ -142,16 +143,15 @@ class Trainer:
         values = values.fork(loss_inputs(y, target))
         return Replay(outputs, values, {*self.start, "goal", "pull"}, self.dtype)
 
-    def _judge(self, task: Task, val: Array) -> Callable[[dict[str, Array]], tuple[float, float]]:
-        """Marks weights on the val rows: first by how many are right, then by likelihood."""
+    def _judge(self, task: Task, val: Array) -> Callable[[dict[str, Array]], float]:
+        """Marks weights on the val rows by likelihood, which is steadier than a count."""
         Z, values = only_rows(self._scores(self.y), val, self.values, self.start)
         replay, truth = Replay([Z], values, self.start, self.dtype), task.truth[val]
         known = np.flatnonzero(truth >= 0)
 
-        def mark(weights: dict[str, Array]) -> tuple[float, float]:
-            scores = two_sided(replay(weights)[0])
-            likelihood = Softmax().value(scores)[known, truth[known]]
-            return float((scores.argmax(1) == truth).sum()), float(np.log(likelihood + 1e-30).sum())
+        def mark(weights: dict[str, Array]) -> float:
+            logs = LogSoftmax().value(two_sided(replay(weights)[0]))
+            return float(logs[known, truth[known]].sum())
 
         return mark
 

@@ -1,8 +1,6 @@
-"""What the graph alone says: label propagation, and who can reach a labelled node."""
+"""What the graph alone says: label propagation."""
 
 from __future__ import annotations
-
-from functools import cached_property
 
 import numpy as np
 
@@ -35,11 +33,3 @@ class Propagation:
         (scores,) = Replay([spread], values, ["labels"], float)({"labels": task.targets(rows)})
         second, first = np.sort(scores, axis=1)[:, -2:].T
         return np.where(first > second * (1 + 1e-9), scores.argmax(1), NONE)
-
-    @cached_property
-    def _components(self) -> Array:
-        return storage.components(self._graph.adjacency)
-
-    def reaches(self, rows: Array) -> Array:
-        """For each node, whether any path links it to one of `rows`."""
-        return np.isin(self._components, self._components[rows])

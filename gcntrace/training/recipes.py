@@ -11,8 +11,6 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.models.model import Model
 
-SCALES = ("auto", "none", "rows", "columns")
-
 
 class Recipe(NamedTuple):
     """Adam on the model's loss, with these settings."""
@@ -35,7 +33,7 @@ def recipe(model: Model) -> Recipe:
         decay = {"W0": 1e-3, "W1": 1e-3}
         return Recipe(300, 0.04, {}, decay, ("H0", "H1"), ("P0",), consistency=1.5)
     if model.normalized:
-        return Recipe(150, 0.05, {"h": 0.2}, {"W": 5e-4}, ("X0",), init=0)
+        return Recipe(300 if model.k else 150, 0.05, {"h": 0.2}, {"W": 5e-4}, ("X0",), init=0)
     return Recipe(300, 0.05, init=0)
 
 

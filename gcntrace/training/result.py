@@ -47,6 +47,8 @@ class Margin(NamedTuple):
 class Fit(Shown):
     """A trained model: its trace, its label for every node, and how far to trust it."""
 
+    kind = "fit"
+
     trace: Trace
     y: Step
     task: Task
@@ -93,7 +95,8 @@ class Fit(Shown):
         if self.task.given.all():
             return []
         return [
-            f"None of the {len(self.task.train)} labels was held out to judge by: the filled-in labels are guesses."
+            f"None of the {len(self.task.train)} labels was held out to judge by, so the "
+            "filled-in labels are guesses."
         ]
 
     @cached_property

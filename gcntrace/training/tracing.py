@@ -53,6 +53,16 @@ def backward(Loss: Step, weights: Mapping[str, Array], rate: float) -> list[Step
     return steps
 
 
+def effect_of_step(formula: list[Step], values: Values, rate: float) -> str:
+    steps = by_key(formula)
+    moved = {key.removesuffix("_next"): values[x] for key, x in steps.items() if "_next" in key}
+    before, after = (x[steps["Loss"]][0, 0] for x in (values, Values({**values.inputs, **moved})))
+    advice = " It overshoots: plain descent needs a far smaller --lr here." * (not after <= before)
+    return (
+        f"One plain step at rate {rate:g} takes the loss from {before:.6g} to {after:.6g}.{advice}"
+    )
+
+
 def significant_digits(steps: Mapping[str, Step], values: Values, decimals: int) -> int:
     """How many digits of h and W give y back. The terms of Z cancel, so it may be many."""
     combination = next(x for x in steps.values() if isinstance(x.operation, Combination))

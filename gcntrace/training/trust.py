@@ -14,6 +14,7 @@ from gcntrace.training.task import NONE
 
 GRAPH_ALONE, COMMONEST = "graph alone", "commonest class"
 AGREED, REVIEW, NO_PATH, GIVEN = "agreed", "review", "no path", "given"
+_FEWEST_FOR_THRESHOLD = 50  # held-out labels
 
 
 class Score(NamedTuple):
@@ -122,13 +123,15 @@ def rule(trust: Trust | None) -> Rule:
         return Rule(by_graph=True)
     trial, right = trust.trials[trust.model], trust.right(trust.model)
     graph_alone = trust.trials[GRAPH_ALONE].answers
-    # Flag about twice as many as are wrong, so that most of the wrong ones are among them.
-    doubted = min(0.5, max(0.1, 2 * (1 - float(right.mean()))))
-    rules = [Rule(False, float(np.quantile(trial.confidence, doubted)))]
+    wrong = 1 - float(right.mean())
+    # On its own, the score flags twice as many as are wrong, so that most of those are among them.
+    rules = [Rule(False, float(np.quantile(trial.confidence, min(0.5, max(0.1, 2 * wrong)))))]
     answered = graph_alone != NONE
     lead = (trust.right(GRAPH_ALONE) * 1 - trust.right(COMMONEST))[answered].sum()
     if lead >= max(1, answered.sum() / 10):
-        rules.insert(0, Rule(by_graph=True))
+        is_measurable = wrong > 0 and len(right) >= _FEWEST_FOR_THRESHOLD
+        doubt = float(np.quantile(trial.confidence, min(0.5, wrong))) if is_measurable else 0
+        rules.insert(0, Rule(True, doubt))
     for candidate in rules:
         passed = candidate.passes(*trial, graph_alone)
         agreed, review = Score.of(right[passed]), Score.of(right[~passed])

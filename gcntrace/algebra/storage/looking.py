@@ -104,13 +104,15 @@ def used_columns(m: Value) -> Array:
     return np.flatnonzero(used)
 
 
-def components(m: Value) -> Array:
-    """For each node of a square matrix, a number shared by all that it is connected to."""
-    if is_sparse(m):
-        from scipy.sparse.csgraph import connected_components
+def reachable(m: Value, start: Array) -> Array:
+    """For each node of a square matrix, whether a path in any direction links it to `start`."""
+    links, found = entrywise(np.abs, m), np.zeros(m.shape[0], bool)
+    found[start] = True
+    for _ in range(32 if is_sparse(m) else len(found)):  # most graphs are spanned in a few hops
+        before, found = found, found | (links @ found > 0) | (found @ links > 0)
+        if np.array_equal(before, found):
+            return found
+    from scipy.sparse.csgraph import connected_components
 
-        return np.asarray(connected_components(m, directed=False)[1])
-    linked = (m != 0) | (m != 0).T | np.eye(len(m), dtype=bool)
-    for _ in range(len(m).bit_length()):
-        linked = linked.astype(float) @ linked > 0
-    return np.asarray(linked.argmax(axis=1))
+    parts = connected_components(m, directed=False)[1]
+    return np.isin(parts, parts[start])

@@ -51,13 +51,13 @@ def _maths(formula: str) -> str:
 
 
 def fragment(result: Shown, view: View) -> str:
-    windows = Windows(report.trace_of(result), view, _WIDTH)
+    windows = Windows(result.trace, view, _WIDTH)
     body = _sections(report.blocks(result, windows))
     return f'<style>{_asset("blocks.css")}</style><div class="gcntrace">{body}</div>'
 
 
 def page(result: Shown, view: View) -> str:
-    windows = Windows(report.trace_of(result), view, _WIDTH)
+    windows = Windows(result.trace, view, _WIDTH)
     blocks = list(report.blocks(result, windows))
     drawing = Drawing(windows, result if isinstance(result, Fit) else None)
     colourings = list(drawing.colourings())
@@ -93,16 +93,20 @@ def _cells_of(blocks: list[Block]) -> dict[Cell, None]:
 
 
 def _legend(drawing: Drawing, start: dict[str, Any] | None) -> str:
+    """The script shows the classes' colours only while the nodes have them."""
     if not drawing.fit:
-        return escape(f"Coloured by {start['step']}, column {start['column']}.") if start else ""
-    swatches = (
-        f'<span><i style="background:{drawing.class_colour(name)}"></i>{escape(clipped(name, 20))}</span>'
-        for name in drawing.fit.classes[:10]
+        colouring = f"Coloured by {start['step']}, column {start['column']}." if start else ""
+        return f'<p id="legend">{escape(colouring)}</p>'
+
+    def swatch(attribute: str, name: str) -> str:
+        return f"<span><i {attribute}></i>{escape(clipped(name, 20))}</span>"
+
+    classes = "".join(
+        swatch(f'style="background:{drawing.class_colour(x)}"', x) for x in drawing.fit.classes[:10]
     )
-    return (
-        "".join(swatches)
-        + '<span><i class="given"></i>given</span><span><i class="filled"></i>filled in</span>'
-    )
+    hidden = " hidden" * (not start or start["step"] != "labels")
+    rings = swatch('class="given"', "given") + swatch('class="filled"', "filled in")
+    return f'<p id="legend"{hidden}>{classes}</p><p>{rings}</p>'
 
 
 def _sections(blocks: Iterable[Block]) -> str:

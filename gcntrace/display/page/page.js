@@ -3,12 +3,18 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const all = (selector) => [...document.querySelectorAll(selector)];
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const graph = document.querySelector(".graph");
 const nodes = all(".node");
 
 function say(lines) {
   byId("working").replaceChildren(
-    ...lines.map((line) => Object.assign(document.createElement("p"), { className: "maths", textContent: line })),
+    ...lines.map((line) => {
+      // A line may break between terms, but not inside a number or a name.
+      const paragraph = make("p", { className: "maths" });
+      for (const term of line.split(/ (?=[-+=] )/)) paragraph.append(make("span", { textContent: term }), " ");
+      return paragraph;
+    }),
   );
 }
 
