@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 _UNLABELLED = frozenset({"", "?", "unknown", "unknow", "na", "nan"})
@@ -35,7 +37,25 @@ def clean_label(label: object) -> str:
     text = "" if label is None else clean(label)
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
-    return "" if text.casefold() in _UNLABELLED else text
+    return "" if _loosely(text) in _UNLABELLED else text
+
+
+def _loosely(name: str) -> str:
+    """Without case, full-width forms, a full stop or a final .0."""
+    text = unicodedata.normalize("NFKC", name).casefold()
+    return text.removesuffix(".0").rstrip(".") or text
+
+
+def lookalikes(names: Iterable[str]) -> list[str]:
+    """Groups of names that may have been meant as one.
+
+    >>> lookalikes(["Spam", "ham", "spam", "7", "7.0"])
+    ['7 and 7.0', 'Spam and spam']
+    """
+    groups = defaultdict(list)
+    for name in sorted(names):
+        groups[_loosely(name)].append(name)
+    return [" and ".join(group[:3]) for group in groups.values() if len(group) > 1]
 
 
 def natural(name: str) -> tuple[bool, float, str, str]:

@@ -5,10 +5,31 @@ import ast
 import pytest
 from helpers import ROOT
 
-LAYERS = """
-    __main__ cli __init__ display api training checking binding readers saved trace explanation
-    remarks view models graph edges algebra names files progress limits errors
-""".split()
+LAYERS = [
+    "__main__",
+    "cli",
+    "__init__",
+    "display",
+    "api",
+    "training",
+    "checking",
+    "binding",
+    "readers",
+    "saved",
+    "trace",
+    "explanation",
+    "remarks",
+    "view",
+    "models",
+    "graph",
+    "edges",
+    "algebra",
+    "names",
+    "files",
+    "progress",
+    "limits",
+    "errors",
+]
 ONLY_IN = {"click": ("cli",), "rich": ("display",), "scipy": ("algebra/storage", "readers/binary")}
 FILES = sorted((ROOT / "gcntrace").rglob("*.py"))
 

@@ -9,6 +9,7 @@ import numpy as np
 from gcntrace.algebra.storage import Array
 from gcntrace.edges import Edges
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
+from gcntrace.names import lookalikes
 from gcntrace.readers import headings
 from gcntrace.readers.listing import Listing, Numbering
 from gcntrace.readers.numbers import is_missing, is_number
@@ -16,6 +17,7 @@ from gcntrace.readers.source import Source
 from gcntrace.readers.table import Table
 
 _USAGE = "--columns SOURCE,TARGET[,WEIGHT]"
+_MOST_COMPARED = 100_000  # ids
 
 
 def open_table(source: Source, columns: Sequence[str]) -> Table:
@@ -175,9 +177,13 @@ def _check_names(table: Table, listing: Listing, ends: list[int]) -> None:
         if again.any():
             place = table.source.place(listing.lines[again.argmax()])
             raise GcntraceError(f"{place} repeats the header. Delete it.")
-    if twins := {name[:-2] for name in names if name.endswith(".0")}.intersection(names):
-        name = min(twins)
-        listing.notes.append(f"Ids are text, so {name} and {name}.0 are two nodes.")
+    if len(names) <= _MOST_COMPARED:
+        listing.notes += [
+            f"Ids are text, so {x} are separate nodes." for x in lookalikes(names)[:1]
+        ]
+        odd = [name for name in names if not (name.isascii() and name.isdecimal())]
+        if 0 < len(odd) <= len(names) / 10:
+            listing.notes.append(f"Ids are whole numbers, except for: {listed(odd)}.")
 
 
 def _describe(table: Table, chosen: list[int]) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 from gcntrace.algebra import storage
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
 from gcntrace.graph import Graph
-from gcntrace.names import clean, clean_label
+from gcntrace.names import clean, clean_label, lookalikes
 from gcntrace.readers import binary, features, headings
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
@@ -57,12 +56,9 @@ def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
     else:
         labels = _of_python(graph, given)
 
-    spellings = defaultdict(list)
-    for name in sorted(set(labels.names)):
-        spellings[name.casefold()].append(name)
-    for alike in (names for names in spellings.values() if len(names) > 1):
+    for alike in lookalikes(set(labels.names) - {""})[:5]:
         labels.notes.append(
-            f"Warning: {listed(alike)} differ only in case, but are separate classes."
+            f"Warning: {alike} differ only in case or form, but are separate classes."
         )
     return graph, labels
 

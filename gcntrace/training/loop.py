@@ -104,7 +104,7 @@ class Trainer:
             for key, x in weights.items()
         ]
         pull = _Consistency(len(task.truth), len(task.classes), self.dtype)
-        best, best_mark, kept, losses = weights, -math.inf, recipe.epochs, []
+        best, best_mark, kept, losses = weights, (-1, 0.0), recipe.epochs, []
         for epoch in range(1, recipe.epochs + 1):
             Loss, y, *slopes = step(weights | pull.inputs(epoch, recipe.consistency))
             losses.append(float(Loss[0, 0]))
@@ -143,15 +143,19 @@ class Trainer:
         values = values.fork(loss_inputs(y, target))
         return Replay(outputs, values, {*self.start, "goal", "pull"}, self.dtype)
 
-    def _judge(self, task: Task, val: Array) -> Callable[[dict[str, Array]], float]:
-        """Marks weights on the val rows by likelihood, which is steadier than a count."""
+    def _judge(self, task: Task, val: Array) -> Callable[[dict[str, Array]], tuple[int, float]]:
+        """Marks weights on the val rows by likelihood, which is steadier than a count.
+
+        Consistency inflates confidence on purpose, so with it the count comes first.
+        """
         Z, values = only_rows(self._scores(self.y), val, self.values, self.start)
         replay, truth = Replay([Z], values, self.start, self.dtype), task.truth[val]
         known = np.flatnonzero(truth >= 0)
 
-        def mark(weights: dict[str, Array]) -> float:
+        def mark(weights: dict[str, Array]) -> tuple[int, float]:
             logs = LogSoftmax().value(two_sided(replay(weights)[0]))
-            return float(logs[known, truth[known]].sum())
+            right = int((logs.argmax(1) == truth).sum()) if self.recipe.consistency else 0
+            return right, float(logs[known, truth[known]].sum())
 
         return mark
 

@@ -9,7 +9,19 @@ import gcntrace
 def test_the_tutorial():
     trace = gcntrace.forward()
     m, r = arrays(trace), 6**-0.5
-    assert list(trace) == "A I A_tilde D_tilde D_inv_sqrt A_hat H0 AH0 W0 Z1 H1".split()
+    assert list(trace) == [
+        "A",
+        "I",
+        "A_tilde",
+        "D_tilde",
+        "D_inv_sqrt",
+        "A_hat",
+        "H0",
+        "AH0",
+        "W0",
+        "Z1",
+        "H1",
+    ]
     assert_allclose(m["D_tilde"], np.diag([3, 2, 2]))
     assert_allclose(m["A_hat"], [[1 / 3, r, r], [r, 0.5, 0], [r, 0, 0.5]])
     assert_allclose(

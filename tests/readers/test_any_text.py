@@ -8,7 +8,28 @@ from helpers import SAMPLES
 
 PIECES = [
     *",,,;;\t  \n\n\n\r\"'#%-.{}[]|=\\\0\ufeff\x1b\x0c\u2028é中²٣",
-    *"0 1 2 1.5 007 1e308 1e-320 -1 nan inf 1,5 NA a b x1 source target weight node label".split(),
+    *[
+        "0",
+        "1",
+        "2",
+        "1.5",
+        "007",
+        "1e308",
+        "1e-320",
+        "-1",
+        "nan",
+        "inf",
+        "1,5",
+        "NA",
+        "a",
+        "b",
+        "x1",
+        "source",
+        "target",
+        "weight",
+        "node",
+        "label",
+    ],
     *["split", "train", "val", "test", "sep=", "{'weight': 2}", "# ", "\n\n", '""'],
 ]
 ROUNDS = int(os.environ.get("GCNTRACE_FUZZ", 60))

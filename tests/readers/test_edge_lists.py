@@ -130,6 +130,16 @@ def test_columns_by_name_or_number(cli, write):
     assert "Nearest: kind" in cli.error("forward g.csv --columns p,kin")
 
 
+def test_ids_that_look_like_slips_are_noted(write):
+    notes = gcntrace.load(
+        write("g.csv", "".join(f"{k},{k + 1}\n" for k in range(30)) + "３,-\n")
+    ).notes
+    assert notes == [
+        "Ids are text, so 3 and ３ are separate nodes.",
+        "Ids are whole numbers, except for: ３, -.",
+    ]
+
+
 def test_only_named_nodes_exist_in_natural_order(write):
     assert gcntrace.load(write("g.csv", "3,4\n7,3\n9,12\n")).nodes == ("3", "4", "7", "9", "12")
     assert gcntrace.load(write("g.csv", "n10,n9\nn9,m\n")).nodes == ("m", "n9", "n10")

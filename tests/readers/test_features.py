@@ -155,7 +155,7 @@ def test_bad_labels(cli, write, text, words):
 
 
 def test_labels_that_differ_in_case_get_a_warning(cli, write):
-    assert "Spam, spam differ only in case" in cli.prose(
+    assert "Spam and spam differ only in case" in cli.prose(
         "fit g.csv --labels", write("l.csv", "a,spam\nb,Spam\n")
     )
 
