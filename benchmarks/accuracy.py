@@ -68,7 +68,8 @@ def measure(
     chosen = sorted({x for result in runs for x in re.findall(r"(\S.*) \(chosen\)", result.output)})
     unhelpful = sum("The graph does not help" in result.output for result in runs)
     print(
-        f"| {name} | {folder.name} | {mean(scores):.1f} ± {pstdev(scores):.1f} | {agreed:.0f} / {review:.0f} "
+        f"| {name} | {folder.name} | {mean(scores):.1f} ± {pstdev(scores):.1f} "
+        f"| {agreed:.0f} / {review:.0f} "
         f"| {median(x.seconds for x in runs):.1f} s, {max(x.megabytes for x in runs):.0f} MB "
         f"| {', '.join(chosen)} | does not help: {unhelpful}/{len(runs)} |",
         flush=True,

@@ -40,4 +40,4 @@ def main(folder: Path, nodes: int, prefix: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), "n" * (sys.argv[3:] == ["text"]))
+    main(Path(sys.argv[1]), int(sys.argv[2]), ("n" if sys.argv[3:] == ["text"] else ""))

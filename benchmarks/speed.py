@@ -1,7 +1,7 @@
 """Time and peak memory beside PyTorch Geometric: speed.py DATA PEERS SCRATCH [PART ...]
 
 DATA holds cora/. PEERS holds pyg_train.py and pyg_forward.py, which docs/performance.md describes.
-SCRATCH gets the generated graphs. The parts are start, cora, large, text and growth; all by default.
+SCRATCH gets the generated graphs. The parts are start, cora, large, text and growth.
 """
 
 from __future__ import annotations
@@ -91,7 +91,7 @@ def growth(_: Path, __: Path, scratch: Path) -> None:
                 "--features",
                 features,
                 *options,
-                *["--labels", labels] * (name == "fit"),
+                *(["--labels", labels] if name == "fit" else []),
             )
             for edges, features, labels in graphs
         ]

@@ -112,7 +112,7 @@ def require_shapes(model: Model, weights: Weights) -> None:
             continue
         shape = weights.arrays[key].shape
         if shape != step.shape:
-            hint = " It may be transposed." * (shape[1] == step.shape[0] and key[0] == "W")
+            hint = " It may be transposed." if shape[1] == step.shape[0] and key[0] == "W" else ""
             raise GcntraceError(
                 f"shapes do not fit: {key} in {weights.name} is {_by(shape)}, but {before}, so it "
                 f"must be {_by(step.shape)}.{hint}"
@@ -173,8 +173,10 @@ def default_k(graph: Graph, *, whole_powers: bool) -> tuple[int, list[str]]:
             if storage.product_size(step, power) > _FILL_IN:
                 return k, [f"K = {k}, since with X = I higher powers of L fill in. -k sets it."]
             power = storage.product(step, power)
-    return K, [f"The method takes K = N = {size}; the default stops at {K}. -k sets it."] * (
-        size > K
+    return K, (
+        [f"The method takes K = N = {size}; the default stops at {K}. -k sets it."]
+        if size > K
+        else []
     )
 
 

@@ -140,7 +140,7 @@ class Graph:
     def describe(self) -> str:
         kind = "directed" if self.directed else "undirected"
         parts = [counted(len(self.nodes), "node"), counted(self.edges, f"{kind} edge")]
-        parts += [counted(self.self_loops, "self-loop")] * bool(self.self_loops)
+        parts += [counted(self.self_loops, "self-loop")] if self.self_loops else []
         if self.has_features:
             names = f" ({listed(self.feature_names)})" if len(self.feature_names) <= 6 else ""
             parts.append(counted(len(self.feature_names), "feature") + names)

@@ -134,7 +134,8 @@ class Remarks:
                 f"The powers grow: the largest magnitude goes from {_size(first)} to {_size(last)}"
             )
             if spectrum is not None:
-                growth += f", and the norm by up to ×{np.abs(spectrum).max():.3g} a step (L's top eigenvalue)"
+                top = np.abs(spectrum).max()
+                growth += f", and the norm by up to ×{top:.3g} a step (L's top eigenvalue)"
             yield f"{growth}."
         if spectrum is not None:
             distinct = 1 + np.count_nonzero(np.diff(spectrum) > 1e-12 * np.abs(spectrum).max())

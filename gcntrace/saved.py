@@ -26,7 +26,8 @@ def from_arrays(name: str, arrays: Mapping[str, Array]) -> tuple[Model, dict[str
         if version > VERSION:
             raise _Newer
         settings = json.loads(str(arrays["model"]))
-        model = Model(**{k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()})
+        settings |= {key: tuple(x) for key, x in settings.items() if isinstance(x, list)}
+        model = Model(**settings)
         _check(model, version)
         weights = {key: arrays[key].astype(float) for key in model.weights()}
         for key, step in model.weights().items():

@@ -63,7 +63,8 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         if exact and not self._can_be_exact:
             raise GcntraceError(
                 f"this is too large for --exact, which takes up to {limits.EXACT_NODES} nodes and "
-                f"{limits.EXACT_CELLS:,} cells; it has {len(graph.nodes):,} and {cells:,}. Drop --exact."
+                f"{limits.EXACT_CELLS:,} cells; it has {len(graph.nodes):,} and {cells:,}. "
+                "Drop --exact."
             )
         if not self._is_large:
             list(self.sweep())

@@ -103,7 +103,7 @@ class Surd:
         """As a textbook writes it: 1/√6, not √6/6."""
         text = ""
         for radicand, factor in sorted(self.parts.items()):
-            sign = (" - " if factor < 0 else " + ") if text else "-" * (factor < 0)
+            sign = (" - " if factor < 0 else " + ") if text else ("-" if factor < 0 else "")
             text += sign + _spell(abs(factor), radicand)
         return text or "0"
 

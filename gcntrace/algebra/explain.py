@@ -75,7 +75,7 @@ class Shares(NamedTuple):
 
     def named(self) -> dict[str, float]:
         labels = self.source.rows.labels
-        return {labels[j]: float(self.by_node[j]) for j in np.flatnonzero(self.by_node)}
+        return {labels[j]: float(self.by_node[j]) for j in np.flatnonzero(self.by_node).tolist()}
 
 
 def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:

@@ -171,7 +171,7 @@ class Nonzero(Entrywise):
     name = "nonzero"
 
     def of(self, x: Array) -> Array:
-        return (x != 0).astype(x.dtype)
+        return np.not_equal(x, 0).astype(x.dtype)
 
 
 class Inverse(Entrywise):

@@ -138,7 +138,7 @@ class CrossEntropy(Operation):
 
 
 class DropoutMask(Operation):
-    """A fresh random mask in the shape of its operand. Only training uses it, so it is not shown."""
+    """A fresh random mask in the shape of its operand. Only training uses it."""
 
     rowwise = True
     random = True

@@ -1,4 +1,4 @@
-"""`check` from end to end: read their numbers, search for causes, trace the model they should match."""
+"""`check` from end to end: read their numbers, search for causes, trace the right model."""
 
 from __future__ import annotations
 

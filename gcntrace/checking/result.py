@@ -32,7 +32,7 @@ class Finding(NamedTuple):
 
 @dataclass(repr=False, eq=False)
 class Check(Shown):
-    """True if the numbers agree. Its repr is the diagnosis, so `assert check(…)` explains itself."""
+    """True if the numbers agree. Its repr is the diagnosis, so `assert check(…)` says why."""
 
     kind = "check"
 
@@ -108,6 +108,6 @@ class Check(Shown):
         example = ", ".join(f"{k}=..." for k in (*wanted[:2], key))
         return [
             *lines,
-            f"To find where they part, export the intermediates {', '.join(wanted)} and check that file:",
+            f"To narrow it down, export the intermediates {', '.join(wanted)} and check those:",
             f'  np.savez("steps.npz", {example})',
         ]

@@ -44,7 +44,7 @@ class Program(click.Group):
         except KeyboardInterrupt:
             output.message("Interrupted.")
             ctx.exit(INTERRUPTED)
-        ctx.exit(BAD_INPUT)
+        raise click.exceptions.Exit(BAD_INPUT)
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})

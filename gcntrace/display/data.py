@@ -120,7 +120,7 @@ def _fit(fit: Fit, view: View) -> dict[str, Any]:
         return score._asdict() if score else None
 
     trust = fit.trust
-    found = {
+    found: dict[str, Any] = {
         "model": fit.model,
         "classes": fit.classes,
         "losses": fit.losses,
@@ -187,4 +187,4 @@ def _cell(value: object) -> object:
     if not isinstance(value, str):
         return str(value).lower() if isinstance(value, bool) else value
     is_formula = value.startswith(("=", "+", "-", "@")) and not PLAIN.fullmatch(value)
-    return "'" * is_formula + notation.visible(value)
+    return ("'" if is_formula else "") + notation.visible(value)

@@ -58,11 +58,11 @@ def document(title: str, blocks: Iterable[Block]) -> str:
 def _parts(block: Block) -> Iterator[str]:
     match block:
         case Heading(title, formula, key, number):
-            words = f"{number}. " * bool(number) + escape(title)
-            words += rf"\quad{{\normalfont ${tex.maths(formula)}$}}" * bool(formula)
+            words = (f"{number}. " if number else "") + escape(title)
+            words += rf"\quad{{\normalfont ${tex.maths(formula)}$}}" if formula else ""
             yield (
                 rf"\subsection*{{{words}"
-                + rf"\hfill{{\normalfont\small {escape(key)}}}" * bool(key)
+                + (rf"\hfill{{\normalfont\small {escape(key)}}}" if key else "")
                 + "}"
             )
         case Text(words, kind) if words:

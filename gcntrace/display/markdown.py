@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from gcntrace.display import notation, tex, text
-from gcntrace.display.document import Block, Curve, Equation, Flow, Heading, Table, Text
+from gcntrace.display.document import Block, Curve, Equation, Flow, Grid, Heading, Table, Text
 
 WIDTH = 100
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "$": "&#36;"}
 # Inside maths no escape works in Markdown, MathJax and KaTeX alike, so signs become look-alikes.
-_FULL_WIDTH = {ord(sign): ord(sign) + 0xFEE0 for sign in "\\{}$%&#^_~`*<>|"}
+_FULL_WIDTH = {ord(sign): ord(sign) + 0xFEE0 for sign in "\\{}$%&#^_~`*<>|[]"}
 
 
 def escape(words: str) -> str:
@@ -20,9 +20,7 @@ def escape(words: str) -> str:
 
 
 def _label(words: str) -> str:
-    if key := re.match(r"\[(\w+)\]", words):  # one of our keys
-        return words.replace(key[0], key[1]).translate(_FULL_WIDTH)
-    return words.translate(_FULL_WIDTH | {ord("["): "［", ord("]"): "］"})
+    return words.translate(_FULL_WIDTH)
 
 
 def document(title: str, blocks: Iterable[Block]) -> str:
@@ -32,7 +30,9 @@ def document(title: str, blocks: Iterable[Block]) -> str:
 def _parts(block: Block) -> Iterator[str]:
     match block:
         case Heading(title, formula, key, number):
-            yield f"## {f'{number}. ' if number else ''}{escape(title)}" + f" (`{key}`)" * bool(key)
+            yield f"## {f'{number}. ' if number else ''}{escape(title)}" + (
+                f" (`{key}`)" if key else ""
+            )
             if " = " in formula:
                 yield f"$$\n{tex.maths(formula)}\n$$"
         case Text(words, "code"):
@@ -40,8 +40,9 @@ def _parts(block: Block) -> Iterator[str]:
         case Text(words, kind) if words:
             line = re.sub(r"^(\d*)([-+=.)])(?= |$)", r"\1\\\2", escape(words.strip()))
             yield f"> {line}" if kind == "note" else line
-        case Equation():
-            yield from (f"$$\n{line}\n$$" for line in tex.equation(block, WIDTH, _label, 100))
+        case Equation(items):  # a key's underscore would not survive, and the heading has the key
+            bare = Equation([x._replace(key="") if isinstance(x, Grid) else x for x in items])
+            yield from (f"$$\n{line}\n$$" for line in tex.equation(bare, WIDTH, _label, 100))
         case Flow():
             pieces = tex.flow(block)
             yield from (f"$$\n{' '.join(pieces[k : k + 4])}\n$$" for k in range(0, len(pieces), 4))

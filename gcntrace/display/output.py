@@ -29,7 +29,7 @@ _FILE_WIDTH = 100
 
 
 def format_for(path: PathLike, asked: str | None) -> str:
-    """The format of a file: its extension's, unless one is asked for that does not contradict it."""
+    """The extension's format, or the one asked for if the extension does not contradict it."""
     implied = _BY_EXTENSION.get(Path(path).suffix.lower())
     if asked:
         require_choice("--format", asked, (*FORMATS, "npz"))

@@ -58,7 +58,11 @@ def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
         yield from (Text(f"  {working.line(part, windows)}", "maths") for part in deeper)
     if exact := working.exactly(cell, windows):
         yield Text(exact, "maths")
-    if found.shares and found.shares.split is not found.shares.source:
+    if (
+        found.shares
+        and found.shares.split is not found.shares.source
+        and (found.by_node or found.bias)
+    ):
         yield from _by_node(found.shares, cell, windows)
 
 
@@ -109,7 +113,7 @@ def share_table(
     hops = reach.hops(trace.numbers[reach.mixer(trace)], node, reach.depth(trace))
     rows = [
         [
-            trace.graph.nodes[j] + " (self)" * (j == node),
+            trace.graph.nodes[j] + (" (self)" if j == node else ""),
             str(hops[j]),
             *(f(j) for f in extra.values()),
         ]

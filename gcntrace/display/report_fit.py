@@ -12,8 +12,8 @@ from gcntrace.display.document import Block, Curve, Heading, Table, Text
 from gcntrace.display.report_cell import share_table
 from gcntrace.display.windows import Windows
 from gcntrace.errors import counted, listed
-from gcntrace.training.result import STATUSES, Fit
-from gcntrace.training.trust import AGREED, NO_PATH, NOTHING_PASSES, REVIEW, Score
+from gcntrace.training.result import Fit
+from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score
 
 _ALL_ROWS_UP_TO = 50
 _ROWS_TO_REVIEW = 10
@@ -34,7 +34,7 @@ def _training(fit: Fit, windows: Windows) -> Iterator[Block]:
     first, last = (
         notation.decimal(x, windows.view.digits) for x in (fit.losses[0], fit.losses[-1])
     )
-    kept = f" Kept epoch {fit.epoch}, the best on the val labels." * bool(len(fit.task.val))
+    kept = f" Kept epoch {fit.epoch}, the best on the val labels." if len(fit.task.val) else ""
     yield Heading("Training")
     yield Curve(fit.losses)
     yield Text(
@@ -69,12 +69,12 @@ def _trust(fit: Fit) -> Iterator[Block]:
 
 def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
     size, rule = len(fit.predicted), fit.rule
-    counts = dict(zip(STATUSES, np.bincount(fit.statuses, minlength=4).tolist(), strict=True))
-    yield Heading(f"Labels: {size - int(fit.task.given.sum())} filled in, {counts['given']} given")
+    counts = {x: int((fit.statuses == x).sum()) for x in (GIVEN, AGREED, REVIEW, NO_PATH)}
+    yield Heading(f"Labels: {size - counts[GIVEN]} filled in, {counts[GIVEN]} given")
     passes, fails = f"score above {rule.threshold:.3f}", "a lower score"
     if rule.by_graph:
-        passes = "the graph alone agrees" + f", {passes}" * (rule.threshold > 0)
-        fails = "it differs or cannot say" + ", or a lower score" * (rule.threshold > 0)
+        passes = "the graph alone agrees" + (f", {passes}" if rule.threshold > 0 else "")
+        fails = "it differs or cannot say" + (", or a lower score" if rule.threshold > 0 else "")
         fails = fails if counts[AGREED] else fails.replace("it", "the graph alone", 1)
     elif rule is NOTHING_PASSES:
         fails = "nothing tells the right ones from the wrong"
@@ -96,7 +96,7 @@ def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
 
     positions = list(range(size))
     if size > _ALL_ROWS_UP_TO and not windows.view.full:
-        urgency = np.array([3, 2, 0, 1])[fit.statuses]  # review, then no path, then agreed
+        urgency = np.select([fit.statuses == x for x in (REVIEW, NO_PATH, AGREED)], [0, 1, 2], 3)
         positions = np.lexsort((fit.confidence, urgency))[:_ROWS_TO_REVIEW].tolist()
         yield Text("The rows most worth review:")
     rows = [
@@ -115,7 +115,9 @@ def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
     yield Table(
         ["node", "label", "score", "status", "graph_alone", "labelled neighbours"], rows, "llrlll"
     )
-    rest = f"… and {size - len(rows)} more rows; -o labels.csv has all. " * (len(rows) < size)
+    rest = (
+        f"… and {size - len(rows)} more rows; -o labels.csv has all. " if len(rows) < size else ""
+    )
     yield Text(f"{rest}A score is not the chance of being right.", "quiet")
 
 

@@ -13,7 +13,7 @@ from gcntrace.algebra.terms import Cell
 from gcntrace.display import reach
 from gcntrace.display.document import Block, Flow, Heading, Table, Text
 from gcntrace.display.windows import WINDOW_ROWS, Windows
-from gcntrace.errors import counted, listed
+from gcntrace.errors import listed
 from gcntrace.trace import named_operands
 
 _NEIGHBOURS = 12
@@ -30,7 +30,7 @@ def neighbourhood(windows: Windows, node: int) -> Iterator[Block]:
     yield Heading(f"Node {names[node]}: who reaches it")
     rows = [
         [
-            names[j] + " (self)" * (j == node),
+            names[j] + (" (self)" if j == node else ""),
             *map(windows.text, (Cell(degrees, j, j), Cell(mixer, node, j))),
         ]
         for j in shown
@@ -44,7 +44,7 @@ def neighbourhood(windows: Windows, node: int) -> Iterator[Block]:
     for number, ring in enumerate(reach.rings(m, node, reach.depth(trace)), 1):
         total += len(ring)
         first = listed([names[j] for j in ring[:WINDOW_ROWS]], WINDOW_ROWS)
-        field.append([str(number), str(total), first + ", …" * (len(ring) > WINDOW_ROWS)])
+        field.append([str(number), str(total), first + (", …" if len(ring) > WINDOW_ROWS else "")])
     unit = "layer" if trace.model.kind == "gcn" else "step"
     if field:
         yield Text(f"Its receptive field, of {len(names)} nodes:")
@@ -88,6 +88,4 @@ def shapes(windows: Windows) -> Iterator[Block]:
     elif model.classes:
         yield Text(f"y has a column for each of the N = {size} nodes, and as many rows as W has.")
     else:
-        yield Text(
-            f"L is N×N, so every power keeps the shape of X: {size} nodes by {counted(width, 'feature')}."
-        )
+        yield Text(f"L is N×N, so every power keeps the shape of X, {size}×{width}.")

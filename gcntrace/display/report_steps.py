@@ -48,7 +48,11 @@ def sections(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block
             yield from _square(step, windows)
         else:
             yield Equation([windows.grid(step, is_result=True)])
-        yield from _asides(step, windows)
+        if step.key == "X1":
+            yield from _worked_example(step, windows)
+        is_by_node = step.rows.is_nodes != step.columns.is_nodes
+        if windows.node is not None and is_by_node and not windows.is_summary:
+            yield _nodes_part(step, windows.node, windows)
         yield from (Text(note, "note") for note in trace.remarks.notes[step])
 
 
@@ -134,41 +138,34 @@ def _summary(step: Step, windows: Windows) -> Iterator[Block]:
         yield Equation([grid._replace(remark="(one column)")])
 
 
-def _asides(step: Step, windows: Windows) -> Iterator[Block]:
-    trace, node = windows.trace, windows.node
-    is_power = step.key[0] == "X" and step.key[1:].isdecimal() and not step.is_given
-    if step.key == "X1" and is_power:
-        row = windows.followed
-        column = int((storage.row(trace.numbers[step], row) != 0).argmax())
-        if node is None and not windows.is_summary and not trace.numbers[step][row, column]:
-            row, column = np.unravel_index(
-                (storage.dense(trace.numbers[step]) != 0).argmax(), step.shape
-            )  # type: ignore[assignment]
-        yield Text(
-            f"For example, {working.line(Cell(step, int(row), int(column)), windows)}", "maths"
-        )
-        if (
-            step.shape[0] <= MEDIUM
-            and step.shape[1] == 1
-            and (size := reach.lattice(trace.graph.adjacency))
-        ):
-            before, after = (_picture(x, size, windows) for x in (step.operands[1], step))
-            yield Text("The nodes form a grid. Laid out as an image, L x is 0 wherever x is flat:")
-            yield Equation([before, "→", after])
-    if node is not None and not windows.is_summary and step.rows.is_nodes != step.columns.is_nodes:
-        axis = step.columns if step.rows.is_nodes else step.rows
-        cells = [
-            Cell(step, *((node, k) if step.rows.is_nodes else (k, node))) for k in range(axis.size)
-        ]
-        cells = cells if axis.size <= SMALL else [x for x in cells if windows.text(x) != "0"]
-        parts = [windows.text(cell) for cell in cells[:SMALL]]
-        if axis is not SINGLE:
-            places = (x.column if step.rows.is_nodes else x.row for x in cells)
-            parts = [f"{axis.labels[k]}: {text}" for k, text in zip(places, parts, strict=False)]
-        rest = ", …" * (len(cells) > SMALL)
-        yield Text(
-            f"▸ Node {trace.graph.nodes[node]} in {step.symbol}: {', '.join(parts) or 'all 0'}{rest}"
-        )
+def _worked_example(step: Step, windows: Windows) -> Iterator[Block]:
+    """One entry of Lx that is not 0, and the whole of it as an image if the graph is one."""
+    m, row = windows.trace.numbers[step], windows.followed
+    if windows.node is None and not windows.is_summary:
+        row = int(storage.row_counts(m).astype(bool).argmax())
+    column = int((storage.row(m, row) != 0).argmax())
+    yield Text(f"For example, {working.line(Cell(step, row, column), windows)}", "maths")
+    if step.shape[0] > MEDIUM or step.shape[1] > 1:
+        return
+    if size := reach.lattice(windows.trace.graph.adjacency):
+        before, after = (_picture(x, size, windows) for x in (step.operands[1], step))
+        yield Text("The nodes form a grid. As an image, L x picks out where x changes:")
+        yield Equation([before, "→", after])
+
+
+def _nodes_part(step: Step, node: int, windows: Windows) -> Text:
+    m, in_rows = windows.trace.numbers[step], step.rows.is_nodes
+    axis = step.columns if in_rows else step.rows
+    line = storage.row(m, node) if in_rows else storage.column(m, node)
+    places = list(range(axis.size)) if axis.size <= SMALL else np.flatnonzero(line).tolist()
+    parts = []
+    for k in places[:SMALL]:
+        text = windows.text(Cell(step, node, k) if in_rows else Cell(step, k, node))
+        parts.append(text if axis is SINGLE else f"[{axis.labels[k]}] {text}")
+    if len(places) > SMALL:
+        parts.append("…")
+    name = windows.trace.graph.nodes[node]
+    return Text(f"▸ Node {name} in {step.symbol}: {', '.join(parts) or 'all 0'}")
 
 
 def _picture(step: Step, size: tuple[int, int], windows: Windows) -> Grid:

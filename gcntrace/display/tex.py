@@ -122,11 +122,12 @@ def _matrix(grid: Grid, label: Callable[[str], str]) -> str:
     lines = [" & ".join(row) for row in rows]
     if grid.columns:
         lines[0] = r"\hline " + lines[0]
-        lines.insert(0, " & ".join(["{}"] * bool(grid.rows) + [name(x) for x in grid.columns]))
+        lines.insert(0, " & ".join((["{}"] if grid.rows else []) + [name(x) for x in grid.columns]))
     body = " \\\\\n".join(lines)
     tag = rf"~\text{{{label(grid.tag)}}}" if grid.tag else ""
     caption = rf"{maths(grid.symbol)}~({maths(grid.size)}){tag}"
-    return f"\\overset{{{caption}}}{{\\left[\\begin{{array}}{{{columns}}}\n{body}\n\\end{{array}}\\right]}}"
+    array = f"\\begin{{array}}{{{columns}}}\n{body}\n\\end{{array}}"
+    return rf"\overset{{{caption}}}{{\left[{array}\right]}}"
 
 
 def flow(block: Flow) -> list[str]:

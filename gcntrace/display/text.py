@@ -184,7 +184,7 @@ class Terminal:
         top = "  ".join(_right(x, w) for w, x in zip_longest(widths, heads, fillvalue=""))  # type: ignore[arg-type]
         caption = [(" " * margin + self.say(grid.symbol), "bold"), (" " + self.say(grid.size), "")]
         lines = [
-            caption + [(f" {grid.remark}", "dim")] * bool(grid.remark),
+            caption + ([(f" {grid.remark}", "dim")] if grid.remark else []),
             framed("", "┌", [(top, "dim")], "┐"),
         ]
         for k, (row, cells) in enumerate(zip(grid.entries, texts, strict=True)):

@@ -57,7 +57,7 @@ class Windows:
         if self.view.full or axis.size <= SMALL:
             return range(axis.size)
         if wanted := list(dict.fromkeys(focus.get(axis, ())))[:most]:
-            return [*sorted(wanted), *[None] * (len(wanted) < axis.size)]
+            return [*sorted(wanted), *([None] if len(wanted) < axis.size else [])]
         return [*range(most - 1), None, axis.size - 1] if most < axis.size else range(axis.size)
 
     def grid(
@@ -86,7 +86,7 @@ class Windows:
                 cell = max(len(entry.text) for row in trial.entries for entry in row)
                 cell = max(cell, *(min(len(label), 12) for label in trial.columns or [""])) + 2
                 count = ((room or self.width) - 14) // cell
-                columns = self.positions(step.columns, min(max(count, 2), SMALL), focus)
+                columns = self.positions(step.columns, min(max(count, 3), SMALL), focus)
 
         base = step if step.key else step.operands[0]
         cells = [
@@ -116,7 +116,7 @@ class Windows:
             entries,
             is_result,
             spare_columns=not (is_result or is_part) and step.columns.kind in ("node", "column"),
-            remark="(part)" * is_part,
+            remark=("(part)" if is_part else ""),
         )
 
     def _numbers(self, step: Step, cells: Sequence[Cell]) -> list[float]:

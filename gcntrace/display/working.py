@@ -33,7 +33,7 @@ def line(cell: Cell, windows: Windows, working: Arithmetic | None = None) -> str
             _written(working, lambda x: name_of(x) if x.step.symbol else windows.text(x), most)
         )
     sides += [_written(working, windows.text, most), windows.text(cell), windows.decimal(cell)]
-    zeros = f"  ({counted(working.zeros, 'zero term')} left out)" * bool(working.zeros)
+    zeros = f"  ({counted(working.zeros, 'zero term')} left out)" if working.zeros else ""
     return " = ".join(dict.fromkeys(sides)) + zeros
 
 
@@ -44,7 +44,7 @@ def exactly(cell: Cell, windows: Windows) -> str:
         return ""
     exact = str(surds[cell.row, cell.column])
     is_news = exact != windows.text(cell) and len(exact) <= _LONGEST_EXACT
-    return f"Exactly, {name_of(cell)} = {exact}" * is_news
+    return f"Exactly, {name_of(cell)} = {exact}" if is_news else ""
 
 
 def _written(working: Arithmetic, write: Callable[[Cell], str], most: int | None) -> str:
@@ -59,7 +59,7 @@ def _written(working: Arithmetic, write: Callable[[Cell], str], most: int | None
 
     def term(x: Term) -> str:
         is_alone = len(x.factors) == len(working.terms) == x.sign == 1
-        return "-" * (x.sign < 0) + "×".join(factor(one, is_alone) for one in x.factors)
+        return ("-" if x.sign < 0 else "") + "×".join(factor(one, is_alone) for one in x.factors)
 
     return _abridged([term(x) for x in working.terms[:most]], len(working.terms)) or "0"
 

@@ -1,4 +1,4 @@
-"""APPNP (Gasteiger et al., 2019): score each node on its own, then spread the scores by PageRank."""
+"""APPNP (Gasteiger et al., 2019): score each node alone, then spread the scores by PageRank."""
 
 from __future__ import annotations
 

@@ -55,7 +55,7 @@ def read(table: Table) -> Listing:
     if not table.header and width < rows <= min(len(row.cells) for row in table.head):
         table.width = width = rows  # the last columns are blank
     labelled = rows == width - 1 and (bool(table.header) or not is_number(table.head[0].cells[0]))
-    lines, cells, A = table.read([0] * labelled, range(labelled, width), blank=0)
+    lines, cells, A = table.read(([0] if labelled else []), range(labelled, width), blank=0)
     for j in range(labelled, width):
         table.require_numbers(j, "Write 0, or leave it blank, for no edge.")
     size = width - labelled
@@ -67,10 +67,7 @@ def read(table: Table) -> Listing:
     edges = Edges.of_matrix(A)
 
     top = [clean(name) for name in table.header[labelled:]] if table.header else None
-    if labelled:
-        names = table.ids(cells[0], lines, 0)
-    else:
-        names = top or list(map(str, range(size)))
+    names = table.ids(cells[0], lines, 0) if labelled else top or list(map(str, range(size)))
     if top and (len(set(top)) < size or set(top) != set(names)):
         odd = sorted(set(top) ^ set(names)) or top
         raise GcntraceError(

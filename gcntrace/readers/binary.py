@@ -25,9 +25,10 @@ def library(module: str, source: Source) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
+        package = module.split(".")[0]
         raise GcntraceError(
-            f"reading {source.name} needs {module.split('.')[0]}, from the formats extra. Run "
-            f'pip install ".[formats]" in gcntrace\'s folder, or pip install {module.split(".")[0]}.'
+            f"reading {source.name} needs {package}, from the formats extra. Run "
+            f'pip install ".[formats]" in gcntrace\'s folder, or pip install {package}.'
         ) from None
 
 

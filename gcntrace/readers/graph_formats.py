@@ -80,7 +80,7 @@ def _of_records(
     names, edges = numbering.finish(Edges(ends[::2], ends[1::2], weights))
     if not names:
         raise GcntraceError(f"{source.name} is empty: it has no nodes.")
-    listing = Listing(names, edges, kind + f", weighted by {weight}" * bool(weight))
+    listing = Listing(names, edges, kind + (f", weighted by {weight}" if weight else ""))
     listing.directed = directed
     flat = [_flattened(data) for _, data in nodes]
     if columns := list(dict.fromkeys(key for data in flat for key in data)):

@@ -54,7 +54,11 @@ def load(
     if chosen and matrix:
         raise GcntraceError("--columns is for an edge list and --matrix for a matrix. Give one.")
     origin = Origin(encoding=encoding, labels=labels)
-    origin.arguments = [str(path), *["--matrix"] * matrix, *["--directed"] * directed]
+    origin.arguments = [
+        str(path),
+        *(["--matrix"] if matrix else []),
+        *(["--directed"] if directed else []),
+    ]
     options = {"--features": features, "--columns": ",".join(chosen), "--encoding": encoding}
     options |= {
         "--duplicates": duplicates.replace("max", ""),
@@ -85,7 +89,7 @@ def load(
         label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
         table = feature_tables.read(table_source, listing.names, missing, label)
         origin.table, origin.lines = table_source.name, table.lines
-        origin.description += f" Features: {table_source.name}." * bool(table.names)
+        origin.description += f" Features: {table_source.name}." if table.names else ""
     nodes, rows = _in_row_order(listing, table, source, origin.table, missing)
 
     if listing.edges.weights is not None and listing.lines is not None:

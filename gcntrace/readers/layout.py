@@ -14,6 +14,7 @@ from gcntrace.readers.numbers import is_missing, is_number
 from gcntrace.readers.source import Source
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+MARKS = ("#", "%")
 HEAD_LINES, HEAD_CHARACTERS = 100, 60_000
 _END = "\uffff"  # a row put after the text: an unclosed quote swallows it
 
@@ -28,6 +29,15 @@ class Row(NamedTuple):
     def extent(self) -> int:
         """How many cells there are before the trailing blank ones."""
         return next((j + 1 for j in reversed(range(len(self.cells))) if self.cells[j]), 0)
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it starts as a comment does."""
+        return self.cells[0].startswith(MARKS)
+
+    @property
+    def unmarked(self) -> list[str]:
+        return [self.cells[0].lstrip("#% "), *self.cells[1:]]
 
     @property
     def filled(self) -> int:
@@ -66,7 +76,7 @@ class UnclosedQuote(GcntraceError):
 def is_comment(row: Row, width: int) -> bool:
     """A name may start with # or %, so only a row that cannot be data is a comment."""
     first = row.cells[0]
-    return first.startswith(("#", "%")) and (
+    return row.is_marked and (
         len(row.cells) < min(width, 2) or not first.strip("#%") or first[1].isspace()
     )
 
@@ -96,18 +106,18 @@ def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader)
         raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
 
     notes = []
-    if titles := [row for row in rows[:start] if not row.cells[0].startswith(("#", "%"))]:
+    if titles := [row for row in rows[:start] if not row.is_marked]:
         text = quoted(" ".join(titles[0].cells).strip())
         notes.append(f"{source.name}: skipped {counted(len(titles), 'line')} of title ({text}).")
     first, *body = rows[start:]
     body = [row for row in body if not is_comment(row, first.extent)]
-    top = [first.cells[0].lstrip("#% "), *first.cells[1:]]
+    top = first.unmarked
     top = top[1:] if separator == " " and not top[0] and first.cells[0] else top
     # R names no index column. Unquoted decimal commas also make rows longer, so ask for more signs.
     if _has_row_names(top, body) and (separator != "," or '"' in lines[first.line - 1]):
         top = ["", *top]
     if not (has_usual_name(top) or _tops_numbers(top, body) or _has_corner(top, body)):
-        if first.cells[0].startswith(("#", "%")):
+        if first.is_marked:
             notes.append(
                 f"{source.place(first.line)} fits the table, so it is a row, not a comment."
             )
@@ -153,63 +163,52 @@ def _separator(lines: list[str], source: Source) -> str:
     }
     spaces = scores.pop(" ", 0) or (evenness(" ") if "\t" in scores else 0)
     best = max(scores, key=scores.__getitem__, default=",")
-    decimal_commas = best == "," and all(
+    prefers_spaces = _commas_are_decimal(data) if best == "," else best == "\t" and _is_mixed(data)
+    return " " if spaces >= 0.5 and (prefers_spaces or scores.get(best, 0) < 0.5) else best
+
+
+def _commas_are_decimal(lines: list[str]) -> bool:
+    """As in `a b 0,5`."""
+    return all(
         re.fullmatch(r"(\S+ +){2,}-?\d+,\d+", line.strip()) and not re.search(r",\D|\D,", line)
-        for line in data
+        for line in lines
         if "," in line
     )
-    # Words that line up where the tabs do not are columns with a mix of tabs and spaces.
-    is_mixed = (
-        best == "\t"
-        and len({len(line.split()) for line in data}) == 1
-        and (
-            len({line.count("\t") for line in data[1:]} | {len(data[0].split()) - 1}) > 1
-            and len({line.count("\t") for line in data}) > 1
-        )
-    )
-    if spaces >= 0.5 and (scores.get(best, 0) < 0.5 or decimal_commas or is_mixed):
-        return " "
-    return best
+
+
+def _is_mixed(lines: list[str]) -> bool:
+    """Whether the words line up where the tabs do not, and not just because of a title."""
+    words, tabs = {len(line.split()) for line in lines}, [line.count("\t") for line in lines]
+    return len(words) == 1 and len(set(tabs)) > 1 and set(tabs[1:]) != {words.pop() - 1}
 
 
 def _table_start(rows: list[Row], separator: str, is_surely_header: IsHeader) -> int:
     """The index of the header or the first row, past any title and comments."""
-    plain = [row for row in rows if not row.cells[0].startswith(("#", "%"))] or rows
-    widths = Counter(row.extent for row in reversed(plain))
+    widths = Counter(row.extent for row in reversed([x for x in rows if not x.is_marked] or rows))
     width = max(widths, key=widths.__getitem__, default=0)
 
-    def fits(row: Row) -> bool:
-        lone_mark = separator == " " and row.cells[0] in ("#", "%")
-        return 0 <= row.extent - lone_mark - width <= (separator != " ") * len(row.cells)
-
+    # A row with the usual names is the header, if what stands above it is unlike the table.
     for index, row in enumerate(rows[:30]):
-        marked = row.cells[0].startswith(("#", "%"))
-        names_again = any(is_surely_header(below.cells) for below in rows[index + 1 : index + 2])
-        if is_surely_header(row.cells) and row.filled > 1 and (not marked or fits(row)):
-            above = [x for x in rows[:index] if not x.cells[0].startswith(("#", "%"))]
-            set_apart = not above or above[-1].line < row.line - 1
-            if (set_apart or all(x.filled < row.filled for x in above)) and not (
-                marked and names_again
-            ):
-                return index
+        if row.filled < 2 or not is_surely_header(row.cells):
+            continue
+        if row.is_marked:
+            names = row.extent - (separator == " " and row.cells[0] in MARKS)
+            fits = names == width or (names > width and separator != " ")
+            if not fits or any(is_surely_header(x.cells) for x in rows[index + 1 : index + 2]):
+                continue
+        above = [x for x in rows[:index] if not x.is_marked]
+        if all(x.filled < row.filled for x in above) or above[-1].line < row.line - 1:
+            return index
 
     for index, row in enumerate(rows):
         below = rows[index + 1 :]
-        if is_comment(row, width):
-            names = [row.cells[0].lstrip("#% "), *row.cells[1:]]
-            is_header = separator != " " and width > 1 and row.extent == width
-            if (
-                is_header
-                and below
-                and not is_comment(below[0], width)
-                and _tops_numbers(names, below)
-            ):
+        if not row.is_marked:
+            if not _is_title(row, below, width, separator):
                 return index
-        elif row.cells[0].startswith(("#", "%")):
-            if row.extent == width and not (below and is_comment(below[0], width)):
+        elif row.extent == width and not (below and is_comment(below[0], width)):
+            is_header = separator != " " and width > 1 and _tops_numbers(row.unmarked, below)
+            if is_header or not is_comment(row, width):
                 return index
-        elif not _is_title(row, below, width, separator):
-            return index
     return len(rows)
 
 

@@ -34,7 +34,7 @@ def read_sif(source: Source) -> Listing:
         cells = [cell for cell in line.split(separator) if cell.strip()]
         if len(cells) == 2:
             raise GcntraceError(
-                f"{source.place(number)}: {quoted(line)} has 2 cells. Write: node, interaction, node."
+                f"{source.place(number)}: {quoted(line)} is not: node, interaction, node."
             )
         first, *others = numbering(cells[:1] + cells[2:])
         pairs += [(first, other) for other in others]
@@ -65,13 +65,13 @@ def read_dicts(source: Source) -> Listing:
             places.append(number)
         elif line[0] not in "#%":
             raise GcntraceError(
-                f"{source.place(number)}: {quoted(line)} is not like: a b {{'weight': 2}}. Correct it."
+                f"{source.place(number)}: {quoted(line)} should be like: a b {{'weight': 2}}"
             )
     tally = Tally()
     weights = tally.parse(cells, np.array(places))
     if bad := tally.first_bad or tally.first_missing:
         raise GcntraceError(
-            f"{source.place(bad.line)}: the weight {quoted(bad.text)} is no finite number. Correct it."
+            f"{source.place(bad.line)}: the weight {quoted(bad.text)} must be a finite number."
         )
     numbers = numbering(ends)
     names, edges = numbering.finish(Edges(numbers[::2], numbers[1::2], weights))

@@ -52,5 +52,5 @@ def write(name: str) -> list[str]:
 def require_file(path: Path) -> None:
     if str(path) != "-" and not path.exists():
         name = path.name.split(".")[0]
-        hint = f" To write that sample here, run: gcntrace sample {name}" * (name in SAMPLES)
+        hint = f" To write that sample here, run: gcntrace sample {name}" if name in SAMPLES else ""
         raise GcntraceError(f"{path}: no such file.{hint}")

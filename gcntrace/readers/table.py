@@ -49,8 +49,8 @@ class Table:
 
     def describe(self) -> str:
         separators = layout.SEPARATORS.get(self.separator, repr(self.separator))
-        parts = [separators] * (self.source.has_lines and self.separator != ",")
-        return ", ".join(parts + ["no header"] * (self.header is None))
+        parts = [separators] if self.source.has_lines and self.separator != "," else []
+        return ", ".join(parts + (["no header"] if self.header is None else []))
 
     def title(self, j: int) -> str:
         return self._heading(j) or f"column {j + 1}"

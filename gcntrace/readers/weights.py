@@ -120,7 +120,27 @@ def _understood(name: str, given: Mapping[Any, Any], features: int, *, ordered: 
     if {"h", "W"} <= set(found) <= {"h", "W", "b"}:
         return _checked(Weights(name, {key: np.atleast_2d(x) for key, x in found.items()}))
 
-    layers: dict[str, dict[str, str]] = {}  # layer → W or b → key
+    in_pyg = any(key.endswith("lin.weight") for key in found)
+    layers = _grouped(name, found, in_pyg)
+    matrices = {
+        layer: found[parts["W"]].T if in_pyg else found[parts["W"]]
+        for layer, parts in layers.items()
+    }
+    order = _layer_order(name, matrices, features, ordered)
+    renamed, told = {}, []
+    for k, layer in enumerate(order):
+        renamed[f"W{k}"] = matrices[layer]
+        if "b" in layers[layer]:
+            renamed[f"b{k}"] = found[layers[layer]["b"]].reshape(1, -1)
+        if layers[layer]["W"] != f"W{k}":
+            told.append(f"W{k} = {layers[layer]['W']}" + (" transposed" if in_pyg else ""))
+    notes = (f"{name}: {listed(told, 4)}.",) if told else ()
+    return _checked(Weights(name, renamed, notes=notes))
+
+
+def _grouped(name: str, found: Mapping[str, Array], in_pyg: bool) -> dict[str, dict[str, str]]:
+    """For each layer, the keys of its W and its b. Any other key is refused."""
+    layers: dict[str, dict[str, str]] = {}
     unknown = []
     for key in found:
         if ours := _OURS.fullmatch(key):
@@ -129,7 +149,6 @@ def _understood(name: str, given: Mapping[Any, Any], features: int, *, ordered: 
             layers.setdefault(theirs[1] or "", {})["b" if theirs[2] == "bias" else "W"] = key
         else:
             unknown.append(key)
-    in_pyg = any(key.endswith("lin.weight") for key in found)
     for layer, parts in list(layers.items()):
         W = parts.get("W", "")
         # Beside PyG's layers, or with a bias of its own, a plain weight is a Linear: no GCN layer.
@@ -150,21 +169,7 @@ def _understood(name: str, given: Mapping[Any, Any], features: int, *, ordered: 
     )
     for number in (a + 1 for a, b in pairwise(numbers) if b > a + 1):
         raise GcntraceError(f"{name} lacks W{number}. Number the layers without a gap.")
-
-    matrices = {
-        layer: found[parts["W"]].T if in_pyg else found[parts["W"]]
-        for layer, parts in layers.items()
-    }
-    order = _layer_order(name, matrices, features, ordered)
-    renamed, told = {}, []
-    for k, layer in enumerate(order):
-        renamed[f"W{k}"] = matrices[layer]
-        if "b" in layers[layer]:
-            renamed[f"b{k}"] = found[layers[layer]["b"]].reshape(1, -1)
-        if layers[layer]["W"] != f"W{k}":
-            told.append(f"W{k} = {layers[layer]['W']}" + " transposed" * in_pyg)
-    notes = (f"{name}: {listed(told, 4)}.",) if told else ()
-    return _checked(Weights(name, renamed, notes=notes))
+    return layers
 
 
 def _checked(weights: Weights) -> Weights:

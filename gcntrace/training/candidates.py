@@ -91,7 +91,7 @@ def build(
     recipe = recipes.recipe(model)
     changes = {"epochs": options.epochs, "rate": options.lr, "init": options.init}
     recipe = recipe._replace(**{k: v for k, v in changes.items() if v is not None})  # type: ignore[arg-type]
-    name = kind + " --normalized" * model.normalized
+    name = kind + (" --normalized" if model.normalized else "")
     if kind == "laplacian" and model.k == 0:
         return Candidate(FEATURES_ALONE, model, recipe, f"--model {name} -k 0")
     return Candidate(name, model, recipe, f"--model {name}")
@@ -139,7 +139,7 @@ def features_alone(graph: Graph, classes: tuple[str, ...], options: Options) -> 
 
 def field(graph: Graph, classes: tuple[str, ...], options: Options) -> list[Candidate]:
     """What `auto` tries, simplest first. Those that need every node each epoch drop out first."""
-    found = [features_alone(graph, classes, options)] * graph.has_features
+    found = [features_alone(graph, classes, options)] if graph.has_features else []
     if size(graph) <= 3_000_000:
         found.append(build(graph, classes, replace(options, normalized=True), "laplacian", None))
     found.append(build(graph, classes, options, "gcn", None))

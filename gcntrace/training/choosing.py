@@ -12,7 +12,7 @@ from gcntrace.algebra.functions import Softmax
 from gcntrace.algebra.storage import Array
 from gcntrace.graph import Graph
 from gcntrace.progress import Progress
-from gcntrace.training.candidates import Candidate
+from gcntrace.training.candidates import FEATURES_ALONE, Candidate, Options, features_alone
 from gcntrace.training.loop import Trained, Trainer
 from gcntrace.training.propagation import Propagation
 from gcntrace.training.task import Fold, Task
@@ -30,16 +30,16 @@ def choose(
     graph: Graph,
     task: Task,
     candidates: Sequence[Candidate],
-    baselines: Sequence[Candidate],
     folds: Sequence[Fold],
-    *,
     seed: int,
     start: Mapping[str, Array] | None,
     progress: Progress,
 ) -> Outcome:
-    """Baselines are scored beside the candidates, but cannot win. Ties go to the earlier one."""
+    """The candidate with the most right answers wins, and of equals the first."""
     has_val = bool(len(task.val))
-    tried = [*baselines, *candidates] if folds else []
+    tried = list(candidates) if folds else []
+    if folds and graph.has_features and all(x.name != FEATURES_ALONE for x in tried):
+        tried.insert(0, features_alone(graph, task.classes, Options()))  # only to compare with
     epochs = sum(x.recipe.epochs for x in tried) * len(folds)
     epochs += 0 if has_val else max(x.recipe.epochs for x in candidates)
     done = count(1)

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gcntrace import saved
+from gcntrace.algebra import storage
 from gcntrace.algebra.explain import Shares, shares
 from gcntrace.algebra.functions import Softmax
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array
 from gcntrace.files import PathLike, replacing
 from gcntrace.trace import Trace
+from gcntrace.training.choosing import Outcome
 from gcntrace.training.loop import two_sided
 from gcntrace.training.task import Task
-from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, REVIEW, Rule, Score, Trust
+from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score, rule
 from gcntrace.view import Shown
-
-STATUSES = (GIVEN, AGREED, REVIEW, NO_PATH)
 
 
 class Label(NamedTuple):
@@ -43,36 +42,40 @@ class Margin(NamedTuple):
     shares: Shares | None
 
 
-@dataclass(repr=False, eq=False)
 class Fit(Shown):
     """A trained model: its trace, its label for every node, and how far to trust it."""
 
     kind = "fit"
 
-    trace: Trace
-    y: Step
-    task: Task
-    names: list[str]  # the labels as they were read
-    weights: dict[str, Array]
-    losses: list[float]
-    epoch: int
-    trust: Trust | None
-    rule: Rule
-    graph_alone: Array
-    connected: Array  # whether each node has a path to one that was learned from
-    command: str | None  # that repeats `auto`'s choice
+    def __init__(
+        self,
+        trace: Trace,
+        y: Step,
+        task: Task,
+        names: list[str],
+        outcome: Outcome,
+        command: str | None,
+    ) -> None:
+        self.trace, self.view, self.y, self.task = trace, trace.view, y, task
+        self.names = names  # the labels as they were read
+        self.command = command  # that repeats `auto`'s choice
+        self.model, self.classes = trace.model.kind, list(task.classes)
+        self.weights, self.losses, self.epoch, _ = outcome.trained
+        self.trust, self.graph_alone = outcome.trust, outcome.graph_alone
 
-    def __post_init__(self) -> None:
-        self.view = self.trace.view
-        self.model, self.classes = self.trace.model.kind, list(self.task.classes)
-        self.trace.value(self.y)
-        Z = self.trace.numbers[self.y.operands[0]]
-        self.scores = two_sided(Z if self.y.rows.is_nodes else Z.T)
+        Z = trace.value(y.operands[0])
+        self.scores = two_sided(Z if y.rows.is_nodes else Z.T)
         self.probabilities: Array = Softmax().value(self.scores)
-        self.predicted = self.scores.argmax(1)
-        self.confidence = self.probabilities.max(1)
+        self.predicted, self.confidence = self.scores.argmax(1), self.probabilities.max(1)
+
+        self.rule, cut_off = NOTHING_PASSES, np.zeros(len(names), bool)
+        if len(task.train):
+            self.rule, cut_off = (
+                rule(self.trust),
+                ~storage.reachable(trace.graph.adjacency, task.train),
+            )
         passes = self.rule.passes(self.predicted, self.confidence, self.graph_alone)
-        self.statuses = np.select([self.task.given, ~self.connected, passes], [0, 3, 1], 2)
+        self.statuses = np.select([task.given, cut_off, passes], [GIVEN, NO_PATH, AGREED], REVIEW)
 
     @property
     def held_out(self) -> Score | None:
@@ -113,7 +116,7 @@ class Fit(Shown):
                 self.names[i] if is_given else predicted,
                 is_given,
                 float(self.probabilities[i, shown]) if shown >= 0 else 0.0,
-                STATUSES[self.statuses[i]],
+                str(self.statuses[i]),
                 predicted,
                 self.classes[self.graph_alone[i]] if self.graph_alone[i] >= 0 else None,
             )

@@ -83,9 +83,7 @@ class Trust:
             )
         baseline = f"{self.without_graph} ({self.score(self.without_graph)})"
         if self.graph_helps is None:
-            said.append(
-                f"The graph may help, but on so few labels its lead over {baseline} could be chance."
-            )
+            said.append(f"The graph may help, but its lead over {baseline} could be chance.")
         elif not self.graph_helps:
             said.append(f"The graph does not help: nothing that uses it clearly beats {baseline}.")
         if self.lead(self.model, COMMONEST)[0] <= 0:

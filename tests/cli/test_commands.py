@@ -102,7 +102,8 @@ def test_a_closed_pipe_ends_quietly(form):
 
 
 def test_a_small_graph_imports_nothing_heavy():
-    code = "import sys; from gcntrace.cli import main; main(['fit'], standalone_mode=False); print(*sys.modules)"
+    code = "from gcntrace.cli import main; main(['fit'], standalone_mode=False)"
+    code += "; import sys; print(*sys.modules)"
     modules = (
         subprocess.check_output([sys.executable, "-c", code], env=ENVIRONMENT)
         .decode(errors="replace")

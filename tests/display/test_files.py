@@ -3,6 +3,7 @@ import io
 import json
 import os
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ NASTY = ["</script>", "[/x]", "50%_&", "a|b", "=1+2", "\x1b[31m", "\\input{x}$#^
 
 
 def nasty_fit():
-    graph = gcntrace.Graph(edges=zip(NASTY, NASTY[1:], strict=False))
+    graph = gcntrace.Graph(edges=pairwise(NASTY))
     return gcntrace.fit(
         graph, labels={NASTY[0]: "@<b>", NASTY[-1]: "\\end{document}"}, k=1, node="[/x]"
     )

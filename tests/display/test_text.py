@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from helpers import ROOT, UPDATE, benchmark, random_graph
 from rich.cells import cell_len
@@ -48,7 +49,7 @@ def test_a_number_is_never_cut(cli, samples, monkeypatch):
     monkeypatch.setenv("COLUMNS", "60")
     command = "laplacian karate.csv -k 9 --show X9"
     printed = " ".join(re.findall("│(.*)│", cli(command, "--full"))).split()
-    assert sorted(map(int, printed)) == sorted(sum(cli.json(command)["steps"][0]["values"], []))
+    assert sorted(map(int, printed)) == sorted(np.ravel(cli.json(command)["steps"][0]["values"]))
     assert "--full" in cli(command)
 
 

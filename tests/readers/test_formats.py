@@ -94,7 +94,8 @@ def test_graph_formats_bring_features_and_labels(write, suffix):
 def test_d3_links_by_position(write):
     write(
         "g.json",
-        '{"nodes": [{"name": "a"}, {"name": "b"}], "links": [{"source": 1, "target": 0, "value": 3}]}',
+        '{"nodes": [{"name": "a"}, {"name": "b"}], '
+        '"links": [{"source": 1, "target": 0, "value": 3}]}',
     )
     assert edges_of(gcntrace.load("g.json")) == {"a-b": 3}
 

@@ -144,7 +144,7 @@ def _scaled(a: Value, factors: Array, axis: int) -> Value:
 
 
 def _by_blocks(a: Value, work: Callable[[slice, slice], None], *, threaded: bool) -> None:
-    """Call `work` with blocks of rows and the span of their entries. NumPy and SciPy free the GIL."""
+    """Call `work` on blocks of rows with the span of their entries. SciPy frees the GIL."""
     cuts = np.linspace(0, a.shape[0], 129 if threaded else 2).astype(int).tolist()
     rows = [slice(*ends) for ends in pairwise(cuts)]
     spans = [slice(a.indptr[x.start], a.indptr[x.stop]) for x in rows]

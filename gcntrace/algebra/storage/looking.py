@@ -111,7 +111,7 @@ def reachable(m: Value, start: Array) -> Array:
     for _ in range(32 if is_sparse(m) else len(found)):  # most graphs are spanned in a few hops
         before, found = found, found | (links @ found > 0) | (found @ links > 0)
         if np.array_equal(before, found):
-            return found
+            return np.asarray(found)
     from scipy.sparse.csgraph import connected_components
 
     parts = connected_components(m, directed=False)[1]

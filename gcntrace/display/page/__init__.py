@@ -1,1 +1,1 @@
-"""The interactive page: its markup, its drawing of the graph, and its template, style and script."""
+"""The interactive page: its markup, its drawing, and its template, style and script."""

@@ -21,7 +21,7 @@ def address(cell: Cell) -> str:
 
 
 def describe(cell: Cell, windows: Windows, drawn: Collection[int]) -> dict[str, Any]:
-    """Its arithmetic, the cells, rows and columns that made it, and the nodes and edges involved."""
+    """Its arithmetic, the cells, rows and columns that made it, and the nodes and edges."""
     trace = windows.trace
     chain, lines, uses, spans = [cell], [], [], []
     if not cell.step.is_given and cell.step.operation in ACTIVATIONS.values():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,8 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array
 from gcntrace.display import notation, reach
+from gcntrace.display.page import placing
+from gcntrace.display.page.markup import Markup, tag
 from gcntrace.display.windows import MEDIUM, Windows
 from gcntrace.errors import clipped
 from gcntrace.trace import SMALL
@@ -23,6 +24,10 @@ _CLASS_COLOURS = (
     "#7f9a3a", "#9a7560",
 )  # fmt: skip
 _NEGATIVE, _NEUTRAL, _POSITIVE = (224, 108, 48), (228, 231, 236), (47, 111, 208)
+_ARROWHEAD = Markup(
+    '<defs><marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" '
+    'markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L8 4L0 8z"/></marker></defs>'
+)
 
 
 class Drawing:
@@ -90,80 +95,53 @@ class Drawing:
             found[node] = {"nodes": inside, "text": notation.visible(text)}
         return found
 
-    def svg(self, colouring: dict[str, Any] | None) -> str:
-        graph, count = self.trace.graph, len(self.nodes)
+    def svg(self, colouring: dict[str, Any] | None) -> Markup:
+        count = len(self.nodes)
         radius = 22 if count <= SMALL else 12 if count <= MEDIUM else 7
-        points = _spread(self._positions(), radius)
-        parts = []
-        for a, b in zip(
-            *np.nonzero(self.links if graph.directed else np.triu(self.links)), strict=True
-        ):
-            ends = f'data-ends="{self.nodes[a]} {self.nodes[b]}"'
-            if a == b:
-                x, y = points[a] + 0.75 * radius * np.array([1, -1])
-                parts.append(
-                    f'<circle class="edge" {ends} cx="{x:.1f}" cy="{y:.1f}" r="{0.6 * radius:.1f}"/>'
-                )
-                continue
-            along = points[b] - points[a]
-            tip = points[b] - along / np.hypot(*along) * (radius + 2) * graph.directed
-            arrow = ' marker-end="url(#arrow)"' * graph.directed
-            parts.append(
-                f'<path class="edge" {ends} d="M{points[a][0]:.1f} {points[a][1]:.1f}L{tip[0]:.1f} {tip[1]:.1f}"{arrow}/>'
-            )
-        for k, (node, (x, y)) in enumerate(zip(self.nodes, points, strict=True)):
-            name = notation.visible(graph.nodes[node])
-            kind = "" if not self.fit else " given" if self.fit.task.given[node] else " filled"
-            fill = colouring["fills"][k] if colouring else _hex(np.array(_NEUTRAL))
-            inside = len(name) <= 4 and radius > 7
-            place = f'y="{radius + 10}" class="below"' if not inside else 'dy=".35em"'
-            size = min(0.8 * radius, 3.1 * radius / max(len(name), 1)) if inside else 7 + radius / 4
-            parts.append(
-                f'<g class="node{kind}" data-node="{node}" transform="translate({x:.1f} {y:.1f})" '
-                f'tabindex="0" role="button" aria-label="node {escape(name)}"><title>{escape(name)}</title>'
-                f'<circle class="ring" r="{radius + 3}"/><circle class="disc" r="{radius}" fill="{fill}"/>'
-                f'<text {place} font-size="{size:.1f}">{escape(clipped(name, 12))}</text></g>'
-            )
+        points = placing.positions(self.links, SIZE, radius)
+        fills = colouring["fills"] if colouring else [_shade(0)] * count
+        pairs = np.argwhere(self.links if self.trace.graph.directed else np.triu(self.links))
         top, bottom = points[:, 1].min() - 2 * radius, points[:, 1].max() + 2 * radius + 6
-        return (
-            f'<svg class="graph" viewBox="0 {top:.0f} {SIZE} {bottom - top:.0f}" role="group" aria-label="The graph">'
-            '<defs><marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" '
-            'markerHeight="8" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L8 4L0 8z"/>'
-            f"</marker></defs>{''.join(parts)}</svg>"
+        return tag(
+            "svg.graph",
+            _ARROWHEAD,
+            *(self._edge(a, b, points, radius) for a, b in pairs),
+            *(self._node(*x, radius) for x in zip(self.nodes, points, fills, strict=True)),
+            viewBox=f"0 {top:.0f} {SIZE} {bottom - top:.0f}",
+            role="group",
+            aria_label="The graph",
         )
 
-    def _positions(self) -> Array:
-        """An image's pixels in place; else distances on the page as near to hops as they can be."""
-        count = len(self.nodes)
-        if count == len(self.trace.graph.nodes) and (size := reach.lattice(self.links)):
-            return np.stack(np.divmod(np.arange(count), size[1])[::-1], axis=1).astype(float)
-        hops = np.where(self.links | self.links.T, 1.0, np.inf)
-        np.fill_diagonal(hops, 0)
-        for k in range(count):
-            hops = np.minimum(hops, hops[:, k, None] + hops[k])
-        hops[np.isinf(hops)] = hops[np.isfinite(hops)].max() + 1
-        hops **= 0.8  # so that a path bends instead of running off in a line
-        pull = np.divide(1, hops**2, out=np.zeros_like(hops), where=hops > 0)
-        points = np.random.default_rng(1).normal(size=(count, 2))
-        for _ in range(300 * (count > 1)):  # stress majorisation, damped
-            apart = points[:, None] - points
-            length = np.maximum(np.linalg.norm(apart, axis=2), 1e-9)
-            wanted = points + apart * (hops / length)[..., None]
-            points = (points + 3 * (pull[..., None] * wanted).sum(1) / pull.sum(1)[:, None]) / 4
-        points -= points.mean(0)
-        return np.asarray(points @ np.linalg.eigh(points.T @ points)[1][:, ::-1])  # widest across
+    def _edge(self, a: int, b: int, points: Array, radius: int) -> Markup:
+        ends, start, end = f"{self.nodes[a]} {self.nodes[b]}", points[a], points[b]
+        if a == b:
+            x, y = start + 0.75 * radius * np.array([1, -1])
+            return tag("circle.edge", data_ends=ends, cx=x, cy=y, r=0.6 * radius)
+        arrow = "url(#arrow)" if self.trace.graph.directed else None
+        if arrow:  # stop at the disc's rim, where the head shows
+            end = end - (end - start) / np.hypot(*(end - start)) * (radius + 2)
+        line = "M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*start, *end)
+        return tag("path.edge", data_ends=ends, d=line, marker_end=arrow)
 
-
-def _spread(points: Array, radius: int) -> Array:
-    """Scaled to the drawing's width, with discs that overlap pushed apart."""
-    margin = 2 * radius + 8
-    for _ in range(40):
-        points = points - (points.min(0) + points.max(0)) / 2
-        points *= (SIZE / 2 - margin) / max(np.abs(points).max(), 1e-9)
-        apart = points[:, None] - points
-        length = np.maximum(np.linalg.norm(apart, axis=2, keepdims=True), 1e-9)
-        points += (apart / length * np.maximum(0, 2.6 * radius - length)).sum(1) / 3
-    return np.asarray(points + SIZE / 2)
+    def _node(self, node: int, point: Array, fill: str, radius: int) -> Markup:
+        name = self.trace.graph.nodes[node]
+        kind = "" if not self.fit else "given" if self.fit.task.given[node] else "filled"
+        if 0 < len(name) <= 4 and radius > 7:
+            label = tag("text", name, dy=".35em", font_size=radius * min(0.8, 3.1 / len(name)))
+        else:
+            label = tag("text.below", clipped(name, 12), y=radius + 10, font_size=7 + radius / 4)
+        return tag(
+            f"g.node.{kind}",
+            tag("title", name),
+            tag("circle.ring", r=radius + 3),
+            tag("circle.disc", r=radius, fill=fill),
+            label,
+            data_node=node,
+            transform="translate({:.1f} {:.1f})".format(*point),
+            tabindex=0,
+            role="button",
+            aria_label=f"node {name}",
+        )
 
 
 def _shade(share: float) -> str:
