@@ -13,8 +13,8 @@ import gcntrace
 
 IMAGES = Path(__file__).with_name("images")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-TERMINAL = """<meta charset="utf-8"><body style="margin:0"><pre style="display:inline-block; margin:0;
-padding:16px; background:{background}; color:{foreground}; font:14px/1.17 'DejaVu Sans Mono'">{code}
+TERMINAL = """<meta charset="utf-8"><pre style="display:inline-block; margin:0; padding:16px;
+background:{background}; color:{foreground}; font:14px/1.17 'DejaVu Sans Mono'">{code}
 </pre>"""
 
 

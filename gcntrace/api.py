@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from gcntrace.binding import Layers, bind, default_k, feature_notes, forward_model
 from gcntrace.errors import GcntraceError
@@ -22,8 +22,6 @@ from gcntrace.trace import Trace
 from gcntrace.view import Showing, View
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
     from gcntrace.checking.result import Check
     from gcntrace.training.result import Fit
 
@@ -65,6 +63,8 @@ def forward(
     formula = model.formula(graph.node_axis)
     values = bind(graph, formula, found.arrays)
     notes = [*feature_notes(graph), *found.notes]
+    if found.notes and not last_activation and model.last_activation != "none":
+        notes.append("Most libraries' models end without an activation: --last-activation none.")
     trace = Trace(graph, model, formula, values, notes=notes, exact=exact, view=view)
     trace.inputs += found.files
     return trace

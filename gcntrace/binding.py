@@ -133,7 +133,9 @@ def with_features_of(model: Model, graph: Graph, name: str) -> Graph:
         has = listed(graph.feature_names) if graph.has_features else "no features (X = I)"
         raise GcntraceError(
             f"{name} needs features that this graph lacks: {listed(lacking)}. It has {has}. "
-            "Name a table that has them with --features."
+            + next(
+                (x for x in graph.notes if "not features:" in x), "Name its table with --features."
+            )
         )
     twin = graph.with_features([position[feature] for feature in model.features])
     if unused := sorted(set(position) - set(model.features)):
@@ -174,7 +176,7 @@ def default_k(graph: Graph, *, whole_powers: bool) -> tuple[int, list[str]]:
                 return k, [f"K = {k}, since with X = I higher powers of L fill in. -k sets it."]
             power = storage.product(step, power)
     return K, (
-        [f"The method takes K = N = {size}; the default stops at {K}. -k sets it."]
+        [f"The Laplacian method takes K = N = {size}; the default stops at {K}. -k sets it."]
         if size > K
         else []
     )

@@ -82,6 +82,7 @@ class Graph:
                 _of_matrix(adjacency, nodes) if edges is None else _of_pairs(edges, nodes)
             )
             built = build_adjacency(given, len(self.nodes), directed, duplicates)
+            features = _by_index(features, self.nodes)
             features = copy.deepcopy(features)  # the caller may go on to change its array
         if not self.nodes:
             raise GcntraceError("the graph has no nodes.")
@@ -89,7 +90,7 @@ class Graph:
         self.self_loops = int(np.count_nonzero(self.adjacency.diagonal()))
         between = int(storage.row_counts(self.adjacency).sum()) - self.self_loops
         self.edges = between if directed else between // 2
-        self._set_features(features, feature_names)
+        self._set_features(features, feature_names, is_checked=built is adjacency)
 
     def _take_attributes(self, data: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
         """Keep networkx's node attributes as columns, and return those that are features."""
@@ -102,13 +103,13 @@ class Graph:
                 self.columns[str(name)] = ["" if x is None else str(x) for x in cells]
         return numeric
 
-    def _set_features(self, features: Any, names: Iterable[Any] | None) -> None:
+    def _set_features(self, features: Any, names: Iterable[Any] | None, is_checked: bool) -> None:
         size = len(self.nodes)
         self.has_features = features is not None
         if features is None:
             self.features, self.feature_names = storage.identity(size), self.nodes
             return
-        self.features = _matrix(features, "features")
+        self.features = features if is_checked else _matrix(features, "features")
         rows, width = self.features.shape
         if rows != size:
             raise GcntraceError(f"the features are {rows}×{width}, but A is {size}×{size}.")
@@ -124,7 +125,9 @@ class Graph:
         """The same graph with only these features, in this order."""
         twin = copy.copy(self)
         names = [self.feature_names[j] for j in columns]
-        twin._set_features(storage.take(self.features, columns=columns) if names else None, names)
+        twin._set_features(
+            storage.take(self.features, columns=columns) if names else None, names, is_checked=False
+        )
         return twin
 
     def inputs(self) -> dict[str, Value]:
@@ -148,6 +151,23 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<Graph: {self.describe()}>"
+
+
+def _by_index(table: Any, nodes: Sequence[str]) -> Any:
+    """A pandas table with its rows joined to the nodes by its index. Anything else as it is."""
+    if not hasattr(table, "iloc"):
+        return table
+    row_of = {clean(name): row for row, name in enumerate(table.index)}
+    lacking = [node for node in nodes if node not in row_of]
+    if lacking and list(table.index) == list(range(len(table))):  # it has no ids
+        return table
+    if lacking or len(table) != len(nodes):
+        raise GcntraceError(
+            f"the table's index must name each of the {len(nodes)} nodes once, but it has "
+            f"{len(table)} rows{f' and lacks {listed(lacking)}' if lacking else ''}. "
+            "Reindex it, or name the nodes with nodes=."
+        )
+    return table.iloc[[row_of[node] for node in nodes]]
 
 
 def _matrix(given: Any, what: str) -> Value:
@@ -185,9 +205,10 @@ def _of_matrix(given: Any, nodes: Iterable[Any] | None) -> tuple[tuple[str, ...]
     return names, Edges.of_matrix(A)
 
 
-def _of_pairs(
-    pairs: Iterable[Sequence[Any]], nodes: Iterable[Any] | None
-) -> tuple[tuple[str, ...], Edges]:
+def _of_pairs(pairs: Any, nodes: Iterable[Any] | None) -> tuple[tuple[str, ...], Edges]:
+    pairs = pairs.to_numpy(object) if hasattr(pairs, "to_numpy") else pairs
+    if getattr(pairs, "ndim", 0) == 2 and np.shape(pairs)[0] == 2 and np.shape(pairs)[1] > 3:
+        pairs = np.asarray(pairs).T  # such as an edge_index
     rows = [tuple(edge) for edge in (pairs.tolist() if hasattr(pairs, "tolist") else pairs)]
     if any(len(row) not in (2, 3) for row in rows):
         raise GcntraceError("each edge is (source, target) or (source, target, weight).")

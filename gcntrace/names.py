@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
-_UNLABELLED = frozenset({"", "?", "unknown", "unknow", "na", "nan"})
+_UNLABELLED = frozenset({"", "?", "unknown", "unknow", "na", "n/a", "#n/a", "nan"})
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DIGITS = re.compile(r"([0-9]+)")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")

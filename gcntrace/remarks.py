@@ -26,6 +26,9 @@ class Remarks:
     ) -> None:
         self._graph, self._steps, self._values, self._exact = graph, steps, values, exact
         self.notes: dict[Step, list[str]] = {}
+        self.extents: dict[
+            Step, tuple[int, float, float]
+        ] = {}  # non-zeros: how many, and their range
         self.largest: dict[Step, float] = {}
         self.rounded: set[Step] = set()  # powers whose whole numbers cannot be trusted
         self._first_spread = 0.0
@@ -36,7 +39,8 @@ class Remarks:
         if step in self.notes:
             return
         value = self._values[step]
-        self.largest[step] = storage.largest(value)
+        count, low, high = self.extents[step] = storage.extent(value)
+        self.largest[step] = max(abs(low), abs(high)) if count else 0
         family, number = step.key[0], step.key[1:]
         if not math.isfinite(self.largest[step]):
             fix = "Use a smaller K, or --normalized."

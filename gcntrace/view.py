@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, TypedDict
+from typing import TYPE_CHECKING, Any, ClassVar, TypedDict, Unpack
 
 from gcntrace.errors import GcntraceError
 from gcntrace.files import PathLike
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
     from gcntrace.trace import Trace
 
 

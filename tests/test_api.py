@@ -62,6 +62,20 @@ def test_bad_arguments(make, words):
         make()
 
 
+def test_pandas_rows_join_by_their_index():
+    pd = pytest.importorskip("pandas")
+    edges, table = (
+        pd.DataFrame([("a", "b"), ("b", "c")]),
+        pd.DataFrame({"u": [3, 1, 2]}, list("cab")),
+    )
+    graph = gcntrace.Graph(edges=edges, features=table)
+    assert (graph.feature_names, graph.features.tolist()) == (("u",), [[1], [2], [3]])
+    fit = gcntrace.fit(graph, labels=pd.Series(["yes", "no", None], list("cab")), epochs=1)
+    assert [(row.node, row.label) for row in fit.labels if row.given] == [("a", "no"), ("c", "yes")]
+    with pytest.raises(gcntrace.GcntraceError, match="lacks b"):
+        gcntrace.Graph(edges=edges, features=table[:2])
+
+
 def test_progress_is_reported():
     calls = []
     gcntrace.fit(epochs=7, progress=lambda *call: calls.append(call))

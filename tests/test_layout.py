@@ -27,6 +27,7 @@ LAYERS = [
     "names",
     "files",
     "progress",
+    "threads",
     "limits",
     "errors",
 ]

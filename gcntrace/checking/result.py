@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gcntrace.algebra import storage
 from gcntrace.checking.theirs import Theirs
 from gcntrace.errors import counted
 from gcntrace.trace import Trace
@@ -66,18 +67,19 @@ class Check(Shown):
         """Sentences. Those that belong to the one before start with spaces."""
         key = self.first_difference or list(self.theirs.targets)[-1]
         target, step = self.theirs.targets[key], self.trace.steps[key]
-        basis = counted(target.decimals, "decimal") if target.decimals else "float32"
         lines = [
-            f"Tolerance: {np.max(target.tolerance):.1e}, for {basis}. Convention: "
+            f"Tolerance: {np.max(target.tolerance):.1e}, for {target.precision}. Convention: "
             f"{self.trace.model.convention}. Last activation: {self.last_activation}."
         ]
         if self.difference is None:
             if not self.hidden:
                 return [*lines, "This input would have revealed each of the known mistakes."]
+            if not storage.largest(target.values):
+                lines.append(f"Warning: {key} is all zeros on both sides, which shows very little.")
             return [
                 *lines,
                 f"This input could not have revealed: {', '.join(self.hidden)}.",
-                "For one that tells them apart, run: gcntrace sample probe",
+                "The sample probe, with its weights, tells them apart: gcntrace sample probe",
             ]
         _, _, i, j, theirs, ours = self.difference
         place = f"{key}[{step.rows.labels[i]},{step.columns.labels[j]}]"
@@ -98,7 +100,10 @@ class Check(Shown):
         return lines
 
     def _advice(self, key: str) -> list[str]:
-        lines = ["No known mistake or convention, alone or in a pair, reproduces your numbers."]
+        lines = [
+            "No known mistake or convention, alone or in a pair, reproduces your numbers.",
+            "Is dropout off (model.eval()), --activation yours, and are the edge weights the same?",
+        ]
         keys = list(self.trace)
         agreed = [k for k in self.theirs.targets if keys.index(k) < keys.index(key)]
         between = keys[keys.index(agreed[-1]) + 1 if agreed else 0 : keys.index(key)]

@@ -30,7 +30,7 @@ class Target(NamedTuple):
 
     values: Value
     tolerance: Array | float
-    decimals: int | None
+    precision: str
 
     def gaps(self, ours: Value) -> Value:
         with np.errstate(all="ignore"):
@@ -108,9 +108,11 @@ def _target(numbers: Numbers, step: Step, name: str) -> Target:
         values = values.reshape(step.shape)
         rounding = np.reshape(rounding, step.shape) if np.ndim(rounding) else rounding
     if values.shape != step.shape:
+        fix = "Give a row for each node, and the --weights or --dims that made its columns."
+        fix = "Transpose it." if values.shape == (columns, rows) else fix
         raise GcntraceError(
             f"shapes do not fit: {name} is {'×'.join(map(str, values.shape)) or 'one number'}, but "
-            f"{step.key} is {rows}×{columns}. Give your model's --weights, or its --dims."
+            f"{step.key} is {rows}×{columns}. {fix}"
         )
     names = list(map(clean, numbers.names or ()))
     if names and step.rows.is_nodes and set(names) == set(step.rows.labels):
@@ -120,5 +122,5 @@ def _target(numbers: Numbers, step: Step, name: str) -> Target:
     finite = storage.entrywise(lambda x: np.nan_to_num(x, posinf=0, neginf=0), values)
     tolerance = rounding + FLOAT32 * storage.largest(finite)
     return Target(
-        values if np.ndim(rounding) else storage.compact(values), tolerance, numbers.decimals
+        values if np.ndim(rounding) else storage.compact(values), tolerance, numbers.precision
     )

@@ -12,7 +12,7 @@ from gcntrace.display.document import Block, Curve, Heading, Table, Text
 from gcntrace.display.report_cell import share_table
 from gcntrace.display.windows import Windows
 from gcntrace.errors import counted, listed
-from gcntrace.training.result import Fit
+from gcntrace.training.result import Fit, Label
 from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score
 
 _ALL_ROWS_UP_TO = 50
@@ -54,9 +54,12 @@ def _trust(fit: Fit) -> Iterator[Block]:
         rows = [[x + mark * (x == judged.model), str(judged.score(x))] for x in names]
         bars = [judged.score(x).correct / len(judged.truth) for x in names]
         yield Table(["method", "right"], rows, "lr", bars)
+        classes = [f"{name}: {score}" for name, score in judged.by_class(fit.classes).items()]
+        yield Text(f"The model by class: {listed(classes, 10)}.")
     if len(task.train):
+        role = "that it learned from" if fit.losses else "given, untrained on them here"
         learned = Score.of(fit.predicted[task.train] == task.truth[task.train])
-        yield Text(f"The model gives back {learned} of the train labels.")
+        yield Text(f"It matches {learned} of the labels {role}.")
     yield from (Text(verdict, "note") for verdict in verdicts)
     if fit.test:
         percent = 100 * fit.test.correct / fit.test.total
@@ -96,11 +99,13 @@ def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
 
     positions = list(range(size))
     if size > _ALL_ROWS_UP_TO and not windows.view.full:
-        urgency = np.select([fit.statuses == x for x in (REVIEW, NO_PATH, AGREED)], [0, 1, 2], 3)
+        disputed = fit.task.given & (fit.predicted != fit.task.truth)
+        kinds = [fit.statuses == REVIEW, fit.statuses == NO_PATH, disputed, fit.statuses == AGREED]
+        urgency = np.select(kinds, range(4), 4)
         positions = np.lexsort((fit.confidence, urgency))[:_ROWS_TO_REVIEW].tolist()
         yield Text("The rows most worth review:")
     rows = [
-        [row.node, row.label, "", row.status, "", ""]
+        [row.node, row.label, "", row.status, "", _dissent(row)]
         if row.given
         else [
             row.node,
@@ -116,9 +121,13 @@ def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
         ["node", "label", "score", "status", "graph_alone", "labelled neighbours"], rows, "llrlll"
     )
     rest = (
-        f"… and {size - len(rows)} more rows; -o labels.csv has all. " if len(rows) < size else ""
+        f"… and {size - len(rows)} more rows; a .csv from -o has all. " if len(rows) < size else ""
     )
     yield Text(f"{rest}A score is not the chance of being right.", "quiet")
+
+
+def _dissent(row: Label) -> str:
+    return "" if row.predicted == row.label else f"(the model says {row.predicted})"
 
 
 def _neighbours(fit: Fit, i: int) -> str:
@@ -131,9 +140,12 @@ def _why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
     (row,) = fit.rows([node])
     margin = fit.margin(row.node)
     size = notation.decimal(margin.size, windows.view.digits)
-    yield Heading(f"Node {row.node}: {margin.winner} beats {margin.runner_up} by {size}")
-    yield Text("That margin, in scores before the last activation, by whose features gave it:")
-    if margin.shares:
+    verdict = (
+        f"beats {margin.runner_up} by {size}" if margin.size else f"ties with {margin.runner_up}"
+    )
+    yield Heading(f"Node {row.node}: {margin.winner} {verdict}")
+    if margin.shares and margin.size:
+        yield Text("That margin, in scores before the last activation, by whose features gave it:")
         given = {"given label": lambda j: fit.names[j] if fit.task.given[j] else "-"}
         yield from share_table(margin.shares, node, windows, given)
     alone = (

@@ -96,7 +96,7 @@ def _few(step: Step, windows: Windows) -> list[int | None]:
 
 def _figures(step: Step, windows: Windows) -> str:
     m, cells = windows.trace.numbers[step], math.prod(step.shape)
-    filled, low, high = storage.extent(m)
+    filled, low, high = windows.trace.remarks.extents[step]
     caption = f"{step.symbol} {step.shape[0]}×{step.shape[1]}"
     if not filled:
         return f"{caption}: all zero."

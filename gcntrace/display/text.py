@@ -215,7 +215,8 @@ class Terminal:
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         words = [j for j, side in enumerate(table.align) if side == "l"]
         while sum(widths) + 2 * len(widths) > self.width and max(widths[j] for j in words) > 5:
-            widths[max(words, key=widths.__getitem__)] -= 1  # numbers are never the ones cut
+            # The last column gives way first, and numbers are never cut.
+            widths[words[-1] if widths[words[-1]] > 10 else max(words, key=widths.__getitem__)] -= 1
         has_room = sum(widths) + 2 * len(widths) + _BAR + 2 <= self.width
         for k, row in enumerate(rows):
             cells = [
@@ -248,7 +249,7 @@ class Terminal:
 
 def _style(entry: Entry, is_result: bool) -> str:
     if entry.marked:
-        return "bold reverse"
+        return "black on bright_yellow"
     if entry.text in ("0", "…", "⋮"):
         return "dim"
     if not is_result:

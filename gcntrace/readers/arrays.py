@@ -10,29 +10,27 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.errors import GcntraceError, quoted
+from gcntrace.errors import GcntraceError, counted, quoted
 from gcntrace.readers import binary, layout
 from gcntrace.readers.numbers import PLAIN
 from gcntrace.readers.source import Source
 
+_HALVES = {"float16": 4 * 2.0**-10, "bfloat16": 2 * 2.0**-7}  # a few units of the last place
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)
 
 
 class Numbers(NamedTuple):
     values: Value
     rounding: Array | float = 0.0  # the most by which writing it down moved each number
-    decimals: int | None = None
+    precision: str = "float32"
     names: list[str] | None = None  # a first column that was not numbers, or was named as ids
 
 
 def of_array(given: Any, name: str) -> Numbers:
+    kind = str(getattr(given, "dtype", "")).removeprefix("torch.")
     if hasattr(given, "detach"):  # a PyTorch tensor
         given = given.detach().cpu()
-        given = (
-            given.to_dense().numpy()
-            if str(given.dtype) != "torch.bfloat16"
-            else given.float().numpy()
-        )
+        given = given.to_dense().numpy() if kind != "bfloat16" else given.float().numpy()
     try:
         array = given if storage.is_sparse(given) else np.asarray(given)
     except ValueError:
@@ -40,8 +38,8 @@ def of_array(given: Any, name: str) -> Numbers:
     if array.dtype.kind not in "biuf":
         raise GcntraceError(f"{name} holds {array.dtype}, not real numbers.")
     values = storage.cast(array, np.float64)
-    if array.dtype == np.float16:
-        return Numbers(values, 4e-3 * storage.largest(np.nan_to_num(values)))
+    if kind in _HALVES:
+        return Numbers(values, _HALVES[kind] * storage.largest(np.nan_to_num(values)), kind)
     return Numbers(values)
 
 
@@ -94,11 +92,11 @@ def _parse(source: Source, rows: list[layout.Row], header: list[str] | None) -> 
                 place = f"{source.place(row.line)}, column {j}"
                 raise GcntraceError(f"{place}: {quoted(cell)} is not a number. Correct it.")
     values = np.array(cells, float).reshape(len(rows), -1)
-    rounding, decimals = _rounding([cell for cell in set(cells) if PLAIN.fullmatch(cell)], values)
-    return Numbers(values, rounding, decimals, [row.cells[0] for row in rows] if named else None)
+    rounding, precision = _rounding([cell for cell in set(cells) if PLAIN.fullmatch(cell)], values)
+    return Numbers(values, rounding, precision, [row.cells[0] for row in rows] if named else None)
 
 
-def _rounding(cells: list[str], values: Array) -> tuple[Array | float, int | None]:
+def _rounding(cells: list[str], values: Array) -> tuple[Array | float, str]:
     """Half a unit of the last digit, whether the file keeps so many decimals or so many digits.
 
     Writers drop trailing zeros, so the longest cell tells. Whole numbers alone are taken as exact.
@@ -106,8 +104,8 @@ def _rounding(cells: list[str], values: Array) -> tuple[Array | float, int | Non
     parts = [Decimal(cell).as_tuple() for cell in cells if len(cell.lower().partition("e")[2]) < 6]
     decimals = max((-int(part.exponent) for part in parts), default=0)
     if decimals <= 0:
-        return 0.0, None
+        return 0.0, "float32"
     digits = max(len(part.digits) for part in parts)
     sizes = np.abs(np.nan_to_num(values, posinf=0, neginf=0))
     last_digit = 10.0 ** (np.floor(np.log10(np.maximum(sizes, 1e-200))) + 1 - min(digits, 20))
-    return np.maximum(10.0**-decimals, last_digit) / 2, decimals
+    return np.maximum(10.0**-decimals, last_digit) / 2, counted(decimals, "decimal")

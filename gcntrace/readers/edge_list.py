@@ -189,4 +189,6 @@ def _check_names(table: Table, listing: Listing, ends: list[int]) -> None:
 def _describe(table: Table, chosen: list[int]) -> str:
     titles = [table.title(j) for j in chosen]
     weight = f", weighted by {titles[2]}" if len(titles) == 3 else ""
-    return ", ".join(filter(None, [f"edges {titles[0]} to {titles[1]}{weight}", table.describe()]))
+    return ", ".join(
+        filter(None, [f"edges between {titles[0]} and {titles[1]}{weight}", table.describe()])
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import count, repeat
 from pathlib import Path
@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from gcntrace import limits
+from gcntrace import limits, threads
 from gcntrace.algebra.storage import Array
-from gcntrace.edges import AS_UNDIRECTED, DUPLICATES, Adjacency, build_adjacency
+from gcntrace.edges import AS_UNDIRECTED, DUPLICATES, build_adjacency
 from gcntrace.errors import GcntraceError, counted, listed, quoted, require_choice
 from gcntrace.files import PathLike
 from gcntrace.graph import Graph, Origin
@@ -83,7 +83,8 @@ def load(
     table_source = opened(features) if features else listing.attributes
     edges = listing.edges.both_ways() if directed and listing.directed is False else listing.edges
     build = partial(build_adjacency, edges, len(listing.names), directed, duplicates)
-    built = _meanwhile(build) if len(edges.sources) > _MANY_EDGES else build
+    # Sorting the edges frees the GIL, so it can go on while the features are parsed.
+    built = threads.meanwhile(build) if len(edges.sources) > _MANY_EDGES else build
     table = NodeTable(None, None, [])
     if table_source:
         label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
@@ -109,16 +110,6 @@ def load(
     graph.notes[:0] = listing.notes + table.notes
     graph.origin, graph.columns = origin, table.columns
     return graph
-
-
-def _meanwhile(work: Callable[[], Adjacency]) -> Callable[[], Adjacency]:
-    """Start on another thread. Sorting edges frees the GIL, which parsing the features needs."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(work)
-    pool.shutdown(wait=False)
-    return future.result
 
 
 def _listing(source: Source, columns: list[str], matrix: bool) -> Listing:

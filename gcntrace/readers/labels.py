@@ -56,6 +56,10 @@ def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
     else:
         labels = _of_python(graph, given)
 
+    if len(set(labels.names) - {""}) > 2 and (odd := {"null", "NULL", "-"} & set(labels.names)):
+        labels.notes.append(
+            f"Warning: {quoted(min(odd))} is a class. If it means no label, blank it."
+        )
     for alike in lookalikes(set(labels.names) - {""})[:5]:
         labels.notes.append(
             f"Warning: {alike} differ only in case or form, but are separate classes."
@@ -72,6 +76,11 @@ def _without_feature(graph: Graph, name: str) -> Graph:
 
 
 def _of_python(graph: Graph, given: Any) -> Labels:
+    if hasattr(given, "iloc"):  # a pandas Series goes by its index, unless that only counts rows
+        only_counts = list(given.index) == list(range(len(given)))
+        names_nodes = set(graph.nodes).issuperset(map(clean, given.index))
+        given = given.astype(object).where(given.notna(), None)
+        given = dict(given.items()) if names_nodes or not only_counts else given
     if isinstance(given, Mapping):
         by_node = {clean(node): label for node, label in given.items()}
         for unknown in by_node.keys() - set(graph.nodes):

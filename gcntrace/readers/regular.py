@@ -6,7 +6,6 @@ caller takes the careful way, which also finds the line of any fault.
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
@@ -24,10 +23,12 @@ def read(
     text: str, separator: str, kinds: Kinds, trailing: int, ids: Collection[int]
 ) -> Runs | None:
     """`trailing` blank cells may end each line. Columns of `ids` come as integers if they are."""
-    if separator != " " and '"' in text and ' "' in text:
-        return None  # NumPy would keep the quotes of a cell that starts with a space
     if trailing > 0:
         text = text.replace(separator * trailing + "\n", "\n")
+    if text.isspace():
+        return None
+    if separator != " " and '"' in text and ' "' in text:
+        return None  # NumPy would keep the quotes of a cell that starts with a space
     if ids and _spells_integers(text):
         numbered = [int if j in ids else kind for j, kind in enumerate(kinds)]
         if runs := _numbers_as_integers(text, separator, numbered) or _load(
@@ -44,11 +45,9 @@ def _load(text: str, separator: str, kinds: Kinds, parse_as: type = float) -> Ru
     ]
     lines = text.split("\n")[:-1]
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error")  # older NumPy only warns as it reads 1.5 as 1
-            delimiter = None if separator == " " else separator
-            rows = np.loadtxt(lines, dtype, None, delimiter, quotechar='"', ndmin=1)
-    except (ValueError, Warning):
+        delimiter = None if separator == " " else separator
+        rows = np.loadtxt(lines, dtype, None, delimiter, quotechar='"', ndmin=1)
+    except ValueError:
         return None
     found = {js[0]: rows[str(js[0])] for _, js in runs}
     if len(rows) < len(lines) or lines[-1].count('"') % 2:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gcntrace import threads
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, clipped, counted, quoted
@@ -19,6 +20,8 @@ from gcntrace.readers import layout, regular
 from gcntrace.readers.layout import IsHeader, Row
 from gcntrace.readers.numbers import PLAIN, Tally
 from gcntrace.readers.source import Source
+
+_THREADED_BYTES = 2**24
 
 
 class Block(NamedTuple):
@@ -133,10 +136,17 @@ class Table:
             for j in range(self.width)
         ]
         trailing = len(self.head[0].cells) - self.width
-        for first, text in self._chunks():
-            columns = regular.read(
-                text, self.separator, kinds, trailing, texts if integer_ids else ()
-            )
+        ids = texts if integer_ids else ()
+
+        def quickly(chunk: tuple[int, str]) -> tuple[int, str, regular.Runs | None]:
+            return *chunk, regular.read(chunk[1], self.separator, kinds, trailing, ids)
+
+        chunks = self._chunks()
+        is_large = self.source.size > _THREADED_BYTES
+        # np.loadtxt holds the GIL, so a second thread can do the rest but a third adds nothing.
+        for first, text, columns in (
+            threads.mapped(quickly, chunks, 2) if is_large else map(quickly, chunks)
+        ):
             if columns:
                 lines = np.arange(first, first + len(columns[0]), dtype=np.int32)
             else:

@@ -55,7 +55,9 @@ def fit(
     model = outcome.winner.model
     if model.kind == "laplacian" and model.k and options.k is None and not weights:
         notes += default_k(graph, whole_powers=False)[1]
-    trace, y = tracing.trace(graph, problem, outcome, notes, backward, exact, view)
+    trace, y = tracing.trace(
+        graph, problem, outcome, notes, backward=backward, lr=options.lr, exact=exact, view=view
+    )
     trace.inputs += [*(weights.files if weights else ()), *filter(None, [labels.file])]
     command = _command(graph, given, options, outcome.winner) if len(field) > 1 else None
     return Fit(trace, y, problem, labels.names, outcome, command)
@@ -99,7 +101,7 @@ def _field(
     if kind is None:
         notes.append(
             f"{counted(len(problem.train), 'label')} are too few to hold any out and compare "
-            "models, so auto uses the tutorial's Laplacian model."
+            "models, so auto uses the plain Laplacian model."
         )
     elif options.model == "auto" and not weights:
         notes.append(f"The options given belong to --model {kind}, so no other was tried.")

@@ -75,6 +75,7 @@ class Fit(Shown):
                 ~storage.reachable(trace.graph.adjacency, task.train),
             )
         passes = self.rule.passes(self.predicted, self.confidence, self.graph_alone)
+        passes &= (self.scores == self.scores.max(1, keepdims=True)).sum(1) == 1  # not a tie
         self.statuses = np.select([task.given, cut_off, passes], [GIVEN, NO_PATH, AGREED], REVIEW)
 
     @property
@@ -92,7 +93,7 @@ class Fit(Shown):
 
     def verdicts(self) -> list[str]:
         if self.trust:
-            return self.trust.verdicts()
+            return self.trust.verdicts(self.classes)
         if not len(self.task.train):
             return ["There are no labels to check against, so every label is marked review."]
         if self.task.given.all():

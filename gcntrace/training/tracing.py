@@ -17,7 +17,7 @@ from gcntrace.binding import bind
 from gcntrace.graph import Graph
 from gcntrace.models import laplacian
 from gcntrace.models.loss import loss
-from gcntrace.models.model import SCALING_KEYS, Model
+from gcntrace.models.model import Model
 from gcntrace.trace import Trace
 from gcntrace.training.basis import too_deep
 from gcntrace.training.choosing import Outcome
@@ -37,7 +37,9 @@ def trace(
     task: Task,
     outcome: Outcome,
     notes: list[str],
+    *,
     backward: bool,
+    lr: float | None,
     exact: bool | None,
     view: View,
 ) -> tuple[Trace, Step]:
@@ -48,12 +50,11 @@ def trace(
     if len(task.train):
         formula.append(loss(y, len(task.train)))
         inputs |= loss_inputs(y, task.targets(task.train))
-    if backward:
-        formula += _backward(formula[-1], weights, rate)
     values = bind(graph, formula, inputs)
-    result = Trace(graph, model, formula, values, notes=notes + more_notes, exact=exact, view=view)
     if backward:
-        result.opening_notes.append(_effect_of_step(formula, values, rate))
+        steps, effect = _backward(formula[-1], values, rate, may_shrink=lr is None)
+        formula, more_notes = formula + steps, [*more_notes, effect]
+    result = Trace(graph, model, formula, values, notes=notes + more_notes, exact=exact, view=view)
     if model.kind == "laplacian":
         result.opening_notes += _drift(
             result.value(y.operands[0]).T, outcome.trained.scores, model.k
@@ -94,29 +95,30 @@ def _prediction(graph: Graph, model: Model) -> tuple[list[Step], list[str]]:
     return [steps["L"], *u, substitute(formula[-1], {Z.key: lambda _: scores})], [_NO_S]
 
 
-def _backward(Loss: Step, weights: Mapping[str, Array], rate: float) -> list[Step]:
-    """Every gradient from the loss back to the weights, then each weight after a plain step."""
-    sources = [x for key, x in by_key([Loss]).items() if key in weights and key not in SCALING_KEYS]
+def _backward(Loss: Step, values: Values, rate: float, may_shrink: bool) -> tuple[list[Step], str]:
+    """Every gradient back to the weights, each weight after a plain step, and what that does."""
+    steps = by_key([Loss])
+    sources = [x for key, x in steps.items() if x.is_given and key[0] in "Wbh"]
     slopes = gradients(Loss, sources)
-    steps = [G for step, G in slopes.items() if step.key and step is not Loss]
-    for W in sources:
-        moved = W - rate * slopes[W]
-        steps.append(moved.named(f"{W.key}_next", f"{W.symbol}′", "Take a step downhill"))
-    return steps
 
+    def loss_at(rate: float) -> float:
+        moved = {W.key: values[W - rate * slopes[W]] for W in sources}
+        return float(Values({**values.inputs, **moved})[Loss][0, 0])
 
-def _effect_of_step(formula: list[Step], values: Values, rate: float) -> str:
-    steps = by_key(formula)
-    moved = {key.removesuffix("_next"): values[x] for key, x in steps.items() if "_next" in key}
-    before, after = (x[steps["Loss"]][0, 0] for x in (values, Values({**values.inputs, **moved})))
-    advice = (
-        " It overshoots: plain descent needs a far smaller --lr here."
-        if not after <= before
-        else ""
+    # A recipe's rate is for Adam, and plain descent at that rate can overshoot by far.
+    before, rates = values[Loss][0, 0], [rate / 10**k for k in range(40)]
+    downhill = next((x for x in rates if loss_at(x) <= before), rate)
+    rate = downhill if may_shrink else rate
+    note = (
+        f"One plain step at rate {rate:g} takes the loss from {before:.6g} to {loss_at(rate):.6g}."
     )
-    return (
-        f"One plain step at rate {rate:g} takes the loss from {before:.6g} to {after:.6g}.{advice}"
+    if rate != downhill:
+        note += f" It overshoots; --lr {downhill:g} does not."
+    after = (
+        (W - rate * slopes[W]).named(f"{W.key}_next", f"{W.symbol}′", "One step of descent")
+        for W in sources
     )
+    return [*(G for x, G in slopes.items() if x.key and x is not Loss), *after], note
 
 
 def _significant_digits(steps: Mapping[str, Step], values: Values, decimals: int) -> int:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from gcntrace.algebra.storage import Array
+from gcntrace.errors import listed
 from gcntrace.training.candidates import FEATURES_ALONE
 from gcntrace.training.task import NONE
 
@@ -74,7 +76,12 @@ class Trust:
             return True
         return None if 20 * max(net for net, _ in leads) >= len(self.truth) else False
 
-    def verdicts(self) -> list[str]:
+    def by_class(self, classes: Sequence[str]) -> dict[str, Score]:
+        right = self.right(self.model)
+        scores = {name: Score.of(right[self.truth == k]) for k, name in enumerate(classes)}
+        return {name: score for name, score in scores.items() if score.total}
+
+    def verdicts(self, classes: Sequence[str]) -> list[str]:
         said = []
         if self.graph_alone_is_better:
             said.append(
@@ -88,6 +95,9 @@ class Trust:
             said.append(f"The graph does not help: nothing that uses it clearly beats {baseline}.")
         if self.lead(self.model, COMMONEST)[0] <= 0:
             said.append("The model is no better than always answering the commonest class.")
+        scores = self.by_class(classes).items()
+        if missed := [f"{x} ({s})" for x, s in scores if s.total >= 3 and 2 * s.correct < s.total]:
+            said.append(f"The model finds fewer than half of: {listed(missed)}.")
         if self.used_for_choosing:
             said.append(
                 "These labels were also used for choosing, so the score reads a little high."

@@ -67,6 +67,13 @@ def test_laplacian_gradients_match_pytorch():
         np.testing.assert_allclose(ours[f"d{key}"], t[key].grad, rtol=1e-8)
 
 
+def test_the_plain_step_goes_downhill_unless_a_rate_is_given():
+    m = arrays(gcntrace.fit(epochs=0, backward=True).trace)
+    moved = gcntrace.fit(weights={"h": m["h_next"], "W": m["W_next"]}, epochs=0)
+    assert moved.trace["Loss"].values[0, 0] < m["Loss"][0, 0]
+    assert "It overshoots; --lr" in " ".join(gcntrace.fit(epochs=0, backward=True, lr=0.05).notes)
+
+
 def test_the_first_step_starts_from_zero_weights():
     ours = arrays(gcntrace.fit(epochs=0, backward=True).trace)
     assert ours["Loss"][0, 0] == 1

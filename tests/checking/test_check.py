@@ -163,6 +163,13 @@ def test_the_tolerance_follows_the_decimals_typed(cli, text, code):
     assert cli.run("check --dims 1 --against -", stdin=text, code=None).exit_code == code
 
 
+def test_half_precision_and_a_pass_on_zeros_say_so():
+    assert "for float16" in repr(
+        gcntrace.check(against=gcntrace.forward()["H1"].values.astype("f2"))
+    )
+    assert "all zeros on both sides" in repr(gcntrace.check(against=np.zeros((3, 3)), init=-1))
+
+
 def test_intermediates_show_the_first_step_that_differs(cli):
     A_tilde = np.array([[1, 1, 1], [1, 1, 0], [1, 0, 1]])
     root = np.diag([2**-0.5, 1, 1])

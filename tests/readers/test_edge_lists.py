@@ -171,6 +171,7 @@ def test_the_quick_path_and_the_careful_one_agree_across_chunks(write, monkeypat
         "source,target,weight\n" + "\n".join(row + "\n" * (chance.random() < 0.02) for row in rows),
     )
     monkeypatch.setattr(source, "CHUNK", 90)
+    monkeypatch.setattr("gcntrace.readers.table._THREADED_BYTES", 0)
     quick = edges_of(gcntrace.load("g.csv"))
     monkeypatch.setattr(source, "CHUNK", 10**6)
     monkeypatch.setattr(regular, "read", lambda *_: None)

@@ -102,7 +102,7 @@ def given(**options):
     }
 
 
-@pytest.mark.parametrize("blank", ["", "?", "unknown", "Unknow", "NA", "NaN"])
+@pytest.mark.parametrize("blank", ["", "?", "unknown", "Unknow", "NA", "NaN", "#N/A"])
 def test_words_for_unlabelled(write, blank):
     assert given(labels=write("l.csv", f"node,label\na,1.0\nb,{blank}\nc,0\n")) == {
         "a": "1",

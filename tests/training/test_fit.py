@@ -196,6 +196,17 @@ def test_a_nodes_margin_splits_exactly(options, classes):
     assert f"Node 9: {margin.winner} beats {margin.runner_up}" in str(fit)
 
 
+def test_a_class_that_is_missed_is_named_and_a_tie_is_not_agreed():
+    graph, _ = communities(7, alike=0, signal=0)
+    labels = {node: "rare" if node < 5 else "common" for node in range(60)}
+    assert "fewer than half of: rare (0/5)" in " ".join(
+        gcntrace.fit(graph, labels=labels, model="gcn").notes
+    )
+    untrained = gcntrace.fit(SAMPLES / "karate.csv", epochs=0, node=1)
+    assert {row.status for row in untrained.labels} == {"given", "review"}
+    assert "Mr. Hi ties with Officer" in str(untrained)
+
+
 def test_auto_tries_less_on_a_large_graph(monkeypatch):
     monkeypatch.setattr("gcntrace.training.candidates.size", lambda graph: 10**7)
     graph, truth = communities(6)

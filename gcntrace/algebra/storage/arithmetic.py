@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 
-from gcntrace import limits
+from gcntrace import limits, threads
 from gcntrace.algebra.storage.forms import (
     Array,
     Value,
@@ -144,14 +143,7 @@ def _scaled(a: Value, factors: Array, axis: int) -> Value:
 
 
 def _by_blocks(a: Value, work: Callable[[slice, slice], None], *, threaded: bool) -> None:
-    """Call `work` on blocks of rows with the span of their entries. SciPy frees the GIL."""
+    """Call `work` on blocks of rows with the span of their entries."""
     cuts = np.linspace(0, a.shape[0], 129 if threaded else 2).astype(int).tolist()
-    rows = [slice(*ends) for ends in pairwise(cuts)]
-    spans = [slice(a.indptr[x.start], a.indptr[x.stop]) for x in rows]
-    if not threaded:
-        work(rows[0], spans[0])
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        list(pool.map(work, rows, spans))
+    blocks = [(slice(i, j), slice(a.indptr[i], a.indptr[j])) for i, j in pairwise(cuts)]
+    list((threads.mapped if threaded else map)(lambda block: work(*block), blocks))

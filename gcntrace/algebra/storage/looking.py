@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gcntrace import threads
 from gcntrace.algebra.storage.forms import (
     Array,
     Value,
@@ -14,6 +15,8 @@ from gcntrace.algebra.storage.forms import (
     entrywise,
     is_sparse,
 )
+
+_PIECE = 2**18  # numbers: few enough to be read from memory only once
 
 
 def take(m: Value, rows: Any = None, columns: Any = None) -> Value:
@@ -51,17 +54,22 @@ def count_nonzero(m: Value) -> int:
 
 
 def extent(m: Value) -> tuple[int, float, float]:
-    """How many entries are not zero, and the least and the greatest of those."""
+    """How many entries are not zero, and the least and the greatest of those; NaN if any is."""
     numbers = stored(m).reshape(-1)
-    count, low, high = 0, np.inf, -np.inf
-    for start in range(
-        0, len(numbers), 2**16
-    ):  # a piece at a time, so each is read from memory once
-        piece = numbers[start : start + 2**16]
-        piece = piece if piece.all() else piece.compress(piece != 0)
-        count += len(piece)
-        low, high = piece.min(initial=low), piece.max(initial=high)
-    return count, float(low), float(high)
+
+    def measure(start: int) -> tuple[int, float, float]:
+        piece = numbers[start : start + _PIECE]
+        low, high = piece.min(initial=np.inf), piece.max(initial=-np.inf)
+        if not (low > 0 or high < 0 or piece.all()):
+            piece = piece.compress(piece != 0)
+            low, high = piece.min(initial=np.inf), piece.max(initial=-np.inf)
+        return len(piece), low, high
+
+    starts = range(0, len(numbers) or 1, _PIECE)
+    counts, lows, highs = np.transpose(
+        list((threads.mapped if len(starts) > 16 else map)(measure, starts))
+    )
+    return int(counts.sum()), float(lows.min()), float(highs.max())
 
 
 def row_counts(m: Value) -> Array:
