@@ -57,10 +57,10 @@ def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
         and not os.path.exists(against)
     ):
         name = "your text"
-        found = {last: arrays.read(Source.of_text(name, against))}
+        found = {last: arrays.read(Source.of_text(name, against), len(graph.nodes))}
     elif isinstance(against, str | os.PathLike):
         files = [Path(against)]
-        name, found = _of_file(Source(against, graph.origin.encoding), last)
+        name, found = _of_file(Source(against, graph.origin.encoding), last, len(graph.nodes))
     else:
         name, given = "your output", against if isinstance(against, Mapping) else {last: against}
         found = {key: arrays.of_array(x, f"{name}, {key},") for key, x in given.items()}
@@ -80,7 +80,7 @@ def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
     )
 
 
-def _of_file(source: Source, last: str) -> tuple[str, dict[str, Numbers]]:
+def _of_file(source: Source, last: str, height: int) -> tuple[str, dict[str, Numbers]]:
     if source.suffix in PICKLES:
         raise GcntraceError(
             f"{source.name} is a pickle, which gcntrace never opens. Export it: "
@@ -88,7 +88,7 @@ def _of_file(source: Source, last: str) -> tuple[str, dict[str, Numbers]]:
         )
     require_file(source.path)
     if source.suffix != ".npz":
-        return source.name, {last: arrays.read(source)}
+        return source.name, {last: arrays.read(source, height)}
     held = binary.read_npz(source)
     return source.name, {
         key: arrays.of_array(x, f"{source.name}: {key}")

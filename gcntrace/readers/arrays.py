@@ -43,18 +43,27 @@ def of_array(given: Any, name: str) -> Numbers:
     return Numbers(values)
 
 
-def read(source: Source) -> Numbers:
+def read(source: Source, height: int | None = None) -> Numbers:
+    """`height` is the number of rows expected, if that is known."""
     if source.suffix == ".npy":
         return of_array(binary.read_npy(source), source.name)
     source = binary.as_table(source, [])
     text = source.text()
+    if "[,1]" in text:  # as R prints a matrix
+        source = Source.of_text(source.name, text := re.sub(r"\[\d*,\d*\]", "", text))
     if re.search(r"\[\s*[-+.\d\[]", text):
         return _parse(source, _bracketed(source, text), None)
     found = layout.detect(source, lambda cells: False, lambda cells: False)
     lines = text.split("\n")[found.head[0].line - 1 : -1]
     rows = list(layout.split(lines, found.separator, found.head[0].line, source))
     rows = [layout.Row(row.line, row.cells[: max(row.extent, found.width)]) for row in rows]
-    return _parse(source, rows, found.header)
+    header = found.header
+    if not header and len(rows) > 1 and rows[0].cells[0] == "0":  # perhaps as pandas prints a table
+        top = rows[0].cells[: rows[0].extent]
+        is_extra = len(rows) - 1 == height or len(top) == len(rows[1].cells) - 1
+        if layout.counts(top) and is_extra:
+            header, rows = [""] * (len(rows[1].cells) - len(top)) + top, rows[1:]
+    return _parse(source, rows, header)
 
 
 def _bracketed(source: Source, text: str) -> list[layout.Row]:
@@ -64,6 +73,7 @@ def _bracketed(source: Source, text: str) -> list[layout.Row]:
             f"{source.name} was printed with ... in place of some numbers. Save them all: "
             'np.save("out.npy", out.detach().numpy())'
         )
+    text = re.sub(r"(Out|In ?)\[\d+\]|torch\.Size\(.*?\)", "", text)  # a prompt, or a shape
     rows, line, start = [], 1, 0
     for match in re.finditer(r"\[([^\[\]]*)\]", text):
         line, start = line + text.count("\n", start, match.start()), match.start()
@@ -93,7 +103,9 @@ def _parse(source: Source, rows: list[layout.Row], header: list[str] | None) -> 
                 raise GcntraceError(f"{place}: {quoted(cell)} is not a number. Correct it.")
     values = np.array(cells, float).reshape(len(rows), -1)
     rounding, precision = _rounding([cell for cell in set(cells) if PLAIN.fullmatch(cell)], values)
-    return Numbers(values, rounding, precision, [row.cells[0] for row in rows] if named else None)
+    names = [row.cells[0] for row in rows]
+    is_index = header is not None and not header[0] and layout.counts(names)
+    return Numbers(values, rounding, precision, names if named and not is_index else None)
 
 
 def _rounding(cells: list[str], values: Array) -> tuple[Array | float, str]:

@@ -80,6 +80,17 @@ def read_npz(source: Source) -> dict[str, Value]:
         return storage.from_arrays({key: np.asarray(file[key]) for key in file.files})
 
 
+def read_sparse_npz(source: Source) -> Value:
+    import scipy.sparse
+
+    with parsing(source, "a matrix from scipy.sparse.save_npz"):
+        m = scipy.sparse.load_npz(_archive(source))
+        limits.require(f"rows in {source.name}", max(m.shape), limits.NODES, _SMALLER)
+        if hasattr(m, "check_format"):
+            m.check_format()
+        return m.tocsr()
+
+
 def read_safetensors(source: Source) -> dict[str, Array]:
     safetensors = library("safetensors.numpy", source)
     with parsing(source, "a safetensors file of 16-, 32- or 64-bit floats"):
@@ -100,7 +111,7 @@ def read_matrix_market(source: Source) -> Value:
 
 def as_table(source: Source, notes: list[str]) -> Source:
     """A workbook's first sheet with anything in it, as text. Any other source as it is."""
-    if source.suffix in (".xls", ".ods", ".numbers", ".parquet", ".zip"):
+    if source.suffix in (".xls", ".ods", ".numbers", ".parquet", ".zip", ".gdf", ".dot"):
         raise GcntraceError(
             f"{source.name}: {source.suffix} is not read. Save it as .csv or .xlsx."
         )
@@ -116,7 +127,8 @@ def as_table(source: Source, notes: list[str]) -> Source:
                 if len(book.worksheets) > 1:
                     notes.append(f"{source.name}: read the sheet {sheet.title} and no other.")
                 width = max(map(len, rows))
+                left = min(j for row in rows for j, cell in enumerate(row) if cell is not None)
                 return as_source(
-                    source.name, ([*row, *[None] * (width - len(row))] for row in rows)
+                    source.name, ([*row, *[None] * (width - len(row))][left:] for row in rows)
                 )
     raise GcntraceError(f"{source.name} is empty: it has no rows of data.")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,12 +13,14 @@ from gcntrace.edges import Edges
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
 from gcntrace.names import lookalikes
 from gcntrace.readers import headings
+from gcntrace.readers.layout import MARKS
 from gcntrace.readers.listing import Listing, Numbering
 from gcntrace.readers.numbers import is_missing, is_number
 from gcntrace.readers.source import Source
 from gcntrace.readers.table import Table
 
 _USAGE = "--columns SOURCE,TARGET[,WEIGHT]"
+_ARROW = re.compile("<?(-+|=|–|—)>?|[→↔]")
 _MOST_COMPARED = 100_000  # ids
 
 
@@ -29,16 +33,19 @@ def open_table(source: Source, columns: Sequence[str]) -> Table:
 
     def has_usual_name(cells: Sequence[str]) -> bool:
         usual = headings.find(headings.SOURCE + headings.TARGET + headings.WEIGHT, cells)
-        return bool(usual) or is_surely_header(cells)
+        from_cypher = any(re.fullmatch(r"[a-z]\.(name|id)", cell) for cell in cells)
+        return bool(usual) or from_cypher or is_surely_header(cells)
 
     return Table(source, has_usual_name, is_surely_header)
 
 
 def read(table: Table, columns: Sequence[str]) -> Listing:
-    index = _has_index(table)
+    _settle_header(table)
+    index = _index_columns(table)
     chosen = _named(table, columns) if columns else _usual(table, index)
     ends, weight = chosen[:2], chosen[2:]
     _refuse_second_header(table, ends)
+    _refuse_other_forms(table, ends)
 
     ids: list[Array] = []
     numbering, weights, lines = Numbering(), [], []
@@ -95,10 +102,39 @@ def _ranked(pairs: Array) -> tuple[list[str], Array]:
     return list(map(str, distinct.tolist())), ranks.reshape(-1, 2).astype(np.int32, copy=False)
 
 
-def _has_index(table: Table) -> bool:
-    """Whether the first column is the row index that pandas and R write."""
-    unnamed = table.header is not None and table.header[0] in ("", "Unnamed: 0", "...1")
-    return unnamed and table.width > 2
+def _index_columns(table: Table) -> int:
+    """How many of the first columns are row indexes, as pandas and R write them."""
+    header = (table.header or [])[: table.width - 2]
+    return len(list(takewhile(headings.INDEX.fullmatch, header)))
+
+
+def _settle_header(table: Table) -> None:
+    """Names such as gene1,gene2 or 0,1 head the columns, unless the nodes are named like that."""
+    if table.header or table.width < 2 or len(table.head) < 3:
+        return
+    first, *rest = ([*row.cells, ""][:2] for row in table.head)
+    stem, others = first[0][:-1], [cell for row in rest for cell in row]
+    is_pair = "".join(x.removeprefix(stem) for x in first).casefold() in ("01", "12", "ab")
+    is_word = stem in ("V", "X") or (len(stem) > 2 and not stem[-1].isdecimal())
+    are_names = is_pair and is_word and not any(cell.startswith(stem) for cell in others)
+    if are_names or (first == ["0", "1"] and not any(map(is_number, others))):
+        table.promote_header()
+        table.notes.append(f"{table.name}: {','.join(first)} is taken as the header.")
+
+
+def _refuse_other_forms(table: Table, ends: list[int]) -> None:
+    starts, place = table.head_column(ends[0]), table.source.place(table.head[0].line)
+    if all(
+        cell.count("(") + cell.count("[") > cell.count(")") + cell.count("]") for cell in starts
+    ):
+        raise GcntraceError(f"{place}: the rows are in brackets. Remove those.")
+    if (
+        not table.header
+        and len(table.head) == 2
+        and table.width > 4
+        and all(map(str.isdecimal, table.head[0].cells))
+    ):
+        raise GcntraceError(f"{place}: this looks like an edge_index. Write one edge on each line.")
 
 
 def _named(table: Table, columns: Sequence[str]) -> list[int]:
@@ -122,7 +158,7 @@ def _named(table: Table, columns: Sequence[str]) -> list[int]:
     return chosen
 
 
-def _usual(table: Table, index: bool) -> list[int]:
+def _usual(table: Table, index: int) -> list[int]:
     if table.width < 2:
         raise GcntraceError(
             f"{table.source.place(table.head[0].line)}: {quoted(table.head[0].cells[0])} is one "
@@ -134,6 +170,8 @@ def _usual(table: Table, index: bool) -> list[int]:
         for role in (headings.SOURCE, headings.TARGET, headings.WEIGHT)
     )
     rest = [j for j in range(index, table.width) if j not in weights]
+    if len(rest) > 2 and all(map(_ARROW.fullmatch, table.head_column(rest[1]))):
+        del rest[1]
     ends = sources + targets if sources and targets else rest[:2]
     if len(ends) < 2 or not set(sources + targets) <= set(ends):
         raise GcntraceError(
@@ -181,6 +219,15 @@ def _check_names(table: Table, listing: Listing, ends: list[int]) -> None:
         listing.notes += [
             f"Ids are text, so {x} are separate nodes." for x in lookalikes(names)[:1]
         ]
+        marked = [name for name in names if name.startswith(MARKS)]
+        if 0 < len(marked) < len(names) / 2:
+            listing.notes.append(f"These are nodes, not comments: {listed(marked)}.")
+        first = [edges.sources[0], edges.targets[0]]
+        if not table.header and len(names) > 4 and np.isin(edges[:2], first).sum() == 2:
+            listing.notes.append(
+                f"{table.source.place(listing.lines[0])} is read as an edge, though its nodes are "
+                "in no other. If it is a header, rename it source,target."
+            )
         odd = [name for name in names if not (name.isascii() and name.isdecimal())]
         if 0 < len(odd) <= len(names) / 10:
             listing.notes.append(f"Ids are whole numbers, except for: {listed(odd)}.")

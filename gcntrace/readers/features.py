@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +12,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted, listed, quoted
 from gcntrace.names import clean
-from gcntrace.readers import binary, headings
+from gcntrace.readers import binary, headings, layout
 from gcntrace.readers.numbers import Tally, is_missing, is_number
 from gcntrace.readers.source import Source
 from gcntrace.readers.table import Table
@@ -48,8 +49,9 @@ def read(source: Source, nodes: list[str], missing: str, label: str | None) -> N
         return _read_array(source, nodes, missing)
     notes: list[str] = []
     table = open_table(binary.as_table(source, notes), label)
+    _settle_header(table, nodes)
     header = table.header or []
-    named = headings.find(headings.NODE, header)
+    named = headings.find(headings.NODE, header) or _named_like_ids(table, nodes)
     reserved = headings.find(headings.LABEL + headings.SPLIT, header)
     reserved += [j for j, name in enumerate(header) if name.casefold() == str(label).casefold()]
     wordy = [j for j in range(table.width) if _has_words(table.head_column(j))]
@@ -60,7 +62,7 @@ def read(source: Source, nodes: list[str], missing: str, label: str | None) -> N
 
     lines, cells, X = table.read(texts, rest)
     key = _id_column(table, named, cells, nodes)
-    is_index = bool(header) and header[0] in ("", "Unnamed: 0", "...1")
+    is_index = bool(header) and bool(headings.INDEX.fullmatch(header[0]))
     if key != 0 and 0 in numbers and not is_index:
         first = table.tallies[0].parse(cells[0], lines)[:, None]
         X, rest = storage.stack([first.T, X.T]).T, [0, *rest]
@@ -90,6 +92,29 @@ def read(source: Source, nodes: list[str], missing: str, label: str | None) -> N
 
 
 _NO_IDS = "{} has no id column, so its rows are taken as the nodes in natural order."
+
+
+def _settle_header(table: Table, nodes: list[str]) -> None:
+    if table.header and any(map(is_number, table.header)):
+        table.demote_header(nodes)
+    elif not table.header and table.width > 1 and layout.counts(table.head[0].cells):
+        # pandas numbers the columns that have no names, which makes one row too many.
+        firsts = table.head_column(0)
+        has_ids = len(set(firsts).intersection(nodes)) >= len(firsts) - 1
+        if not has_ids and table.count_rows(len(nodes) + 1) == len(nodes) + 1:
+            table.promote_header()
+
+
+def _named_like_ids(table: Table, nodes: list[str]) -> list[int]:
+    """A column such as user_id, if it holds nodes."""
+    for j, name in enumerate(table.header or []):
+        if re.search(r"(_id|_ID| ID|[a-z]Id|[a-z]ID)$", name):
+            cells = table.head_column(j)
+            if len(set(cells)) == len(cells) and 2 * len(set(cells).intersection(nodes)) > min(
+                len(cells), len(nodes)
+            ):
+                return [j]
+    return []
 
 
 def _has_words(cells: list[str]) -> bool:

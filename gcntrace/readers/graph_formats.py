@@ -15,9 +15,10 @@ from gcntrace import limits
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Value
 from gcntrace.edges import Edges
-from gcntrace.errors import GcntraceError, quoted
+from gcntrace.errors import GcntraceError, listed, quoted
 from gcntrace.readers import binary, headings, line_formats
 from gcntrace.readers.listing import Listing, Numbering
+from gcntrace.readers.numbers import is_number
 from gcntrace.readers.source import Source
 from gcntrace.readers.table import as_source
 
@@ -82,6 +83,8 @@ def _of_records(
         raise GcntraceError(f"{source.name} is empty: it has no nodes.")
     listing = Listing(names, edges, kind + (f", weighted by {weight}" if weight else ""))
     listing.directed = directed
+    if unused := [key for key in keys if key not in (weight, "source", "target", "id", "key")]:
+        listing.notes.append(f"{source.name}: edge attributes not used: {listed(unused)}.")
     flat = [_flattened(data) for _, data in nodes]
     if columns := list(dict.fromkeys(key for data in flat for key in data)):
         rows = [
@@ -134,6 +137,7 @@ def _gml(nx: Any, source: Source) -> Any:
     text = source.text()
     if "multigraph" not in text:
         text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+    text = re.sub(r"(?<=\s)(-?\d+)(?=[eE][-+]?\d+[\s\]])", r"\1.0", text)  # it reads 1e-5 as 1
     graph = nx.parse_gml(io.StringIO(text), label=None)
     names = nx.get_node_attributes(graph, "label")
     if len(set(map(str, names.values()))) == len(graph):  # in GML a label is the node's name
@@ -162,6 +166,16 @@ def _pajek(nx: Any, source: Source) -> Any:
         kind, rows = lines[first].lower().split()[0], lines[first + 1 : end]
         if kind.endswith("list"):
             rows = [f"{row.split()[0]} {other}" for row in rows for other in row.split()[1:]]
+        rows = [row.replace(",", ".") for row in rows]
+        for row in rows if kind.startswith(("*edges", "*arcs")) else ():
+            s, t, weight, *_ = [*row.split(), "1", ""]
+            if not (
+                len(row.split()) > 1
+                and 0 < int(s) <= size
+                and 0 < int(t) <= size
+                and (weight.isalpha() or is_number(weight))
+            ):
+                raise ValueError(f"{quoted(row)} is not two of its vertices and a weight")
         if rows and kind.startswith(("*edges", "*arcs", "*matrix")):
             parts.append(nx.parse_pajek([*vertices, kind.removesuffix("list"), *rows]))
     directed = any(part.is_directed() for part in parts)
@@ -201,6 +215,7 @@ def _node_link(source: Source) -> Listing:
 
 READERS: dict[str, Callable[[Source], Listing]] = {
     ".npy": _npy,
+    ".npz": lambda source: of_matrix(source, binary.read_sparse_npz(source), first=0),
     ".mtx": _matrix_market,
     ".sif": line_formats.read_sif,
     ".graphml": _networkx("GraphML", _graphml),

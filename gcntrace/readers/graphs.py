@@ -119,6 +119,8 @@ def _listing(source: Source, columns: list[str], matrix: bool) -> Listing:
         return graph_formats.READERS[source.suffix](source)
     notes: list[str] = []
     source = binary.as_table(source, notes)
+    if next(source.chunks(), (0, ""))[1].startswith("%%MatrixMarket") and not columns:
+        return graph_formats.READERS[".mtx"](source)
     if not (columns or matrix) and line_formats.has_dicts(source):
         return line_formats.read_dicts(source)
     table = edge_list.open_table(source, columns)

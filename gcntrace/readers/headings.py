@@ -23,6 +23,7 @@ TARGET = _patterns(
 WEIGHT = _patterns("(edge)?weights?", "value", "权重")
 NODE = _patterns("node(id)?", "id", "(node)?name", "vertex(id)?", "节点|编号|名称")
 LABEL = _patterns("labels?", "class", "target", "标签|类别")
+INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.1|index|level_0")  # matches a name as written
 SPLIT = _patterns("split")
 
 
@@ -33,6 +34,7 @@ def plain(name: str) -> str:
     ['source', 'startid', 'id', 'weight']
     """
     name = re.sub(r"\s*\(.*\)$|:(int|long|float|double|string)$", "", name.casefold())
+    name = re.sub(r"^[a-z]\.(?=\w\w)", "", name)  # Cypher's r.weight
     name = {"_start": "startid", "_end": "endid"}.get(name, name)
     return re.sub(r"[\W_]", "", re.sub(r"^.*:(?=(start_|end_)?id$)", "", name))
 

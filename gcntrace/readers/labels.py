@@ -170,11 +170,12 @@ def _of_file(graph: Graph, path: Path) -> Labels:
 
 def _settle_header(table: Table, nodes: Mapping[str, int]) -> None:
     """Text labels give a header nothing to stand out from, but the graph knows its nodes."""
+    table.demote_header(nodes)
     first, *rest = table.head
     if table.header or not rest or table.width < 2 or len(first.cells) < table.width:
         return
     if clean(first.cells[0]) not in nodes and first.cells[1] not in table.head_column(1)[1:]:
-        table.header, table.head = first.cells[: table.width], rest
+        table.promote_header()
         table.notes.append(f"{table.source.place(first.line)} names no node, so it is the header.")
 
 

@@ -49,6 +49,7 @@ class Layout(NamedTuple):
     header: list[str] | None
     width: int
     head: list[Row]  # the first rows of data
+    first: Row  # the header as it was written, or the first row
     notes: list[str]
 
 
@@ -76,8 +77,13 @@ class UnclosedQuote(GcntraceError):
 def is_comment(row: Row, width: int) -> bool:
     """A name may start with # or %, so only a row that cannot be data is a comment."""
     first = row.cells[0]
+    if row.filled > 1 and all(re.fullmatch(r"(:?-{3,}:?)?", cell) for cell in row.cells):
+        return True  # the rule under a Markdown table's header
     return row.is_marked and (
-        len(row.cells) < min(width, 2) or not first.strip("#%") or first[1].isspace()
+        len(row.cells) < min(width, 2)
+        or row.extent > width
+        or not first.strip("#%")
+        or first[1].isspace()
     )
 
 
@@ -110,7 +116,7 @@ def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader)
         text = quoted(" ".join(titles[0].cells).strip())
         notes.append(f"{source.name}: skipped {counted(len(titles), 'line')} of title ({text}).")
     first, *body = rows[start:]
-    body = [row for row in body if not is_comment(row, first.extent)]
+    body = [row for row in body if not is_comment(row, len(first.cells))]
     top = first.unmarked
     top = top[1:] if separator == " " and not top[0] and first.cells[0] else top
     # R names no index column. Unquoted decimal commas also make rows longer, so ask for more signs.
@@ -122,13 +128,13 @@ def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader)
                 f"{source.place(first.line)} fits the table, so it is a row, not a comment."
             )
         return Layout(
-            separator, None, max(row.extent for row in (first, *body)), [first, *body], notes
+            separator, None, max(row.extent for row in (first, *body)), [first, *body], first, notes
         )
     if not body:
         raise GcntraceError(f"{source.name} has a header and no rows of data.")
     width = Row(0, top).extent
     width = min(len(top), max(width, *(row.extent for row in body)))
-    return Layout(separator, top[:width], width, body, notes)
+    return Layout(separator, top[:width], width, body, first, notes)
 
 
 def _rows(lines: list[str], separator: str, source: Source) -> list[Row]:
@@ -215,7 +221,10 @@ def _table_start(rows: list[Row], separator: str, is_surely_header: IsHeader) ->
 def _is_title(row: Row, below: list[Row], width: int, separator: str) -> bool:
     if not below or all(not cell or is_number(cell) for cell in row.cells):
         return False
-    if row.filled == 1 < width or (separator == " " and row.extent > width + 1):
+    if row.filled == 1 < width:  # unless it is a row with a cell missing, or names one column
+        is_name = any(row.cells[row.extent - 1] in x.cells for x in below)
+        return not is_name and not (row.extent == width == 2)
+    if separator == " " and row.extent > width + 1:
         return True
     gap = next((k for k, x in enumerate(below[:8]) if x.line > row.line + k + 1), None)
     return gap is not None and _tops_numbers(below[gap].cells, below[gap + 1 :])
@@ -225,7 +234,12 @@ def _column(rows: list[Row], j: int) -> list[str]:
     return [row.cells[j] for row in rows if j < len(row.cells) and not is_missing(row.cells[j])]
 
 
-def _is_word(cell: str) -> bool:
+def counts(cells: Sequence[str]) -> bool:
+    """Whether the cells are 0, 1, 2, … or 1, 2, 3, …, as columns without names are headed."""
+    return any(list(cells) == [str(k + start) for k in range(len(cells))] for start in (0, 1))
+
+
+def is_word(cell: str) -> bool:
     return not (is_missing(cell) or is_number(cell))
 
 
@@ -236,11 +250,11 @@ def _tops_numbers(top: list[str], body: list[Row]) -> bool:
         cells = _column(body, j)
         return top[j] not in cells and sum(map(is_number, cells)) > len(cells) / 2
 
-    if not any(_is_word(cell) and numeric(j) for j, cell in enumerate(top)):
+    if not any(is_word(cell) and numeric(j) for j, cell in enumerate(top)):
         return False
     ends = {cell for j in (0, 1) for cell in _column(body, j)}
-    names_nodes = any(_is_word(cell) and cell in ends for cell in top[:2])
-    return not names_nodes or not any(map(_is_word, _column(body, 1)))  # or labels a matrix
+    names_nodes = any(is_word(cell) and cell in ends for cell in top[:2])
+    return not names_nodes or not any(map(is_word, _column(body, 1)))  # or labels a matrix
 
 
 def _has_corner(top: list[str], body: list[Row]) -> bool:
@@ -254,4 +268,9 @@ def _has_row_names(top: list[str], body: list[Row]) -> bool:
     names = {row.cells[0] for row in body}
     longer = all(len(row.cells) == len(top) + 1 for row in body)
     reaches = any(row.extent > len(top) for row in body)
-    return longer and reaches and len(names) == len(body) and any(map(_is_word, top))
+    return (
+        longer
+        and reaches
+        and len(names) == len(body)
+        and (any(map(is_word, top)) or names <= set(top))
+    )

@@ -15,7 +15,7 @@ from gcntrace.readers.numbers import Tally
 from gcntrace.readers.source import Source
 
 _DICT_LINE = re.compile(r"""([^{"]+?)[\s,;]+(\{(?:['"].*)?\})\s*""")
-_WEIGHT = re.compile(r"""['"]weight['"]\s*:\s*(?:np\.\w+\()?['"]?([^,})'"]*)""")
+_WEIGHT = re.compile(r"""['"](?:[wW]eight|value)['"]\s*:\s*(?:np\.\w+\()?['"]?([^,})'"]*)""")
 
 
 def _lines(source: Source) -> Iterator[tuple[int, str]]:
@@ -50,6 +50,10 @@ def has_dicts(source: Source) -> bool:
     return bool(lines) and lines[0].rstrip().endswith("}") and bool(_DICT_LINE.fullmatch(lines[0]))
 
 
+def _weight_in(attributes: str) -> re.Match[str] | None:
+    return min(_WEIGHT.finditer(attributes), key=lambda x: x[0][1] == "v", default=None)
+
+
 def read_dicts(source: Source) -> Listing:
     numbering, ends, cells, places = Numbering(), [], [], []
     for number, line in _lines(source):
@@ -61,7 +65,7 @@ def read_dicts(source: Source) -> Listing:
         )
         if match and len(pair) == 2 and all(map(str.strip, pair)):
             ends += pair
-            cells.append(weight[1] if (weight := _WEIGHT.search(match[2])) else "1")
+            cells.append(weight[1] if (weight := _weight_in(match[2])) else "1")
             places.append(number)
         elif line[0] not in "#%":
             raise GcntraceError(

@@ -6,7 +6,7 @@ import csv
 import io
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +15,8 @@ from gcntrace import threads
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, clipped, counted, quoted
-from gcntrace.names import clean_all
-from gcntrace.readers import layout, regular
+from gcntrace.names import clean, clean_all
+from gcntrace.readers import headings, layout, regular
 from gcntrace.readers.layout import IsHeader, Row
 from gcntrace.readers.numbers import PLAIN, Tally
 from gcntrace.readers.source import Source
@@ -47,8 +47,25 @@ class Table:
     ) -> None:
         self.source, self.name = source, source.name
         found = layout.detect(source, has_usual_name, is_surely_header)
-        self.separator, self.header, self.width, self.head, self.notes = found
+        self.separator, self.header, self.width, self.head, self._first, self.notes = found
         self.tallies: dict[int, Tally] = defaultdict(Tally)
+
+    def promote_header(self) -> None:
+        """The first row is the header after all."""
+        first, *self.head = self.head
+        self.header = [*first.cells, *[""] * self.width][: self.width]
+
+    def demote_header(self, nodes: Container[str]) -> None:
+        """The header is a row after all, if it starts with a node rather than a name for ids."""
+        start = self._first.cells[:1]
+        if (
+            self.header
+            and self.header[0]
+            and clean(start[0]) in nodes
+            and not headings.find(headings.NODE, start)
+            and start[0] not in self.head_column(0)
+        ):
+            self.header, self.head = None, [self._first, *self.head]
 
     def describe(self) -> str:
         separators = layout.SEPARATORS.get(self.separator, repr(self.separator))

@@ -25,6 +25,7 @@ from gcntrace.readers.source import Source
 PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".ckpt", ".bin")
 _EXPORT = 'np.savez("weights.npz", **{k: v.cpu().numpy() for k, v in model.state_dict().items()})'
 _OURS = re.compile(r"([Wb])(\d+)")
+_LINEAR = re.compile(r"(fc|lin|linear|dense|mlp|head|classifier)[\d_.]*")
 _THEIRS = re.compile(r"(?:(.*?)\.)??(lin\.weight|weight|bias)")
 
 
@@ -94,20 +95,27 @@ def _named_arrays(source: Source) -> Mapping[str, Any]:
     with binary.parsing(source, "a JSON object of matrices"):
         document = json.loads(source.text())
         if isinstance(document, list):
+            document = document if isinstance(document[0][0], list) else [document]
             return {f"W{k}": W for k, W in enumerate(document)}
         return dict(document)
 
 
 def _one_per_file(sources: list[Source]) -> dict[str, Array]:
-    """Layers in the order given. A file named like b0.csv is the bias of the layer before it."""
+    """Files named like keys have those keys. Others are layers in the order given."""
+    matrices = [arrays.read(source).values for source in sources]
+    stems = [re.sub(r"^w(?=\d+$)", "W", source.path.stem) for source in sources]
+    are_keys = all(_OURS.fullmatch(x) or ("." in x and _THEIRS.fullmatch(x)) for x in stems)
+    if are_keys and len(set(stems)) == len(stems):
+        return dict(zip(stems, matrices, strict=True))
+    are_biases = [bool(re.fullmatch(r"b\d*|.*bias.*", stem.lower())) for stem in stems]
+    has_one_each = 2 * sum(are_biases) == len(stems)
     found: dict[str, Array] = {}
-    layers = 0
-    for source in sources:
-        is_bias = layers and re.fullmatch(r"b\d*|.*bias.*", source.path.stem.lower())
-        number = re.fullmatch(r"b(\d+)", source.path.stem.lower())
-        key = f"b{number[1] if number else layers - 1}" if is_bias else f"W{layers}"
-        found[key] = arrays.read(source).values
-        layers += not is_bias
+    layers = biases = 0
+    for source, matrix, is_bias in zip(sources, matrices, are_biases, strict=True):
+        key = f"b{biases if has_one_each else layers - 1}" if is_bias else f"W{layers}"
+        if key in found or key == "b-1":
+            raise GcntraceError(f"{source.name}: put each bias right after its layer's weights.")
+        found[key], layers, biases = matrix, layers + (not is_bias), biases + is_bias
     return found
 
 
@@ -149,10 +157,12 @@ def _grouped(name: str, found: Mapping[str, Array], in_pyg: bool) -> dict[str, d
             layers.setdefault(theirs[1] or "", {})["b" if theirs[2] == "bias" else "W"] = key
         else:
             unknown.append(key)
+    heads, count = [layer for layer in layers if _LINEAR.fullmatch(layer)], len(layers)
     for layer, parts in list(layers.items()):
         W = parts.get("W", "")
         # Beside PyG's layers, or with a bias of its own, a plain weight is a Linear: no GCN layer.
         is_linear = (in_pyg and not W.endswith("lin.weight")) or layer.split(".")[-1] == "lin"
+        is_linear |= layer in heads and len(heads) < count
         if not W or found[W].ndim != 2 or is_linear:
             unknown += layers.pop(layer).values()
     if unknown or not layers:

@@ -53,6 +53,19 @@ def test_the_same_graph_however_it_is_saved(write, text):
         ("a,b\nb,c\n", PLAIN),
         ("Subject,Relation,Object\na,knows,b\nb,likes,c\n", PLAIN),
         ("起点,终点\na,b\nb,c\n", PLAIN),
+        ("0,1\na,b\nb,c\n", PLAIN),
+        ('"V1","V2"\n"a","b"\n"b","c"\n', PLAIN),
+        ("101,102\n5,6\n6,7\n", {"101-102": 1, "5-6": 1, "6-7": 1}),
+        ("v1,v2\nv3,v4\nv4,v5\n", {"v1-v2": 1, "v3-v4": 1, "v4-v5": 1}),
+        ("a.name,r.weight,b.name\na,1.5,b\nb,2,c\n", WEIGHTED),
+        (",Unnamed: 0,u,v\n0,0,a,b\n1,1,b,c\n", PLAIN),
+        ("index,u,v\n0,5,6\n1,6,7\n", {"5-6": 1, "6-7": 1}),
+        ("a -> b\nb -> c\n", PLAIN),
+        ("1 - 2\n2 - 3\n", {"1-2": 1, "2-3": 1}),
+        ("| from | to |\n|---|---|\n| a | b |\n| b | c |\n", PLAIN),
+        ("a b\n#more edges here\nb c\n", PLAIN),
+        ("a b {'value': 9, 'weight': 1.5}\nb c {'value': 2}\n", WEIGHTED),
+        ("%%MatrixMarket matrix coordinate real general\n3 3 1\n1 2 5\n", {"1-2": 5}),
         ("a,b,friend\nb,c,foe\n", PLAIN),
         ("a,b,5,2020\nb,c,6,2021\n", PLAIN),
         ("id,source,target\n0,a,b\n1,b,c\n", PLAIN),
@@ -97,6 +110,12 @@ def test_kinds_of_list(write, text, edges):
         ("source,target\na,b\n,c\n", "line 3, column 1 (source)"),
         ('source,target\na,b\nb,"c\nc,d\n', "line 3: a quote opens"),
         ("source,target\na,b\nsource,target\n", "line 3 repeats the header"),
+        ("(0, 1)\n(1, 2)\n", "in brackets"),
+        ("[[0 1 0]\n [1 0 1]\n [0 1 0]]\n", "in brackets"),
+        ("0 1 1 2 2 3\n1 0 2 1 3 2\n", "edge_index"),
+        ("b,\nb,c\nc,d\n", "line 1, column 2"),
+        ("1 2 5 1000\n2 3 2 1001\n3 4 1 1002\n1 4 2 1003\n", "--matrix, or --columns 1,2,3"),
+        (",0,1,2\n0,0,1,1\n1,1,2,1\n2,2,0,1\n", "--matrix, or --columns 2,3,4"),
         ("a\nb\n", "an edge needs two"),
         (
             "a,b\nb,café\n".encode("cp1252"),
@@ -138,6 +157,12 @@ def test_ids_that_look_like_slips_are_noted(write):
         "Ids are text, so 3 and ３ are separate nodes.",
         "Ids are whole numbers, except for: ３, -.",
     ]
+
+
+def test_rows_that_may_not_be_edges_are_noted(write):
+    notes = gcntrace.load(write("g.txt", "My graph\na b\n#second part\nb c\n")).notes
+    assert "not comments: #second" in notes[0]
+    assert "line 1 is read as an edge" in notes[1]
 
 
 def test_only_named_nodes_exist_in_natural_order(write):

@@ -25,6 +25,8 @@ def rows(graph):
         "a 1 2.5\nb 3 4\nc 5 6\n",
         "x,y\n1,2.5\n3,4\n5,6\n",
         "1,2.5\n3,4\n5,6\n",
+        "0,1\n1,2.5\n3,4\n5,6\n",
+        ",user_id,x,y\n0,c,5,6\n1,a,1,2.5\n2,b,3,4\n",
         "node;x;y\na;1;2,5\nb;3;4\nc;5;6\n",
         ",name,x,y\n0,a,1,2.5\n1,b,3,4\n2,c,5,6\n",
         "id,name,x,y\n7,a,1,2.5\n8,b,3,4\n9,c,5,6\n",
@@ -34,6 +36,18 @@ def rows(graph):
 def test_features_join_by_id(write, text):
     graph = gcntrace.load("g.csv", features=write("f.csv", text))
     assert rows(graph) == {"a": [1, 2.5], "b": [3, 4], "c": [5, 6]}
+
+
+def test_a_pandas_series_keeps_its_header(write):
+    assert rows(gcntrace.load("g.csv", features=write("f.csv", ",x\n0,5\n1,6\n2,7\n")))["c"] == [7]
+    assert not gcntrace.load(
+        "g.csv", features=write("f.csv", ",label\na,1\nb,0\nc,1\n")
+    ).has_features
+
+
+def test_a_first_row_that_names_a_node_is_no_header(write):
+    assert given(labels=write("l.csv", "a,target\nb,other\n")) == {"a": "target", "b": "other"}
+    assert given(labels=write("l.csv", "a,none\nb,1\nc,1\n"))["a"] == "none"
 
 
 def test_decisions_are_noted(write):

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+import scipy.sparse
 from helpers import edges_of
 
 import gcntrace
@@ -16,6 +17,9 @@ A = np.array([[0, 2, 0, 0], [2, 0, 1, 0], [0, 1, 0, 3], [0, 0, 3, 0]])
     [
         "0,2,0,0\n2,0,1,0\n0,1,0,3\n0,0,3,0\n",
         "0 2 0 0\n2 0 1 0\n0 1 0 3\n0 0 3 0\n",
+        "0,1,2,3\n0,2,0,0\n2,0,1,0\n0,1,0,3\n0,0,3,0\n",
+        '"","V1","V2","V3","V4"\n"0",0,2,0,0\n"1",2,0,1,0\n"2",0,1,0,3\n"3",0,0,3,0\n',
+        "  0 1 2 3\n0 0 2 0 0\n1 2 0 1 0\n2 0 1 0 3\n3 0 0 3 0\n",
         ",2,,\n2,,1,\n,1,,3\n,,3,\n",
         ",0,1,2,3\n0,0,2,0,0\n1,2,0,1,0\n2,0,1,0,3\n3,0,0,3,0\n",
         "node;3;2;1;0\n0;;;2;\n1;;1;;2\n2;3;;1;\n3;;3;;\n",
@@ -67,7 +71,8 @@ def test_numpy_matrix_market_and_sif(write):
     np.save("index.npy", [[0, 1, 5], [1, 2, 2]])
     write("g.mtx", "%%MatrixMarket matrix coordinate real symmetric\n3 3 1\n2 1 0.5\n")
     write("g.sif", "a pp b c\nd\n")
-    assert edges_of(gcntrace.load("g.npy")) == PATH
+    scipy.sparse.save_npz("g.npz", scipy.sparse.csr_array(A))
+    assert edges_of(gcntrace.load("g.npy")) == edges_of(gcntrace.load("g.npz")) == PATH
     assert list(edges_of(gcntrace.load("index.npy"))) == ["0-1", "1-2", "2-5"]
     assert edges_of(gcntrace.load("g.mtx")) == {"1-2": 0.5}
     assert edges_of(gcntrace.load("g.sif")) == {"a-b": 1, "a-c": 1}
@@ -112,6 +117,14 @@ def test_pajek_with_several_sections_and_gml_with_repeats(write):
         "graph [ node [ id 1 ] node [ id 2 ]" + " edge [ source 1 target 2 value 3 ]" * 2 + " ]",
     )
     assert edges_of(gcntrace.load("g.gml")) == {"1-2": 3}
+
+
+def test_weights_that_networkx_would_misread(cli, write):
+    pytest.importorskip("networkx")
+    write("g.gml", "graph [ node [ id 1 ] node [ id 2 ] edge [ source 1 target 2 weight 1e-05 ] ]")
+    assert edges_of(gcntrace.load("g.gml")) == {"1-2": 1e-5}
+    assert edges_of(gcntrace.load(write("g.net", "*Vertices 2\n*Edges\n1 2 0,5\n"))) == {"1-2": 0.5}
+    assert '"2 4" is not' in cli.error("forward", write("g.net", "*Vertices 3\n*Edges\n2 4\n"))
 
 
 def test_a_workbook(cli):

@@ -44,6 +44,20 @@ def test_one_csv_for_each_layer(cli):
     assert_array_equal(last["values"], output([W0, W1]))
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"W2": W1, "b2": b1, "W1": W0, "b1": b0},
+        {"first": W0, "second": W1, "bias0": b0, "bias1": b1},
+        {"c1.lin.weight": W0.T, "c1.bias": b0, "c2.lin.weight": W1.T, "c2.bias": b1},
+    ],
+)
+def test_the_names_of_csv_files_count(files):
+    for name, x in files.items():
+        np.savetxt(f"{name}.csv", x, delimiter=",")
+    assert_array_equal(output([f"{name}.csv" for name in files]), output(OURS))
+
+
 def test_a_square_pyg_weight_is_transposed_by_its_name():
     graph = gcntrace.Graph([[0]], [[1, 0]])
     assert gcntrace.forward(graph, weights={"c.lin.weight": [[1, 3], [2, 4]]})[
@@ -67,6 +81,7 @@ def test_an_order_that_nothing_gives_is_asked_for(cli):
             "bn.running_mean, bn.weight",
         ),
         ({"c.lin.weight": W0.T, "head.weight": W1.T}, "no GCN layer: head.weight"),
+        ({"conv.weight": W0, "fc.weight": W1}, "no GCN layer: fc.weight"),
         ({"W0": W1}, "W0 in w.npz is 4×3, but X has 2 columns"),
         ({"W0": W0, "W1": W0}, "W1 in w.npz is 2×4, but W0 is 2×4"),
         ({"W0": W0, "b0": b1}, "b0 in w.npz is 1×3, but W0 is 2×4"),
