@@ -1,6 +1,7 @@
 """The program's entry point."""
 
 import gc
+import sys
 
 
 def run() -> None:
@@ -12,6 +13,8 @@ def run() -> None:
         raise SystemExit(130) from None
     gc.freeze()
     gc.enable()
+    # Reading a large file, threads pass the GIL back and forth; waiting 5 ms for it idles a core.
+    sys.setswitchinterval(2e-4)
     main(prog_name="gcntrace")
 
 

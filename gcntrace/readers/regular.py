@@ -6,6 +6,7 @@ caller takes the careful way, which also finds the line of any fault.
 
 from __future__ import annotations
 
+import io
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
@@ -43,14 +44,13 @@ def _load(text: str, separator: str, kinds: Kinds, parse_as: type = float) -> Ru
     dtype = [
         (str(js[0]), parse_as if kind is float else kind or "U1", (len(js),)) for kind, js in runs
     ]
-    lines = text.split("\n")[:-1]
     try:
         delimiter = None if separator == " " else separator
-        rows = np.loadtxt(lines, dtype, None, delimiter, quotechar='"', ndmin=1)
+        rows = np.loadtxt(io.StringIO(text), dtype, None, delimiter, quotechar='"', ndmin=1)
     except ValueError:
         return None
     found = {js[0]: rows[str(js[0])] for _, js in runs}
-    if len(rows) < len(lines) or lines[-1].count('"') % 2:
+    if len(rows) < text.count("\n") or text[text.rfind("\n", 0, -1) + 1 :].count('"') % 2:
         return None
     if not all(np.isfinite(x).all() for x in found.values() if x.dtype == float):
         return None

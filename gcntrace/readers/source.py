@@ -16,7 +16,7 @@ from gcntrace.errors import GcntraceError
 from gcntrace.files import PathLike
 from gcntrace.progress import Progress, silent
 
-CHUNK = 2**19  # characters: what is made of so few stays in the processor's cache
+CHUNK = 2**20  # characters
 _BEST_COMPRESSION = 1032  # of gzip
 _SPLIT = "Split the file, or use a part of the graph."
 
