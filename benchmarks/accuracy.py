@@ -27,20 +27,8 @@ def fit(edges: Path, labels: Path, *options: object) -> tuple[Run, dict[str, lis
     """The run, and for each status whether each test node's label was right."""
     with tempfile.TemporaryDirectory() as scratch:
         table, features = Path(scratch, "labels.csv"), labels.with_name("features.csv.gz")
-        result = run(
-            [
-                *GCNTRACE,
-                "fit",
-                edges,
-                "--features",
-                features,
-                "--labels",
-                labels,
-                "-o",
-                table,
-                *options,
-            ]
-        )
+        inputs = edges, "--features", features, "--labels", labels
+        result = run([*GCNTRACE, "fit", *inputs, "-o", table, *options])
         filled = {row["node"]: row for row in read(table)}
     right = defaultdict(list)
     for row in (row for row in read(labels) if row["split"] == "test" and row["label"]):

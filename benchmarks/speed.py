@@ -71,8 +71,9 @@ def large(_: Path, peers: Path, scratch: Path, *kind: str) -> None:
     ours, *theirs = in_turn(
         [(*GCNTRACE, "forward", edges, "--features", features, *FORWARD), *commands], 3
     )
+    work = "`forward`, 1M nodes, text ids" if kind else "`forward`, 1M nodes"
     for mode, peer in zip(modes, theirs, strict=True):
-        report(f"`forward`, 1M nodes{', text ids' * bool(kind)}", ours, f"PyG `{mode}`", peer)
+        report(work, ours, f"PyG `{mode}`", peer)
     print(theirs[0].output, end="")
 
 
@@ -83,18 +84,10 @@ def text(*folders: Path) -> None:
 def growth(_: Path, __: Path, scratch: Path) -> None:
     graphs = [generated(scratch, nodes) for nodes in (100_000, 1_000_000)]
     for name, *options in (("forward", *FORWARD), ("laplacian",), ("fit", "--model", "gcn")):
-        commands = [
-            (
-                *GCNTRACE,
-                name,
-                edges,
-                "--features",
-                features,
-                *options,
-                *(["--labels", labels] if name == "fit" else []),
-            )
-            for edges, features, labels in graphs
-        ]
+        commands = []
+        for edges, features, labels in graphs:
+            labelled = ("--labels", labels) if name == "fit" else ()
+            commands.append((*GCNTRACE, name, edges, "--features", features, *labelled, *options))
         small, big = in_turn(commands, 3)
         report(f"`{name}`, 1M nodes", big, "100k nodes", small)
 
