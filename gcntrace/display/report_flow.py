@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.operations import Transpose
 from gcntrace.algebra.steps import Step, downstream
 from gcntrace.algebra.terms import Cell
 from gcntrace.display import reach
@@ -55,12 +56,12 @@ def neighbourhood(windows: Windows, node: int) -> Iterator[Block]:
 
 def shapes(windows: Windows) -> Iterator[Block]:
     trace, model = windows.trace, windows.trace.model
-    forward = list(trace.steps.values())
-    forward = forward[: forward.index(trace.steps["mask"])] if "mask" in trace else forward
+    steps = list(trace.steps.values())
     carries = downstream(trace.order, lambda x: x.is_given and x.key in ("X", "H0", "X0"))
-    path = [forward[-1]]
+    carries -= {trace.steps.get("r")}  # the row scales come from X, but act on it as a weight does
+    path = [trace.steps[model.formula(steps[0].rows)[-1].key]]  # the loss and gradients come later
     while sources := [x for x in named_operands(path[-1]) if x in carries]:
-        path.append(max(sources, key=forward.index))
+        path.append(max(sources, key=steps.index))
     path.reverse()
 
     def caption(step: Step) -> str:
@@ -69,9 +70,8 @@ def shapes(windows: Windows) -> Iterator[Block]:
     def arrow(step: Step) -> str:
         others = [caption(x) for x in named_operands(step) if x not in carries]
         function = str(step.spelled()[0]).rstrip("(") if isinstance(step.spelled()[0], str) else ""
-        return (
-            ", ".join(others) or function or "no activation" * step.key.startswith("H") or "scale"
-        )
+        plain = "transpose" if isinstance(step.operation, Transpose) else "no activation"
+        return ", ".join(others) or function or plain
 
     stops, arrows = [caption(x) for x in path], [arrow(x) for _, x in pairwise(path)]
     if len(stops) > 10:
