@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted, quoted
-from gcntrace.readers import binary, layout
+from gcntrace.readers import binary, headings, layout
 from gcntrace.readers.numbers import PLAIN
 from gcntrace.readers.source import Source
 
@@ -53,17 +54,29 @@ def read(source: Source, height: int | None = None) -> Numbers:
         source = Source.of_text(source.name, text := re.sub(r"\[\d*,\d*\]", "", text))
     if re.search(r"\[\s*[-+.\d\[]", text):
         return _parse(source, _bracketed(source, text), None)
-    found = layout.detect(source, lambda cells: False, lambda cells: False)
+    found = layout.detect(source, _numbers_the_columns, lambda cells: False)
     lines = text.split("\n")[found.head[0].line - 1 : -1]
     rows = list(layout.split(lines, found.separator, found.head[0].line, source))
     rows = [layout.Row(row.line, row.cells[: max(row.extent, found.width)]) for row in rows]
     header = found.header
-    if not header and len(rows) > 1 and rows[0].cells[0] == "0":  # perhaps as pandas prints a table
+    if not header and len(rows) > 1:  # perhaps as pandas writes a table: 0,1,2 or paper,0,1,2
         top = rows[0].cells[: rows[0].extent]
+        numbered = top[layout.is_word(top[0]) :]
         is_extra = len(rows) - 1 == height or len(top) == len(rows[1].cells) - 1
-        if layout.counts(top) and is_extra:
+        if numbered[:1] == ["0"] and layout.counts(numbered) and is_extra:
             header, rows = [""] * (len(rows[1].cells) - len(top)) + top, rows[1:]
     return _parse(source, rows, header)
+
+
+def _heads_names(cell: str) -> bool:
+    """Whether it heads a column of row names, as in the files that `-o` and pandas write."""
+    is_node = headings.find(headings.NODE, [cell])
+    return bool(is_node or headings.INDEX.fullmatch(cell) or cell in ("feature", "class", "row"))
+
+
+def _numbers_the_columns(cells: Sequence[str]) -> bool:
+    """As node,0,1 does. Above rows such as a,0.5,0.1 nothing else shows it to be a header."""
+    return len(cells) > 1 and _heads_names(cells[0]) and all(map(str.isdecimal, cells[1:]))
 
 
 def _bracketed(source: Source, text: str) -> list[layout.Row]:
@@ -84,7 +97,7 @@ def _bracketed(source: Source, text: str) -> list[layout.Row]:
 def _parse(source: Source, rows: list[layout.Row], header: list[str] | None) -> Numbers:
     if not rows or not rows[0].cells:
         raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
-    named = bool(header) and (header or [""])[0].casefold() in ("", "node", "id")
+    named = _heads_names(header[0]) if header else False
     named |= not any(
         PLAIN.fullmatch(row.cells[0].replace(",", ".")) or _NOT_FINITE.fullmatch(row.cells[0])
         for row in rows
@@ -104,7 +117,7 @@ def _parse(source: Source, rows: list[layout.Row], header: list[str] | None) -> 
     values = np.array(cells, float).reshape(len(rows), -1)
     rounding, precision = _rounding([cell for cell in set(cells) if PLAIN.fullmatch(cell)], values)
     names = [row.cells[0] for row in rows]
-    is_index = header is not None and not header[0] and layout.counts(names)
+    is_index = header and headings.INDEX.fullmatch(header[0]) and layout.counts(names)
     return Numbers(values, rounding, precision, names if named and not is_index else None)
 
 

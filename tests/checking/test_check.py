@@ -196,3 +196,19 @@ def test_its_own_outputs_agree(cli, write):
         assert "convention-paper" in cli(
             "check g.csv --init glorot --convention pygcn --against", name, code=1
         )
+
+
+@pytest.mark.parametrize("top", ["node,0,1", "Name,3,7", "paper,0,1", ",0,1", "node,x,y", ""])
+def test_named_rows_are_matched_under_any_header(cli, write, top):
+    write("g.csv", "a,b\nb,c\n")
+    write("x.csv", "node,f\na,2\nb,0\nc,0\n")
+    rows = f"{top}\nc,0,0\na,0.5,0.5\nb,0.4082,0.4082\n"  # a: 1/2 × 2 × 0.5; b: 1/√6 × 2 × 0.5
+    assert "agrees" in cli("check g.csv --features x.csv --dims 2 --against", write("o.csv", rows))
+
+
+def test_its_own_csv_files_serve_as_weights_and_as_output(cli, samples):
+    forward = "forward probe.csv --weights probe.weights.json"
+    for key in ("W0", "b0", "W1", "b1", "H2"):
+        cli(f"{forward} --show {key} -o {key}.csv")
+    assert "agrees" in cli("check probe.csv --weights W0.csv,b0.csv,W1.csv,b1.csv --against H2.csv")
+    assert "agrees" in cli("check probe.csv --weights probe.weights.json --against H2.csv")
