@@ -123,7 +123,7 @@ MISTAKES = (
     Mistake(
         "row-normalized", "A_hat", (lambda A, steps, _: _inverse_degrees(steps) @ _looped(A),),
         "rows are normalised: Â = D̃^-1 Ã",
-        "scale both sides by the inverse root: d**-0.5[:, None] * (A + I) * d**-0.5",
+        "scale both sides by the inverse root: d[:, None]**-0.5 * (A + I) * d**-0.5",
     ),
     Mistake(
         "column-normalized", "A_hat", (lambda A, steps, _: _looped(A) @ _inverse_degrees(steps),),

@@ -70,6 +70,15 @@ def test_there_are_17():
     assert len(set(IDS)) == 17
 
 
+def test_the_code_in_the_fixes_runs_and_gives_a_hat():
+    fixes = {mistake.id: mistake.fix for mistake in MISTAKES}
+    names = {"A": np.array([[0, 1, 1], [1, 0, 0], [1, 0, 0]]), "I": np.eye(3)}
+    exec(fixes["degree-from-a"], names)
+    A_hat = eval(fixes["row-normalized"].partition(": ")[2], names)
+    r = 6**-0.5
+    np.testing.assert_allclose(A_hat, [[1 / 3, r, r], [r, 1 / 2, 0], [r, 0, 1 / 2]])
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("mistake", [*IDS, "convention-pyg", "convention-dgl"])
 def test_each_mistake_is_named(mistake, seed):
