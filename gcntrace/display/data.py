@@ -6,7 +6,7 @@ import csv
 import json
 import math
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import IO, Any
 
@@ -17,11 +17,11 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE
 from gcntrace.algebra.explain import Shares
 from gcntrace.algebra.steps import Step
-from gcntrace.algebra.storage import Value
+from gcntrace.algebra.storage import Array, Value
 from gcntrace.checking.result import Check
 from gcntrace.display import notation, working
 from gcntrace.display.windows import Windows
-from gcntrace.errors import GcntraceError
+from gcntrace.errors import GcntraceError, quoted
 from gcntrace.readers.numbers import PLAIN
 from gcntrace.remarks import WHOLE_UP_TO
 from gcntrace.trace import Matrix, Trace
@@ -31,6 +31,7 @@ from gcntrace.view import Shown, View
 
 JSON_VERSION = 1
 _ENTRIES_PAST = 1_000_000  # cells
+_BLOCK = 2**16  # numbers or characters converted at a time
 
 
 def _chosen(result: Shown, view: View) -> Iterator[Step]:
@@ -39,19 +40,28 @@ def _chosen(result: Shown, view: View) -> Iterator[Step]:
     return (step for step in trace.sweep() if step in chosen)
 
 
-def _plain(trace: Trace, step: Step, m: Value) -> Value:
-    """Whole numbers as integers, where they can be trusted as such. Adding 0 turns -0 into 0."""
-    is_trusted = step not in trace.remarks.rounded and storage.largest(m) < WHOLE_UP_TO
-    return m.astype(np.int64) if is_trusted and storage.is_whole(m) else m + 0.0
+def _number_type(trace: Trace, step: Step) -> type:
+    """Whole numbers are written as integers, where they can be trusted as such."""
+    stored = storage.stored(trace.value(step))
+    is_trusted = step not in trace.remarks.rounded and storage.largest(stored) < WHOLE_UP_TO
+    return np.int64 if is_trusted and storage.is_whole(stored) else np.float64
+
+
+def _plain(numbers: Array, number_type: type) -> Any:
+    return (numbers.astype(number_type) + 0).tolist()  # adding 0 turns -0 into 0
+
+
+def _blocks(rows: int, width: int) -> Iterator[slice]:
+    height = max(1, _BLOCK // max(1, width))
+    return (slice(start, start + height) for start in range(0, rows, height))
 
 
 def as_json(result: Shown, view: View) -> Iterator[str]:
     """A line for each step. Everything that can fail is done before the first piece is given."""
     trace = result.trace
     graph = trace.graph
-    cells = sum(math.prod(x.shape) for x in trace.selected(view) if x.shape[0] != x.shape[1])
-    if not storage.is_sparse(graph.features):
-        limits.require("cells for JSON", cells, limits.JSON_CELLS, "Use --show, or -o trace.npz.")
+    cells = sum(_cells_written(trace.value(step)) for step in _chosen(result, view))
+    limits.require("cells for JSON", cells, limits.JSON_CELLS, "Use --show, or -o trace.npz.")
     about = {"nodes": graph.nodes, "edges": graph.edges, "self_loops": graph.self_loops}
     about |= {"features": graph.feature_names, "directed": graph.directed}
     notes = result.notes if isinstance(result, Fit) else trace.notes
@@ -59,27 +69,65 @@ def as_json(result: Shown, view: View) -> Iterator[str]:
     tail = dict(_conclusions(result, view))
     yield _dumps(head)[:-1] + ',\n "steps": ['
     for place, step in enumerate(_chosen(result, view)):
-        yield ("," if place else "") + "\n  " + _dumps(_step(trace, step))
-    yield "]" + "".join(f',\n "{key}": {_dumps(part)}' for key, part in tail.items()) + "}\n"
+        yield ",\n  " if place else "\n  "
+        yield from _streamed(_step(trace, step))
+    yield "]"
+    for key, part in tail.items():
+        yield f',\n "{key}": '
+        yield from _streamed(part)
+    yield "}\n"
 
 
 def _dumps(value: object) -> str:
     return json.dumps(value, allow_nan=False)
 
 
+def _streamed(record: dict[str, Any]) -> Iterator[str]:
+    """A JSON object in pieces. A long list is given as an iterator over blocks of its items."""
+    yield "{"
+    for place, (key, value) in enumerate(record.items()):
+        yield f', "{key}": ' if place else f'"{key}": '
+        if isinstance(value, Iterator):
+            yield from _streamed_list(value)
+        else:
+            yield _dumps(value)
+    yield "}"
+
+
+def _streamed_list(blocks: Iterator[list[Any]]) -> Iterator[str]:
+    yield "["
+    for place, block in enumerate(blocks):
+        yield (", " if place else "") + _dumps(block)[1:-1]
+    yield "]"
+
+
+def _is_written_as_entries(m: Value) -> bool:
+    return storage.is_sparse(m) and math.prod(m.shape) > _ENTRIES_PAST
+
+
+def _cells_written(m: Value) -> int:
+    return storage.count_nonzero(m) if _is_written_as_entries(m) else int(math.prod(m.shape))
+
+
 def _step(trace: Trace, step: Step) -> dict[str, Any]:
-    m, matrix = trace.value(step), Matrix(trace, step)
+    m, number_type = trace.value(step), _number_type(trace, step)
     found: dict[str, Any] = {"key": step.key, "symbol": step.symbol, "formula": step.formula}
     found["shape"] = step.shape
-    if storage.is_sparse(m) and math.prod(step.shape) > _ENTRIES_PAST:
-        rows, columns, values = storage.entries(m)
-        parts = rows.tolist(), columns.tolist(), _plain(trace, step, values).tolist()
-        found["entries"] = list(zip(*parts, strict=True))
+    if _is_written_as_entries(m):
+        found["entries"] = _entries(m, number_type)
     else:
-        found["values"] = _plain(trace, step, storage.dense(m)).tolist()
-    if exact := matrix.exact:
+        values = storage.dense(m)
+        found["values"] = (_plain(values[rows], number_type) for rows in _blocks(*step.shape))
+    if exact := Matrix(trace, step).exact:
         found["exact"] = exact
     return found
+
+
+def _entries(m: Value, number_type: type) -> Iterator[list[Any]]:
+    rows, columns, values = storage.entries(m)
+    for block in _blocks(len(values), 3):
+        parts = rows[block].tolist(), columns[block].tolist(), _plain(values[block], number_type)
+        yield list(zip(*parts, strict=True))
 
 
 def _conclusions(result: Shown, view: View) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -129,7 +177,7 @@ def _fit(fit: Fit, view: View) -> dict[str, Any]:
         "comparison": {name: counts(trust.score(name)) for name in trust.trials} if trust else {},
         "graph_helps": trust.graph_helps if trust else None,
         "command": fit.command,
-        "labels": [row._asdict() for row in fit.labels],
+        "labels": ([row._asdict()] for row in fit.rows(range(len(fit.predicted)))),
     }
     if view.node is not None:
         winner, runner_up, size, shares = fit.margin(view.node)
@@ -141,18 +189,39 @@ def _fit(fit: Fit, view: View) -> dict[str, Any]:
 def write_npz(result: Shown, view: View, file: IO[bytes]) -> None:
     """Each step by key, as it is computed. A sparse one is KEY.data, .indices, .indptr, .shape."""
     trace = result.trace
-    with zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
 
         def add(arrays: dict[str, Any]) -> None:
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
-        add({"nodes": trace.graph.nodes})
+        _add_nodes(archive, trace.graph.nodes)
         for step in _chosen(result, view):
             add(storage.to_arrays(step.key, trace.value(step)))
         if isinstance(result, Fit) and view.show is None:  # then it serves as --weights too
             add(saved.to_arrays(trace.model, {}))
+
+
+def _add_nodes(archive: zipfile.ZipFile, nodes: Sequence[str]) -> None:
+    """NumPy pads every id to the longest, so the array is never built whole."""
+    longest = max(nodes, key=len)
+    dtype = np.array(longest).dtype
+    limits.require(
+        "bytes of node ids in an .npz, which pads each to the longest",
+        len(nodes) * dtype.itemsize,
+        limits.UNPACKED,
+        f"Shorten the id {quoted(longest)}, or write .json or .csv.",
+    )
+    is_mostly_padding = len(nodes) * len(longest) > 10 * sum(map(len, nodes))
+    if is_mostly_padding:
+        archive.compression = zipfile.ZIP_DEFLATED
+    header = {"descr": dtype.str, "fortran_order": False, "shape": (len(nodes),)}
+    with archive.open("nodes.npy", "w", force_zip64=True) as member:
+        np.lib.format.write_array_header_1_0(member, header)
+        for block in _blocks(len(nodes), len(longest)):
+            member.write(np.array(nodes[block], dtype).tobytes())
+    archive.compression = zipfile.ZIP_STORED
 
 
 def as_csv(result: Shown, view: View) -> Iterator[str]:
@@ -176,9 +245,11 @@ def _matrix_rows(result: Shown, view: View) -> tuple[Any, Iterator[list[object]]
     step = steps[-1]
     m = trace.value(step)
     limits.require(f"cells of {step.key}", math.prod(step.shape), limits.CELLS, "Use .npz.")
-    m = storage.entrywise(lambda x: _plain(trace, step, x), m)
+    number_type = _number_type(trace, step)
     corner = "row" if step.rows is SINGLE or step.rows.kind == "column" else step.rows.kind
-    rows = ([_cell(x), *storage.row(m, i).tolist()] for i, x in enumerate(step.rows.labels))
+    rows = (
+        [_cell(x), *_plain(storage.row(m, i), number_type)] for i, x in enumerate(step.rows.labels)
+    )
     return [corner, *map(_cell, step.columns.labels)], rows
 
 

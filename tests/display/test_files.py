@@ -3,6 +3,7 @@ import io
 import json
 import os
 import subprocess
+import tracemalloc
 from itertools import pairwise
 from pathlib import Path
 
@@ -172,3 +173,49 @@ def test_results_display_themselves():
         for text in (console.file.getvalue(), result._repr_html_(), str(result)):
             assert "0.9827" in text
         assert "<script" not in result._repr_html_()
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def path_graph(nodes):
+    return gcntrace.Graph(edges=pairwise(nodes), nodes=nodes)
+
+
+def test_one_long_id_does_not_fill_memory_or_disk(monkeypatch):
+    nodes = ["北" * 5000, *map(str, range(999))]  # 20 MB once padded
+    trace = gcntrace.forward(path_graph(nodes))
+    assert peak_bytes(lambda: trace.save("t.npz")) < 3e6
+    assert os.path.getsize("t.npz") < 1e6
+    with np.load("t.npz", allow_pickle=False) as file:
+        assert file["nodes"].tolist() == nodes
+    monkeypatch.setattr("gcntrace.limits.UNPACKED", 20_000_000 - 1)
+    with pytest.raises(gcntrace.GcntraceError, match='Shorten the id "北'):
+        trace.save("t.npz")
+
+
+def test_json_is_written_a_few_rows_at_a_time(monkeypatch):
+    monkeypatch.setattr("gcntrace.display.data._BLOCK", 500)
+    trace = gcntrace.forward(path_graph(range(1001)), dims=100, init="glorot", show="A_hat,Z1")
+    Z1 = trace["Z1"].values
+    assert peak_bytes(lambda: trace.save("t.json")) < 3 * Z1.nbytes
+    A_hat, found = json.loads(Path("t.json").read_text())["steps"]
+    assert len(A_hat["entries"]) == 3001
+    assert_array_equal(found["values"], Z1)
+
+
+def test_the_limit_on_json_counts_the_cells_written(monkeypatch):
+    trace = gcntrace.forward(path_graph(range(1001)), dims=2, show="A,H0,W0")
+    cells = 2000 + 1001 + 1001 * 2
+    monkeypatch.setattr("gcntrace.limits.JSON_CELLS", cells)
+    trace.save("t.json")
+    monkeypatch.setattr("gcntrace.limits.JSON_CELLS", cells - 1)
+    trace["W0"].save("t.json")
+    with pytest.raises(gcntrace.GcntraceError, match="cells for JSON: 5,003"):
+        trace.save("t.json")
