@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from gcntrace.binding import Layers, bind, default_k, feature_notes, forward_model
 from gcntrace.errors import GcntraceError
-from gcntrace.files import PathLike, require_writable
+from gcntrace.files import PathLike, os_errors, require_writable
 from gcntrace.graph import Graph
 from gcntrace.models.model import Model
 from gcntrace.progress import Progress, silent
@@ -38,6 +38,7 @@ class Common(Showing, total=False):
     encoding: str | None
 
 
+@os_errors("read")
 def forward(
     graph: Graph | PathLike | None = None,
     *,
@@ -70,6 +71,7 @@ def forward(
     return trace
 
 
+@os_errors("read")
 def laplacian(
     graph: Graph | PathLike | None = None,
     *,
@@ -95,6 +97,7 @@ def laplacian(
     )
 
 
+@os_errors("read")
 def fit(
     graph: Graph | PathLike | None = None,
     *,
@@ -144,10 +147,12 @@ def fit(
         graph, labels, settings, backward=backward, exact=exact, view=view, progress=progress
     )
     if save is not None:
+        _require_showable(result.trace, view)
         result.save_model(save)
     return result
 
 
+@os_errors("read")
 def check(
     graph: Graph | PathLike | None = None,
     *,
@@ -173,6 +178,13 @@ def check(
     graph, view = _inputs(graph, "graph", options, seed, progress)
     layers = Layers(dims, init, weights, activation, last_activation, convention)
     return diagnose(graph, against, layers, seed=seed, exact=exact, view=view, progress=progress)
+
+
+def _require_showable(trace: Trace, view: View) -> None:
+    """Raise now what a wrong `show` or `explain` would raise when the result is shown."""
+    trace.selected(view)
+    if view.explain:
+        trace.explain(view.explain)
 
 
 def _inputs(

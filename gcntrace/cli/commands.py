@@ -1,50 +1,27 @@
-"""The commands, and the one place where errors become exit codes."""
+"""The commands: each calls the API, then shows and writes the result."""
 
 from __future__ import annotations
 
 import os
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
 
 import gcntrace
 from gcntrace.cli import options
+from gcntrace.cli.program import DIFFERENT, Program, last_word, printing
 from gcntrace.display import output
 from gcntrace.display.progress_bar import ProgressBar
 from gcntrace.errors import GcntraceError
-from gcntrace.files import require_writable
+from gcntrace.files import all_or_none, require_writable
 from gcntrace.readers import samples
 from gcntrace.view import Shown
 
-DIFFERENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
-
-
-class Program(click.Group):
-    command_class = options.Command
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except click.UsageError as error:
-            command = (error.ctx or ctx).command_path
-            output.message(f"Error: {error.format_message()} See: {command} --help")
-        except GcntraceError as error:
-            output.message(f"Error: {error}")
-        except MemoryError:
-            output.message(
-                "Error: out of memory. Use a smaller graph, fewer features or a lower K."
-            )
-        except KeyboardInterrupt:
-            output.message("Interrupted.")
-            ctx.exit(INTERRUPTED)
-        raise click.exceptions.Exit(BAD_INPUT)
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
@@ -115,15 +92,14 @@ def fit(labels: str | None, **given: Any) -> None:
       gcntrace fit karate.csv --labels
       gcntrace fit edges.csv --features nodes.csv --labels segment -o labels.csv
     """
-    if (
-        given["save"]
-        and given["output"]
-        and Path(given["save"]).resolve() == Path(given["output"]).resolve()
-    ):
-        raise GcntraceError("--save and -o name the same file. Give each its own.")
+    save, path = given["save"], given["output"]
+    if save and path:
+        require_writable(save)
+        if os.path.realpath(save) == os.path.realpath(path):
+            raise GcntraceError("--save and -o name the same file. Give each its own.")
     _run(gcntrace.fit, labels=labels or None, **given)
-    if given["save"]:
-        output.message(f"Saved the model to {given['save']}.")
+    if save:
+        last_word(f"Saved the model to {save}.")
 
 
 @main.command()
@@ -159,41 +135,50 @@ def sample(name: str | None) -> None:
       gcntrace sample karate
     """
     if name is None:
-        click.echo("\n".join(f"{name:8}{about}" for name, about in samples.SAMPLES.items()))
+        with printing():
+            click.echo("\n".join(f"{name:8}{about}" for name, about in samples.SAMPLES.items()))
         return
     name = name.removesuffix(".csv")
-    click.echo(f"Wrote {', '.join(samples.write(name))}.")
-    click.echo(f"Next: gcntrace {samples.COMMANDS[name]}")
+    with all_or_none(), printing():
+        click.echo(f"Wrote {', '.join(samples.write(name))}.")
+        click.echo(f"Next: gcntrace {samples.COMMANDS[name]}")
 
 
 def _run(
     function: Callable[..., Shown], graph: str | None, form: str | None, **given: Any
 ) -> Shown:
     path = given.pop("output")
-    path = None if path == "-" else path
+    if path in _STANDARD_OUTPUT:
+        path = None
     if path is not None:  # before the work, not after it
         form = output.format_for(path, form)
         require_writable(path)
-    bar = ProgressBar()
-    try:
-        result = function(
-            graph, progress=bar, **{k: v for k, v in given.items() if v not in (None, ())}
-        )
-    finally:
-        bar.close()
-
-    view = result.view
+    with all_or_none():
+        result = _compute(function, graph, given)
+        if path is None:
+            _print(result, form or "text")
+        else:
+            output.save(result, path, form, result.view)
+            _print_summary(result, "ascii" if form == "ascii" else "text")
     if path is not None:
-        output.save(result, path, form, view)
-        form, view = "ascii" if form == "ascii" else "text", replace(view, show="none", full=False)
-    elif form == "csv":  # a table has no room for the decisions taken in reading
+        last_word(f"Wrote {path}.")
+    return result
+
+
+def _compute(function: Callable[..., Shown], graph: str | None, given: dict[str, Any]) -> Shown:
+    chosen = {name: value for name, value in given.items() if value not in (None, ())}
+    with closing(ProgressBar()) as bar:
+        return function(graph, progress=bar, **chosen)
+
+
+def _print(result: Shown, form: str) -> None:
+    if form == "csv":  # a table has no room for the decisions taken in reading
         for note in result.trace.opening_notes:
             output.message(note)
-    try:
-        output.show(result, form or "text", view)
-        sys.stdout.flush()
-    except BrokenPipeError:  # as under `| head`: stop the flush at exit from complaining too
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if path is not None:
-        output.message(f"Wrote {path}.")
-    return result
+    with printing():
+        output.show(result, form, result.view)
+
+
+def _print_summary(result: Shown, form: str) -> None:
+    with printing():
+        output.show(result, form, replace(result.view, show="none", full=False))

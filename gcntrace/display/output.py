@@ -28,6 +28,11 @@ _BY_EXTENSION = {
 _FILE_WIDTH = 100
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit with 1, which means that `check` found a difference
+
+
 def format_for(path: PathLike, asked: str | None) -> str:
     """The extension's format, or the one asked for if the extension does not contradict it."""
     implied = _BY_EXTENSION.get(Path(path).suffix.lower())
@@ -100,7 +105,7 @@ def show(result: Shown, form: str, view: View) -> None:
             sys.stdout.reconfigure(encoding="utf-8")
         sys.stdout.writelines(pieces(result, form, view))
         return
-    console = Console()
+    console = _Console()
     terminal = Terminal(console.width, console.encoding, in_ascii=form == "ascii")
     blocks = chain(_blocks(result, view, terminal.width), report.next_step(result, view))
     lines = list(terminal.lines(blocks))
@@ -112,7 +117,7 @@ def show(result: Shown, form: str, view: View) -> None:
 
 def message(text: str) -> None:
     """One line on standard error."""
-    print(Terminal(0, sys.stderr.encoding or "ascii").say(text), file=sys.stderr)
+    print(Terminal(0, sys.stderr.encoding or "ascii").say(text), file=sys.stderr, flush=True)
 
 
 def plain_text(result: Shown) -> str:

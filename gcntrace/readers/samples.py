@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
+from gcntrace.files import all_or_none, os_errors, replacing
 
 SAMPLES = {
     "graph": "3 nodes, 2 features: one GCN layer that can be checked by hand",
@@ -38,19 +40,19 @@ def files(name: str) -> list[Path]:
 def write(name: str) -> list[str]:
     """Copy a sample's files into the working folder, unless any would replace another."""
     sources = files(name)
-    if taken := [source.name for source in sources if Path(source.name).exists()]:
+    if taken := [source.name for source in sources if os.path.lexists(source.name)]:
         raise GcntraceError(f"will not overwrite {listed(taken)}. Move it, or use another folder.")
-    for source in sources:
-        try:
-            with open(source.name, "xb") as copy:
+    with all_or_none():
+        for source in sources:
+            with replacing(source.name) as copy:
                 copy.write(source.read_bytes())
-        except OSError as error:
-            raise GcntraceError(f"cannot write {source.name}: {error.strerror}.") from error
     return [source.name for source in sources]
 
 
 def require_file(path: Path) -> None:
-    if str(path) != "-" and not path.exists():
+    with os_errors("read", path):
+        is_there = str(path) == "-" or path.exists()
+    if not is_there:
         name = path.name.split(".")[0]
         hint = f" To write that sample here, run: gcntrace sample {name}" if name in SAMPLES else ""
         raise GcntraceError(f"{path}: no such file.{hint}")

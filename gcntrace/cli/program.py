@@ -1,0 +1,101 @@
+"""The one place where errors become exit codes, also those of the standard streams."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
+
+import click
+
+from gcntrace.cli import options
+from gcntrace.display import output
+from gcntrace.errors import GcntraceError
+
+DIFFERENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class Program(click.Group):
+    """Click exits with 1 on a broken pipe or Ctrl-C, so both of its stages are guarded too."""
+
+    command_class = options.Command
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        _stand_in_for_closed_streams()
+        try:
+            with _exit_codes():
+                return super().main(*arguments, **settings)
+        finally:
+            _drop_unwritten_output()
+
+    def make_context(self, *arguments: Any, **settings: Any) -> click.Context:
+        with _exit_codes():
+            return super().make_context(*arguments, **settings)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _exit_codes():
+            try:
+                return super().invoke(ctx)
+            except click.UsageError as error:
+                command = (error.ctx or ctx).command_path
+                _stop(f"Error: {error.format_message()} See: {command} --help")
+
+
+@contextmanager
+def printing() -> Iterator[None]:
+    """Output has arrived when this block ends. A reader that left, as `head` does, is no error."""
+    with suppress(BrokenPipeError):
+        yield
+        sys.stdout.flush()
+
+
+def last_word(text: str) -> None:
+    """A message about an outcome that stands, whether or not standard error can take it."""
+    with suppress(OSError):
+        output.message(text)
+
+
+@contextmanager
+def _exit_codes() -> Iterator[None]:
+    try:
+        yield
+    except GcntraceError as error:
+        _stop(f"Error: {error}")
+    except OSError as error:  # files are worded where they are used, which leaves the streams
+        action = f"use {error.filename}" if error.filename else "write the output"
+        _stop(f"Error: cannot {action}: {error.strerror or error}.")
+    except MemoryError:
+        _stop("Error: out of memory. Use a smaller graph, fewer features or a lower K.")
+    except KeyboardInterrupt:
+        _stop("Interrupted.", INTERRUPTED)
+
+
+def _stop(text: str, code: int = BAD_INPUT) -> NoReturn:
+    last_word(text)
+    sys.exit(code)
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Python sets a closed stream to None. One opened the wrong way raises OSError when used."""
+    for name, mode, wrong_way in (
+        ("stdin", "r", os.O_WRONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_RDONLY),
+    ):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, wrong_way)
+            setattr(sys, name, os.fdopen(descriptor, mode, encoding="utf-8", closefd=False))
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try it again at exit, print the error and exit with 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
