@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from gcntrace import limits
 from gcntrace.algebra import storage
 from gcntrace.algebra.exact import NotExact
 from gcntrace.algebra.operations import Input
@@ -37,10 +36,6 @@ class Values:
         if isinstance(step.operation, Input):
             return self.inputs[step.operation.name]
         operands = [self._known[operand] for operand in step.operands]
-        if not all(map(storage.is_sparse, operands)):
-            cells = step.rows.size * step.columns.size
-            if not (operands and storage.is_sparse(operands[0]) and step.operation.rowwise):
-                limits.require(f"cells of {step.key or 'a step'}", cells, limits.CELLS, _NARROWER)
         with np.errstate(all="ignore"):  # whoever asked reports overflow, in its own words
             return step.operation.value(*operands)
 
@@ -53,9 +48,6 @@ class Values:
     def keep_only(self, steps: Iterable[Step]) -> None:
         """Free the rest. It is computed again if it is asked for."""
         self._known = {step: self._known[step] for step in steps if step in self._known}
-
-
-_NARROWER = "Use narrower layers or fewer features."
 
 
 def _last_uses(order: Sequence[Step]) -> list[list[Step]]:

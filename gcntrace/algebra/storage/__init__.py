@@ -7,6 +7,7 @@ of Surds. Nothing here changes its arguments, so matrices may share their index 
 from gcntrace.algebra.storage.arithmetic import (
     add,
     inverse,
+    inverse_lengths,
     maximum,
     multiply,
     product,
@@ -74,6 +75,7 @@ __all__ = [
     "from_entries",
     "identity",
     "inverse",
+    "inverse_lengths",
     "is_exact",
     "is_sparse",
     "is_whole",

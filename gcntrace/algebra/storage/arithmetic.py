@@ -16,9 +16,10 @@ from gcntrace.algebra.storage.forms import (
     holding,
     is_exact,
     is_sparse,
+    require_room,
     scipy_sparse,
 )
-from gcntrace.algebra.storage.looking import row_counts
+from gcntrace.algebra.storage.looking import largest_by_column, row_counts
 from gcntrace.algebra.storage.making import exact
 
 THREADED_WORK = 10_000_000  # multiplications
@@ -33,22 +34,32 @@ def inverse(m: Value, *, root: bool) -> Value:
             result[where] = [v.inverse_root() if root else v.inverse() for v in x[where]]
         else:
             result[where] = 1 / (np.sqrt(x[where]) if root else x[where])
+            result[np.isinf(x)] = np.nan  # else an overflow would pass as a 0
         return result
 
     return entrywise(invert, m)
 
 
 def add(a: Value, b: Value, sign: int = 1) -> Value:
-    if is_sparse(a) != is_sparse(b):
-        a, b = dense(a), dense(b)  # by name, so that the limit on dense cells applies
+    if not (is_sparse(a) and is_sparse(b) and a.shape == b.shape):
+        a, b = _dense_pair(a, b)
     return a + b if sign > 0 else a - b
+
+
+def _dense_pair(a: Value, b: Value) -> tuple[Array, Array]:
+    """A row and a column stretch to a matrix that is far larger than either."""
+    if a.shape != b.shape:
+        require_room(*np.broadcast_shapes(a.shape, b.shape))
+    return dense(a), dense(b)
 
 
 def multiply(a: Value, b: Value) -> Value:
     """Entry by entry. A single row, column or number is stretched to fit."""
-    if is_sparse(b) and not is_sparse(a):
+    shape = a.shape if a.shape == b.shape else np.broadcast_shapes(a.shape, b.shape)
+    if not (is_sparse(a) and a.shape == shape):
         a, b = b, a
-    if not is_sparse(a):
+    if not (is_sparse(a) and a.shape == shape):
+        a, b = _dense_pair(a, b)
         return a * b
     if is_sparse(b) and a.indices is b.indices:
         return holding(a, a.data * b.data)
@@ -61,7 +72,9 @@ def multiply(a: Value, b: Value) -> Value:
 
 
 def maximum(a: Value, b: Value) -> Value:
-    return a.maximum(b).tocsr() if is_sparse(a) else np.maximum(a, b)
+    if is_sparse(a) and is_sparse(b):
+        return a.maximum(b).tocsr()
+    return np.maximum(*_dense_pair(a, b))
 
 
 def total(m: Value, axis: int | None) -> Array:
@@ -69,9 +82,21 @@ def total(m: Value, axis: int | None) -> Array:
     return np.asarray(m.sum(axis=axis)).reshape(shape)
 
 
+def inverse_lengths(m: Value) -> Array:
+    """1/length of each row, as a column. A row of zeros gives 0."""
+    squares = total(multiply(m, m), 1)
+    if is_exact(m) or 1e-200 < squares.min() <= squares.max() < 1e200:
+        return np.asarray(inverse(squares, root=True))
+    # Squares leave float64's range long before the numbers do, so bring each row near 1 first.
+    scales = inverse(largest_by_column(m.T).T, root=False)
+    unit = multiply(m, scales)
+    return np.asarray(inverse(total(multiply(unit, unit), 1), root=True) * scales)
+
+
 def product(a: Value, b: Value) -> Value:
     if is_sparse(a) and is_sparse(b):
         return _sparse_product(a.tocsr(), b.tocsr())
+    require_room(a.shape[0], b.shape[1])
     if is_sparse(a) and a.format == "csr" and a.nnz * b.shape[1] > THREADED_WORK:
         return _threaded_product(a, np.ascontiguousarray(b))
     if is_exact(a):  # Surds are slow, and most of a graph's entries are zero

@@ -34,14 +34,19 @@ def is_exact(m: Value) -> bool:
     return bool(m.dtype == object)
 
 
+def require_room(rows: int, columns: int) -> None:
+    """Called before a dense matrix is made that may be larger than those it is made from."""
+    limits.require(
+        f"cells of a dense {rows}×{columns} matrix",
+        rows * columns,
+        limits.CELLS,
+        "Use narrower layers or fewer features, or keep them sparse with --scale rows.",
+    )
+
+
 def dense(m: Value) -> Array:
     if is_sparse(m):
-        limits.require(
-            f"cells of a dense {m.shape[0]}×{m.shape[1]} matrix",
-            m.shape[0] * m.shape[1],
-            limits.CELLS,
-            "Give the nodes fewer features, or keep them sparse with --scale rows.",
-        )
+        require_room(*m.shape)
         return np.asarray(m.toarray())
     return np.asarray(m)
 
