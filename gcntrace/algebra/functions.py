@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.operations import Operation, Total, line_sum
+from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.operations import Operation, Total, line_sum, stretched, unstretched
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term, call, times
@@ -60,7 +61,14 @@ class Relu(Entrywise):
         return G * step.operands[0].apply(Gate())
 
 
-class Gate(Entrywise):
+class Flat(Entrywise):
+    """A function that only jumps, so its gradient is 0."""
+
+    def gradient(self, step: Step, G: Step, index: int) -> None:
+        return None
+
+
+class Gate(Flat):
     """ReLU's slope: 1 where the entry is positive, else 0."""
 
     name = "positive"
@@ -166,8 +174,12 @@ class Absolute(Entrywise):
     def of(self, x: Array) -> Array:
         return np.asarray(np.abs(x))
 
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        (X,) = step.operands
+        return G * (X.apply(Gate()) - (-1 * X).apply(Gate()))
 
-class Nonzero(Entrywise):
+
+class Nonzero(Flat):
     name = "nonzero"
 
     def of(self, x: Array) -> Array:
@@ -182,6 +194,9 @@ class Inverse(Entrywise):
     def of(self, x: Array) -> Array:
         return np.asarray(storage.inverse(x, root=False))
 
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return -1 * G * step * step
+
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         is_zero = values[step.operands[0]][i, j] == 0
         return Arithmetic(()) if is_zero else super().terms(step, i, j, values)
@@ -193,12 +208,39 @@ class InverseRoot(Inverse):
     def of(self, x: Array) -> Array:
         return np.asarray(storage.inverse(x, root=True))
 
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return -0.5 * G * step * step * step
+
+
+class InverseLength(Operation):
+    """1/√(rowsum(X ⊙ X)). It is one operation because the squares alone may leave float64."""
+
+    def axes(self, *operands: Step) -> tuple[Axis, Axis]:
+        return operands[0].rows, SINGLE
+
+    def value(self, *operands: Value) -> Value:
+        return storage.inverse_lengths(operands[0])
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return -1 * G * step * step * (step.operands[0] * step)
+
+    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        cells = line_sum(step.operands[0], 1, i, values)
+        squares = tuple(Term(term.factors * 2) for term in cells.terms)
+        return times(Call("1/√", Arithmetic(squares, cells.zeros))) if squares else Arithmetic(())
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        return ["1/√(", "rowsum(", operands[0], "⊙", operands[0], ")", ")"]
+
 
 class Degrees(Operation):
     """The diagonal matrix of a square matrix's row sums."""
 
     def value(self, *operands: Value) -> Value:
         return storage.diagonal(storage.total(operands[0], 1)[:, 0])
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return stretched(G.apply(DiagonalOf()), step.operands[0])
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         return line_sum(step.operands[0], 1, i, values) if i == j else Arithmetic(())
@@ -207,11 +249,55 @@ class Degrees(Operation):
         return ["diag(rowsum(", operands[0], "))"]
 
 
+class DiagonalOf(Operation):
+    """The diagonal of a square matrix, as a column."""
+
+    def axes(self, *operands: Step) -> tuple[Axis, Axis]:
+        return operands[0].rows, SINGLE
+
+    def value(self, *operands: Value) -> Value:
+        return operands[0].diagonal()[:, None]
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return G.apply(Diagonal())
+
+    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        return times(Cell(step.operands[0], i, i))
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        return ["diag(", operands[0], ")"]
+
+
+class Diagonal(Operation):
+    """The square matrix that has a column on its diagonal."""
+
+    def axes(self, *operands: Step) -> tuple[Axis, Axis]:
+        return operands[0].rows, operands[0].rows
+
+    def value(self, *operands: Value) -> Value:
+        return storage.diagonal(storage.dense(operands[0])[:, 0])
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return G.apply(DiagonalOf())
+
+    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        return times(Cell(step.operands[0], i, 0)) if i == j else Arithmetic(())
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        return ["diag(", operands[0], ")"]
+
+
 class Larger(Operation):
     """The larger of two matrices, entry by entry."""
 
     def value(self, *operands: Value) -> Value:
         return storage.maximum(*operands)
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        A, B = step.operands
+        second_wins = (B - A).apply(Gate())
+        share = G * second_wins if index == 1 else G - G * second_wins
+        return unstretched(share, step.operands[index])
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         return times(Cell(max(step.operands, key=lambda operand: values[operand][i, j]), i, j))

@@ -63,6 +63,12 @@ class Overlaps(Operation):
         G, *matrices = operands
         return np.hstack([storage.total(storage.multiply(G, X), None) for X in matrices])
 
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        first, *matrices = step.operands
+        if index == 0:
+            return G.apply(Combination(), *matrices)
+        return G.apply(Entry(index - 1)) * first
+
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         G, X = step.operands[0], step.operands[j + 1]
         places = _nonzero_places(storage.multiply(values[G], values[X]))
@@ -96,6 +102,11 @@ class Entry(Operation):
     def value(self, *operands: Value) -> Value:
         return operands[0][:, self.position : self.position + 1]
 
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        (row,) = step.operands
+        picks = [G if k == self.position else 0 * G for k in range(row.columns.size)]
+        return constant(1).apply(Overlaps(row.columns), *picks)
+
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         return times(Cell(step.operands[0], 0, self.position))
 
@@ -124,7 +135,12 @@ class CrossEntropy(Operation):
         return 0 - storage.total(self.log.value(Z) * target, None) / self.count
 
     def gradient(self, step: Step, G: Step, index: int) -> Step | None:
-        return G * self.mean * step.operands[2] if index == 0 else None
+        Z, _, M = step.operands
+        if index == 0:
+            return G * self.mean * M
+        if index == 1:
+            return -1 * G * self.mean * Z.apply(self.log)
+        return None  # M is there only for Z's gradient
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         Z, target, _ = step.operands
@@ -148,3 +164,6 @@ class DropoutMask(Operation):
 
     def value(self, *operands: Value) -> Value:
         return storage.dropout_mask(operands[0], self.rate, self.generator)
+
+    def gradient(self, step: Step, G: Step, index: int) -> None:
+        return None  # it takes only the operand's shape

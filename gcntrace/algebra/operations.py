@@ -36,8 +36,8 @@ class Operation:
         raise NotImplementedError
 
     def gradient(self, step: Step, G: Step, index: int) -> Step | None:
-        """∂Loss/∂(operand `index`), given G = ∂Loss/∂step. None where no gradient flows."""
-        return None
+        """∂Loss/∂(operand `index`), given G = ∂Loss/∂step. None where that is 0 everywhere."""
+        raise NotImplementedError(f"{type(self).__name__} has no gradient")
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         raise NotImplementedError
@@ -58,13 +58,18 @@ def cell(step: Step, i: int, j: int) -> Cell:
     return Cell(step, 0 if step.rows is SINGLE else i, 0 if step.columns is SINGLE else j)
 
 
-def _unstretched(G: Step, operand: Step) -> Step:
+def unstretched(G: Step, operand: Step) -> Step:
     """A stretched operand was used many times, so its gradient is the sum over those uses."""
     if operand.rows is SINGLE and G.rows is not SINGLE:
         G = G.apply(Total(0))
     if operand.columns is SINGLE and G.columns is not SINGLE:
         G = G.apply(Total(1))
     return G
+
+
+def stretched(G: Step, like: Step) -> Step:
+    """A single row or column, repeated to the shape of `like`."""
+    return 0 * like + G
 
 
 class Input(Operation):
@@ -130,7 +135,7 @@ class Sum(Operation):
         return storage.add(operands[0], operands[1], self.sign)
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
-        G = _unstretched(G, step.operands[index])
+        G = unstretched(G, step.operands[index])
         return -1 * G if index == 1 and self.sign < 0 else G
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
@@ -155,7 +160,7 @@ class Hadamard(Operation):
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
         A, B = step.operands
-        return _unstretched(G * B, A) if index == 0 else _unstretched(A * G, B)
+        return unstretched(G * B, A) if index == 0 else unstretched(A * G, B)
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         return times(*(cell(operand, i, j) for operand in step.operands))
@@ -195,7 +200,7 @@ class Total(Operation):
         return storage.total(operands[0], self.axis)
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
-        return 0 * step.operands[0] + G  # G, stretched to the operand's shape
+        return stretched(G, step.operands[0])
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         return line_sum(step.operands[0], self.axis, j if self.axis == 0 else i, values)

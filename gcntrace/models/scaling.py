@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.functions import Absolute, Inverse, InverseRoot
+from gcntrace.algebra.functions import Absolute, Inverse, InverseLength
 from gcntrace.algebra.operations import Total
 from gcntrace.algebra.steps import Step, given
 
@@ -20,7 +20,7 @@ def features(nodes: Axis, columns: Axis, scaling: str, key: str, symbol: str) ->
         r = X.apply(Absolute()).apply(Total(1)).apply(Inverse()).named("r", title="Row scales")
         return (X * r).named(key, symbol, "Scale each row to sum 1")
     if scaling == "row-lengths":
-        r = (X * X).apply(Total(1)).apply(InverseRoot()).named("r", title="Row scales")
+        r = X.apply(InverseLength()).named("r", title="Row scales")
         return (X * r).named(key, symbol, "Scale each row to length 1")
     s = given("s", SINGLE, columns, title="Column scales")
     if scaling == "column-maxima":

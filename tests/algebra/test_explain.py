@@ -79,6 +79,7 @@ def test_a_cells_terms_recompute_it_for_every_kind_of_step(seed):
         if isinstance(x, type) and issubclass(x, operations.Operation)
     }
     never_shown = {operations.Operation, functions.Entrywise, learning.DropoutMask, learning.Entry}
+    never_shown |= {functions.Flat, functions.Diagonal, functions.DiagonalOf}
     assert kinds - never_shown <= met
 
 

@@ -121,3 +121,19 @@ def test_appnp_is_pygs():
         torch.tensor(m["P0"]), torch.tensor(np.array(np.nonzero(A))), torch.tensor(A[A != 0])
     )
     assert_allclose(m["y"], theirs.softmax(1), atol=1e-12)
+
+
+@pytest.mark.parametrize("size", [1e-170, 1e170])
+@pytest.mark.parametrize("model", ["gcn", "appnp"])
+@pytest.mark.parametrize("nodes", [3, 300])
+def test_rows_are_scaled_alike_whatever_their_size(size, model, nodes):
+    X = 3 * np.eye(nodes) + 4 * np.eye(nodes)[:, np.arange(nodes) - 1]
+    graph = gcntrace.Graph(np.eye(nodes, k=1), X * np.r_[size, np.ones(nodes - 1)][:, None])
+    fit = gcntrace.fit(graph, labels={0: "a", 1: "b"}, model=model, scale="rows", epochs=0)
+    np.testing.assert_allclose(fit.trace["H0"], X / (7 if model == "gcn" else 5))
+
+
+def test_a_row_whose_sum_overflows_is_refused_not_zeroed():
+    graph = gcntrace.Graph(np.eye(2, k=1), [[1e308, 1e308], [1, 2]])
+    with pytest.raises(gcntrace.GcntraceError, match="overflow"):
+        gcntrace.fit(graph, labels=["a", "b"], model="gcn", scale="rows")

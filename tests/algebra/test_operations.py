@@ -1,0 +1,100 @@
+"""Every operation against finite differences, for each of its operands."""
+
+import importlib
+import pkgutil
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import gcntrace.algebra
+from gcntrace.algebra import functions as f
+from gcntrace.algebra import learning, storage
+from gcntrace.algebra import operations as o
+from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.evaluation import Values
+from gcntrace.algebra.gradient import gradients
+from gcntrace.algebra.steps import given, make
+
+AXES = {"n": Axis("node", 4), "f": Axis("feature", 3), "k": Axis("power", 2), "1": SINGLE}
+STRETCHED = ["nf nf", "nf 1f", "n1 nf", "11 nf", "n1 1f"]
+CASES = [
+    *((o.Product(), x) for x in ("nn nf", "nf fk", "1n n1")),
+    *((operation, x) for operation in (o.Sum(1), o.Sum(-1), o.Hadamard()) for x in STRETCHED),
+    *((operation, "nf") for operation in f.ACTIVATIONS.values()),
+    *((kind(axis), "nf") for kind in (o.Total, f.Softmax, f.LogSoftmax) for axis in (0, 1)),
+    *((kind(), "nf") for kind in (o.Transpose, f.Gate, f.Absolute, f.Nonzero, f.Inverse)),
+    (f.InverseRoot(), "+nf"),
+    (f.InverseLength(), "nf"),
+    (f.Degrees(), "nn"),
+    (f.DiagonalOf(), "nn"),
+    (f.Diagonal(), "n1"),
+    (f.Larger(), "nn nn"),
+    (learning.Combination(), "1k nf nf"),
+    (learning.Overlaps(AXES["k"]), "nf nf nf"),
+    (learning.Entry(1), "1f"),
+]
+
+
+def assert_gradients(output, sources, numbers, form=np.asarray):
+    random = np.random.default_rng(1)
+    seed = random.normal(size=output.shape)
+    found = gradients(output, sources, given("seed", output.rows, output.columns))
+    values = Values({key: form(x) for key, x in numbers.items()} | {"seed": seed})
+
+    def total(key, nudge):
+        return (Values(numbers | {key: numbers[key] + nudge})[output] * seed).sum()
+
+    for source in sources:
+        ours = storage.dense(values[found[source]]) if source in found else np.zeros(source.shape)
+        assert ours.shape == source.shape
+        for place in np.ndindex(source.shape):
+            nudge = np.zeros(source.shape)
+            nudge[place] = 1e-6
+            slope = (total(source.key, nudge) - total(source.key, -nudge)) / 2e-6
+            assert ours[place] == pytest.approx(slope, rel=1e-5, abs=1e-7), (source, place)
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize(
+    ("operation", "shapes"), CASES, ids=[f"{type(x).__name__} {shapes}" for x, shapes in CASES]
+)
+def test_gradient(operation, shapes, form):
+    random, operands, numbers = np.random.default_rng(0), [], {}
+    for k, shape in enumerate(shapes.split()):
+        operands.append(given(f"x{k}", AXES[shape[-2]], AXES[shape[-1]]))
+        x = random.normal(size=operands[-1].shape)
+        numbers[f"x{k}"] = np.abs(x) + 0.1 if shape[0] == "+" else x
+    assert_gradients(make(operation, *operands), operands, numbers, form)
+
+
+def test_cross_entropy():
+    Z, target = given("Z", AXES["n"], AXES["f"]), given("target", AXES["n"], AXES["f"])
+    M = Z.apply(f.Softmax()) * target.apply(o.Total(1)) - target
+    numbers = {"Z": np.random.default_rng(0).normal(size=(4, 3)), "target": np.eye(4, 3)}
+    assert_gradients(Z.apply(learning.CrossEntropy(1, 3), target, M), [Z, target], numbers)
+
+
+def test_a_chain_through_an_inverse_root():
+    x = given("x", AXES["n"], AXES["f"])
+    unit = x * (x * x).apply(o.Total(1)).apply(f.InverseRoot())
+    assert_gradients(unit, [x], {"x": np.random.default_rng(0).normal(size=(4, 3))})
+
+
+def test_no_operation_is_left_out():
+    kinds = set()
+    for module in pkgutil.walk_packages(gcntrace.algebra.__path__, "gcntrace.algebra."):
+        members = vars(importlib.import_module(module.name)).values()
+        kinds |= {x for x in members if isinstance(x, type) and issubclass(x, o.Operation)}
+    bases = {o.Operation, f.Entrywise, f.Flat}
+    others = {o.Input, o.Constant, learning.CrossEntropy, learning.DropoutMask}
+    assert kinds - bases - others == {type(operation) for operation, _ in CASES}
+
+
+def test_an_operation_without_a_gradient_raises():
+    class Cube(f.Entrywise):
+        name = "cube"
+
+    x = given("x", SINGLE, SINGLE)
+    with pytest.raises(NotImplementedError, match="Cube has no gradient"):
+        gradients(x.apply(Cube()), [x])
