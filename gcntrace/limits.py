@@ -14,6 +14,8 @@ PRINTED_CELLS = 1_000_000  # under --full
 JSON_CELLS = 100_000_000
 EXACT_NODES = 64
 EXACT_CELLS = 50_000  # all steps together
+EXACT_WORK = 1_000_000  # products of fractions under --exact: a few seconds
+EXACT_WORK_UNASKED = 10_000
 
 
 def require(what: str, size: int, limit: int, fix: str) -> None:

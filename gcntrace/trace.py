@@ -56,7 +56,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         self.significant: dict[str, int] = {}  # steps that need more digits than the rest
         self.remarks = Remarks(graph, self.steps, values, exact=bool(exact))
         self.wants_exact = exact
-        self._exact = ExactValues(values)
+        self._exact = ExactValues(values, limits.EXACT_WORK if exact else limits.EXACT_WORK_UNASKED)
         cells = sum(math.prod(x.shape) for x in self.steps.values() if x.rows is not x.columns)
         self._is_large = cells > _KEPT_CELLS
         self._can_be_exact = len(graph.nodes) <= limits.EXACT_NODES and cells <= limits.EXACT_CELLS

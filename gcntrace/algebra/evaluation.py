@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.exact import NotExact
-from gcntrace.algebra.operations import Input
+from gcntrace.algebra.operations import Input, Product
 from gcntrace.algebra.steps import Step, downstream, walk
 from gcntrace.algebra.storage import Array, Value
 
@@ -61,22 +60,41 @@ def _last_uses(order: Sequence[Step]) -> list[list[Step]]:
 
 
 class ExactValues:
-    """The same steps on exact numbers. A step that has no exact form gives None."""
+    """The same steps on exact numbers. A step that has no exact form gives None.
 
-    def __init__(self, values: Values) -> None:
-        self._values = values
+    So does one that would take more than `budget` products of fractions, with those before it.
+    """
+
+    def __init__(self, values: Values, budget: int) -> None:
+        self._values, self._budget = values, budget
         self._known: dict[Step, Array | None] = {}
+        self._cost: dict[Step, int] = {}
 
     def __getitem__(self, step: Step) -> Array | None:
         for current in walk([step], self._known):
-            operands = [self._known[operand] for operand in current.operands]
-            self._known[current] = None
-            with suppress(NotExact):
-                if not operands:
-                    self._known[current] = storage.exact(self._values[current])
-                elif current.operation.exact and all(x is not None for x in operands):
-                    self._known[current] = storage.exact(current.operation.value(*operands))
+            try:
+                self._known[current] = self._compute(current)
+            except NotExact:
+                self._known[current] = None
         return self._known[step]
+
+    def _compute(self, step: Step) -> Array:
+        operands = [x for x in map(self._known.get, step.operands) if x is not None]
+        if len(operands) < len(step.operands) or not step.operation.exact:
+            raise NotExact
+        before = max((self._cost[operand] for operand in step.operands), default=0)
+        self._cost[step] = before + _exact_cost(step, operands)
+        if self._cost[step] > self._budget:
+            raise NotExact
+        return storage.exact(step.operation.value(*operands) if operands else self._values[step])
+
+
+def _exact_cost(step: Step, operands: Sequence[Array]) -> int:
+    """About how many products of fractions the step takes."""
+    lengths = [storage.term_counts(operand) for operand in operands]
+    if isinstance(step.operation, Product):
+        return int(lengths[0].sum(0) @ lengths[1].sum(1))
+    return max([step.rows.size * step.columns.size, *(int(x.sum()) for x in lengths)])
 
 
 class Replay:

@@ -9,6 +9,7 @@ from math import gcd, isqrt
 TYPED_DIGITS = 12  # a float that needs more was computed, not typed, so it is already rounded
 LARGEST_FACTORED = 10**10
 MOST_ROOTS = 32
+MOST_BITS = 1_000  # of a numerator or a denominator: about 300 digits
 
 
 class NotExact(ArithmeticError):
@@ -29,6 +30,9 @@ class Surd:
         self.parts = {radicand: factor for radicand, factor in parts.items() if factor}
         if len(self.parts) > MOST_ROOTS:
             raise NotExact
+        for factor in self.parts.values():
+            if max(factor.numerator.bit_length(), factor.denominator.bit_length()) > MOST_BITS:
+                raise NotExact
 
     @staticmethod
     def of(number: Surd | float) -> Surd:

@@ -84,3 +84,15 @@ def test_exact_by_default_only_up_to_a_hat():
 def test_refuses_a_large_graph():
     with pytest.raises(gcntrace.GcntraceError, match="too large for --exact"):
         gcntrace.forward(random_graph(0, 100), exact=True)
+
+
+def test_exact_values_stop_where_they_would_cost_too_much(cli, monkeypatch):
+    deep = cli.json("forward --exact --init 0.123456789 --dims", ",".join(["2"] * 400))["steps"]
+    assert "exact" in deep[9]
+    assert "exact" not in deep[-1]
+
+    products = []
+    multiply = Surd.__mul__
+    monkeypatch.setattr(Surd, "__mul__", lambda a, b: products.append(1) or multiply(a, b))
+    gcntrace.forward(random_graph(0, 12), dims=[128, 128]).save("wide.html")
+    assert 0 < len(products) < 20_000

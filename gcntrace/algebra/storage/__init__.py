@@ -38,6 +38,7 @@ from gcntrace.algebra.storage.looking import (
     row_counts,
     stored,
     take,
+    term_counts,
     used_columns,
 )
 from gcntrace.algebra.storage.making import (
@@ -93,6 +94,7 @@ __all__ = [
     "stack",
     "stored",
     "take",
+    "term_counts",
     "to_arrays",
     "total",
     "used_columns",

@@ -77,6 +77,11 @@ def row_counts(m: Value) -> Array:
     return np.diff(m.tocsr().indptr) if is_sparse(m) else np.asarray(np.count_nonzero(m, axis=1))
 
 
+def term_counts(m: Array) -> Array:
+    """How many terms each entry of an exact matrix has."""
+    return np.vectorize(lambda surd: len(surd.parts), otypes=[int])(m)  # type: ignore[no-any-return]
+
+
 def largest(m: Value) -> float:
     """The largest magnitude; NaN if any entry is."""
     numbers = stored(m)
