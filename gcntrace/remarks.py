@@ -9,11 +9,12 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
-from gcntrace.algebra.functions import Relu, Sigmoid
+from gcntrace.algebra.functions import Relu, Sigmoid, Softmax
 from gcntrace.algebra.steps import Step, superscript
 from gcntrace.algebra.storage import Value
 from gcntrace.errors import GcntraceError, counted
 from gcntrace.graph import Graph
+from gcntrace.models.model import Model
 
 WHOLE_UP_TO = 2**53  # float64 holds every integer below this
 _SATURATED = 1e-3
@@ -22,9 +23,10 @@ _TWIN_STEPS = 2_000_000  # cells: in larger matrices, do not look for likenesses
 
 class Remarks:
     def __init__(
-        self, graph: Graph, steps: Mapping[str, Step], values: Values, exact: bool
+        self, graph: Graph, model: Model, steps: Mapping[str, Step], values: Values, exact: bool
     ) -> None:
         self._graph, self._steps, self._values, self._exact = graph, steps, values, exact
+        self._model = model
         self.notes: dict[Step, list[str]] = {}
         self.extents: dict[
             Step, tuple[int, float, float]
@@ -63,8 +65,7 @@ class Remarks:
 
     def _loops(self, step: Step) -> Iterator[str]:
         if step.key == "A_tilde" and (loops := self._graph.self_loops):
-            before = self._graph.adjacency.diagonal()
-            stays = np.array_equal(self._values[step].diagonal()[before != 0], before[before != 0])
+            stays = self._model.convention == "pyg"
             rule = "stays w, as in PyG (the paper makes it w + 1)"
             rule = rule if stays else "becomes w + 1 (with --convention pyg it stays w)"
             yield f"A already has {counted(loops, 'self-loop')}: a loop of weight w {rule}."
@@ -95,21 +96,27 @@ class Remarks:
                 "linked to every other, so each takes the same average."
             )
         if layer == 1:
-            self._first_spread = self._spread(H)
+            self._first_spread = self._spread(self._unshifted(step))
         elif is_last and self._first_spread > 1e-9 and "Loss" not in self._steps:
-            before, after = self._first_spread, self._spread(H)
-            if after < min(before / 3, 0.1) and self.largest[step]:
+            first, last = self._unshifted(self._steps["H1"]), self._unshifted(step)
+            before, after = self._first_spread, self._spread(last)
+            if after < min(before / 3, 0.1) and self.largest[last]:
                 yield (
                     f"The rows grow alike with depth (over-smoothing): allowing for degree, they "
-                    f"differ by {100 * before:.2g}% of their size in H⁽¹⁾ and {100 * after:.2g}% "
-                    f"in {step.symbol}."
+                    f"differ by {100 * before:.2g}% of their size in {first.symbol} and "
+                    f"{100 * after:.2g}% in {last.symbol}."
                 )
 
-    def _spread(self, H: Value) -> float:
+    def _unshifted(self, H: Step) -> Step:
+        """An activation that moves 0 gives all rows a common part, so look at what it was given."""
+        return H.operands[0] if isinstance(H.operation, Sigmoid | Softmax) else H
+
+    def _spread(self, step: Step) -> float:
         """How far H is from where repeated mixing ends: each row one vector times √degree."""
         degrees = storage.total(self._graph.adjacency, 1) + 1
         limit = np.sqrt(degrees.clip(0)) if "D_inv_sqrt" in self._steps else np.ones_like(degrees)
-        H = storage.dense(H) / (storage.largest(H) or 1)
+        H = storage.dense(self._values[step])
+        H = H / (storage.largest(H) or 1)
         limit = limit / (np.linalg.norm(limit) or 1)
         return float(np.linalg.norm(H - limit @ (limit.T @ H)) / (np.linalg.norm(H) or 1))
 

@@ -54,7 +54,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         self.opening_notes = [*graph.notes, *notes]
         self.inputs = list(graph.origin.files)
         self.significant: dict[str, int] = {}  # steps that need more digits than the rest
-        self.remarks = Remarks(graph, self.steps, values, exact=bool(exact))
+        self.remarks = Remarks(graph, model, self.steps, values, exact=bool(exact))
         self.wants_exact = exact
         self._exact = ExactValues(values, limits.EXACT_WORK if exact else limits.EXACT_WORK_UNASKED)
         cells = sum(math.prod(x.shape) for x in self.steps.values() if x.rows is not x.columns)

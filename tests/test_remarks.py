@@ -38,3 +38,13 @@ def test_a_note_is_there_only_when_it_applies(words, applies, does_not):
 
 def test_the_complete_graph_averages_everything():
     np.testing.assert_allclose(forward(COMPLETE)["A_hat"], 0.25)
+
+
+@pytest.mark.parametrize("ending", ["log-softmax", "softmax", "sigmoid"])
+def test_a_last_activation_is_not_taken_for_over_smoothing(ending):
+    def notes(depth):
+        options = {"init": "glorot", "activation": "none", "last_activation": ending}
+        return " ".join(forward(KARATE, dims=[8] * depth, **options).notes)
+
+    assert "over-smoothing" not in notes(2)
+    assert "over-smoothing" in notes(40)

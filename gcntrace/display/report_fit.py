@@ -31,15 +31,16 @@ def around(fit: Fit, windows: Windows, steps: Iterable[Block]) -> Iterator[Block
 def _training(fit: Fit, windows: Windows) -> Iterator[Block]:
     if not fit.losses:
         return
-    first, last = (
-        notation.decimal(x, windows.view.digits) for x in (fit.losses[0], fit.losses[-1])
-    )
-    kept = f" Kept epoch {fit.epoch}, the best on the val labels." if len(fit.task.val) else ""
+    traced = float(fit.trace.value(fit.trace.step("Loss"))[0, 0])
+    first, last = (notation.decimal(x, windows.view.digits) for x in (fit.losses[0], traced))
+    said = f"The loss went from {first} to {last} in {counted(len(fit.losses), 'epoch')}."
+    if len(fit.task.val):
+        said += f" Kept epoch {fit.epoch}, the best on the val labels."
+    if fit.has_dropout:
+        said += " The curve and the first figure include dropout; the last is the traced Loss."
     yield Heading("Training")
     yield Curve(fit.losses)
-    yield Text(
-        f"The loss went from {first} to {last} in {counted(len(fit.losses), 'epoch')}.{kept}"
-    )
+    yield Text(said)
 
 
 def _trust(fit: Fit) -> Iterator[Block]:

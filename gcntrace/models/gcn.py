@@ -46,7 +46,7 @@ def _paper(A: Step, I: Step) -> Step:
 
 def _pyg(A: Step, I: Step) -> Step:
     """Messages follow the arrows, and a node that has a loop gets no second one."""
-    A_tilde = _with_loops(A + I - I * A.apply(Nonzero()))
+    A_tilde = _with_loops(A + (I - I * A.apply(Nonzero())))  # (w + 1) - 1 would lose a small w
     D_inv_sqrt = _inverse_root(_degrees(A_tilde.T))
     return D_inv_sqrt @ A_tilde.T @ D_inv_sqrt
 

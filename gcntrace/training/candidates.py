@@ -62,7 +62,7 @@ class Options(Layers):
             kind = kind or held
         given = self.model_options
         if given and not kind:
-            kind = next(kind for kind, names in _TAKES.items() if given[0] in names)
+            kind = max(_TAKES, key=lambda kind: len(set(given) & set(_TAKES[kind])))
         for name in (name for name in given if kind and name not in _TAKES[kind]):
             owners = " or ".join(kind for kind, names in _TAKES.items() if name in names)
             flag = "-k" if name == "k" else "--" + name.replace("_", "-")

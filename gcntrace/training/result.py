@@ -61,6 +61,7 @@ class Fit(Shown):
         self.command = command  # that repeats `auto`'s choice
         self.model, self.classes = trace.model.kind, list(task.classes)
         self.weights, self.losses, self.epoch, _ = outcome.trained
+        self.has_dropout = bool(outcome.winner.recipe.dropout)
         self.trust, self.graph_alone = outcome.trust, outcome.graph_alone
 
         Z = trace.value(y.operands[0])

@@ -137,3 +137,13 @@ def test_a_row_whose_sum_overflows_is_refused_not_zeroed():
     graph = gcntrace.Graph(np.eye(2, k=1), [[1e308, 1e308], [1, 2]])
     with pytest.raises(gcntrace.GcntraceError, match="overflow"):
         gcntrace.fit(graph, labels=["a", "b"], model="gcn", scale="rows")
+
+
+@pytest.mark.parametrize("loop", [1e-17, 1e17])
+def test_a_loop_of_any_size_keeps_its_weight_under_pyg_alone(loop):
+    graph = gcntrace.Graph([[loop]])
+    trace = gcntrace.forward(graph, convention="pyg")
+    assert trace["A_tilde"].values[0, 0] == loop
+    assert trace["A_hat"].values[0, 0] == pytest.approx(1)
+    assert "w stays w" in " ".join(trace.notes)
+    assert "w becomes w + 1" in " ".join(gcntrace.forward(graph).notes)

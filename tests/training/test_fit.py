@@ -225,3 +225,17 @@ def test_auto_on_texas():
     fit = gcntrace.fit(graph, labels=folder / "labels-0.csv")
     assert fit.model == "laplacian"
     assert fit.test.correct >= 28
+
+
+@pytest.mark.parametrize(("model", "has_dropout"), [("laplacian", False), ("gcn", True)])
+def test_the_last_loss_that_is_told_is_the_traced_one(cli, model, has_dropout):
+    Loss = gcntrace.fit(model=model, epochs=1).trace["Loss"].values[0, 0]
+    text = cli.prose("fit --epochs 1 --model", model)
+    assert f"to {Loss:.4f} in 1 epoch." in text
+    assert ("include dropout" in text) == has_dropout
+
+
+def test_options_select_the_model_that_takes_them_all():
+    assert gcntrace.fit(dims=[8, 2], k=3, epochs=1).model == "appnp"
+    assert gcntrace.fit(dims=[8, 2], epochs=1).model == "gcn"
+    assert gcntrace.fit(k=3, epochs=1).model == "laplacian"
