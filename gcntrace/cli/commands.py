@@ -17,7 +17,7 @@ from gcntrace.cli.program import DIFFERENT, Program, last_word, printing
 from gcntrace.display import output
 from gcntrace.display.progress_bar import ProgressBar
 from gcntrace.errors import GcntraceError
-from gcntrace.files import all_or_none, require_writable
+from gcntrace.files import all_or_none, os_errors, require_writable
 from gcntrace.readers import samples
 from gcntrace.view import Shown
 
@@ -93,9 +93,8 @@ def fit(labels: str | None, **given: Any) -> None:
       gcntrace fit edges.csv --features nodes.csv --labels segment -o labels.csv
     """
     save, path = given["save"], given["output"]
-    if save and path:
-        require_writable(save)
-        if os.path.realpath(save) == os.path.realpath(path):
+    with os_errors("write", path):
+        if save and path and os.path.realpath(save) == os.path.realpath(path):
             raise GcntraceError("--save and -o name the same file. Give each its own.")
     _run(gcntrace.fit, labels=labels or None, **given)
     if save:

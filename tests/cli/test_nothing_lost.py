@@ -170,7 +170,9 @@ def test_a_folder_that_cannot_be_entered(cli, samples, monkeypatch):
 )
 def test_a_deleted_working_folder(cli, tmp_path, line):
     tmp_path.rmdir()
-    assert "no such file" in cli.error(line).lower()
+    message = cli.error(line)
+    assert "no such file" in message.lower()
+    assert line.split()[-1] in message
 
 
 @pytest.mark.parametrize("name", [f"{LONG}.npz", "a\0.npz", "no/such.npz"], ids=range(3))
