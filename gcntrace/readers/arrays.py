@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -55,9 +55,7 @@ def read(source: Source, height: int | None = None) -> Numbers:
     if re.search(r"\[\s*[-+.\d\[]", text):
         return _parse(source, _bracketed(source, text), None)
     found = layout.detect(source, _numbers_the_columns, lambda cells: False)
-    lines = text.split("\n")[found.head[0].line - 1 : -1]
-    rows = list(layout.split(lines, found.separator, found.head[0].line, source))
-    rows = [layout.Row(row.line, row.cells[: max(row.extent, found.width)]) for row in rows]
+    rows = list(_body(source, found))
     header = found.header
     if not header and len(rows) > 1:  # perhaps as pandas writes a table: 0,1,2 or paper,0,1,2
         top = rows[0].cells[: rows[0].extent]
@@ -66,6 +64,16 @@ def read(source: Source, height: int | None = None) -> Numbers:
         if numbered[:1] == ["0"] and layout.counts(numbered) and is_extra:
             header, rows = [""] * (len(rows[1].cells) - len(top)) + top, rows[1:]
     return _parse(source, rows, header)
+
+
+def _body(source: Source, found: layout.Layout) -> Iterator[layout.Row]:
+    start = found.head[0].line
+    for first, text in source.chunks():
+        skipped = max(start - first, 0)
+        lines = text.rstrip("\n").split("\n")[skipped:]
+        for row in layout.split(lines, found.separator, first + skipped, source):
+            if row.extent == found.width > 1 or not layout.is_comment(row, found.width):
+                yield layout.Row(row.line, row.cells[: max(row.extent, found.width)])
 
 
 def _heads_names(cell: str) -> bool:

@@ -19,6 +19,7 @@ from gcntrace.readers.source import Source
 from gcntrace.readers.table import as_source
 
 _SMALLER = "Use a part of the data."
+_SHEET_CELLS = 50_000_000  # blank ones too, since each is written out as text
 
 
 def library(module: str, source: Source) -> Any:
@@ -121,14 +122,30 @@ def as_table(source: Source, notes: list[str]) -> Source:
     with parsing(source, "an Excel workbook"):
         book = openpyxl.load_workbook(_archive(source), read_only=True, data_only=True)
         for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some writers record a wrong size
-            rows = list(sheet.iter_rows(values_only=True))
-            if any(cell is not None for row in rows for cell in row):
+            if filled := _filled_cells(sheet, source):
                 if len(book.worksheets) > 1:
                     notes.append(f"{source.name}: read the sheet {sheet.title} and no other.")
-                width = max(map(len, rows))
-                left = min(j for row in rows for j, cell in enumerate(row) if cell is not None)
-                return as_source(
-                    source.name, ([*row, *[None] * (width - len(row))][left:] for row in rows)
-                )
+                return as_source(source.name, _sheet_rows(filled, source))
     raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
+
+
+def _filled_cells(sheet: Any, source: Source) -> dict[int, dict[int, Any]]:
+    """The values by row and column. Cells that are only formatted may lie far outside them."""
+    sheet.reset_dimensions()  # some writers record a wrong size
+    filled = {}
+    for i, row in enumerate(sheet.iter_rows(values_only=True)):
+        limits.require(f"rows in {source.name}", i + 1, limits.NODES, _SMALLER)
+        if row.count(None) < len(row):
+            filled[i] = {j: cell for j, cell in enumerate(row) if cell is not None}
+    return filled
+
+
+def _sheet_rows(filled: dict[int, dict[int, Any]], source: Source) -> Iterator[list[Any]]:
+    """Rows as wide as the values reach. An empty row stays, so that the next keeps its number."""
+    left = min(min(row) for row in filled.values())
+    right = max(max(row) for row in filled.values())
+    columns = range(left, right + 1)
+    fix = "Clear any stray value to the right of the table, or save it as .csv."
+    limits.require(f"cells in {source.name}", len(filled) * len(columns), _SHEET_CELLS, fix)
+    for i in range(max(filled) + 1):
+        yield [filled[i].get(j) for j in columns] if i in filled else []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from gcntrace.readers.source import Source
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 MARKS = ("#", "%")
 HEAD_LINES, HEAD_CHARACTERS = 100, 60_000
+_KEPT_WHOLE = 1_000  # lines: past these, the head keeps few blank lines and comments
 _END = "\uffff"  # a row put after the text: an unclosed quote swallows it
 
 IsHeader = Callable[[Sequence[str]], bool]
@@ -55,19 +56,26 @@ class Layout(NamedTuple):
 
 def split(lines: Sequence[str], separator: str, first: int, source: Source) -> Iterator[Row]:
     """The rows that hold anything, with their true line numbers and their cells trimmed."""
+    return _split(lines, separator, range(first, first + len(lines)), source)
+
+
+def _split(
+    lines: Sequence[str], separator: str, numbers: Sequence[int], source: Source
+) -> Iterator[Row]:
     if separator == " ":
         lines = [line.replace("\t", " ").strip(" ") for line in lines]
     csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE))
     ended = (f"{line}\n" for line in (*lines, _END))
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
-    line = first
+    start = 0
     for cells in reader:
         if reader.line_num > len(lines):
             if cells != [_END]:
-                raise UnclosedQuote(f"{source.place(line)}: a quote opens and never closes.")
+                place = source.place(numbers[start])
+                raise UnclosedQuote(f"{place}: a quote opens and never closes.")
         elif any(cells := [cell.strip() for cell in cells]):
-            yield Row(line, cells)
-        line = first + reader.line_num
+            yield Row(numbers[start], cells)
+        start = reader.line_num
 
 
 class UnclosedQuote(GcntraceError):
@@ -88,25 +96,37 @@ def is_comment(row: Row, width: int) -> bool:
 
 
 def head_lines(source: Source) -> list[str]:
-    lines: list[str] = []
+    return list(_head(source).values())
+
+
+def _head(source: Source) -> dict[int, str]:
+    """The first lines by number. Millions of blank lines or comments may come between its rows."""
+    head: dict[int, str] = {}
+    above: deque[tuple[int, str]] = deque(maxlen=10)  # a comment just above a row may head it
     rows = characters = 0
-    for _, text in source.chunks():
-        for line in text.split("\n")[:-1]:
-            lines.append(line)
-            rows += bool(line.strip()) and not line.startswith(("# ", "% "))
-            characters += len(line)
-            if rows >= HEAD_LINES or (rows > 8 and characters > HEAD_CHARACTERS):
-                return lines
-    return lines
+    for first, text in source.chunks():
+        if text.isspace():
+            continue
+        for number, line in enumerate(text.split("\n")[:-1], first):
+            is_row = line[:2] not in ("# ", "% ", "#", "%") and bool(line.strip())
+            above.append((number, line))
+            if is_row or number <= _KEPT_WHOLE:
+                head.update(above)
+                above.clear()
+            if is_row:
+                rows, characters = rows + 1, characters + len(line)
+                if rows >= HEAD_LINES or (rows > 8 and characters > HEAD_CHARACTERS):
+                    return head
+    return head
 
 
 def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader) -> Layout:
-    lines = head_lines(source)
-    declared = re.fullmatch(r'"?sep=([^"\w])"?\W*', lines[0], re.IGNORECASE) if lines else None
+    head = _head(source)
+    declared = re.fullmatch(r'"?sep=([^"\w])"?\W*', head.get(1, ""), re.IGNORECASE)
     if declared:
-        lines[0] = ""
-    separator = declared[1] if declared else _separator(lines, source)
-    rows = _rows(lines, separator, source)
+        del head[1]
+    separator = declared[1] if declared else _separator(list(head.values()), source)
+    rows = _rows(head, separator, source)
     start = _table_start(rows, separator, is_surely_header)
     if start == len(rows):
         raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
@@ -120,7 +140,7 @@ def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader)
     top = first.unmarked
     top = top[1:] if separator == " " and not top[0] and first.cells[0] else top
     # R names no index column. Unquoted decimal commas also make rows longer, so ask for more signs.
-    if _has_row_names(top, body) and (separator != "," or '"' in lines[first.line - 1]):
+    if _has_row_names(top, body) and (separator != "," or '"' in head[first.line]):
         top = ["", *top]
     if not (has_usual_name(top) or _tops_numbers(top, body) or _has_corner(top, body)):
         if first.is_marked:
@@ -137,12 +157,12 @@ def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader)
     return Layout(separator, top[:width], width, body, first, notes)
 
 
-def _rows(lines: list[str], separator: str, source: Source) -> list[Row]:
+def _rows(head: dict[int, str], separator: str, source: Source) -> list[Row]:
     # A quote in a comment opens nothing.
-    lines = [line.replace('"', "") if line.startswith(("# ", "% ")) else line for line in lines]
+    lines = [x.replace('"', "") if x.startswith(("# ", "% ")) else x for x in head.values()]
     rows: list[Row] = []
     try:
-        rows.extend(split(lines, separator, 1, source))
+        rows.extend(_split(lines, separator, list(head), source))
     except UnclosedQuote:
         if len(rows) < 2:  # else it may close past these lines, and reading will tell
             raise
@@ -156,7 +176,7 @@ def _separator(lines: list[str], source: Source) -> str:
 
     def evenness(separator: str) -> float:
         try:
-            rows = _rows(data, separator, source)
+            rows = _rows(dict(enumerate(data, 1)), separator, source)
         except UnclosedQuote:
             return 0
         if separator == "\t" and all(re.search(r"[,;]$|^\d+ +\d+$", row.cells[0]) for row in rows):

@@ -21,6 +21,24 @@ _BEST_COMPRESSION = 1032  # of gzip
 _SPLIT = "Split the file, or use a part of the graph."
 
 
+def _drained(stream: IO[bytes]) -> bytes:
+    """Its bytes, up to just past the limit. One large `read` would reserve the whole limit."""
+    held = io.BytesIO()
+    while held.tell() <= limits.UNPACKED and (piece := stream.read(CHUNK)):
+        held.write(piece)
+    return held.getvalue()
+
+
+def _first_not_text(text: str) -> int:
+    """The position of the first NUL or byte that would not decode, or -1."""
+    nul = text.find("\0")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        return error.start if nul < 0 else min(nul, error.start)
+    return nul
+
+
 class Source:
     """A path, "-" for standard input, or text made here. It can be read more than once."""
 
@@ -50,10 +68,10 @@ class Source:
 
     def _raw(self) -> IO[bytes]:
         if self._held is None and str(self.path) == "-":
-            self._held = sys.stdin.buffer.read(limits.UNPACKED + 1)
+            self._held = _drained(sys.stdin.buffer)
         elif self._held is None and not self.path.is_file():  # a pipe gives its bytes only once
             with self.path.open("rb") as pipe:
-                self._held = b"".join(iter(lambda: pipe.read(CHUNK), b""))
+                self._held = _drained(pipe)
         return self.path.open("rb") if self._held is None else io.BytesIO(self._held)
 
     @contextmanager
@@ -115,11 +133,7 @@ class Source:
                 text += reader.readline(limits.LINE)
         except UnicodeError:
             raise self._not_text(line) from None
-        try:
-            bad = text.find("\0") if text.isascii() else text.encode().find(b"\0")
-        except UnicodeEncodeError as error:  # the bytes that would not decode
-            bad = error.start
-        if bad >= 0:
+        if (bad := _first_not_text(text)) >= 0:
             raise self._not_text(line + text.count("\n", 0, bad))
         if len(text) > limits.LINE:
             lengths = [len(part) for part in text.split("\n")]
