@@ -1,4 +1,4 @@
-"""Node ids and labels are text. How they are cleaned and ordered."""
+"""Node ids and labels are text. How they are cleaned, ordered, shown and read back."""
 
 from __future__ import annotations
 
@@ -12,6 +12,10 @@ _UNLABELLED = frozenset({"", "?", "unknown", "unknow", "na", "n/a", "#n/a", "nan
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DIGITS = re.compile(r"([0-9]+)")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
+_CONTROL = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+_GUARDED = ("'=", "'+", "'-", "'@")
 
 
 def clean(name: object) -> str:
@@ -26,6 +30,41 @@ def clean_all(names: list[str]) -> list[str]:
         if joined.isascii() and joined.isprintable() and " " not in joined
         else list(map(clean, names))
     )
+
+
+def visible(text: str) -> str:
+    """Users' text with anything that could steer a terminal or reorder a line spelled out."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that our CSV puts before text that a spreadsheet would run.
+
+    >>> unguarded("'@ann"), unguarded("'tis")
+    ('@ann', "'tis")
+    """
+    return cell[1:] if cell.startswith(_GUARDED) else cell
+
+
+def read_back(cells: list[str], nodes: Iterable[str]) -> list[str]:
+    """Ids as they were before our CSV wrote them. One that names a node as it stands is kept.
+
+    >>> read_back(["'@ann", "'@bob"], ["@ann", "'@bob"])
+    ['@ann', "'@bob"]
+    """
+    joined = "".join(cells)
+    if "'" not in joined and "\\" not in joined:
+        return cells
+    known = set(nodes)
+    spelled_out = {visible(node): node for node in known if not node.isprintable()}
+
+    def original(name: str) -> str:
+        if name in known:
+            return name
+        bare = unguarded(name)
+        return bare if bare in known else spelled_out.get(name) or spelled_out.get(bare, bare)
+
+    return [original(clean(cell)) for cell in cells]
 
 
 def clean_label(label: object) -> str:

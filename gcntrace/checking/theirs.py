@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,9 +13,9 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.errors import GcntraceError, nearest, quoted
+from gcntrace.errors import GcntraceError, listed, nearest, quoted
 from gcntrace.graph import Graph
-from gcntrace.names import clean
+from gcntrace.names import clean_all, read_back
 from gcntrace.readers import arrays, binary
 from gcntrace.readers.arrays import Numbers
 from gcntrace.readers.samples import require_file
@@ -63,7 +64,7 @@ def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
         name, found = _of_file(Source(against, graph.origin.encoding), last, len(graph.nodes))
     else:
         name, given = "your output", against if isinstance(against, Mapping) else {last: against}
-        found = {key: arrays.of_array(x, f"{name}, {key},") for key, x in given.items()}
+        found = _of_arrays(given, name)
 
     if len(found) == 1 and not set(found) <= set(steps):
         (only,) = found.values()
@@ -76,7 +77,7 @@ def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
     if not found:
         raise GcntraceError(f"{name} is empty. Save the model's output in it.")
     return Theirs(
-        name, {k: _target(found[k], x, name) for k, x in steps.items() if k in found}, files
+        name, {k: _target(found[k], x, name, graph) for k, x in steps.items() if k in found}, files
     )
 
 
@@ -89,15 +90,46 @@ def _of_file(source: Source, last: str, height: int) -> tuple[str, dict[str, Num
     require_file(source.path)
     if source.suffix != ".npz":
         return source.name, {last: arrays.read(source, height)}
-    held = binary.read_npz(source)
-    return source.name, {
-        key: arrays.of_array(x, f"{source.name}: {key}")
+    return source.name, _of_arrays(binary.read_npz(source), source.name)
+
+
+def _of_arrays(held: Mapping[str, Any], name: str) -> dict[str, Numbers]:
+    """Matrices by key. The key `nodes` names the nodes of them all."""
+    nodes = _node_names(held["nodes"]) if "nodes" in held else None
+    return {
+        key: arrays.of_array(x, f"{name}: {key}")._replace(names=nodes)
         for key, x in held.items()
         if key != "nodes"
     }
 
 
-def _target(numbers: Numbers, step: Step, name: str) -> Target:
+def _node_names(given: Any) -> list[str]:
+    names = np.asarray(given, dtype=object).ravel().tolist()
+    return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in names]
+
+
+def _positions(names: list[str], graph: Graph, name: str) -> list[int]:
+    """Where each of the graph's nodes stands among their names, which must match one to one."""
+    names = read_back(clean_all(names), graph.nodes)
+    position = {node: k for k, node in enumerate(names)}
+    known = set(graph.nodes)
+    faults = {
+        "not in the graph": [node for node in position if node not in known],
+        "missing": [node for node in graph.nodes if node not in position],
+        "listed twice": [node for node, count in Counter(names).items() if count > 1],
+    }
+    if found := [f"{fault}: {listed(nodes)}" for fault, nodes in faults.items() if nodes]:
+        raise GcntraceError(
+            f"{name} names other nodes than the graph's ({'; '.join(found)}). Name each node "
+            "once, or leave the names out and keep the graph's order."
+        )
+    return [position[node] for node in graph.nodes]
+
+
+def _target(numbers: Numbers, step: Step, name: str, graph: Graph) -> Target:
+    order = None
+    if numbers.names is not None and (step.rows.is_nodes or step.columns.is_nodes):
+        order = _positions(numbers.names, graph, name)
     values, rounding = numbers.values, numbers.rounding
     rows, columns = step.shape
     if values.shape == (rows,) and step.key.startswith("D"):  # degrees are often kept as a vector
@@ -114,11 +146,10 @@ def _target(numbers: Numbers, step: Step, name: str) -> Target:
             f"shapes do not fit: {name} is {'×'.join(map(str, values.shape)) or 'one number'}, but "
             f"{step.key} is {rows}×{columns}. {fix}"
         )
-    names = list(map(clean, numbers.names or ()))
-    if names and step.rows.is_nodes and set(names) == set(step.rows.labels):
-        row_of = {node: row for row, node in enumerate(names)}
-        order = [row_of[node] for node in step.rows.labels]
-        values, rounding = values[order], np.broadcast_to(rounding, step.shape)[order]
+    if order is not None:
+        places = [order if axis.is_nodes else None for axis in (step.rows, step.columns)]
+        values = storage.take(values, *places)
+        rounding = storage.take(rounding, *places) if np.ndim(rounding) else rounding
     finite = storage.entrywise(lambda x: np.nan_to_num(x, posinf=0, neginf=0), values)
     tolerance = rounding + FLOAT32 * storage.largest(finite)
     return Target(

@@ -11,7 +11,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted, listed, quoted
-from gcntrace.names import clean
+from gcntrace.names import clean, read_back, unguarded
 from gcntrace.readers import binary, headings, layout
 from gcntrace.readers.numbers import Tally, is_missing, is_number
 from gcntrace.readers.source import Source
@@ -61,6 +61,7 @@ def read(source: Source, nodes: list[str], missing: str, label: str | None) -> N
     rest = [j for j in numbers if j != 0]
 
     lines, cells, X = table.read(texts, rest)
+    cells |= {j: read_back(cells[j], nodes) for j in named or [0]}
     key = _id_column(table, named, cells, nodes)
     is_index = bool(header) and bool(headings.INDEX.fullmatch(header[0]))
     if key != 0 and 0 in numbers and not is_index:
@@ -170,7 +171,7 @@ def _numeric(table: Table, columns: list[int], rows: int) -> tuple[list[int], di
 def _feature_names(table: Table, used: list[int]) -> list[str]:
     if not table.header:
         return [f"f{k}" for k in range(len(used))]
-    names = [clean(table.title(j)) for j in used]
+    names = [clean(unguarded(table.title(j))) for j in used]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise GcntraceError(f"{table.name}: two columns are named {quoted(twice)}. Rename one.")

@@ -11,7 +11,7 @@ from typing import Any
 from gcntrace.algebra import storage
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
 from gcntrace.graph import Graph
-from gcntrace.names import clean, clean_label, lookalikes
+from gcntrace.names import clean, clean_label, lookalikes, read_back, unguarded
 from gcntrace.readers import binary, features, headings
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
@@ -105,7 +105,8 @@ def _of_column(graph: Graph, name: str) -> Labels:
 
 
 def _cleaned(cells: Sequence[str]) -> list[str]:
-    return list(map({cell: clean_label(cell) for cell in set(cells)}.__getitem__, cells))
+    labels = {cell: clean_label(unguarded(cell)) for cell in set(cells)}
+    return list(map(labels.__getitem__, cells))
 
 
 def _splits(cells: Sequence[str], place: Callable[[int], str]) -> list[str] | None:
@@ -138,7 +139,7 @@ def _of_file(graph: Graph, path: Path) -> Labels:
     lines, cells, _ = table.read(wanted, [])
 
     if node is not None:
-        ids = table.ids(cells[node], lines, node)
+        ids = table.ids(read_back(cells[node], graph.nodes), lines, node)
     elif len(lines) == len(graph.nodes):
         ids = list(graph.nodes)
         labels.notes.append(f"{table.name} has no id column, so its rows follow the graph's.")
@@ -174,7 +175,8 @@ def _settle_header(table: Table, nodes: Mapping[str, int]) -> None:
     first, *rest = table.head
     if table.header or not rest or table.width < 2 or len(first.cells) < table.width:
         return
-    if clean(first.cells[0]) not in nodes and first.cells[1] not in table.head_column(1)[1:]:
+    (name,) = read_back([clean(first.cells[0])], nodes)
+    if name not in nodes and first.cells[1] not in table.head_column(1)[1:]:
         table.promote_header()
         table.notes.append(f"{table.source.place(first.line)} names no node, so it is the header.")
 
