@@ -140,7 +140,7 @@ def _conclusions(result: Shown, view: View) -> Iterator[tuple[str, dict[str, Any
         yield "explain", place | {
             "value": found.value,
             "exact": None if surds is None else str(surds[i, j]),
-            "arithmetic": working.line(found.cell, Windows(trace, view, 80)),
+            "arithmetic": notation.unfenced(working.line(found.cell, Windows(trace, view, 80))),
             **_shares(found.shares),
         }  # fmt: skip
     if isinstance(result, Fit):

@@ -1,4 +1,4 @@
-"""The blocks that every readable format draws."""
+"""The blocks that every readable format draws. Users' text is fenced, but for a Grid's labels."""
 
 from __future__ import annotations
 
@@ -8,7 +8,12 @@ from typing import NamedTuple
 from gcntrace.algebra.storage import Array
 from gcntrace.algebra.terms import Cell
 
-ROW_GAP, COLUMN_GAP = "⋮", "…"
+
+class Gap(str):
+    """Stands for rows or columns that are left out. A name that looks the same is no Gap."""
+
+
+ROW_GAP, COLUMN_GAP = Gap("⋮"), Gap("…")
 
 
 class Entry(NamedTuple):

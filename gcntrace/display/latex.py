@@ -30,7 +30,7 @@ _ESCAPES = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
     "*": "{*}", "`": r"\textasciigrave{}", '"': r"\texttt{\char34}", "--": "-{}-",
     "…": r"\ldots{}", "▸": r"$\triangleright$",
 }  # fmt: skip
-_OURS = r"(?:D̃|[ÃÂ](?![^\W\dHᵀ]))(?:\^-1(?:/2)?)?|⁽[⁰¹²³⁴⁵⁶⁷⁸⁹]+⁾|[₀-₉]+|[ᵀ′⊙·×→≠∂≈√]"
+_OURS = r"(?:D̃|[ÃÂ])(?:\^-1(?:/2)?)?|⁽[⁰¹²³⁴⁵⁶⁷⁸⁹]+⁾|[₀-₉]+|[ᵀ′⊙·×→≠∂≈√]"
 _ROOTS = r"(?:\d+/)?(?:\(\d+√\d+\)|\d*√\d+(?:/\d+)?)"
 _SPECIAL = re.compile(f"({_ROOTS})|({_OURS})|--|.")
 _LATIN = re.compile("[À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")  # pdfLaTeX's default fonts have these
@@ -42,15 +42,25 @@ def escape(words: str) -> str:
             return rf"\ensuremath{{{(tex.number if found[1] else tex.maths)(found[0])}}}"
         return _ESCAPES.get(found[0], found[0])
 
-    return _SPECIAL.sub(written, notation.visible(words))
+    return notation.translated(words, lambda ours: _SPECIAL.sub(written, ours), _name)
+
+
+def _name(words: str) -> str:
+    return re.sub("--|.", lambda found: _ESCAPES.get(found[0], found[0]), words)
+
+
+def _glyph(character: str) -> str:
+    """pdfLaTeX stops at a character that it has no glyph for, so there it prints the code point."""
+    if character in "′⊙·×→≠∂≈√":
+        return rf"\ensuremath{{{tex.maths(character)}}}"
+    return rf"{{\tiny U+{ord(character):04X}}}"
 
 
 def document(title: str, blocks: Iterable[Block]) -> str:
     body = "\n\n".join([rf"\section*{{{title}}}", *(x for block in blocks for x in _parts(block))])
-    # pdfLaTeX stops at a character that it has no glyph for, so there it prints the code point.
-    foreign = sorted({ord(x) for x in body if not (x.isascii() or _LATIN.match(x))})
+    foreign = sorted({x for x in body if not (x.isascii() or _LATIN.match(x))})
     declared = "".join(
-        f"  \\DeclareUnicodeCharacter{{{x:04X}}}{{{{\\tiny U+{x:04X}}}}}\n" for x in foreign
+        f"  \\DeclareUnicodeCharacter{{{ord(x):04X}}}{{{_glyph(x)}}}\n" for x in foreign
     )
     return f"{_PREAMBLE % declared}\n{body}\n\n\\end{{document}}\n"
 
@@ -69,14 +79,13 @@ def _parts(block: Block) -> Iterator[str]:
             font = {"note": "emph", "strong": "textbf", "code": "texttt"}.get(kind)
             yield rf"\{font}{{{escape(words.strip())}}}" if font else escape(words.strip())
         case Equation():
-            yield "\n".join(f"\\[\n{x}\n\\]" for x in tex.equation(block, WIDTH, escape, _TALLEST))
+            yield "\n".join(f"\\[\n{x}\n\\]" for x in tex.equation(block, WIDTH, _name, _TALLEST))
         case Flow():
             yield "\n".join(f"${piece}$" for piece in tex.flow(block))
         case Table(headers, rows, align):
             most = 2 * WIDTH // len(headers)
             head, *body = (
-                " & ".join(escape(x if len(x) <= most else x[: most - 1] + "…") for x in row)
-                + r" \\"
+                " & ".join(escape(notation.clipped(x, most)) for x in row) + r" \\"
                 for row in (headers, *rows)
             )
             yield "\n".join(

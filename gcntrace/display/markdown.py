@@ -15,7 +15,7 @@ _FULL_WIDTH = {ord(sign): ord(sign) + 0xFEE0 for sign in "\\{}$%&#^_~`*<>|[]"}
 
 
 def escape(words: str) -> str:
-    words = re.sub(r"[\\`*_\[\]|~#!@]|:(?=/|\w+:)|(?<=www)\.", r"\\\g<0>", notation.visible(words))
+    words = re.sub(r"[\\`*_\[\]|~#!@]|:(?=/|\w+:)|(?<=www)\.", r"\\\g<0>", notation.unfenced(words))
     return re.sub("[<>&$]", lambda found: _ENTITIES[found[0]], words)
 
 
@@ -36,7 +36,7 @@ def _parts(block: Block) -> Iterator[str]:
             if " = " in formula:
                 yield f"$$\n{tex.maths(formula)}\n$$"
         case Text(words, "code"):
-            yield "    " + notation.visible(words.strip())
+            yield "    " + notation.unfenced(words.strip())
         case Text(words, kind) if words:
             line = re.sub(r"^(\d*)([-+=.)])(?= |$)", r"\1\\\2", escape(words.strip()))
             yield f"> {line}" if kind == "note" else line

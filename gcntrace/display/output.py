@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from gcntrace.display import report
+from gcntrace.display import notation, report
 from gcntrace.display.document import Block
 from gcntrace.display.text import Line, Terminal
 from gcntrace.display.windows import Windows
@@ -117,7 +117,8 @@ def show(result: Shown, form: str, view: View) -> None:
 
 def message(text: str) -> None:
     """One line on standard error."""
-    print(Terminal(0, sys.stderr.encoding or "ascii").say(text), file=sys.stderr, flush=True)
+    terminal = Terminal(0, sys.stderr.encoding or "ascii")
+    print(terminal.say(notation.message(text)), file=sys.stderr, flush=True)
 
 
 def plain_text(result: Shown) -> str:

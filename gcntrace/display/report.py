@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from gcntrace.algebra.axes import SINGLE
 from gcntrace.algebra.explain import FEATURE_KEYS
-from gcntrace.display import report_flow, report_steps
+from gcntrace.display import notation, report_flow, report_steps
 from gcntrace.display.document import Block, Equation, Text
 from gcntrace.display.windows import Windows
 from gcntrace.errors import counted
@@ -61,7 +61,7 @@ def _steps(windows: Windows, *, all_by_default: bool) -> Iterator[Block]:
     tells_all = view.show is None and all_by_default
     chosen = set() if view.show is None else set(trace.selected(view))
     if windows.is_summary and (tells_all or chosen):
-        node = trace.graph.nodes[windows.followed]
+        node = notation.verbatim(trace.graph.nodes[windows.followed])
         yield Text(
             f"Large matrices are summarised by the row of node {node}; --node picks it.", "quiet"
         )
@@ -79,9 +79,9 @@ def _steps(windows: Windows, *, all_by_default: bool) -> Iterator[Block]:
 def _opening(trace: Trace) -> Iterator[Block]:
     graph = trace.graph
     if graph.origin.description:
-        yield Text(graph.origin.description)
-    yield Text(f"{graph.describe()}.")
-    yield from (Text(note, "note") for note in trace.opening_notes)
+        yield Text(notation.note(graph.origin.description))
+    yield Text(notation.note(f"{graph.describe()}."))
+    yield from (Text(notation.note(note), "note") for note in trace.opening_notes)
     features = next((x for x in trace.steps.values() if x.key in FEATURE_KEYS and x.is_given), None)
     yield Text(f"Model: {_describe(trace.model)}." + (f" {features.formula}." if features else ""))
 
@@ -103,5 +103,5 @@ def next_step(result: Shown, view: View) -> Iterator[Block]:
     if isinstance(result, Trace) and view.show is None and not view.explain:
         last = list(result.steps.values())[-1]
         place = ",".join(axis.labels[0] for axis in (last.rows, last.columns) if axis is not SINGLE)
-        argument = shlex.quote(f"{last.key}:{place}")
+        argument = notation.verbatim(shlex.quote(f"{last.key}:{place}"))
         yield Text(f"Next: add --explain {argument} to see how one cell is made.", "quiet")

@@ -29,7 +29,11 @@ def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
     trace, cell = windows.trace, found.cell
     step, i, j = cell
     places = ((step.rows, i), (step.columns, j))
-    where = ", ".join(f"{axis.kind} {axis.labels[k]}" for axis, k in places if axis is not SINGLE)
+    where = ", ".join(
+        f"{axis.kind} {notation.verbatim(axis.labels[k])}"
+        for axis, k in places
+        if axis is not SINGLE
+    )
     yield Heading(
         f"{step.symbol}{f'[{where}]' * bool(where)} = {windows.decimal(cell)}", key=step.key
     )
@@ -96,9 +100,8 @@ def _by_node(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Block]:
     yield Text(f"By the node it came from{', with each ReLU held as it fell' * is_gated}:")
     mixer, extra = reach.mixer(windows.trace), {}
     if reach.depth(windows.trace) == 1:
-        extra[f"{mixer.symbol}[{mixer.rows.labels[node]},j]"] = lambda j: windows.text(
-            Cell(mixer, node, j)
-        )
+        name = notation.verbatim(mixer.rows.labels[node])
+        extra[f"{mixer.symbol}[{name},j]"] = lambda j: windows.text(Cell(mixer, node, j))
     yield from share_table(shares, node, windows, extra)
 
 
@@ -113,7 +116,7 @@ def share_table(
     hops = reach.hops(trace.numbers[reach.mixer(trace)], node, reach.depth(trace))
     rows = [
         [
-            trace.graph.nodes[j] + (" (self)" if j == node else ""),
+            notation.verbatim(trace.graph.nodes[j]) + (" (self)" if j == node else ""),
             str(hops[j]),
             *(f(j) for f in extra.values()),
         ]

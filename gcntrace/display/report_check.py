@@ -13,7 +13,8 @@ from gcntrace.display.windows import Windows
 
 
 def diagnosis(check: Check, windows: Windows) -> Iterator[Block]:
-    yield Heading(check.headline())
+    yield Heading(notation.verbatim(check.headline()))
+    lines = check.diagnosis()
     if check.difference:
         key, _, i, j, *_ = check.difference
         step, target = check.trace.steps[key], check.theirs.targets[key]
@@ -22,7 +23,8 @@ def diagnosis(check: Check, windows: Windows) -> Iterator[Block]:
         room = windows.width // 2
         ours = windows.grid(step, focus=focus, marked={Cell(step, i, j)}, room=room, is_result=True)
         yield Equation([_yours(ours, target.values, windows.view.digits), "≠", ours])
-    for line in check.diagnosis():
+        yield Text(notation.verbatim(lines.pop(0)))  # it names the worst cell
+    for line in lines:
         yield Text(line, "plain" if line[0] != " " else "code" if "np.savez" in line else "strong")
 
 

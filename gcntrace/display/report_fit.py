@@ -9,9 +9,10 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Curve, Heading, Table, Text
+from gcntrace.display.notation import listed, verbatim
 from gcntrace.display.report_cell import share_table
 from gcntrace.display.windows import Windows
-from gcntrace.errors import counted, listed
+from gcntrace.errors import counted
 from gcntrace.training.result import Fit, Label
 from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score
 
@@ -44,7 +45,8 @@ def _training(fit: Fit, windows: Windows) -> Iterator[Block]:
 
 
 def _trust(fit: Fit) -> Iterator[Block]:
-    task, judged, verdicts = fit.task, fit.trust, fit.verdicts()
+    task, judged = fit.task, fit.trust
+    verdicts = [notation.note(verdict) for verdict in fit.verdicts()]
     yield Heading("How far to trust it")
     if judged:
         if judged.graph_alone_is_better:
@@ -68,7 +70,7 @@ def _trust(fit: Fit) -> Iterator[Block]:
         yield Text(f"Test accuracy: {fit.test}{share}, on labels that decided nothing.", "strong")
     if fit.command:
         yield Text("To run the chosen model again:")
-        yield Text(fit.command, "code")
+        yield Text(verbatim(fit.command), "code")
 
 
 def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
@@ -105,19 +107,7 @@ def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
         urgency = np.select(kinds, range(4), 4)
         positions = np.lexsort((fit.confidence, urgency))[:_ROWS_TO_REVIEW].tolist()
         yield Text("The rows most worth review:")
-    rows = [
-        [row.node, row.label, "", row.status, "", _dissent(row)]
-        if row.given
-        else [
-            row.node,
-            row.label,
-            f"{row.score:.2f}",
-            row.status,
-            row.graph_alone or "-",
-            _neighbours(fit, i),
-        ]
-        for i, row in zip(positions, fit.rows(positions), strict=True)
-    ]
+    rows = [_row(fit, i, row) for i, row in zip(positions, fit.rows(positions), strict=True)]
     yield Table(
         ["node", "label", "score", "status", "graph_alone", "labelled neighbours"], rows, "llrlll"
     )
@@ -127,8 +117,16 @@ def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
     yield Text(f"{rest}A score is not the chance of being right.", "quiet")
 
 
+def _row(fit: Fit, i: int, row: Label) -> list[str]:
+    names = [verbatim(row.node), verbatim(row.label)]
+    if row.given:
+        return [*names, "", row.status, "", _dissent(row)]
+    alone = verbatim(row.graph_alone or "-")
+    return [*names, f"{row.score:.2f}", row.status, alone, _neighbours(fit, i)]
+
+
 def _dissent(row: Label) -> str:
-    return "" if row.predicted == row.label else f"(the model says {row.predicted})"
+    return "" if row.predicted == row.label else f"(the model says {verbatim(row.predicted)})"
 
 
 def _neighbours(fit: Fit, i: int) -> str:
@@ -141,18 +139,19 @@ def _why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
     (row,) = fit.rows([node])
     margin = fit.margin(row.node)
     size = notation.decimal(margin.size, windows.view.digits)
-    verdict = (
-        f"beats {margin.runner_up} by {size}" if margin.size else f"ties with {margin.runner_up}"
-    )
-    yield Heading(f"Node {row.node}: {margin.winner} {verdict}")
+    winner, runner_up = verbatim(margin.winner), verbatim(margin.runner_up)
+    verdict = f"beats {runner_up} by {size}" if margin.size else f"ties with {runner_up}"
+    yield Heading(f"Node {verbatim(row.node)}: {winner} {verdict}")
     if margin.shares and margin.size:
         yield Text("That margin, in scores before the last activation, by whose features gave it:")
-        given = {"given label": lambda j: fit.names[j] if fit.task.given[j] else "-"}
+        given = {"given label": lambda j: verbatim(fit.names[j]) if fit.task.given[j] else "-"}
         yield from share_table(margin.shares, node, windows, given)
     alone = (
-        f"The graph alone says {row.graph_alone}."
+        f"The graph alone says {verbatim(row.graph_alone)}."
         if row.graph_alone
         else "The graph alone cannot say."
     )
-    status = f"Its label was given: {row.label}." if row.given else f"Status: {row.status}."
+    status = (
+        f"Its label was given: {verbatim(row.label)}." if row.given else f"Status: {row.status}."
+    )
     yield Text(f"{status} {alone}")

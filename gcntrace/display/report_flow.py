@@ -13,8 +13,8 @@ from gcntrace.algebra.steps import Step, downstream
 from gcntrace.algebra.terms import Cell
 from gcntrace.display import reach
 from gcntrace.display.document import Block, Flow, Heading, Table, Text
+from gcntrace.display.notation import listed, verbatim
 from gcntrace.display.windows import WINDOW_ROWS, Windows
-from gcntrace.errors import listed
 from gcntrace.trace import named_operands
 
 _NEIGHBOURS = 12
@@ -28,10 +28,10 @@ def neighbourhood(windows: Windows, node: int) -> Iterator[Block]:
     places = sorted(np.flatnonzero(row).tolist(), key=lambda j: (j != node, -abs(row[j])))
     shown = places if windows.view.full else places[:_NEIGHBOURS]
     degrees = trace.steps.get("D_tilde") or trace.steps["D"]
-    yield Heading(f"Node {names[node]}: who reaches it")
+    yield Heading(f"Node {verbatim(names[node])}: who reaches it")
     rows = [
         [
-            names[j] + (" (self)" if j == node else ""),
+            verbatim(names[j]) + (" (self)" if j == node else ""),
             *map(windows.text, (Cell(degrees, j, j), Cell(mixer, node, j))),
         ]
         for j in shown

@@ -14,6 +14,7 @@ from gcntrace.algebra.steps import Step
 from gcntrace.algebra.terms import Cell
 from gcntrace.display import reach, working
 from gcntrace.display.document import Block, Equation, Grid, Heading, Pattern, Text
+from gcntrace.display.notation import verbatim
 from gcntrace.display.windows import MEDIUM, Focus, Windows
 from gcntrace.errors import counted
 from gcntrace.trace import SMALL, named_operands
@@ -161,10 +162,10 @@ def _nodes_part(step: Step, node: int, windows: Windows) -> Text:
     parts = []
     for k in places[:SMALL]:
         text = windows.text(Cell(step, node, k) if in_rows else Cell(step, k, node))
-        parts.append(text if axis is SINGLE else f"[{axis.labels[k]}] {text}")
+        parts.append(text if axis is SINGLE else f"[{verbatim(axis.labels[k])}] {text}")
     if len(places) > SMALL:
         parts.append("…")
-    name = windows.trace.graph.nodes[node]
+    name = verbatim(windows.trace.graph.nodes[node])
     return Text(f"▸ Node {name} in {step.symbol}: {', '.join(parts) or 'all 0'}")
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from gcntrace.display import notation
-from gcntrace.display.document import COLUMN_GAP, ROW_GAP, Equation, Flow, Grid, Pattern
+from gcntrace.display.document import Equation, Flow, Gap, Grid, Pattern
 from gcntrace.display.wrapping import Item, wrap
 
 _SIGNS = {
@@ -98,7 +98,7 @@ def _rows(grid: Grid, start: int, stop: int) -> Grid:
 
 def _matrix(grid: Grid, label: Callable[[str], str]) -> str:
     def name(text: str) -> str:
-        if text in (ROW_GAP, COLUMN_GAP):
+        if isinstance(text, Gap):
             return _SIGNS[text]
         return rf"\text{{{label(_short(notation.visible(text)))}}}"
 

@@ -15,6 +15,7 @@ from gcntrace.display.document import (
     Entry,
     Equation,
     Flow,
+    Gap,
     Grid,
     Heading,
     Pattern,
@@ -58,15 +59,19 @@ class Terminal:
 
     def say(self, text: str) -> str:
         """Text in the form that will be printed, so that it can be measured."""
-        text = notation.visible(text)
         if text.isascii() or not self.in_ascii:
-            return text
-        return self._encodable(notation.in_ascii(text))
+            return notation.unfenced(text)
+        return self._encodable(notation.translated(text, notation.in_ascii))
+
+    def _with_stars(self, maths: str) -> str:
+        """In ASCII arithmetic a product is *, where a shape has x."""
+        if not self.in_ascii:
+            return maths
+        return notation.translated(maths, lambda x: x.replace("×", "*"), notation.verbatim)
 
     def _label(self, text: str, most: int) -> str:
         """A name, shortened in the middle if need be, since names often differ at one end."""
-        is_name = len(text) > 1 or text.isalpha()
-        text = self._encodable(notation.visible(text)) if is_name else self.say(text)
+        text = self.say(text) if isinstance(text, Gap) else self._encodable(notation.visible(text))
         if cell_len(text) <= most:
             return text
         gap = self.say("…")
@@ -79,9 +84,9 @@ class Terminal:
                 case Heading():
                     yield from self._heading(block)
                 case Text(text, "code"):
-                    yield [("  " + self._encodable(notation.visible(text.strip())), "bold")]
+                    yield [("  " + self._encodable(notation.unfenced(text.strip())), "bold")]
                 case Text(text, kind):
-                    text = text.replace("×", "*") if self.in_ascii and kind == "maths" else text
+                    text = self._with_stars(text) if kind == "maths" else text
                     yield from ([(x, _TEXT_STYLES.get(kind, ""))] for x in self._folded(text))
                 case Equation(items):
                     self._widths.clear()

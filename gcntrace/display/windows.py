@@ -173,6 +173,8 @@ def _labels(axis: Axis, positions: Positions, gap: str) -> list[str] | None:
 def name_of(cell: Cell) -> str:
     step, i, j = cell
     places = [
-        axis.labels[k] for axis, k in ((step.rows, i), (step.columns, j)) if axis is not SINGLE
+        notation.verbatim(axis.labels[k])
+        for axis, k in ((step.rows, i), (step.columns, j))
+        if axis is not SINGLE
     ]
     return step.symbol + (f"[{','.join(places)}]" if places else "")

@@ -82,9 +82,13 @@ def _pattern(pattern: Pattern) -> Markup:
     )
 
 
+def _label(name: str, scope: str) -> Markup:
+    return tag("th", notation.verbatim(clipped(name, 18)), scope=scope)
+
+
 def _grid(grid: Grid) -> Markup:
-    heads = [tag("th", clipped(x, 18), scope="col") for x in grid.columns or ()]
-    sides = [tag("th", clipped(x, 18), scope="row") for x in grid.rows or ()]
+    heads = [_label(x, "col") for x in grid.columns or ()]
+    sides = [_label(x, "row") for x in grid.rows or ()]
     rows = (
         tag("tr", side, *map(_entry, row or ())) for side, row in zip_longest(sides, grid.entries)
     )

@@ -43,7 +43,7 @@ def describe(cell: Cell, windows: Windows, drawn: Collection[int]) -> dict[str, 
         if step.rows.is_nodes and step.columns.is_nodes and i in drawn and j in drawn:
             edges.add((min(i, j), max(i, j)))
     found = {
-        "lines": list(map(notation.visible, lines)),
+        "lines": list(map(notation.unfenced, lines)),
         "uses": list(dict.fromkeys(map(address, uses))),
         "spans": spans,
         "nodes": sorted(nodes.intersection(drawn)),

@@ -58,7 +58,8 @@ class Drawing:
         if self.fit:
             labels = [row.label for row in self.fit.rows(self.nodes)]
             fills = [self.class_colour(label) for label in labels]
-            yield {"step": "labels", "column": "", "fills": fills, "texts": labels}
+            texts = list(map(notation.visible, labels))
+            yield {"step": "labels", "column": "", "fills": fills, "texts": texts}
         chosen = set(self.trace.selected(self.windows.view))
         for step in self.trace.sweep():
             if step.rows.is_nodes == step.columns.is_nodes or step not in chosen:
@@ -124,7 +125,7 @@ class Drawing:
         return tag("path.edge", data_ends=ends, d=line, marker_end=arrow)
 
     def _node(self, node: int, point: Array, fill: str, radius: int) -> Markup:
-        name = self.trace.graph.nodes[node]
+        name = notation.visible(self.trace.graph.nodes[node])
         kind = "" if not self.fit else "given" if self.fit.task.given[node] else "filled"
         if 0 < len(name) <= 4 and radius > 7:
             label = tag("text", name, dy=".35em", font_size=radius * min(0.8, 3.1 / len(name)))

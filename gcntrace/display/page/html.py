@@ -58,7 +58,7 @@ def page(result: Shown, view: View) -> str:
         title=report.title(result),
         style=_asset("blocks.css") + _asset("page.css"),
         graph=drawing.svg(start),
-        caption=joined([drawing.caption()]),
+        caption=joined([notation.visible(drawing.caption())]),
         legend=_legend(drawing, start),
         body=sections(blocks),
         # With no < in it, nothing in a name can end the script element.
@@ -77,9 +77,13 @@ def _legend(drawing: Drawing, start: dict[str, Any] | None) -> Markup:
     """The script shows the classes' colours only while the nodes have them."""
     if not drawing.fit:
         colouring = f"Coloured by {start['step']}, column {start['column']}." if start else ""
-        return tag("p", colouring, id="legend")
+        return tag("p", notation.visible(colouring), id="legend")
     classes = (
-        tag("span", tag("i", style=f"background:{drawing.class_colour(name)}"), clipped(name, 20))
+        tag(
+            "span",
+            tag("i", style=f"background:{drawing.class_colour(name)}"),
+            notation.visible(clipped(name, 20)),
+        )
         for name in drawing.fit.classes[:10]
     )
     hidden = None if start and start["step"] == "labels" else ""

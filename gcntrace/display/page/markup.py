@@ -29,7 +29,7 @@ def tag(selector: str, *children: str | None, **attributes: object) -> Markup:
 
 
 def _escaped(text: str) -> str:
-    return escape(notation.visible(text))
+    return escape(notation.unfenced(text))
 
 
 def _attribute(key: str, value: object) -> str:
