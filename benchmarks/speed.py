@@ -1,20 +1,28 @@
 """Time and peak memory beside PyTorch Geometric: speed.py DATA PEERS SCRATCH [PART ...]
 
 DATA holds cora/. PEERS holds pyg_train.py and pyg_forward.py, which docs/performance.md describes.
-SCRATCH gets the generated graphs. The parts are start, cora, large, text and growth.
+SCRATCH gets the generated graphs. The parts are start, cora, large, text, plain (large without
+Polars), blanks and growth.
 """
 
 from __future__ import annotations
 
+import importlib.util
 import re
 import statistics
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from processes import GCNTRACE, Run, in_turn, run
 
+Files = tuple[Path, Path, Path]  # edges, features and labels
+
 PYTHON = sys.executable, "-W", "ignore"
 FORWARD = "--dims", "16,7", "--init", "glorot"
+HIDE_POLARS = "import sys; sys.modules['polars'] = None; "
+WITHOUT_POLARS = sys.executable, "-c", HIDE_POLARS + "from gcntrace.__main__ import run; run()"
+LOAD = "import sys, gcntrace; gcntrace.load(sys.argv[1], features=sys.argv[2], missing='zero')"
 EPOCH = """
 import sys, time, gcntrace
 stamps = []
@@ -31,7 +39,7 @@ def report(work: str, ours: Run, peer: str, theirs: Run) -> None:
     print(f"| {work} | {ours} | {peer} | {theirs} | {ratios} |", flush=True)
 
 
-def generated(scratch: Path, nodes: int, *kind: str) -> tuple[Path, Path, Path]:
+def generated(scratch: Path, nodes: int, *kind: str) -> Files:
     folder = scratch / "-".join([str(nodes), *kind])
     if not (folder / "labels.csv").exists():
         run([sys.executable, Path(__file__).with_name("make_graph.py"), folder, nodes, *kind])
@@ -64,21 +72,71 @@ def cora(data: Path, peers: Path, _: Path) -> None:
         print(f"| one epoch of it | {a:.2f} ms | PyG `{mode}` | {b:.2f} ms | {a / b:.2f}× | |")
 
 
-def large(_: Path, peers: Path, scratch: Path, *kind: str) -> None:
-    edges, features, _ = generated(scratch, 1_000_000, *kind)
-    modes = ["csr"] if kind else ["csr", "edge_index"]
+def forward(work: str, program: Sequence[str], peers: Path, graph: Files, *modes: str) -> None:
+    edges, features, _ = graph
     commands = [(*PYTHON, peers / "pyg_forward.py", edges, features, mode) for mode in modes]
     ours, *theirs = in_turn(
-        [(*GCNTRACE, "forward", edges, "--features", features, *FORWARD), *commands], 3
+        [(*program, "forward", edges, "--features", features, *FORWARD), *commands], 3
     )
-    work = "`forward`, 1M nodes, text ids" if kind else "`forward`, 1M nodes"
     for mode, peer in zip(modes, theirs, strict=True):
-        report(work, ours, f"PyG `{mode}`", peer)
+        report(f"`forward`, 1M nodes, {work}", ours, f"PyG `{mode}`", peer)
     print(theirs[0].output, end="")
 
 
-def text(*folders: Path) -> None:
-    large(*folders, "text")
+def require_polars() -> None:
+    if importlib.util.find_spec("polars") is None:
+        raise SystemExit("This part needs the large extra.")
+
+
+def large(_: Path, peers: Path, scratch: Path) -> None:
+    require_polars()
+    graph = generated(scratch, 1_000_000)
+    forward("integer ids, with `large`", GCNTRACE, peers, graph, "csr", "edge_index")
+
+
+def text(_: Path, peers: Path, scratch: Path) -> None:
+    require_polars()
+    forward("text ids, with `large`", GCNTRACE, peers, generated(scratch, 1_000_000, "text"), "csr")
+
+
+def plain(_: Path, peers: Path, scratch: Path) -> None:
+    graph = generated(scratch, 1_000_000)
+    forward("integer ids, without `large`", WITHOUT_POLARS, peers, graph, "csr")
+
+
+def blank_line(number: int, line: str) -> str:
+    return line + "\n" if number % 1000 == 999 else line
+
+
+def doubled_return(_: int, line: str) -> str:
+    return line.replace("\n", "\r\r\n")
+
+
+def blank_cell(number: int, line: str) -> str:
+    is_features = line.count(",") > 1
+    return line.rpartition(",")[0] + ",\n" if is_features and number % 1000 == 999 else line
+
+
+def rewritten(path: Path, change: Callable[[int, str], str]) -> Path:
+    copy = path.with_name(f"{change.__name__}-{path.name}")
+    with path.open() as lines, copy.open("w", newline="") as file:
+        file.writelines(change(number, line) for number, line in enumerate(lines))
+    return copy
+
+
+def blanks(_: Path, __: Path, scratch: Path) -> None:
+    require_polars()
+    changes = {
+        "a blank line in 1000": blank_line,
+        r"`\r\r\n` line ends": doubled_return,
+        "a blank cell in 1000 rows of features": blank_cell,
+    }
+    clean = generated(scratch, 200_000)[:2]
+    graphs = [clean, *([rewritten(path, x) for path in clean] for x in changes.values())]
+    for extra, code in (("with", LOAD), ("without", HIDE_POLARS + LOAD)):
+        tidy, *untidy = in_turn([(*PYTHON, "-c", code, *files) for files in graphs], 3)
+        for name, result in zip(changes, untidy, strict=True):
+            report(f"`load`, 200k nodes, {extra} `large`, {name}", result, "clean files", tidy)
 
 
 def growth(_: Path, __: Path, scratch: Path) -> None:
@@ -95,6 +153,6 @@ def growth(_: Path, __: Path, scratch: Path) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 4:
         raise SystemExit(__doc__)
-    parts = {part.__name__: part for part in (start, cora, large, text, growth)}
+    parts = {part.__name__: part for part in (start, cora, large, text, plain, blanks, growth)}
     for name in sys.argv[4:] or parts:
         parts[name](*map(Path, sys.argv[1:4]))

@@ -6,17 +6,26 @@ import sys
 import time
 from typing import Any
 
-from gcntrace.display import notation
+from gcntrace.display import notation, output
+from gcntrace.readers import large
 
 _PATIENCE = 0.5  # seconds
+_LONG_READ = 2**26  # bytes
+_FASTER = (
+    "Large tables are read faster with the large extra. Run "
+    'pip install ".[large]" in gcntrace\'s folder, or pip install polars.'
+)
 
 
 class ProgressBar:
     def __init__(self) -> None:
         self._due = time.monotonic() + _PATIENCE if sys.stderr.isatty() else float("inf")
         self._bar: Any = None
+        self._read_long = False
 
     def __call__(self, task: str, done: int, total: int) -> None:
+        if task.startswith("Reading") and done > _LONG_READ:
+            self._read_long = True
         if self._bar is None and time.monotonic() < self._due:
             return
         if self._bar is None:
@@ -39,3 +48,7 @@ class ProgressBar:
         if self._bar is not None:
             self._bar.stop()
         self._bar, self._due = None, float("inf")
+        # After an error, that error stays the only line.
+        if self._read_long and sys.exception() is None and not large.is_installed():
+            output.message(_FASTER)
+        self._read_long = False

@@ -8,14 +8,13 @@ from itertools import takewhile
 
 import numpy as np
 
-from gcntrace.algebra.storage import Array
-from gcntrace.edges import Edges
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
 from gcntrace.names import lookalikes
 from gcntrace.readers import headings
+from gcntrace.readers.edge_ids import EdgeIds
 from gcntrace.readers.layout import MARKS
-from gcntrace.readers.listing import Listing, Numbering
-from gcntrace.readers.numbers import is_missing, is_number
+from gcntrace.readers.listing import Listing
+from gcntrace.readers.numbers import INTEGER, is_missing, is_number
 from gcntrace.readers.source import Source
 from gcntrace.readers.table import Table
 
@@ -47,29 +46,19 @@ def read(table: Table, columns: Sequence[str]) -> Listing:
     _refuse_second_header(table, ends)
     _refuse_other_forms(table, ends)
 
-    ids: list[Array] = []
-    numbering, weights, lines = Numbering(), [], []
-    all_integers = True
+    ids = EdgeIds(table.uses_polars)
+    weights, lines = [], []
     for block in table.blocks(ends, weight, integer_ids=True):
-        pairs = np.stack(block.texts, axis=1)
-        if all_integers and pairs.dtype == object:
-            all_integers, ids = False, [_numbered(earlier, numbering) for earlier in ids]
-        ids.append(_narrowed(pairs) if all_integers else _numbered(pairs, numbering))
+        ids.add(*block.texts)
         weights.append(block.numbers)
         lines.append(block.lines)
     for j in weight:
         table.require_numbers(j, f"Give every edge a weight, or leave weights out with {_USAGE}.")
 
-    pairs = np.concatenate(ids)
-    del ids
-    if all_integers:
-        names, pairs = _ranked(pairs)
-    edges = Edges(pairs[:, 0], pairs[:, 1], np.concatenate(weights)[:, 0] if weight else None)
-    if not all_integers:
-        names, edges = numbering.finish(edges)
+    names, edges = ids.finish(np.concatenate(weights)[:, 0] if weight else None)
     listing = Listing(names, edges, _describe(table, chosen), table.notes, np.concatenate(lines))
-    listing.is_sorted = all_integers
-    if not all_integers:
+    listing.is_sorted = ids.are_integers
+    if not (ids.are_integers or all(map(INTEGER.fullmatch, names))):
         _check_names(table, listing, ends)
     unused = [table.title(j) for j in range(index, table.width) if j not in chosen]
     if unused:
@@ -77,29 +66,6 @@ def read(table: Table, columns: Sequence[str]) -> Listing:
     if table.header and any("directed" in map(str.casefold, row.cells) for row in table.head):
         listing.directed = True
     return listing
-
-
-def _numbered(pairs: Array, numbering: Numbering) -> Array:
-    cells = pairs.ravel().tolist()
-    return numbering(cells if pairs.dtype == object else map(str, cells)).reshape(-1, 2)
-
-
-def _narrowed(pairs: Array) -> Array:
-    return pairs.astype(np.int32) if pairs.min() >= 0 and pairs.max() < 2**31 else pairs
-
-
-def _ranked(pairs: Array) -> tuple[list[str], Array]:
-    """The distinct integers as names, and each one's position among them."""
-    if pairs.min() >= 0 and pairs.max() < 4 * pairs.size:  # a look-up table beats sorting
-        present = np.zeros(pairs.max() + 1, bool)
-        present[pairs] = True
-        distinct = np.flatnonzero(present)
-        ranks: Array = (
-            pairs if present.all() else (np.cumsum(present, dtype=np.int32) - 1).take(pairs)
-        )
-    else:
-        distinct, ranks = np.unique(pairs, return_inverse=True)
-    return list(map(str, distinct.tolist())), ranks.reshape(-1, 2).astype(np.int32, copy=False)
 
 
 def _index_columns(table: Table) -> int:

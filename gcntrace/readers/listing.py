@@ -36,10 +36,19 @@ class Numbering:
     def __call__(self, ids: Iterable[str]) -> Array:
         return np.fromiter(map(self._numbers.__getitem__, ids), np.int32)
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._numbers)
+
     def finish(self, edges: Edges) -> tuple[list[str], Edges]:
-        names = clean_all(list(self._numbers))
-        if len(set(names)) == len(names):
-            return names, edges
-        merged = Numbering()
-        rows = merged(names)
-        return list(merged._numbers), edges.renumbered(rows)
+        return cleaned(self.names, edges)
+
+
+def cleaned(ids: list[str], edges: Edges) -> tuple[list[str], Edges]:
+    """Distinct ids as names, with those that clean to the same text made one node."""
+    names = clean_all(ids)
+    if names == ids or len(set(names)) == len(names):
+        return names, edges
+    merged = Numbering()
+    rows = merged(names)
+    return merged.names, edges.renumbered(rows)

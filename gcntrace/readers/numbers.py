@@ -15,6 +15,7 @@ from gcntrace.algebra.storage import Array
 from gcntrace.names import MISSING
 
 PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+INTEGER = re.compile(r"0|-?[1-9][0-9]*")  # as Python would write it
 _COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _GROUPED = re.compile(r"[-+]?[0-9]{1,3}([,.' ’][0-9]{3})+([.,][0-9]+)?")

@@ -1,108 +1,146 @@
-"""The quick way through a chunk of a table, for when every line is a full, ordinary row.
+"""The quick way through a chunk of a table, for when its lines are full, ordinary rows.
 
-NumPy does the parsing. Whatever it might read differently from `csv` gives None instead, and the
-caller takes the careful way, which also finds the line of any fault.
+NumPy parses them here, and Polars in `large`. Whatever either might read differently from `csv`
+gives None instead, and the caller takes the careful way, which also finds the line of any fault.
 """
 
 from __future__ import annotations
 
 import io
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Callable, Sequence
 from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gcntrace.algebra.storage import Array
+from gcntrace.readers.layout import MARKS
 
-Kinds = Sequence[type | None]  # of each column: int, float, object for text, or None if unused
-Runs = dict[int, Array]  # neighbouring columns of one kind, by the position of the first
+Kinds = Sequence[type | None]  # of each column: float, str, int for ids, or None if unused
 
-_TENS = 10.0 ** np.arange(15)
+_LEADING_ZERO = re.compile(r"0(?<![0-9.]0)[0-9]")
+_MINUS_ZERO = re.compile(r"-0(?!\.)")
+_FILLER = "+NaN"  # stands in for a blank cell, which np.loadtxt refuses
+
+
+class Columns(NamedTuple):
+    texts: dict[int, Any]  # the str and int columns by position, as arrays or Polars series
+    numbers: Array  # the float columns; not finite where a cell needs a careful look
+
+
+Parser = Callable[[str, str, Kinds], Columns | None]
+
+
+class Rows(NamedTuple):
+    text: str  # one line for each row
+    lines: Array  # where each was in the chunk, from 0
+    columns: Columns
 
 
 def read(
-    text: str, separator: str, kinds: Kinds, trailing: int, ids: Collection[int]
-) -> Runs | None:
+    text: str, separator: str, kinds: Kinds, trailing: int, ids: Sequence[int], parser: Parser
+) -> Rows | None:
     """`trailing` blank cells may end each line. Columns of `ids` come as integers if they are."""
     if trailing > 0:
         text = text.replace(separator * trailing + "\n", "\n")
+    found = _without_blank_lines(text, separator)
+    if found is None:
+        return None
+    text, lines = found
+    if not text:
+        return Rows(text, lines, Columns({}, np.empty((0, 0))))
     if text.isspace():
         return None
-    if separator != " " and '"' in text and ' "' in text:
-        return None  # NumPy would keep the quotes of a cell that starts with a space
+    columns = None
     if ids and _spells_integers(text):
-        numbered = [int if j in ids else kind for j, kind in enumerate(kinds)]
-        if runs := _numbers_as_integers(text, separator, numbered) or _load(
-            text, separator, numbered
-        ):
-            return runs
-    return _numbers_as_integers(text, separator, kinds) or _load(text, separator, kinds)
+        columns = parser(text, separator, [int if j in ids else x for j, x in enumerate(kinds)])
+    columns = columns or parser(text, separator, kinds)
+    if columns is None or len(columns.numbers) != len(lines):  # a quoted cell spans lines
+        return None
+    return Rows(text, lines, columns)
 
 
-def _load(text: str, separator: str, kinds: Kinds, parse_as: type = float) -> Runs | None:
-    runs = [(kind, [j for j, _ in run]) for kind, run in groupby(enumerate(kinds), lambda x: x[1])]
-    dtype = [
-        (str(js[0]), parse_as if kind is float else kind or "U1", (len(js),)) for kind, js in runs
-    ]
-    try:
-        delimiter = None if separator == " " else separator
-        rows = np.loadtxt(io.StringIO(text), dtype, None, delimiter, quotechar='"', ndmin=1)
-    except ValueError:
+def _without_blank_lines(text: str, separator: str) -> tuple[str, Array] | None:
+    """The text without blank lines and plain comments, and the index of each line that is left."""
+    if '"' in text and _has_unusual_quotes(text, separator):
         return None
-    found = {js[0]: rows[str(js[0])] for _, js in runs}
-    if len(rows) < text.count("\n") or text[text.rfind("\n", 0, -1) + 1 :].count('"') % 2:
-        return None
-    if not all(np.isfinite(x).all() for x in found.values() if x.dtype == float):
-        return None
-    # Comments and blank rows fail to parse as numbers, but pass as text.
-    if "#" in text or "%" in text or not {int, float} & set(kinds):
-        unusual = "\n#", "\n%", "\n ", "\n\t", '\n""', f"\n{separator}"
-        if any(start in f"\n{text}" for start in unusual):
-            return None
-    return found
+    data = np.frombuffer(text.encode(), np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))
+    starts = np.append(0, ends[:-1] + 1)
+    is_row = ends > starts
+    padding = f"{separator} \t"
+    is_unusual = np.isin(data[starts], list("".join([padding, *MARKS]).encode()), kind="table")
+    if is_unusual.any():
+        lines = text.split("\n")
+        for k in np.flatnonzero(is_unusual).tolist():
+            line = lines[k]
+            if not line.strip(padding) or (line.startswith(("# ", "% ")) and '"' not in line):
+                is_row[k] = False
+            elif line.lstrip().startswith(MARKS):
+                return None
+    if not is_row.all():
+        text = data[np.repeat(is_row, ends - starts + 1)].tobytes().decode()
+    return text, np.flatnonzero(is_row).astype(np.int32)
 
 
-def _numbers_as_integers(text: str, separator: str, kinds: Kinds) -> Runs | None:
-    """NumPy parses integers five times faster than floats, so read 1.25 as 125 and divide by 100.
-
-    Both are exact in float64, so the quotient is the very float that the text would have given.
-    """
-    if float not in kinds:
-        return None
-    if "." not in text:
-        return _load(text, separator, kinds, int)
-    if not text.isascii() or any(x in text for x in ' \t"'.replace(separator, "")):
-        return None
-    raw = text.encode()
-    b = np.frombuffer(raw, np.uint8)
-    points = np.flatnonzero(b == ord("."))
-    ends = np.flatnonzero((b == ord(separator)) | (b == ord("\n")))
-    if len(ends) % len(kinds) or (b.take(points + 1) - ord("0") > 9).any():
-        return None
-    is_float = np.array([kind is float for kind in kinds])
-    cells = np.flatnonzero(np.tile(is_float, len(ends) // len(kinds)))
-    if len(cells) != len(points):  # else each number has one, as is checked next
-        cells = np.searchsorted(ends, points)
-        if not (is_float.take(cells % len(kinds)).all() and np.diff(cells).all()):
-            return None
-    decimals = ends.take(cells) - points - 1
-    is_inside = decimals.min() > 0 and (np.append(-1, ends).take(cells) < points).all()
-    if not is_inside or decimals.max() > 14:
-        return None
-    divisors = np.ones((len(ends) // len(kinds), len(kinds)))
-    divisors.ravel()[cells] = _TENS.take(decimals)
-    runs = _load(raw.translate(None, b".").decode(), separator, kinds, int) or {}
-    for j in filter(is_float.__getitem__, runs):
-        if not -(2**53) < runs[j].min() <= runs[j].max() < 2**53:
-            return None
-        runs[j] = runs[j] / divisors[:, j : j + runs[j].shape[1]]
-    return runs or None
+def _has_unusual_quotes(text: str, separator: str) -> bool:
+    """Quotes after a space, which NumPy keeps; around a blank or a comment; or left open."""
+    if separator != " " and ' "' in text:
+        return True
+    last_line = text[text.rfind("\n", 0, -1) + 1 :]
+    return last_line.count('"') % 2 == 1 or bool(re.search(r'\n"["#%]', f"\n{text}"))
 
 
 def _spells_integers(text: str) -> bool:
     """Whether reading ids as integers loses nothing: there is no 007, +7 or -0 anywhere."""
-    if not text.isascii() or "+" in text or ("-" in text and "-0" in text.replace("-0.", "")):
+    if not text.isascii() or "+" in text or _LEADING_ZERO.search(text):
         return False
-    b = np.frombuffer(f"\n{text}".encode(), np.uint8)
-    digit = b - ord("0") < 10
-    return not ((b[1:-1] == ord("0")) & digit[2:] & ~digit[:-2] & (b[:-2] != ord("."))).any()
+    return "-" not in text or not _MINUS_ZERO.search(text)
+
+
+def parse(text: str, separator: str, kinds: Kinds) -> Columns | None:
+    # Counts and flags are parsed several times faster as integers.
+    are_whole = "." not in text and "-" not in text
+    columns = _load(text, separator, kinds, int if are_whole else float)
+    if columns is None and float in kinds:
+        return _load_with_blanks(text, separator, kinds)
+    return columns
+
+
+def _load_with_blanks(text: str, separator: str, kinds: Kinds) -> Columns | None:
+    if separator == " ":  # a run of spaces is one separator, so no cell is blank
+        return _load(text, separator, kinds, float)
+    if _FILLER in text:
+        return None
+    for following in (separator, separator, "\n"):  # twice, since blanks in a row overlap
+        text = text.replace(separator + following, separator + _FILLER + following)
+    columns = _load(text, separator, kinds, float)
+    if columns is not None:
+        for j, cells in columns.texts.items():
+            if kinds[j] is str:
+                cells[:] = [cell.replace(_FILLER, "") for cell in cells]
+    return columns
+
+
+def _load(text: str, separator: str, kinds: Kinds, number: type) -> Columns | None:
+    # Neighbouring columns of one kind are one field, which keeps a wide table quick.
+    runs = [list(run) for _, run in groupby(range(len(kinds)), kinds.__getitem__)]
+    types: dict[type | None, Any] = {float: number, int: np.int64, str: object, None: "U1"}
+    dtype = [(str(run[0]), types[kinds[run[0]]], (len(run),)) for run in runs]
+    delimiter = None if separator == " " else separator
+    try:
+        rows = np.loadtxt(
+            io.StringIO(text), dtype, comments=None, delimiter=delimiter, quotechar='"', ndmin=1
+        )
+    except ValueError:
+        return None
+    texts: dict[int, Array] = {}
+    numbers = [np.empty((len(rows), 0))]
+    for run in runs:
+        field = rows[str(run[0])]
+        if kinds[run[0]] is float:
+            numbers.append(field)
+        elif kinds[run[0]] is not None:
+            texts.update(zip(run, field.T, strict=True))
+    return Columns(texts, np.hstack(numbers))

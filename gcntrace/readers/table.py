@@ -1,4 +1,4 @@
-"""A text table's rows, read a chunk at a time: by NumPy where they are regular, else by csv."""
+"""A text table's rows, read a chunk at a time: quickly where they are regular, else by csv."""
 
 from __future__ import annotations
 
@@ -16,19 +16,17 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, clipped, counted, quoted
 from gcntrace.names import clean, clean_all
-from gcntrace.readers import headings, layout, regular
+from gcntrace.readers import headings, large, layout, regular
 from gcntrace.readers.layout import IsHeader, Row
-from gcntrace.readers.numbers import PLAIN, Tally
+from gcntrace.readers.numbers import INTEGER, PLAIN, Tally
 from gcntrace.readers.source import Source
-
-_THREADED_BYTES = 2**24
 
 
 class Block(NamedTuple):
     """Consecutive rows: their line numbers, the text columns asked for, and the numbers."""
 
     lines: Array
-    texts: list[Array]
+    texts: list[Any]  # arrays, or Polars series if the table uses Polars
     numbers: Array
 
 
@@ -49,6 +47,10 @@ class Table:
         found = layout.detect(source, has_usual_name, is_surely_header)
         self.separator, self.header, self.width, self.head, self._first, self.notes = found
         self.tallies: dict[int, Tally] = defaultdict(Tally)
+        self._is_large = source.size > large.BYTES
+        self.uses_polars = (
+            self._is_large and self.width <= large.MOST_COLUMNS and large.is_installed()
+        )
 
     def promote_header(self) -> None:
         """The first row is the header after all."""
@@ -130,7 +132,7 @@ class Table:
             for block in self.blocks(texts, numbers, blank=blank):
                 lines.append(block.lines)
                 for j, column in zip(texts, block.texts, strict=True):
-                    cells[j] += column.tolist()
+                    cells[j] += map(str.strip, _as_list(column))
                 yield block.numbers
 
         line_length = sum(len(cell) + 1 for cell in self.head[0].cells)
@@ -149,28 +151,32 @@ class Table:
         wanted = set(numbers)
         plain = {j for j in numbers if j not in texts and _are_plain(self.head_column(j))}
         kinds: list[type | None] = [
-            float if j in plain else object if j in texts or j in wanted else None
+            float if j in plain else str if j in texts or j in wanted else None
             for j in range(self.width)
         ]
+        ids: Sequence[int] = ()
+        if integer_ids and all(INTEGER.fullmatch(x) for j in texts for x in self.head_column(j)):
+            ids = texts
+        parser = large.parse if self.uses_polars else regular.parse
         trailing = len(self.head[0].cells) - self.width
-        ids = texts if integer_ids else ()
 
-        def quickly(chunk: tuple[int, str]) -> tuple[int, str, regular.Runs | None]:
-            return *chunk, regular.read(chunk[1], self.separator, kinds, trailing, ids)
+        def quickly(chunk: tuple[int, str]) -> tuple[int, str, regular.Rows | None]:
+            return *chunk, regular.read(chunk[1], self.separator, kinds, trailing, ids, parser)
 
-        chunks = self._chunks()
-        is_large = self.source.size > _THREADED_BYTES
         # np.loadtxt holds the GIL, so a second thread can do the rest but a third adds nothing.
-        for first, text, columns in (
-            threads.mapped(quickly, chunks, 2) if is_large else map(quickly, chunks)
-        ):
-            if columns:
-                lines = np.arange(first, first + len(columns[0]), dtype=np.int32)
+        chunks = self._chunks()
+        parsed = threads.mapped(quickly, chunks, 2) if self._is_large else map(quickly, chunks)
+        floats = sorted(plain)
+        for first, text, rows in parsed:
+            if rows is not None and self._settle_gaps(rows, first, floats, blank):
+                lines, columns, ready = first + rows.lines, rows.columns, floats
             else:
-                lines, columns = self._irregular(text, first)
+                lines, columns = self._carefully(text, first)
+                ready = []
             if len(lines):
-                block = self._numbers(columns, numbers, lines, blank)
-                yield Block(lines, [_column(columns, j) for j in texts], block)
+                block = self._numbers(columns, ready, numbers, lines, blank)
+                yield Block(lines, [columns.texts[j] for j in texts], block)
+        self._look_for_points(floats)
 
     def _chunks(self) -> Iterator[tuple[int, str]]:
         start = self.head[0].line
@@ -180,11 +186,48 @@ class Table:
             if text:
                 yield first, text
 
-    def _irregular(self, text: str, first: int) -> tuple[Array, dict[int, Array]]:
+    def _rows(self, text: str, first: int) -> list[Row]:
         rows = layout.split(text.split("\n")[:-1], self.separator, first, self.source)
-        kept = [self._checked(row) for row in rows if not layout.is_comment(row, self.width)]
-        cells = np.array([row.cells[: self.width] for row in kept], object)
-        return np.array([row.line for row in kept], np.int32), {0: cells}
+        return [self._checked(row) for row in rows if not layout.is_comment(row, self.width)]
+
+    def _carefully(self, text: str, first: int) -> tuple[Array, regular.Columns]:
+        rows = self._rows(text, first)
+        cells = np.array([row.cells[: self.width] for row in rows], object)
+        lines = np.array([row.line for row in rows], np.int32)
+        return lines, regular.Columns(dict(enumerate(cells.T)), np.empty((len(rows), 0)))
+
+    def _settle_gaps(self, rows: regular.Rows, first: int, floats: list[int], blank: float) -> bool:
+        """Read the few cells that are no plain numbers carefully. False if their lines are odd."""
+        numbers = rows.columns.numbers
+        is_gap = ~np.isfinite(numbers)
+        if not is_gap.any():
+            return True
+        texts = rows.text.split("\n")
+        gappy = np.flatnonzero(is_gap.any(axis=1))
+        again = list(layout.split([texts[k] for k in gappy], self.separator, first, self.source))
+        if len(again) < len(gappy) or any(
+            len(row.cells) != self.width or layout.is_comment(row, self.width) for row in again
+        ):
+            return False
+        cells = np.array([row.cells for row in again], object)
+        for place in np.flatnonzero(is_gap.any(axis=0)):
+            j, among = floats[place], is_gap[gappy, place]
+            lines = first + rows.lines[gappy[among]]
+            numbers[gappy[among], place] = self.tallies[j].parse(
+                cells[among, j].tolist(), lines, blank
+            )
+        return True
+
+    def _look_for_points(self, floats: list[int]) -> None:
+        """The quick way does not record decimal points, which matter once a comma turns up."""
+        tallies = {j: x for j in floats if (x := self.tallies.get(j)) and x.first_comma}
+        if not tallies:
+            return
+        for first, text in self._chunks():
+            if "." in text:
+                rows = self._rows(text, first)
+                for j, tally in tallies.items():
+                    tally.has_points |= any("." in row.cells[j] for row in rows)
 
     def _checked(self, row: Row) -> Row:
         if len(row.cells) >= self.width and not any(row.cells[self.width :]):
@@ -202,26 +245,28 @@ class Table:
         )
 
     def _numbers(
-        self, columns: dict[int, Array], wanted: Sequence[int], lines: Array, blank: float
+        self,
+        columns: regular.Columns,
+        ready: list[int],
+        wanted: Sequence[int],
+        lines: Array,
+        blank: float,
     ) -> Array:
+        """The `wanted` columns, of which those that are `ready` are numbers already."""
+        if len(ready) == len(wanted):
+            return columns.numbers
         block = np.empty((len(lines), len(wanted)))
-        positions = np.array(wanted, int)  # ascending
-        for start, run in columns.items():
-            low, high = np.searchsorted(positions, [start, start + run.shape[1]])
-            if run.dtype != object and high > low:
-                block[:, low:high] = (
-                    run if high - low == run.shape[1] else run[:, positions[low:high] - start]
-                )
-                continue
-            for place in range(low, high):
-                cells = run[:, wanted[place] - start].tolist()
-                block[:, place] = self.tallies[wanted[place]].parse(cells, lines, blank)
+        is_ready = np.isin(wanted, ready)
+        block[:, is_ready] = columns.numbers
+        for place in np.flatnonzero(~is_ready).tolist():
+            j = wanted[place]
+            block[:, place] = self.tallies[j].parse(_as_list(columns.texts[j]), lines, blank)
         return block
 
 
-def _column(columns: dict[int, Array], j: int) -> Array:
-    start = max(start for start in columns if start <= j)
-    return columns[start][:, j - start].copy()
+def _as_list(column: Any) -> list[str]:
+    cells: list[str] = column.tolist() if isinstance(column, np.ndarray) else column.to_list()
+    return cells
 
 
 def _are_plain(cells: list[str]) -> bool:

@@ -196,7 +196,7 @@ def test_the_quick_path_and_the_careful_one_agree_across_chunks(write, monkeypat
         "source,target,weight\n" + "\n".join(row + "\n" * (chance.random() < 0.02) for row in rows),
     )
     monkeypatch.setattr(source, "CHUNK", 90)
-    monkeypatch.setattr("gcntrace.readers.table._THREADED_BYTES", 0)
+    monkeypatch.setattr("gcntrace.readers.large.BYTES", 0)
     quick = edges_of(gcntrace.load("g.csv"))
     monkeypatch.setattr(source, "CHUNK", 10**6)
     monkeypatch.setattr(regular, "read", lambda *_: None)
@@ -214,16 +214,6 @@ def test_quickly_read_numbers_are_the_floats_of_their_text(write, style):
     write("f.csv", "node,a,b,c\n" + "".join(f"{k},{','.join(row)}\n" for k, row in enumerate(rows)))
     graph = gcntrace.load(write("g.csv", "1,2\n"), features="f.csv")
     assert graph.features.tolist() == [[float(cell) for cell in row] for row in rows]
-
-
-@pytest.mark.parametrize("last", ["1.5,2,35", "1,2,3.5.5", "1,2,.-5", "1.5,2.5,3"])
-def test_a_point_in_the_wrong_cell_is_never_moved(last):
-    text = f"1,2,0.5\n{last}\n"
-    runs = regular.read(text, ",", [object, object, float], 0, (0, 1))
-    assert runs is None or [*runs[0][1], runs[2][1, 0]] == [
-        *last.split(",")[:2],
-        float(last.split(",")[2]),
-    ]
 
 
 @pytest.mark.parametrize("weight", ["", ",2"])
