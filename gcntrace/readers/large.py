@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from importlib.util import find_spec
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,19 @@ def numbered(parts: Sequence[Any]) -> tuple[list[str], Array]:
     import polars as pl
 
     ids = pl.concat(parts)
-    names = ids.unique(maintain_order=True)
-    places = ids.cast(pl.Enum(names)).to_physical()
-    return names.to_list(), places.cast(pl.Int32).to_numpy(writable=True)
+    # Looking up hashes takes a third of the time of looking up text.
+    names, places = _numbered_by(ids, ids.hash())
+    starts = np.cumsum([0, *map(len, parts)])
+    spelled = (names.gather(places[start:end]) for start, end in pairwise(starts))
+    if not all(map(pl.Series.equals, spelled, parts)):  # two ids share a hash
+        names, places = _numbered_by(ids, ids)
+    return names.to_list(), places
+
+
+def _numbered_by(ids: Any, keys: Any) -> tuple[Any, Array]:
+    import polars as pl
+
+    firsts = keys.arg_unique()
+    numbers = pl.int_range(len(firsts), dtype=pl.Int32, eager=True)
+    places = keys.replace_strict(keys.gather(firsts), numbers)
+    return ids.gather(firsts), places.to_numpy(writable=True)

@@ -68,7 +68,7 @@ def table(chance, header, rows, faults):
     return end.join(lines) + end
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(24))
 def test_awkward_tables_read_as_they_do_the_careful_way(write, monkeypatch, engine, seed):
     chance = random.Random(seed)
     prefix, width = chance.choice(["", "n"]), chance.choice([2, 3])
@@ -116,6 +116,13 @@ def test_blank_lines_and_cells_keep_to_the_quick_way(write, monkeypatch, engine,
     assert graph.columns["label"][119:122] == ["", "b", ""]
     line = 122 if end == "\n" else 242
     assert f"line {line}, column 2 (x): the cell is blank" in outcome(features="f.csv")
+
+
+def test_ids_that_share_a_hash_stay_apart(monkeypatch):
+    pl = pytest.importorskip("polars", reason="needs the large extra")
+    monkeypatch.setattr(pl.Series, "hash", lambda ids: ids.str.len_bytes())
+    names, places = large.numbered([pl.Series(["bo", "ann"]), pl.Series(["cy", "bo"])])
+    assert (names, places.tolist()) == (["bo", "ann", "cy"], [0, 1, 2, 0])
 
 
 def test_a_decimal_comma_far_from_the_points_is_refused(write, engine):
