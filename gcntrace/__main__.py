@@ -1,7 +1,6 @@
 """The program's entry point."""
 
 import gc
-import sys
 
 
 def run() -> None:
@@ -13,8 +12,6 @@ def run() -> None:
         raise SystemExit(130) from None
     gc.freeze()
     gc.enable()
-    # Reading a large file, threads pass the GIL back and forth; waiting 5 ms for it idles a core.
-    sys.setswitchinterval(2e-4)
     main(prog_name="gcntrace")
 
 

@@ -125,6 +125,12 @@ def test_ids_that_share_a_hash_stay_apart(monkeypatch):
     assert (names, places.tolist()) == (["bo", "ann", "cy"], [0, 1, 2, 0])
 
 
+def test_a_short_row_is_not_taken_for_one_with_a_blank_cell(write, engine):
+    write("g.csv", "source,target,kind\n" + "a,b,\n" * 200 + "a,b\n")
+    assert "line 202" in outcome()
+    assert "has 2 cells, not 3" in outcome()
+
+
 def test_a_decimal_comma_far_from_the_points_is_refused(write, engine):
     write("g.csv", "a;b;weight\n" + "1;2;1.0\n" * 200 + "1;2;1\n" * 200 + "1;2;1,5\n")
     assert "line 402" in outcome()
