@@ -27,14 +27,15 @@ if TYPE_CHECKING:
     from gcntrace.api import check, fit, forward, laplacian
     from gcntrace.checking.result import Check
     from gcntrace.errors import GcntraceError
-    from gcntrace.graph import Graph
-    from gcntrace.readers.graphs import load
-    from gcntrace.trace import Matrix, Trace
+    from gcntrace.graph.graph import Graph
+    from gcntrace.readers.loading import load
+    from gcntrace.tracing.trace import Matrix, Trace
     from gcntrace.training.result import Fit
 else:
     # Each name is imported when first used, so that a command loads only what it runs.
     _HOMES = {"Check": "checking.result", "Fit": "training.result", "GcntraceError": "errors"}
-    _HOMES |= {"Graph": "graph", "Matrix": "trace", "Trace": "trace", "load": "readers.graphs"}
+    _HOMES |= {"Graph": "graph.graph", "load": "readers.loading"}
+    _HOMES |= {"Matrix": "tracing.trace", "Trace": "tracing.trace"}
 
     def __getattr__(name: str) -> object:
         if name not in __all__:

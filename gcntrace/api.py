@@ -10,16 +10,16 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Unpack
 
-from gcntrace.binding import Layers, bind, default_k, feature_notes, forward_model
 from gcntrace.errors import GcntraceError
-from gcntrace.files import PathLike, os_errors, require_writable
-from gcntrace.graph import Graph
+from gcntrace.graph.graph import Graph
 from gcntrace.models.model import Model
-from gcntrace.progress import Progress, silent
 from gcntrace.readers import samples
-from gcntrace.readers.graphs import load
-from gcntrace.trace import Trace
-from gcntrace.view import Showing, View
+from gcntrace.readers.loading import load
+from gcntrace.system.files import PathLike, os_errors, require_writable
+from gcntrace.system.progress import Progress, silent
+from gcntrace.tracing.inputs import Layers, bind, default_k, feature_notes, forward_model
+from gcntrace.tracing.trace import Trace
+from gcntrace.tracing.view import Showing, View
 
 if TYPE_CHECKING:
     from gcntrace.checking.result import Check

@@ -1,11 +1,11 @@
-"""Imports only go down the list of layers, and each library stays in its own."""
+"""Imports only go down the list of folders, and each library stays in its own."""
 
 import ast
 
 import pytest
 from helpers import ROOT
 
-LAYERS = [
+FOLDERS = [
     "__main__",
     "cli",
     "__init__",
@@ -13,22 +13,13 @@ LAYERS = [
     "api",
     "training",
     "checking",
-    "binding",
+    "tracing",
     "readers",
-    "saved",
-    "trace",
-    "explanation",
-    "remarks",
-    "view",
     "models",
+    "layers",
     "graph",
-    "edges",
     "algebra",
-    "names",
-    "files",
-    "progress",
-    "threads",
-    "limits",
+    "system",
     "errors",
 ]
 ONLY_IN = {"click": ("cli",), "rich": ("display",), "scipy": ("algebra/storage", "readers/binary")}
@@ -46,11 +37,14 @@ def imports(path):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: "/".join(path.parts[-2:]))
 def test_imports(path):
     name = path.relative_to(ROOT / "gcntrace").with_suffix("").as_posix()
-    layer = name.split("/")[0]
-    assert layer in LAYERS
+    folder = name.split("/")[0]
+    assert folder in FOLDERS
     for package, *rest in (module.split(".") for module in imports(path)):
         assert name.startswith(ONLY_IN.get(package, ""))
-        assert not (layer == "models" and package == "numpy")
         # The one exception: results show themselves, through imports made when they do.
-        if package == "gcntrace" and rest and name != "view":
-            assert LAYERS.index(rest[0]) >= LAYERS.index(layer), rest
+        if package == "gcntrace" and rest and name != "tracing/view":
+            assert FOLDERS.index(rest[0]) >= FOLDERS.index(folder), rest
+
+
+def test_few_modules_lie_loose():
+    assert len(list((ROOT / "gcntrace").glob("*.py"))) <= 6

@@ -7,8 +7,8 @@ import pytest
 import scipy.sparse
 
 import gcntrace
-from gcntrace import limits
 from gcntrace.algebra import storage
+from gcntrace.system import limits
 
 NODES = 20_000
 ENDINGS = ["txt", "json", "md", "tex", "html", "csv", "npz"]

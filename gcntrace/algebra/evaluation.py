@@ -9,7 +9,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.exact import NotExact
-from gcntrace.algebra.operations import Input, Product
+from gcntrace.algebra.operations.arithmetic import Input, Product
 from gcntrace.algebra.steps import Step, downstream, walk
 from gcntrace.algebra.storage import Array, Value
 

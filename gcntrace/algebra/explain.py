@@ -10,11 +10,11 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE
 from gcntrace.algebra.evaluation import Values
-from gcntrace.algebra.functions import Relu, Same
 from gcntrace.algebra.gradient import gradients
-from gcntrace.algebra.learning import Combination
-from gcntrace.algebra.operations import Hadamard, Product, Sum, Transpose
-from gcntrace.algebra.shortcuts import weights_first
+from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Transpose
+from gcntrace.algebra.operations.functions import Relu, Same
+from gcntrace.algebra.operations.learning import Combination
+from gcntrace.algebra.reordering import weights_first
 from gcntrace.algebra.steps import Step, by_key, downstream, given, make, rewrite, walk
 from gcntrace.algebra.storage import Array
 from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term

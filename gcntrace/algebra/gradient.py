@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from gcntrace.algebra.functions import Same
+from gcntrace.algebra.operations.functions import Same
 from gcntrace.algebra.steps import ONE, Step, downstream, walk
 
 

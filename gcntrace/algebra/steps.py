@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from gcntrace.algebra.axes import Axis
-from gcntrace.algebra.operations import (
+from gcntrace.algebra.operations.arithmetic import (
     TIGHT,
     Constant,
     Hadamard,

@@ -9,16 +9,16 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.steps import by_key
-from gcntrace.binding import Layers, bind, feature_notes, forward_model
-from gcntrace.checking import theirs as their_numbers
+from gcntrace.checking import targets as their_numbers
 from gcntrace.checking.mistakes import CONVENTIONS
 from gcntrace.checking.result import Check, Difference, Finding
 from gcntrace.checking.search import USUAL_ENDINGS, Search, Suspect
-from gcntrace.checking.theirs import Theirs
-from gcntrace.graph import Graph
-from gcntrace.progress import Progress
-from gcntrace.trace import Trace
-from gcntrace.view import View
+from gcntrace.checking.targets import Theirs
+from gcntrace.graph.graph import Graph
+from gcntrace.system.progress import Progress
+from gcntrace.tracing.inputs import Layers, bind, feature_notes, forward_model
+from gcntrace.tracing.trace import Trace
+from gcntrace.tracing.view import View
 
 
 def diagnose(

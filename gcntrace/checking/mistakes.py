@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from gcntrace.algebra.functions import Degrees, Inverse, InverseRoot, Same
-from gcntrace.algebra.operations import Operation, Sum
+from gcntrace.algebra.operations.arithmetic import Operation, Sum
+from gcntrace.algebra.operations.functions import Degrees, Inverse, InverseRoot, Same
 from gcntrace.algebra.steps import Step, given, rewrite
 
 Change = Callable[[Step, Mapping[str, Step], Operation], Step]

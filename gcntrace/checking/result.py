@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.checking.theirs import Theirs
+from gcntrace.checking.targets import Theirs
 from gcntrace.errors import counted
-from gcntrace.trace import Trace
-from gcntrace.view import Shown
+from gcntrace.tracing.trace import Trace
+from gcntrace.tracing.view import Shown
 
 
 class Difference(NamedTuple):

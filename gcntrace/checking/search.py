@@ -12,15 +12,15 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
-from gcntrace.algebra.functions import ACTIVATIONS
-from gcntrace.algebra.shortcuts import weights_first
+from gcntrace.algebra.operations.functions import ACTIVATIONS
+from gcntrace.algebra.reordering import weights_first
 from gcntrace.algebra.steps import Step, by_key
 from gcntrace.checking.mistakes import CONVENTIONS, MISTAKES, Mistake, commit
-from gcntrace.checking.theirs import Target
-from gcntrace.edges import build_adjacency
-from gcntrace.graph import Graph
+from gcntrace.checking.targets import Target
+from gcntrace.graph.edges import build_adjacency
+from gcntrace.graph.graph import Graph
 from gcntrace.models.model import Model
-from gcntrace.progress import Progress
+from gcntrace.system.progress import Progress
 
 USUAL_ENDINGS = ("none", "softmax", "log-softmax")
 

@@ -17,9 +17,9 @@ from gcntrace.cli.program import DIFFERENT, Program, last_word, printing
 from gcntrace.display import output
 from gcntrace.display.progress_bar import ProgressBar
 from gcntrace.errors import GcntraceError
-from gcntrace.files import all_or_none, os_errors, require_writable
 from gcntrace.readers import samples
-from gcntrace.view import Shown
+from gcntrace.system.files import all_or_none, os_errors, require_writable
+from gcntrace.tracing.view import Shown
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 

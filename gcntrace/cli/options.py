@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from gcntrace.algebra.functions import ACTIVATIONS
+from gcntrace.algebra.operations.functions import ACTIVATIONS
 from gcntrace.display.output import FORMATS
-from gcntrace.edges import DUPLICATES
+from gcntrace.graph.edges import DUPLICATES
 from gcntrace.models.gcn import CONVENTIONS
 from gcntrace.models.model import MODELS
 from gcntrace.models.scaling import SCALES
-from gcntrace.readers.features import MISSING_RULES
+from gcntrace.readers.nodes import MISSING_RULES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FILE = click.Path(readable=False)  # completes file names; the readers check the file

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
-from gcntrace.names import visible as visible
+from gcntrace.graph.names import visible as visible
 
 _OPEN, _CLOSE = "\u2068", "\u2069"  # Unicode's isolates, which `visible` spells out in a name
 _FENCED = re.compile(f"{_OPEN}(.*?){_CLOSE}")

@@ -12,13 +12,14 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from gcntrace.display import notation, report
+from gcntrace.display import notation
 from gcntrace.display.document import Block
-from gcntrace.display.text import Line, Terminal
-from gcntrace.display.windows import Windows
+from gcntrace.display.formats.terminal import Line, Terminal
+from gcntrace.display.reports import result as report
+from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import GcntraceError, require_choice
-from gcntrace.files import PathLike, replacing
-from gcntrace.view import Shown, View
+from gcntrace.system.files import PathLike, replacing
+from gcntrace.tracing.view import Shown, View
 
 FORMATS = ("text", "ascii", "json", "markdown", "latex", "html", "csv")
 _BY_EXTENSION = {
@@ -74,14 +75,14 @@ def pieces(result: Shown, form: str, view: View) -> Iterable[str]:
     if form in ("text", "ascii"):
         return _joined(_lines(result, view, Terminal(_FILE_WIDTH, in_ascii=form == "ascii")))
     if form in ("json", "csv"):
-        from gcntrace.display import data
+        from gcntrace.display.formats import data
 
         return (data.as_json if form == "json" else data.as_csv)(result, view)
     if form == "html":
-        from gcntrace.display.page import html
+        from gcntrace.display.formats.page import html
 
         return [html.page(result, view)]
-    from gcntrace.display import latex, markdown
+    from gcntrace.display.formats import latex, markdown
 
     writer = latex if form == "latex" else markdown
     return [writer.document(report.title(result), _blocks(result, view, writer.WIDTH))]
@@ -91,7 +92,7 @@ def save(result: Shown, path: PathLike, asked: str | None, view: View) -> None:
     form = format_for(path, asked)
     with replacing(path, result.trace.inputs) as file:
         if form == "npz":
-            from gcntrace.display import data
+            from gcntrace.display.formats import data
 
             data.write_npz(result, view, file)
         else:
@@ -130,6 +131,6 @@ def segments(result: Shown, width: int, encoding: str) -> Iterator[Segment]:
 
 
 def html_fragment(result: Shown) -> str:
-    from gcntrace.display.page import html
+    from gcntrace.display.formats.page import html
 
     return html.fragment(result, result.view)

@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from gcntrace.display import notation, output
-from gcntrace.readers import large
+from gcntrace.readers.tables import large
 
 _PATIENCE = 0.5  # seconds
 _LONG_READ = 2**26  # bytes

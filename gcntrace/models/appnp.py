@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gcntrace.algebra.axes import Axis
-from gcntrace.algebra.functions import Relu, Softmax
+from gcntrace.algebra.operations.functions import Relu, Softmax
 from gcntrace.algebra.steps import Step, given, superscript
 
 ALPHA = 0.1  # the share of its own score that a node gets back at each step

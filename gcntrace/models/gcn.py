@@ -6,7 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.functions import ACTIVATIONS, Degrees, Inverse, InverseRoot, Larger, Nonzero
+from gcntrace.algebra.operations.functions import (
+    ACTIVATIONS,
+    Degrees,
+    Inverse,
+    InverseRoot,
+    Larger,
+    Nonzero,
+)
 from gcntrace.algebra.steps import Step, given, superscript
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.functions import Degrees, InverseRoot, Nonzero, Sigmoid, Softmax
-from gcntrace.algebra.learning import Combination
+from gcntrace.algebra.operations.functions import Degrees, InverseRoot, Nonzero, Sigmoid, Softmax
+from gcntrace.algebra.operations.learning import Combination
 from gcntrace.algebra.steps import Step, given, superscript
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from gcntrace.algebra.axes import SINGLE
-from gcntrace.algebra.functions import Softmax
-from gcntrace.algebra.learning import CrossEntropy
+from gcntrace.algebra.operations.functions import Softmax
+from gcntrace.algebra.operations.learning import CrossEntropy
 from gcntrace.algebra.steps import Step, given
 
 

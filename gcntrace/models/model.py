@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gcntrace import limits
 from gcntrace.algebra.axes import Axis
-from gcntrace.algebra.functions import ACTIVATIONS, Softmax
+from gcntrace.algebra.operations.functions import ACTIVATIONS, Softmax
 from gcntrace.algebra.steps import Step, walk
 from gcntrace.errors import GcntraceError, require_choice
 from gcntrace.models import appnp, gcn, laplacian, scaling
+from gcntrace.system import limits
 
 KINDS = ("laplacian", "gcn", "appnp")
 MODELS = ("auto", *KINDS)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.functions import Absolute, Inverse, InverseLength
-from gcntrace.algebra.operations import Total
+from gcntrace.algebra.operations.arithmetic import Total
+from gcntrace.algebra.operations.functions import Absolute, Inverse, InverseLength
 from gcntrace.algebra.steps import Step, given
 
 SCALES = ("auto", "none", "rows", "columns")  # what users ask for, and what a model then does:

@@ -12,9 +12,10 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted, quoted
-from gcntrace.readers import binary, headings, layout
-from gcntrace.readers.numbers import PLAIN
+from gcntrace.readers import binary
 from gcntrace.readers.source import Source
+from gcntrace.readers.tables import dialect, headings
+from gcntrace.readers.tables.numbers import PLAIN
 
 _HALVES = {"float16": 4 * 2.0**-10, "bfloat16": 2 * 2.0**-7}  # a few units of the last place
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)
@@ -54,26 +55,26 @@ def read(source: Source, height: int | None = None) -> Numbers:
         source = Source.of_text(source.name, text := re.sub(r"\[\d*,\d*\]", "", text))
     if re.search(r"\[\s*[-+.\d\[]", text):
         return _parse(source, _bracketed(source, text), None)
-    found = layout.detect(source, _numbers_the_columns, lambda cells: False)
+    found = dialect.detect(source, _numbers_the_columns, lambda cells: False)
     rows = list(_body(source, found))
     header = found.header
     if not header and len(rows) > 1:  # perhaps as pandas writes a table: 0,1,2 or paper,0,1,2
         top = rows[0].cells[: rows[0].extent]
-        numbered = top[layout.is_word(top[0]) :]
+        numbered = top[dialect.is_word(top[0]) :]
         is_extra = len(rows) - 1 == height or len(top) == len(rows[1].cells) - 1
-        if numbered[:1] == ["0"] and layout.counts(numbered) and is_extra:
+        if numbered[:1] == ["0"] and dialect.counts(numbered) and is_extra:
             header, rows = [""] * (len(rows[1].cells) - len(top)) + top, rows[1:]
     return _parse(source, rows, header)
 
 
-def _body(source: Source, found: layout.Layout) -> Iterator[layout.Row]:
+def _body(source: Source, found: dialect.Layout) -> Iterator[dialect.Row]:
     start = found.head[0].line
     for first, text in source.chunks():
         skipped = max(start - first, 0)
         lines = text.rstrip("\n").split("\n")[skipped:]
-        for row in layout.split(lines, found.separator, first + skipped, source):
-            if row.extent == found.width > 1 or not layout.is_comment(row, found.width):
-                yield layout.Row(row.line, row.cells[: max(row.extent, found.width)])
+        for row in dialect.split(lines, found.separator, first + skipped, source):
+            if row.extent == found.width > 1 or not dialect.is_comment(row, found.width):
+                yield dialect.Row(row.line, row.cells[: max(row.extent, found.width)])
 
 
 def _heads_names(cell: str) -> bool:
@@ -87,7 +88,7 @@ def _numbers_the_columns(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and _heads_names(cells[0]) and all(map(str.isdecimal, cells[1:]))
 
 
-def _bracketed(source: Source, text: str) -> list[layout.Row]:
+def _bracketed(source: Source, text: str) -> list[dialect.Row]:
     """The innermost lists of a printed tensor, array or list."""
     if "..." in text:
         raise GcntraceError(
@@ -98,11 +99,11 @@ def _bracketed(source: Source, text: str) -> list[layout.Row]:
     rows, line, start = [], 1, 0
     for match in re.finditer(r"\[([^\[\]]*)\]", text):
         line, start = line + text.count("\n", start, match.start()), match.start()
-        rows.append(layout.Row(line, match[1].replace(",", " ").split()))
+        rows.append(dialect.Row(line, match[1].replace(",", " ").split()))
     return rows
 
 
-def _parse(source: Source, rows: list[layout.Row], header: list[str] | None) -> Numbers:
+def _parse(source: Source, rows: list[dialect.Row], header: list[str] | None) -> Numbers:
     if not rows or not rows[0].cells:
         raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
     named = _heads_names(header[0]) if header else False
@@ -125,7 +126,7 @@ def _parse(source: Source, rows: list[layout.Row], header: list[str] | None) -> 
     values = np.array(cells, float).reshape(len(rows), -1)
     rounding, precision = _rounding([cell for cell in set(cells) if PLAIN.fullmatch(cell)], values)
     names = [row.cells[0] for row in rows]
-    is_index = header and headings.INDEX.fullmatch(header[0]) and layout.counts(names)
+    is_index = header and headings.INDEX.fullmatch(header[0]) and dialect.counts(names)
     return Numbers(values, rounding, precision, names if named and not is_index else None)
 
 

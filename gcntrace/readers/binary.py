@@ -11,12 +11,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from gcntrace import limits
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, clipped
 from gcntrace.readers.source import Source
-from gcntrace.readers.table import as_source
+from gcntrace.readers.tables.table import as_source
+from gcntrace.system import limits
 
 _SMALLER = "Use a part of the data."
 _SHEET_CELLS = 50_000_000  # blank ones too, since each is written out as text

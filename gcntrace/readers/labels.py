@@ -10,12 +10,14 @@ from typing import Any
 
 from gcntrace.algebra import storage
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
-from gcntrace.graph import Graph
-from gcntrace.names import clean, clean_label, lookalikes, read_back, unguarded
-from gcntrace.readers import binary, features, headings
+from gcntrace.graph.graph import Graph
+from gcntrace.graph.names import clean, clean_label, lookalikes, read_back, unguarded
+from gcntrace.readers import binary
+from gcntrace.readers import nodes as features
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
-from gcntrace.readers.table import Table
+from gcntrace.readers.tables import headings
+from gcntrace.readers.tables.table import Table
 
 _SPLITS = {"": "", "train": "train", "val": "val", "test": "test"}
 _SPLITS |= {

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
-from gcntrace.files import all_or_none, os_errors, replacing
+from gcntrace.system.files import all_or_none, os_errors, replacing
 
 SAMPLES = {
     "graph": "3 nodes, 2 features: one GCN layer that can be checked by hand",

@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from gcntrace import limits
 from gcntrace.errors import GcntraceError
-from gcntrace.files import PathLike
-from gcntrace.progress import Progress, silent
+from gcntrace.system import limits
+from gcntrace.system.files import PathLike
+from gcntrace.system.progress import Progress, silent
 
 CHUNK = 2**20  # characters
 _BEST_COMPRESSION = 1032  # of gzip

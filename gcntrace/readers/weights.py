@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gcntrace import saved
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, listed
+from gcntrace.graph.names import natural
+from gcntrace.models import saved
 from gcntrace.models.model import Model
-from gcntrace.names import natural
 from gcntrace.readers import arrays, binary
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source

@@ -17,7 +17,7 @@ from gcntrace.algebra.axes import SINGLE
 from gcntrace.algebra.steps import Step, given, substitute
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
-from gcntrace.graph import Graph
+from gcntrace.graph.graph import Graph
 from gcntrace.models.model import Model
 
 LARGEST_K = 100  # the way back to h has lost every digit well before this

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gcntrace.algebra import storage
-from gcntrace.binding import Layers, default_k, require_shapes
 from gcntrace.errors import GcntraceError, require_choice
-from gcntrace.graph import Graph
+from gcntrace.graph.graph import Graph
 from gcntrace.models.model import MODELS, Model
 from gcntrace.models.scaling import SCALES
 from gcntrace.readers.weights import Weights
+from gcntrace.tracing.inputs import Layers, default_k, require_shapes
 from gcntrace.training import recipes
 from gcntrace.training.recipes import Recipe
 

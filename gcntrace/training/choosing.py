@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcntrace.algebra.functions import Softmax
+from gcntrace.algebra.operations.functions import Softmax
 from gcntrace.algebra.storage import Array
-from gcntrace.graph import Graph
-from gcntrace.progress import Progress
+from gcntrace.graph.graph import Graph
+from gcntrace.system.progress import Progress
 from gcntrace.training.candidates import FEATURES_ALONE, Candidate, Options, features_alone
 from gcntrace.training.loop import Trained, Trainer
 from gcntrace.training.propagation import Propagation

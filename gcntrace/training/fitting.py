@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from gcntrace.binding import default_k, feature_notes, with_features_of
 from gcntrace.errors import GcntraceError, counted, listed
-from gcntrace.graph import Graph
-from gcntrace.progress import Progress
+from gcntrace.graph.graph import Graph
 from gcntrace.readers import labels as label_files
 from gcntrace.readers.labels import Labels
 from gcntrace.readers.weights import Weights
+from gcntrace.system.progress import Progress
+from gcntrace.tracing.inputs import default_k, feature_notes, with_features_of
+from gcntrace.tracing.view import View
 from gcntrace.training import candidates, task, tracing
 from gcntrace.training.candidates import Candidate, Options
 from gcntrace.training.choosing import choose
 from gcntrace.training.result import Fit
 from gcntrace.training.task import Fold, Task
-from gcntrace.view import View
 
 _ALL_FOLDS_UP_TO = 400_000  # numbers that an epoch reads
 

@@ -11,18 +11,18 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE
 from gcntrace.algebra.evaluation import Replay
-from gcntrace.algebra.functions import LogSoftmax, Sigmoid
 from gcntrace.algebra.gradient import gradients
-from gcntrace.algebra.learning import DropoutMask
-from gcntrace.algebra.operations import Total
-from gcntrace.algebra.shortcuts import only_rows, weights_first
+from gcntrace.algebra.operations.arithmetic import Total
+from gcntrace.algebra.operations.functions import LogSoftmax, Sigmoid
+from gcntrace.algebra.operations.learning import DropoutMask
+from gcntrace.algebra.reordering import only_rows, weights_first
 from gcntrace.algebra.steps import Step, by_key, given, substitute
 from gcntrace.algebra.storage import Array
-from gcntrace.binding import bind, initial_weights
 from gcntrace.errors import GcntraceError
-from gcntrace.graph import Graph
+from gcntrace.graph.graph import Graph
 from gcntrace.models.loss import loss
 from gcntrace.models.model import SCALING_KEYS, Model
+from gcntrace.tracing.inputs import bind, initial_weights
 from gcntrace.training.basis import basis_for
 from gcntrace.training.recipes import Recipe, scaling_inputs
 from gcntrace.training.task import Task

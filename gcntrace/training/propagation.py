@@ -9,7 +9,7 @@ from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.evaluation import Replay, Values
 from gcntrace.algebra.steps import given
 from gcntrace.algebra.storage import Array
-from gcntrace.graph import Graph
+from gcntrace.graph.graph import Graph
 from gcntrace.models import appnp, gcn
 from gcntrace.training.task import NONE, Task
 

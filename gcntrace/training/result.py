@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcntrace import saved
 from gcntrace.algebra import storage
 from gcntrace.algebra.explain import Shares, shares
-from gcntrace.algebra.functions import Softmax
+from gcntrace.algebra.operations.functions import Softmax
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array
-from gcntrace.files import PathLike, replacing
-from gcntrace.trace import Trace
+from gcntrace.models import saved
+from gcntrace.system.files import PathLike, replacing
+from gcntrace.tracing.trace import Trace
+from gcntrace.tracing.view import Shown
 from gcntrace.training.choosing import Outcome
 from gcntrace.training.loop import two_sided
 from gcntrace.training.task import Task
 from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score, rule
-from gcntrace.view import Shown
 
 
 class Label(NamedTuple):

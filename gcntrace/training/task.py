@@ -8,7 +8,7 @@ import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, listed, quoted
-from gcntrace.names import natural
+from gcntrace.graph.names import natural
 from gcntrace.readers.labels import Labels
 
 NONE, OTHER = -1, -2  # no label; a label that is none of the model's classes

@@ -10,20 +10,20 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
-from gcntrace.algebra.learning import Combination
+from gcntrace.algebra.operations.learning import Combination
 from gcntrace.algebra.steps import Step, by_key, substitute
 from gcntrace.algebra.storage import Array
-from gcntrace.binding import bind
-from gcntrace.graph import Graph
+from gcntrace.graph.graph import Graph
 from gcntrace.models import laplacian
 from gcntrace.models.loss import loss
 from gcntrace.models.model import Model
-from gcntrace.trace import Trace
+from gcntrace.tracing.inputs import bind
+from gcntrace.tracing.trace import Trace
+from gcntrace.tracing.view import View
 from gcntrace.training.basis import too_deep
 from gcntrace.training.choosing import Outcome
 from gcntrace.training.loop import loss_inputs, two_sided
 from gcntrace.training.task import Task
-from gcntrace.view import View
 
 _CELLS_OF_POWERS = 5_000_000
 _NO_S = (

@@ -5,8 +5,9 @@ import pytest
 from helpers import random_graph, random_weights
 
 import gcntrace
-from gcntrace.algebra import functions, learning, operations
 from gcntrace.algebra.explain import arithmetic
+from gcntrace.algebra.operations import arithmetic as operations
+from gcntrace.algebra.operations import functions, learning
 from gcntrace.algebra.terms import Call, Cell
 
 SCALAR = {

@@ -8,12 +8,13 @@ import pytest
 import scipy.sparse
 
 import gcntrace.algebra
-from gcntrace.algebra import functions as f
-from gcntrace.algebra import learning, storage
-from gcntrace.algebra import operations as o
+from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
+from gcntrace.algebra.operations import arithmetic as o
+from gcntrace.algebra.operations import functions as f
+from gcntrace.algebra.operations import learning
 from gcntrace.algebra.steps import given, make
 
 AXES = {"n": Axis("node", 4), "f": Axis("feature", 3), "k": Axis("power", 2), "1": SINGLE}

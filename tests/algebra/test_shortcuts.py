@@ -6,7 +6,7 @@ from helpers import arrays, random_graph
 import gcntrace
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Replay
-from gcntrace.algebra.shortcuts import only_rows, weights_first
+from gcntrace.algebra.reordering import only_rows, weights_first
 
 MODELS = [
     {"model": "gcn"},
@@ -38,7 +38,7 @@ def test_sparse_storage_gives_what_dense_does(convention, monkeypatch):
         return gcntrace.fit(graph, labels={0: "a", 1: "b"}, **options).trace
 
     dense = arrays(run())
-    monkeypatch.setattr(storage.making, "SPARSE_CELLS", 100)
+    monkeypatch.setattr(storage.construction, "SPARSE_CELLS", 100)
     trace = run()
     assert scipy.sparse.issparse(trace["A_hat"].values)
     assert scipy.sparse.issparse(trace["H0"].values)
@@ -55,7 +55,7 @@ def test_threads_change_no_digit(monkeypatch):
 def test_a_trace_that_frees_its_values_shows_the_same(monkeypatch):
     graph = random_graph(0, 300)
     kept = gcntrace.forward(graph, dims=[4, 2], init="glorot")
-    monkeypatch.setattr("gcntrace.trace._KEPT_CELLS", 0)
+    monkeypatch.setattr("gcntrace.tracing.trace._KEPT_CELLS", 0)
     freed = gcntrace.forward(graph, dims=[4, 2], init="glorot")
     np.testing.assert_array_equal(freed["H1"], kept["H1"])
     assert str(freed) == str(kept)

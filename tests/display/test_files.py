@@ -160,7 +160,7 @@ def test_a_failed_write_leaves_the_old_file_whole(cli, write, monkeypatch, failu
     def fail(*_, **__):
         raise failure
 
-    monkeypatch.setattr("gcntrace.saved.to_arrays", fail)
+    monkeypatch.setattr("gcntrace.models.saved.to_arrays", fail)
     cli.run("fit --epochs 1", option, write("old.npz", "old"), code=code)
     assert (os.listdir(), Path("old.npz").read_text()) == (["old.npz"], "old")
 
@@ -195,13 +195,13 @@ def test_one_long_id_does_not_fill_memory_or_disk(monkeypatch):
     assert os.path.getsize("t.npz") < 1e6
     with np.load("t.npz", allow_pickle=False) as file:
         assert file["nodes"].tolist() == nodes
-    monkeypatch.setattr("gcntrace.limits.UNPACKED", 20_000_000 - 1)
+    monkeypatch.setattr("gcntrace.system.limits.UNPACKED", 20_000_000 - 1)
     with pytest.raises(gcntrace.GcntraceError, match='Shorten the id "北'):
         trace.save("t.npz")
 
 
 def test_json_is_written_a_few_rows_at_a_time(monkeypatch):
-    monkeypatch.setattr("gcntrace.display.data._BLOCK", 500)
+    monkeypatch.setattr("gcntrace.display.formats.data._BLOCK", 500)
     trace = gcntrace.forward(path_graph(range(1001)), dims=100, init="glorot", show="A_hat,Z1")
     Z1 = trace["Z1"].values
     assert peak_bytes(lambda: trace.save("t.json")) < 3 * Z1.nbytes
@@ -213,9 +213,9 @@ def test_json_is_written_a_few_rows_at_a_time(monkeypatch):
 def test_the_limit_on_json_counts_the_cells_written(monkeypatch):
     trace = gcntrace.forward(path_graph(range(1001)), dims=2, show="A,H0,W0")
     cells = 2000 + 1001 + 1001 * 2
-    monkeypatch.setattr("gcntrace.limits.JSON_CELLS", cells)
+    monkeypatch.setattr("gcntrace.system.limits.JSON_CELLS", cells)
     trace.save("t.json")
-    monkeypatch.setattr("gcntrace.limits.JSON_CELLS", cells - 1)
+    monkeypatch.setattr("gcntrace.system.limits.JSON_CELLS", cells - 1)
     trace["W0"].save("t.json")
     with pytest.raises(gcntrace.GcntraceError, match="cells for JSON: 5,003"):
         trace.save("t.json")

@@ -5,8 +5,9 @@ import re
 import pytest
 
 import gcntrace
-from gcntrace.display import latex, notation, output
+from gcntrace.display import notation, output
 from gcntrace.display.document import Table
+from gcntrace.display.formats import latex
 
 FORMATS = ["text", "ascii", "latex", "markdown", "html", "json"]
 SIGNS = ["Â", "×", "Ã→σ√2·", "2×4Wᵀ₁"]

@@ -6,8 +6,9 @@ import pytest
 from helpers import edges_of, outside
 
 import gcntrace
-from gcntrace import limits
-from gcntrace.readers import regular, source
+from gcntrace.readers import source
+from gcntrace.readers.tables import regular
+from gcntrace.system import limits
 
 WEIGHTED = {"a-b": 1.5, "b-c": 2}
 PLAIN = {"a-b": 1, "b-c": 1}
@@ -196,7 +197,7 @@ def test_the_quick_path_and_the_careful_one_agree_across_chunks(write, monkeypat
         "source,target,weight\n" + "\n".join(row + "\n" * (chance.random() < 0.02) for row in rows),
     )
     monkeypatch.setattr(source, "CHUNK", 90)
-    monkeypatch.setattr("gcntrace.readers.large.BYTES", 0)
+    monkeypatch.setattr("gcntrace.readers.tables.large.BYTES", 0)
     quick = edges_of(gcntrace.load("g.csv"))
     monkeypatch.setattr(source, "CHUNK", 10**6)
     monkeypatch.setattr(regular, "read", lambda *_: None)
@@ -218,7 +219,7 @@ def test_quickly_read_numbers_are_the_floats_of_their_text(write, style):
 
 @pytest.mark.parametrize("weight", ["", ",2"])
 def test_a_large_list_joins_features_in_another_order(write, monkeypatch, weight):
-    monkeypatch.setattr("gcntrace.readers.graphs._MANY_EDGES", 0)
+    monkeypatch.setattr("gcntrace.readers.loading._MANY_EDGES", 0)
     chance = random.Random(0)
     write(
         "g.csv",

@@ -9,8 +9,9 @@ import pytest
 from helpers import ROOT, edges_of
 
 import gcntrace
-from gcntrace.readers import large, regular, source
-from gcntrace.readers.table import Table
+from gcntrace.readers import source
+from gcntrace.readers.tables import large, regular
+from gcntrace.readers.tables.table import Table
 
 ODD_CELLS = [
     *["", " ", "NA", "nan", "null", "+NaN", "inf", "1e999", "x", "1_0", "0x1F", "1d2", "1e", "."],

@@ -14,6 +14,19 @@ from gcntrace.algebra.storage.arithmetic import (
     product_size,
     total,
 )
+from gcntrace.algebra.storage.construction import (
+    compact,
+    diagonal,
+    dropout_mask,
+    exact,
+    from_arrays,
+    from_entries,
+    identity,
+    moved,
+    of_edges,
+    stack,
+    to_arrays,
+)
 from gcntrace.algebra.storage.forms import (
     DENSE_NODES,
     Array,
@@ -24,7 +37,7 @@ from gcntrace.algebra.storage.forms import (
     is_exact,
     is_sparse,
 )
-from gcntrace.algebra.storage.looking import (
+from gcntrace.algebra.storage.inspection import (
     at,
     column,
     count_nonzero,
@@ -40,19 +53,6 @@ from gcntrace.algebra.storage.looking import (
     take,
     term_counts,
     used_columns,
-)
-from gcntrace.algebra.storage.making import (
-    compact,
-    diagonal,
-    dropout_mask,
-    exact,
-    from_arrays,
-    from_entries,
-    identity,
-    moved,
-    of_edges,
-    stack,
-    to_arrays,
 )
 
 __all__ = [

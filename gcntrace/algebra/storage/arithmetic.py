@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gcntrace import limits, threads
+from gcntrace.algebra.storage.construction import exact
 from gcntrace.algebra.storage.forms import (
     Array,
     Value,
@@ -19,8 +19,8 @@ from gcntrace.algebra.storage.forms import (
     require_room,
     scipy_sparse,
 )
-from gcntrace.algebra.storage.looking import largest_by_column, row_counts
-from gcntrace.algebra.storage.making import exact
+from gcntrace.algebra.storage.inspection import largest_by_column, row_counts
+from gcntrace.system import limits, threads
 
 THREADED_WORK = 10_000_000  # multiplications
 

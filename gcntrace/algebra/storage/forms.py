@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gcntrace import limits
+from gcntrace.system import limits
 
 Array: TypeAlias = NDArray[Any]
 Value: TypeAlias = Any

@@ -1,0 +1,1 @@
+"""The operations. Each class holds its value, gradient, cell arithmetic and notation."""

@@ -1,0 +1,157 @@
+"""The user's numbers, lined up with the steps that they should equal."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.steps import Step
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.errors import GcntraceError, listed, nearest, quoted
+from gcntrace.graph.graph import Graph
+from gcntrace.graph.names import clean_all, read_back
+from gcntrace.readers import arrays, binary
+from gcntrace.readers.arrays import Numbers
+from gcntrace.readers.samples import require_file
+from gcntrace.readers.source import Source
+from gcntrace.readers.weights import PICKLES
+
+FLOAT32 = 1e-5  # of the matrix's largest value: what a dozen layers in single precision stay within
+_OF_SOME_CONVENTIONS = ("D_inv", "D_inv_sqrt", "D_out", "D_out_inv_sqrt")
+
+
+class Target(NamedTuple):
+    """One of their matrices, and how far a cell may be from it."""
+
+    values: Value
+    tolerance: Array | float
+    precision: str
+
+    def gaps(self, ours: Value) -> Value:
+        with np.errstate(all="ignore"):
+            return storage.entrywise(np.abs, storage.add(self.values, ours, -1))
+
+    def wrong(self, ours: Value) -> int:
+        """How many cells differ. A NaN always does."""
+        gaps = self.gaps(ours)
+        gaps = storage.stored(gaps) if np.ndim(self.tolerance) == 0 else storage.dense(gaps)
+        return int(gaps.size - np.count_nonzero(gaps <= self.tolerance))
+
+
+class Theirs(NamedTuple):
+    name: str
+    targets: dict[str, Target]  # in the order of the steps
+    files: list[Path]
+
+
+def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
+    last, files = list(steps)[-1], []
+    if (
+        isinstance(against, str)
+        and ("\n" in against or "[[" in against)
+        and not os.path.exists(against)
+    ):
+        name = "your text"
+        found = {last: arrays.read(Source.of_text(name, against), len(graph.nodes))}
+    elif isinstance(against, str | os.PathLike):
+        files = [Path(against)]
+        name, found = _of_file(Source(against, graph.origin.encoding), last, len(graph.nodes))
+    else:
+        name, given = "your output", against if isinstance(against, Mapping) else {last: against}
+        found = _of_arrays(given, name)
+
+    if len(found) == 1 and not set(found) <= set(steps):
+        (only,) = found.values()
+        found = {last: only} if only.values.shape == steps[last].shape else found
+    if "X" in found and "X" not in steps:
+        found["H0"] = found.pop("X")
+    found = {key: x for key, x in found.items() if key in steps or key not in _OF_SOME_CONVENTIONS}
+    for key in (key for key in found if key not in steps):
+        raise GcntraceError(f"{name}: there is no step {quoted(key)}. {nearest(key, list(steps))}")
+    if not found:
+        raise GcntraceError(f"{name} is empty. Save the model's output in it.")
+    return Theirs(
+        name, {k: _target(found[k], x, name, graph) for k, x in steps.items() if k in found}, files
+    )
+
+
+def _of_file(source: Source, last: str, height: int) -> tuple[str, dict[str, Numbers]]:
+    if source.suffix in PICKLES:
+        raise GcntraceError(
+            f"{source.name} is a pickle, which gcntrace never opens. Export it: "
+            'np.save("out.npy", out.detach().cpu().numpy())'
+        )
+    require_file(source.path)
+    if source.suffix != ".npz":
+        return source.name, {last: arrays.read(source, height)}
+    return source.name, _of_arrays(binary.read_npz(source), source.name)
+
+
+def _of_arrays(held: Mapping[str, Any], name: str) -> dict[str, Numbers]:
+    """Matrices by key. The key `nodes` names the nodes of them all."""
+    nodes = _node_names(held["nodes"]) if "nodes" in held else None
+    return {
+        key: arrays.of_array(x, f"{name}: {key}")._replace(names=nodes)
+        for key, x in held.items()
+        if key != "nodes"
+    }
+
+
+def _node_names(given: Any) -> list[str]:
+    names = np.asarray(given, dtype=object).ravel().tolist()
+    return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in names]
+
+
+def _positions(names: list[str], graph: Graph, name: str) -> list[int]:
+    """Where each of the graph's nodes stands among their names, which must match one to one."""
+    names = read_back(clean_all(names), graph.nodes)
+    position = {node: k for k, node in enumerate(names)}
+    known = set(graph.nodes)
+    faults = {
+        "not in the graph": [node for node in position if node not in known],
+        "missing": [node for node in graph.nodes if node not in position],
+        "listed twice": [node for node, count in Counter(names).items() if count > 1],
+    }
+    if found := [f"{fault}: {listed(nodes)}" for fault, nodes in faults.items() if nodes]:
+        raise GcntraceError(
+            f"{name} names other nodes than the graph's ({'; '.join(found)}). Name each node "
+            "once, or leave the names out and keep the graph's order."
+        )
+    return [position[node] for node in graph.nodes]
+
+
+def _target(numbers: Numbers, step: Step, name: str, graph: Graph) -> Target:
+    order = None
+    if numbers.names is not None and (step.rows.is_nodes or step.columns.is_nodes):
+        order = _positions(numbers.names, graph, name)
+    values, rounding = numbers.values, numbers.rounding
+    rows, columns = step.shape
+    if values.shape == (rows,) and step.key.startswith("D"):  # degrees are often kept as a vector
+        values = storage.diagonal(values)
+    elif values.shape in ((rows * columns,), (1, *step.shape), (1, rows * columns)) and (
+        1 in step.shape or values.ndim == 3
+    ):
+        values = values.reshape(step.shape)
+        rounding = np.reshape(rounding, step.shape) if np.ndim(rounding) else rounding
+    if values.shape != step.shape:
+        fix = "Give a row for each node, and the --weights or --dims that made its columns."
+        fix = "Transpose it." if values.shape == (columns, rows) else fix
+        raise GcntraceError(
+            f"shapes do not fit: {name} is {'×'.join(map(str, values.shape)) or 'one number'}, but "
+            f"{step.key} is {rows}×{columns}. {fix}"
+        )
+    if order is not None:
+        places = [order if axis.is_nodes else None for axis in (step.rows, step.columns)]
+        values = storage.take(values, *places)
+        rounding = storage.take(rounding, *places) if np.ndim(rounding) else rounding
+    finite = storage.entrywise(lambda x: np.nan_to_num(x, posinf=0, neginf=0), values)
+    tolerance = rounding + FLOAT32 * storage.largest(finite)
+    return Target(
+        values if np.ndim(rounding) else storage.compact(values), tolerance, numbers.precision
+    )

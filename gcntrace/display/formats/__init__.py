@@ -1,0 +1,1 @@
+"""How each format draws the blocks, or writes the data."""

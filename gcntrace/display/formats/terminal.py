@@ -1,0 +1,262 @@
+"""Blocks as lines for a terminal. Colour only ever repeats what the characters already say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from gcntrace.display import notation
+from gcntrace.display.document import (
+    Block,
+    Curve,
+    Entry,
+    Equation,
+    Flow,
+    Gap,
+    Grid,
+    Heading,
+    Pattern,
+    Table,
+    Text,
+)
+from gcntrace.display.formats.wrapping import Item, wrap
+
+Line = list[tuple[str, str]]  # text and its Rich style
+
+# Only the terminal's own named colours, which its theme keeps readable, light or dark.
+_TEXT_STYLES = {"note": "magenta", "quiet": "dim", "strong": "bold", "code": "bold"}
+_BAR = 16
+_NARROWEST = 40
+
+
+def sparkline(curve: Curve, width: int) -> str:
+    return "".join("▁▂▃▄▅▆▇█"[round(7 * height)] for height in curve.heights(width))
+
+
+def bar(share: float) -> str:
+    return ("█" if share > 0 else "░") * round(_BAR * abs(share))
+
+
+def _length(line: Line) -> int:
+    return sum(cell_len(text) for text, _ in line)
+
+
+def _right(text: str, width: int) -> str:
+    return " " * (width - cell_len(text)) + text
+
+
+class Terminal:
+    def __init__(self, width: int, encoding: str = "utf-8", *, in_ascii: bool = False) -> None:
+        self.width, self.encoding = max(width, _NARROWEST), encoding
+        self._widths: dict[int, tuple[int, Item]] = {}
+        self.in_ascii = in_ascii or self._encodable(notation.SYMBOLS) != notation.SYMBOLS
+
+    def _encodable(self, text: str) -> str:
+        return text.encode(self.encoding, "backslashreplace").decode(self.encoding)
+
+    def say(self, text: str) -> str:
+        """Text in the form that will be printed, so that it can be measured."""
+        if text.isascii() or not self.in_ascii:
+            return notation.unfenced(text)
+        return self._encodable(notation.translated(text, notation.in_ascii))
+
+    def _with_stars(self, maths: str) -> str:
+        """In ASCII arithmetic a product is *, where a shape has x."""
+        if not self.in_ascii:
+            return maths
+        return notation.translated(maths, lambda x: x.replace("×", "*"), notation.verbatim)
+
+    def _label(self, text: str, most: int) -> str:
+        """A name, shortened in the middle if need be, since names often differ at one end."""
+        text = self.say(text) if isinstance(text, Gap) else self._encodable(notation.visible(text))
+        if cell_len(text) <= most:
+            return text
+        gap = self.say("…")
+        end = chop_cells(text[::-1], max(2, (most - len(gap)) // 3))[0][::-1]
+        return set_cell_size(text, most - len(gap) - cell_len(end)).rstrip() + gap + end
+
+    def lines(self, blocks: Iterable[Block]) -> Iterator[Line]:
+        for block in blocks:
+            match block:
+                case Heading():
+                    yield from self._heading(block)
+                case Text(text, "code"):
+                    yield [("  " + self._encodable(notation.unfenced(text.strip())), "bold")]
+                case Text(text, kind):
+                    text = self._with_stars(text) if kind == "maths" else text
+                    yield from ([(x, _TEXT_STYLES.get(kind, ""))] for x in self._folded(text))
+                case Equation(items):
+                    self._widths.clear()
+                    for row in wrap(items, self.width + 1, self._measure):
+                        yield from self._side_by_side(row)
+                case Table():
+                    yield from self._table(block)
+                case Flow():
+                    yield from self._flow(block)
+                case Curve():
+                    yield [
+                        ("loss ", "dim"),
+                        (self.say(sparkline(block, min(60, self.width - 5))), "cyan"),
+                    ]
+
+    def _folded(self, text: str) -> list[str]:
+        """Broken at spaces. Only a word longer than the line is broken, and then between terms."""
+        text = self.say(text)
+        margin = " " * (len(text) - len(text.lstrip()))
+        lines = [margin]
+        for word in re.findall(r" *(?:[-+=] )?\S+", text.strip()):
+            if lines[-1].strip() and cell_len(lines[-1] + word) > self.width:
+                lines.append(margin + "  ")
+                word = word.lstrip()
+            pieces = (
+                re.split("(?<=[×*,/])", word) if cell_len(lines[-1] + word) > self.width else [word]
+            )
+            for piece in (x for p in pieces for x in chop_cells(p, self.width - len(margin) - 2)):
+                if cell_len(lines[-1] + piece) > self.width:
+                    lines.append(margin + "  ")
+                lines[-1] += piece
+        return lines
+
+    def _heading(self, heading: Heading) -> Iterator[Line]:
+        rule = self.say("─")
+        number = "" if heading.number is None else f"{heading.number}  "
+        title, formula = self.say(number + heading.title), self.say(heading.formula)
+        key = f" [{heading.key}] " + 2 * rule if heading.key else ""
+        line: Line = [(2 * rule + " ", "dim"), (title, "bold")]
+        spare = self.width - _length(line) - len(key) - 1
+        yield []
+        if spare < 0:
+            yield from (
+                [(x, "bold")] for x in self._folded(number + heading.title + key.rstrip(rule))
+            )
+        elif formula and cell_len(formula) + 3 <= spare:
+            spare -= cell_len(formula) + 3
+            yield [*line, (f"   {formula}", "cyan"), (" " + spare * rule + key, "dim")]
+            return
+        else:
+            yield [*line, (" " + spare * rule + key, "dim")]
+        if formula:
+            yield from ([(x, "cyan")] for x in self._folded(heading.formula))
+
+    def _measure(self, item: Item) -> int:
+        if id(item) not in self._widths:  # the item is kept too, so that its id is not reused
+            self._widths[id(item)] = 1 + max(map(_length, self._drawn(item))), item
+        return self._widths[id(item)][0]
+
+    def _drawn(self, item: Item) -> list[Line]:
+        if isinstance(item, Grid):
+            return self._grid(item)
+        return self._pattern(item) if isinstance(item, Pattern) else [[(self.say(item), "")]]
+
+    def _side_by_side(self, items: list[Item]) -> Iterator[Line]:
+        columns = [self._drawn(item) for item in items]
+        heights = [len(x.entries) for x in items if isinstance(x, Grid)]
+        middle = 2 + (min(heights, default=1) - 1) // 2
+        columns = [
+            [*[[]] * middle, *x] if isinstance(item, str) else x
+            for item, x in zip(items, columns, strict=True)
+        ]
+        widths = [max(map(_length, column)) for column in columns]
+        for parts in zip_longest(*columns, fillvalue=[]):
+            line: Line = []
+            for part, width in zip(parts, widths, strict=True):
+                line += [*part, (" " * (width - _length(part) + 1), "")]
+            while line and not line[-1][0].strip():
+                line.pop()
+            yield line
+
+    def _grid(self, grid: Grid) -> list[Line]:
+        texts = [[self.say(entry.text) for entry in row] for row in grid.entries]
+        widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
+        heads = [
+            self._label(x, max(12, w)) for x, w in zip(grid.columns or (), widths, strict=False)
+        ]
+        widths = [max(w, cell_len(x)) for w, x in zip_longest(widths, heads, fillvalue="")]  # type: ignore[misc]
+        widths[0] += max(0, len(grid.typed) - sum(widths) - 2 * len(widths) + 2)
+        labels = [self._label(x, self.width // 4) + " " for x in grid.rows or ()]
+        margin = max(map(cell_len, labels), default=0)
+
+        def framed(label: str, left: str, middle: Line, right: str) -> Line:
+            return [
+                (_right(label, margin) + self.say(left) + " ", "dim"),
+                *middle,
+                (" " + self.say(right), "dim"),
+            ]
+
+        top = "  ".join(_right(x, w) for w, x in zip_longest(widths, heads, fillvalue=""))  # type: ignore[arg-type]
+        caption = [(" " * margin + self.say(grid.symbol), "bold"), (" " + self.say(grid.size), "")]
+        lines = [
+            caption + ([(f" {grid.remark}", "dim")] if grid.remark else []),
+            framed("", "┌", [(top, "dim")], "┐"),
+        ]
+        for k, (row, cells) in enumerate(zip(grid.entries, texts, strict=True)):
+            middle: Line = []
+            for entry, text, width in zip(row, cells, widths, strict=True):
+                gap = " " * (2 * bool(middle) + width - cell_len(text))
+                middle += [(gap, ""), (text, _style(entry, grid.is_result))]
+            lines.append(framed(labels[k] if labels else "", "│", middle, "│"))
+        return [*lines, framed("", "└", [(grid.typed.center(cell_len(top)), "dim")], "┘")]
+
+    def _pattern(self, pattern: Pattern) -> list[Line]:
+        """Two rows to a line, which makes it square. Wider than the terminal, two columns too."""
+        filled = pattern.filled.tolist()
+        if len(filled) + 2 > self.width:
+            filled = [[any(row[j : j + 2]) for j in range(0, len(row), 2)] for row in filled]
+        edge, side = "─" * len(filled[0]), (self.say("│"), "dim")
+        lines: list[Line] = [
+            [(self.say(pattern.symbol), "bold"), (" non-zeros", "")],
+            [(self.say(f"┌{edge}┐"), "dim")],
+        ]
+        for upper, lower in zip_longest(filled[::2], filled[1::2], fillvalue=[0] * len(edge)):
+            row = "".join(" ▄▀█"[2 * a + b] for a, b in zip(upper, lower, strict=True))
+            lines.append([side, (self.say(row), "cyan"), side])
+        return [*lines, [(self.say(f"└{edge}┘"), "dim")]]
+
+    def _table(self, table: Table) -> Iterator[Line]:
+        rows = [[self.say(cell) for cell in row] for row in (table.headers, *table.rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        words = [j for j, side in enumerate(table.align) if side == "l"]
+        while sum(widths) + 2 * len(widths) > self.width and max(widths[j] for j in words) > 5:
+            # The last column gives way first, and numbers are never cut.
+            widths[words[-1] if widths[words[-1]] > 10 else max(words, key=widths.__getitem__)] -= 1
+        has_room = sum(widths) + 2 * len(widths) + _BAR + 2 <= self.width
+        for k, row in enumerate(rows):
+            cells = [
+                _right(cell, width) if side == "r" else set_cell_size(self._cut(cell, width), width)
+                for cell, width, side in zip(row, widths, table.align, strict=True)
+            ]
+            text = "  " + "  ".join(cells)
+            if has_room and 0 < k <= len(table.bars) and (drawn := bar(table.bars[k - 1])):
+                yield [
+                    (text + "  ", ""),
+                    (self.say(drawn), "cyan" if table.bars[k - 1] > 0 else "red"),
+                ]
+            else:
+                yield [(text.rstrip(), "" if k else "dim")]
+
+    def _cut(self, text: str, width: int) -> str:
+        gap = self.say("…")
+        return text if cell_len(text) <= width else set_cell_size(text, width - len(gap)) + gap
+
+    def _flow(self, flow: Flow) -> Iterator[Line]:
+        line: Line = [(self.say(flow.stops[0]), "bold")]
+        for arrow, stop in zip(flow.arrows, flow.stops[1:], strict=True):
+            part = [(self.say(f" ──{arrow}──▶ "), "dim"), (self.say(stop), "bold")]
+            if _length(line + part) > self.width:
+                yield line
+                line = [(" ", "")]
+            line += part
+        yield line
+
+
+def _style(entry: Entry, is_result: bool) -> str:
+    if entry.marked:
+        return "black on bright_yellow"
+    if entry.text in ("0", "…", "⋮"):
+        return "dim"
+    if not is_result:
+        return ""
+    return ("bold " if abs(entry.shade) > 0.5 else "") + ("cyan" if entry.shade > 0 else "red")

@@ -1,0 +1,86 @@
+"""A cell's arithmetic written out, in symbols and in numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.explain import arithmetic
+from gcntrace.algebra.operations.functions import Degrees
+from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term
+from gcntrace.display import notation
+from gcntrace.display.reports.windows import Windows, name_of
+from gcntrace.errors import counted
+
+MOST_TERMS = 8
+_MOST_SYMBOLS = 3
+_LONGEST_EXACT = 160
+
+
+def line(cell: Cell, windows: Windows, working: Arithmetic | None = None) -> str:
+    """Such as `Z[0,0] = ÂH[0,f0]×W[f0,0] + … = 0.2783×0.5 + … = 0.3358`."""
+    sides = [name_of(cell)]
+    if cell.step.is_given:
+        return f"{sides[0]} = {windows.text(cell)}  (given)"
+    working = working or arithmetic(cell, windows.trace.numbers)
+    most = None if windows.view.full else MOST_TERMS
+    if differences := _differences(cell, windows, most):
+        return f"{sides[0]} = {differences} = {windows.text(cell)}"
+    if 0 < len(working.terms) <= _MOST_SYMBOLS:
+        sides.append(
+            _written(working, lambda x: name_of(x) if x.step.symbol else windows.text(x), most)
+        )
+    sides += [_written(working, windows.text, most), windows.text(cell), windows.decimal(cell)]
+    zeros = f"  ({counted(working.zeros, 'zero term')} left out)" if working.zeros else ""
+    return " = ".join(dict.fromkeys(sides)) + zeros
+
+
+def exactly(cell: Cell, windows: Windows) -> str:
+    """The cell's exact value, if it has one that says more than its decimal does."""
+    surds = windows.trace.exact(cell.step, anywhere=True)
+    if surds is None or cell.step.is_given:
+        return ""
+    exact = str(surds[cell.row, cell.column])
+    is_news = exact != windows.text(cell) and len(exact) <= _LONGEST_EXACT
+    return f"Exactly, {name_of(cell)} = {exact}" if is_news else ""
+
+
+def _written(working: Arithmetic, write: Callable[[Cell], str], most: int | None) -> str:
+    def factor(x: Cell | Call, is_alone: bool) -> str:
+        if isinstance(x, Call):
+            return f"{x.function}({_written(x.argument, write, most)})"
+        text = write(x)
+        is_number = not x.step.symbol or not text.startswith(x.step.symbol)
+        return (
+            f"({text})" if is_number and not is_alone and (text[0] == "-" or " " in text) else text
+        )
+
+    def term(x: Term) -> str:
+        is_alone = len(x.factors) == len(working.terms) == x.sign == 1
+        return ("-" if x.sign < 0 else "") + "×".join(factor(one, is_alone) for one in x.factors)
+
+    return _abridged([term(x) for x in working.terms[:most]], len(working.terms)) or "0"
+
+
+def _abridged(shown: list[str], count: int) -> str:
+    rest = f" + … ({count - len(shown)} more)" if count > len(shown) else ""
+    return notation.joined(shown) + rest
+
+
+def _differences(cell: Cell, windows: Windows, most: int | None) -> str:
+    """A row of (D - A)x, regrouped as the node's difference from each of its neighbours."""
+    step, i, j = cell
+    L, *rest = step.operands
+    if L.key != "L" or not isinstance(L.operands[0].operation, Degrees):
+        return ""
+    A, x = L.operands[1], rest[0]
+    weights = storage.row(windows.trace.numbers[A], i)
+    neighbours = [k for k in np.flatnonzero(weights).tolist() if k != i]
+    terms = []
+    for k in neighbours[:most]:
+        own, theirs = windows.text(Cell(x, i, j)), windows.text(Cell(x, k, j))
+        weight = "" if weights[k] == 1 else windows.text(Cell(A, i, k)) + "×"
+        terms.append(f"{weight}({own} - {f'({theirs})' if theirs[0] == '-' else theirs})")
+    return _abridged(terms, len(neighbours))

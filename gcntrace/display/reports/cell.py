@@ -1,0 +1,151 @@
+"""One explained cell as blocks: where it came from, its arithmetic, and each node's share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.explain import FEATURE_KEYS, Shares, arithmetic, cells_in
+from gcntrace.algebra.operations.arithmetic import Product
+from gcntrace.algebra.operations.functions import ACTIVATIONS, Relu
+from gcntrace.algebra.steps import Step, walk
+from gcntrace.algebra.terms import Cell
+from gcntrace.display import notation
+from gcntrace.display.document import Block, Equation, Heading, Table, Text
+from gcntrace.display.reports import arithmetic as working
+from gcntrace.display.reports.steps import equation
+from gcntrace.display.reports.windows import Windows, name_of
+from gcntrace.tracing import reach
+from gcntrace.tracing.explanation import Explanation
+from gcntrace.tracing.trace import SMALL
+
+_MOST_PARTS = 4  # cells that are worked out in turn
+_MOST_SHARES = 8
+
+
+def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
+    trace, cell = windows.trace, found.cell
+    step, i, j = cell
+    places = ((step.rows, i), (step.columns, j))
+    where = ", ".join(
+        f"{axis.kind} {notation.verbatim(axis.labels[k])}"
+        for axis, k in places
+        if axis is not SINGLE
+    )
+    yield Heading(
+        f"{step.symbol}{f'[{where}]' * bool(where)} = {windows.decimal(cell)}", key=step.key
+    )
+
+    # An activation alone explains little, so draw the step under it.
+    is_activation = step.operation in ACTIVATIONS.values() or step.key == "y"
+    main = Cell(step.operands[0], i, j) if is_activation and step.operands[0].key else cell
+    parts = [] if main.step.is_given else list(cells_in(arithmetic(main, trace.numbers)))
+    focus: dict[Axis, list[int]] = defaultdict(list)
+    for part in (main, *parts[: 4 * SMALL]):
+        focus[part.step.rows].append(part.row)
+        focus[part.step.columns].append(part.column)
+    marked = {main, *parts[:10_000], *lit(main, SMALL)}
+    yield Equation(equation(main.step, windows, focus, marked))
+
+    yield Text(working.line(cell, windows), "maths")
+    if main != cell:
+        yield Text(working.line(main, windows), "maths")
+    deeper = [x for x in dict.fromkeys(parts) if x.step.key and not x.step.is_given]
+    deeper = (
+        [x for x in deeper if x.step in trace.from_features]
+        if main.step in trace.from_features
+        else deeper
+    )
+    if len(deeper) <= _MOST_PARTS:
+        yield from (Text(f"  {working.line(part, windows)}", "maths") for part in deeper)
+    if exact := working.exactly(cell, windows):
+        yield Text(exact, "maths")
+    if (
+        found.shares
+        and found.shares.split is not found.shares.source
+        and (found.by_node or found.bias)
+    ):
+        yield from _by_node(found.shares, cell, windows)
+
+
+def lines_read(cell: Cell) -> Iterator[tuple[Step, int | None, int | None]]:
+    """The row and the column that a product multiplies to make this cell. None is "all"."""
+    step, i, j = cell
+    for product in (step, *(x for x in step.operands if not x.key)):
+        if isinstance(product.operation, Product):
+            left, right = product.operands
+            for operand, row, column in ((left, i, None), (right, None, j)):
+                if operand.key:
+                    yield operand, row, column
+                elif operand.symbol:  # a transpose
+                    yield operand.operands[0], column, row
+
+
+def lit(cell: Cell, most: int) -> Iterator[Cell]:
+    for step, i, j in lines_read(cell):
+        rows = range(min(step.shape[0], most)) if i is None else [i]
+        columns = range(min(step.shape[1], most)) if j is None else [j]
+        yield from (Cell(step, row, column) for row in rows for column in columns)
+
+
+def _by_node(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Block]:
+    node = cell.row if cell.step.rows.is_nodes else cell.column
+    yield Text("")
+    if shares.split is not cell.step:
+        before = name_of(cell._replace(step=shares.split))
+        yield Text(f"A sum does not pass through this activation, so it is {before} that is split.")
+    is_gated = any(isinstance(x.operation, Relu) for x in walk([shares.split]))
+    yield Text(f"By the node it came from{', with each ReLU held as it fell' * is_gated}:")
+    mixer, extra = reach.mixer(windows.trace), {}
+    if reach.depth(windows.trace) == 1:
+        name = notation.verbatim(mixer.rows.labels[node])
+        extra[f"{mixer.symbol}[{name},j]"] = lambda j: windows.text(Cell(mixer, node, j))
+    yield from share_table(shares, node, windows, extra)
+
+
+def share_table(
+    shares: Shares, node: int, windows: Windows, extra: Mapping[str, Callable[[int], str]]
+) -> Iterator[Block]:
+    trace, adds = windows.trace, shares.by_node
+    sources = np.flatnonzero(adds)
+    if len(sources) > _MOST_SHARES:
+        sources = sources[np.argsort(-np.abs(adds[sources]), kind="stable")]
+    shown = (sources if windows.view.full else sources[:_MOST_SHARES]).tolist()
+    hops = reach.hops(trace.numbers[reach.mixer(trace)], node, reach.depth(trace))
+    rows = [
+        [
+            notation.verbatim(trace.graph.nodes[j]) + (" (self)" if j == node else ""),
+            str(hops[j]),
+            *(f(j) for f in extra.values()),
+        ]
+        for j in shown
+    ]
+    amounts, blanks = [float(adds[j]) for j in shown], [""] * (1 + len(extra))
+    if len(sources) > len(shown):
+        rows.append([f"{len(sources) - len(shown)} other nodes", *blanks])
+        amounts.append(float(adds[sources[len(shown) :]].sum()))
+    if shares.bias:
+        rows.append(["biases", *blanks])
+        amounts.append(shares.bias)
+    total = float(adds.sum() + shares.bias)
+    write = notation.formatter([*amounts, total], windows.view.digits)
+    top = storage.largest(np.array(amounts)) or 1
+    rows = [[*row, write(x)] for row, x in zip(rows, amounts, strict=True)]
+    yield Table(
+        ["node j", "hops", *extra, "adds"],
+        [*rows, ["total", *blanks, write(total)]],
+        "l" + "r" * (2 + len(extra)),
+        [x / top for x in amounts],
+    )
+    if 1 < len(amounts) <= _MOST_PARTS:
+        yield Text(f"{notation.joined([write(x) for x in amounts])} = {write(total)}", "maths")
+    if shares.source.key not in FEATURE_KEYS:
+        yield Text(
+            f"A sum does not pass through the activation in {shares.source.symbol}, so these are "
+            "the shares of its rows, not of the features.",
+            "note",
+        )

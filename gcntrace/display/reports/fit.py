@@ -1,0 +1,157 @@
+"""What `fit` adds to a trace, as blocks: the loss, how far to trust it, and the labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.display import notation
+from gcntrace.display.document import Block, Curve, Heading, Table, Text
+from gcntrace.display.notation import listed, verbatim
+from gcntrace.display.reports.cell import share_table
+from gcntrace.display.reports.windows import Windows
+from gcntrace.errors import counted
+from gcntrace.training.result import Fit, Label
+from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score
+
+_ALL_ROWS_UP_TO = 50
+_ROWS_TO_REVIEW = 10
+
+
+def around(fit: Fit, windows: Windows, steps: Iterable[Block]) -> Iterator[Block]:
+    yield from _training(fit, windows)
+    yield from steps
+    yield from _trust(fit)
+    yield from _labels(fit, windows)
+    if windows.node is not None:
+        yield from _why(fit, windows.node, windows)
+
+
+def _training(fit: Fit, windows: Windows) -> Iterator[Block]:
+    if not fit.losses:
+        return
+    traced = float(fit.trace.value(fit.trace.step("Loss"))[0, 0])
+    first, last = (notation.decimal(x, windows.view.digits) for x in (fit.losses[0], traced))
+    said = f"The loss went from {first} to {last} in {counted(len(fit.losses), 'epoch')}."
+    if len(fit.task.val):
+        said += f" Kept epoch {fit.epoch}, the best on the val labels."
+    if fit.has_dropout:
+        said += " The curve and the first figure include dropout; the last is the traced Loss."
+    yield Heading("Training")
+    yield Curve(fit.losses)
+    yield Text(said)
+
+
+def _trust(fit: Fit) -> Iterator[Block]:
+    task, judged = fit.task, fit.trust
+    verdicts = [notation.note(verdict) for verdict in fit.verdicts()]
+    yield Heading("How far to trust it")
+    if judged:
+        if judged.graph_alone_is_better:
+            yield Text(verdicts.pop(0), "strong")
+        yield Text(f"Right answers on {judged.method}:")
+        names = sorted(judged.trials, key=lambda x: (x != judged.model, -judged.score(x).correct))
+        mark = " (chosen)" if fit.command else " (this model)"
+        rows = [[x + mark * (x == judged.model), str(judged.score(x))] for x in names]
+        bars = [judged.score(x).correct / len(judged.truth) for x in names]
+        yield Table(["method", "right"], rows, "lr", bars)
+        classes = [f"{name}: {score}" for name, score in judged.by_class(fit.classes).items()]
+        yield Text(f"The model by class: {listed(classes, 10)}.")
+    if len(task.train):
+        role = "that it learned from" if fit.losses else "given, untrained on them here"
+        learned = Score.of(fit.predicted[task.train] == task.truth[task.train])
+        yield Text(f"It matches {learned} of the labels {role}.")
+    yield from (Text(verdict, "note") for verdict in verdicts)
+    if fit.test:
+        percent = 100 * fit.test.correct / fit.test.total
+        share = f" ({percent:.1f}%)" if fit.test.total >= 100 else ""
+        yield Text(f"Test accuracy: {fit.test}{share}, on labels that decided nothing.", "strong")
+    if fit.command:
+        yield Text("To run the chosen model again:")
+        yield Text(verbatim(fit.command), "code")
+
+
+def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
+    size, rule = len(fit.predicted), fit.rule
+    counts = {x: int((fit.statuses == x).sum()) for x in (GIVEN, AGREED, REVIEW, NO_PATH)}
+    yield Heading(f"Labels: {size - counts[GIVEN]} filled in, {counts[GIVEN]} given")
+    passes, fails = f"score above {rule.threshold:.3f}", "a lower score"
+    if rule.by_graph:
+        passes = "the graph alone agrees" + (f", {passes}" if rule.threshold > 0 else "")
+        fails = "it differs or cannot say" + (", or a lower score" if rule.threshold > 0 else "")
+        fails = fails if counts[AGREED] else fails.replace("it", "the graph alone", 1)
+    elif rule is NOTHING_PASSES:
+        fails = "nothing tells the right ones from the wrong"
+    meanings = {
+        AGREED: (passes, rule.agreed),
+        REVIEW: (fails, rule.review),
+        NO_PATH: ("not connected to a label that was learned", None),
+    }
+    summary = [
+        [str(counts[status]), status, meaning, str(score or "")]
+        for status, (meaning, score) in meanings.items()
+        if counts[status]
+    ]
+    if summary:
+        width = 4 if rule.agreed else 3
+        headers = ["nodes", "status", "meaning", "held out"][:width]
+        yield Table(headers, [row[:width] for row in summary], "rllr"[:width])
+        yield Text("")
+
+    positions = list(range(size))
+    if size > _ALL_ROWS_UP_TO and not windows.view.full:
+        disputed = fit.task.given & (fit.predicted != fit.task.truth)
+        kinds = [fit.statuses == REVIEW, fit.statuses == NO_PATH, disputed, fit.statuses == AGREED]
+        urgency = np.select(kinds, range(4), 4)
+        positions = np.lexsort((fit.confidence, urgency))[:_ROWS_TO_REVIEW].tolist()
+        yield Text("The rows most worth review:")
+    rows = [_row(fit, i, row) for i, row in zip(positions, fit.rows(positions), strict=True)]
+    yield Table(
+        ["node", "label", "score", "status", "graph_alone", "labelled neighbours"], rows, "llrlll"
+    )
+    rest = (
+        f"… and {size - len(rows)} more rows; a .csv from -o has all. " if len(rows) < size else ""
+    )
+    yield Text(f"{rest}A score is not the chance of being right.", "quiet")
+
+
+def _row(fit: Fit, i: int, row: Label) -> list[str]:
+    names = [verbatim(row.node), verbatim(row.label)]
+    if row.given:
+        return [*names, "", row.status, "", _dissent(row)]
+    alone = verbatim(row.graph_alone or "-")
+    return [*names, f"{row.score:.2f}", row.status, alone, _neighbours(fit, i)]
+
+
+def _dissent(row: Label) -> str:
+    return "" if row.predicted == row.label else f"(the model says {verbatim(row.predicted)})"
+
+
+def _neighbours(fit: Fit, i: int) -> str:
+    graph = fit.trace.graph
+    known = np.flatnonzero((storage.row(graph.adjacency, i) != 0) & fit.task.given)
+    return listed([f"{graph.nodes[j]}={fit.names[j]}" for j in known], 4)
+
+
+def _why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
+    (row,) = fit.rows([node])
+    margin = fit.margin(row.node)
+    size = notation.decimal(margin.size, windows.view.digits)
+    winner, runner_up = verbatim(margin.winner), verbatim(margin.runner_up)
+    verdict = f"beats {runner_up} by {size}" if margin.size else f"ties with {runner_up}"
+    yield Heading(f"Node {verbatim(row.node)}: {winner} {verdict}")
+    if margin.shares and margin.size:
+        yield Text("That margin, in scores before the last activation, by whose features gave it:")
+        given = {"given label": lambda j: verbatim(fit.names[j]) if fit.task.given[j] else "-"}
+        yield from share_table(margin.shares, node, windows, given)
+    alone = (
+        f"The graph alone says {verbatim(row.graph_alone)}."
+        if row.graph_alone
+        else "The graph alone cannot say."
+    )
+    status = (
+        f"Its label was given: {verbatim(row.label)}." if row.given else f"Status: {row.status}."
+    )
+    yield Text(f"{status} {alone}")

@@ -1,0 +1,109 @@
+"""A whole result as a document: what was read, the steps, and the conclusions."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
+
+from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.explain import FEATURE_KEYS
+from gcntrace.display import notation
+from gcntrace.display.document import Block, Equation, Text
+from gcntrace.display.reports import flow as report_flow
+from gcntrace.display.reports import steps as report_steps
+from gcntrace.display.reports.windows import Windows
+from gcntrace.errors import counted
+from gcntrace.models.model import Model
+from gcntrace.tracing.trace import SMALL, Matrix, Trace
+from gcntrace.tracing.view import Shown, View
+
+if TYPE_CHECKING:
+    from gcntrace.checking.result import Check
+    from gcntrace.training.result import Fit
+
+
+def title(result: Shown) -> str:
+    by_kind = {"fit": "Filling in labels", "check": "Checking a GCN"}
+    is_laplacian = result.trace.model.kind == "laplacian"
+    return by_kind.get(
+        result.kind, "Powers of the Laplacian" if is_laplacian else "GCN forward pass"
+    )
+
+
+def blocks(result: Shown, windows: Windows) -> Iterator[Block]:
+    """Each report is imported only for the result that needs it, which keeps start-up short."""
+    trace, view = result.trace, windows.view
+    if isinstance(result, Matrix):
+        trace.value(result.step)
+        yield Equation([windows.grid(result.step, is_result=True)])
+        return
+    found = trace.explain(view.explain) if view.explain else None
+    yield from _opening(trace)
+    if result.kind == "fit" and not found:
+        from gcntrace.display.reports import fit as report_fit
+
+        yield from report_fit.around(
+            cast("Fit", result), windows, _steps(windows, all_by_default=True)
+        )
+        return
+    yield from _steps(windows, all_by_default=result.kind == "trace" and not found)
+    if found:
+        from gcntrace.display.reports import cell as report_cell
+
+        yield from report_cell.explained(found, windows)
+    if result.kind == "check":
+        from gcntrace.display.reports import check as report_check
+
+        yield from report_check.diagnosis(cast("Check", result), windows)
+
+
+def _steps(windows: Windows, *, all_by_default: bool) -> Iterator[Block]:
+    trace, view = windows.trace, windows.view
+    tells_all = view.show is None and all_by_default
+    chosen = set() if view.show is None else set(trace.selected(view))
+    if windows.is_summary and (tells_all or chosen):
+        node = notation.verbatim(trace.graph.nodes[windows.followed])
+        yield Text(
+            f"Large matrices are summarised by the row of node {node}; --node picks it.", "quiet"
+        )
+    elif not view.full and any(
+        max(x.shape) > SMALL for x in (trace.steps.values() if tells_all else chosen)
+    ):
+        yield Text("A matrix marked (part) is windowed; --full prints all of it.", "quiet")
+    yield from report_steps.sections(windows, None if tells_all else chosen)
+    if tells_all:
+        yield from report_flow.shapes(windows)
+    if windows.node is not None:
+        yield from report_flow.neighbourhood(windows, windows.node)
+
+
+def _opening(trace: Trace) -> Iterator[Block]:
+    graph = trace.graph
+    if graph.origin.description:
+        yield Text(notation.note(graph.origin.description))
+    yield Text(notation.note(f"{graph.describe()}."))
+    yield from (Text(notation.note(note), "note") for note in trace.opening_notes)
+    features = next((x for x in trace.steps.values() if x.key in FEATURE_KEYS and x.is_given), None)
+    yield Text(f"Model: {_describe(trace.model)}." + (f" {features.formula}." if features else ""))
+
+
+def _describe(model: Model) -> str:
+    if model.kind == "laplacian":
+        return f"powers of the {'normalised ' * model.normalized}Laplacian up to K = {model.k}"
+    if model.kind == "appnp":
+        return f"APPNP, {model.dims[0]} hidden units, {counted(model.k, 'PageRank step')}"
+    activation = model.last_activation.replace("none", "no activation")
+    if len(model.dims) > 1 and model.activation != model.last_activation:
+        activation = f"{model.activation.replace('none', 'no activation')} then {activation}"
+    layers, bias = counted(len(model.dims), "layer"), "with" if any(model.bias) else "no"
+    return f"GCN, {layers}, {activation}, {bias} bias, {model.convention} convention"
+
+
+def next_step(result: Shown, view: View) -> Iterator[Block]:
+    """A hint for someone at a terminal."""
+    if isinstance(result, Trace) and view.show is None and not view.explain:
+        last = list(result.steps.values())[-1]
+        place = ",".join(axis.labels[0] for axis in (last.rows, last.columns) if axis is not SINGLE)
+        argument = notation.verbatim(shlex.quote(f"{last.key}:{place}"))
+        yield Text(f"Next: add --explain {argument} to see how one cell is made.", "quiet")

@@ -1,0 +1,177 @@
+"""A trace's steps as blocks: whole equations, windows or summaries, by the graph's size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container, Iterator
+from itertools import count
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.steps import Step
+from gcntrace.algebra.terms import Cell
+from gcntrace.display.document import Block, Equation, Grid, Heading, Pattern, Text
+from gcntrace.display.notation import verbatim
+from gcntrace.display.reports import arithmetic as working
+from gcntrace.display.reports.windows import MEDIUM, Focus, Windows
+from gcntrace.errors import counted
+from gcntrace.tracing import reach
+from gcntrace.tracing.trace import SMALL, named_operands
+
+
+def sections(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block]:
+    """Every step, or only the matrices that were chosen."""
+    trace, numbers = windows.trace, count(1)
+    drawn: set[Step] = set()
+    for step in trace.sweep():
+        if chosen is not None and step not in chosen:
+            continue
+        is_square = step.rows.is_nodes and step.columns.is_nodes
+        in_equations = chosen is None and not windows.is_summary
+        in_equations &= windows.is_whole or not is_square
+        if step.is_given and in_equations:
+            continue  # it appears in the first equation that uses it
+        formula = step.formula if " = " in step.formula else ""
+        yield Heading(step.title, formula or step.symbol, step.key, next(numbers))
+        if windows.is_summary:
+            yield from _summary(step, windows)
+        elif in_equations:
+            items = equation(step, windows)
+            shown = {x.key for x in items if isinstance(x, Grid)}
+            fresh = [x for x in named_operands(step) if x.is_given and x not in drawn]
+            if left_out := [windows.grid(x) for x in fresh if x.key not in shown]:
+                yield Equation([*left_out])
+            drawn.update(fresh)
+            yield Equation(items)
+        elif is_square and not windows.is_whole:
+            drawn.add(step)
+            yield from _square(step, windows)
+        else:
+            yield Equation([windows.grid(step, is_result=True)])
+        if step.key == "X1":
+            yield from _worked_example(step, windows)
+        is_by_node = step.rows.is_nodes != step.columns.is_nodes
+        if windows.node is not None and is_by_node and not windows.is_summary:
+            yield _nodes_part(step, windows.node, windows)
+        yield from (Text(note, "note") for note in trace.remarks.notes[step])
+
+
+def equation(
+    step: Step, windows: Windows, focus: Focus | None = None, marked: Container[Cell] = ()
+) -> list[Grid | Pattern | str]:
+    tokens = step.spelled()
+    matrices = sum(isinstance(token, Step) for token in tokens)
+    room = max(windows.width // (matrices + 1), 36)
+    result = windows.grid(step, focus=focus, marked=marked, is_result=True, room=room)
+    if step.is_given or not matrices:
+        return [result]
+    left: list[Grid | Pattern | str] = [
+        windows.grid(x, focus=focus, marked=marked, room=room) if isinstance(x, Step) else x
+        for x in tokens
+    ]
+    return [*left, "=", result]
+
+
+def _square(step: Step, windows: Windows) -> Iterator[Block]:
+    m = storage.dense(windows.trace.numbers[step])
+    if storage.count_nonzero(m) == np.count_nonzero(m.diagonal()):
+        yield Equation(
+            [
+                windows.grid(
+                    step, is_result=True, rows=_few(step, windows), columns=_few(step, windows)
+                )
+            ]
+        )
+    else:
+        room = max(windows.width - len(m) - 6, 36)
+        yield Equation(
+            [Pattern(step.symbol, m != 0), windows.grid(step, is_result=True, room=room)]
+        )
+    yield Text(_figures(step, windows), "quiet")
+
+
+def _few(step: Step, windows: Windows) -> list[int | None]:
+    return list(windows.positions(step.rows, 4, windows.focus))
+
+
+def _figures(step: Step, windows: Windows) -> str:
+    m, cells = windows.trace.numbers[step], math.prod(step.shape)
+    filled, low, high = windows.trace.remarks.extents[step]
+    caption = f"{step.symbol} {step.shape[0]}×{step.shape[1]}"
+    if not filled:
+        return f"{caption}: all zero."
+    write = windows.formatter(step, [low, high])
+    span = f"all {write(low)}" if low == high else f"from {write(low)} to {write(high)}"
+    share = f"{filled} non-zero ({100 * filled / cells:.3g}%)" if filled < cells else "no zeros"
+    if step.rows is step.columns and step.shape[0] >= filled == np.count_nonzero(m.diagonal()):
+        share = "diagonal"
+    return f"{caption}: {share}, {span}."
+
+
+def _summary(step: Step, windows: Windows) -> Iterator[Block]:
+    """Figures, and one node's part of the matrix: a corner of a large one shows only zeros."""
+    if max(step.shape) <= SMALL:
+        yield Equation([windows.grid(step, is_result=True)])
+        return
+    yield Text(_figures(step, windows))
+    m, node = windows.trace.numbers[step], windows.followed
+    if step.key == "A":
+        degrees = storage.row_counts(m)
+        alone = len(np.setdiff1d(np.flatnonzero(degrees == 0), storage.used_columns(m), True))
+        yield Text(
+            f"Neighbours per node: min {degrees.min()}, median {np.median(degrees):g}, "
+            f"max {degrees.max()}; {counted(alone, 'isolated node')}."
+        )
+    if step.key == "I":
+        return
+    if not (step.rows.is_nodes or step.columns.is_nodes):
+        rows = windows.positions(step.rows, 3, {})
+        yield Equation([windows.grid(step, is_result=True, rows=rows)])
+    elif step.rows.is_nodes:
+        places = np.flatnonzero(storage.row(m, node)).tolist()
+        remark = f"(one row: {len(places)} non-zero)" if step.columns.size > SMALL else "(one row)"
+        focus = {step.columns: places[:SMALL]}
+        grid = windows.grid(step, is_result=True, rows=[node], focus=focus)
+        yield Equation([grid._replace(remark=remark)])
+    else:
+        grid = windows.grid(step, is_result=True, columns=[node])
+        yield Equation([grid._replace(remark="(one column)")])
+
+
+def _worked_example(step: Step, windows: Windows) -> Iterator[Block]:
+    """One entry of Lx that is not 0, and the whole of it as an image if the graph is one."""
+    m, row = windows.trace.numbers[step], windows.followed
+    if windows.node is None and not windows.is_summary:
+        row = int(storage.row_counts(m).astype(bool).argmax())
+    column = int((storage.row(m, row) != 0).argmax())
+    yield Text(f"For example, {working.line(Cell(step, row, column), windows)}", "maths")
+    if step.shape[0] > MEDIUM or step.shape[1] > 1:
+        return
+    if size := reach.lattice(windows.trace.graph.adjacency):
+        before, after = (_picture(x, size, windows) for x in (step.operands[1], step))
+        yield Text("The nodes form a grid. As an image, L x picks out where x changes:")
+        yield Equation([before, "→", after])
+
+
+def _nodes_part(step: Step, node: int, windows: Windows) -> Text:
+    m, in_rows = windows.trace.numbers[step], step.rows.is_nodes
+    axis = step.columns if in_rows else step.rows
+    line = storage.row(m, node) if in_rows else storage.column(m, node)
+    places = list(range(axis.size)) if axis.size <= SMALL else np.flatnonzero(line).tolist()
+    parts = []
+    for k in places[:SMALL]:
+        text = windows.text(Cell(step, node, k) if in_rows else Cell(step, k, node))
+        parts.append(text if axis is SINGLE else f"[{verbatim(axis.labels[k])}] {text}")
+    if len(places) > SMALL:
+        parts.append("…")
+    name = verbatim(windows.trace.graph.nodes[node])
+    return Text(f"▸ Node {name} in {step.symbol}: {', '.join(parts) or 'all 0'}")
+
+
+def _picture(step: Step, size: tuple[int, int], windows: Windows) -> Grid:
+    column = windows.grid(step, is_result=True, rows=range(step.shape[0]))
+    pixels = [row[0] for row in column.entries]
+    entries = [pixels[start : start + size[1]] for start in range(0, len(pixels), size[1])]
+    return column._replace(rows=None, columns=None, entries=entries, remark="(as an image)")

@@ -1,0 +1,180 @@
+"""Choosing which cells of a matrix to show, and how to write their numbers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Container, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.operations.functions import Inverse
+from gcntrace.algebra.steps import Step, downstream
+from gcntrace.algebra.terms import Cell
+from gcntrace.display import notation
+from gcntrace.display.document import COLUMN_GAP, ROW_GAP, Entry, Grid
+from gcntrace.system import limits
+from gcntrace.tracing.trace import SMALL, Trace
+from gcntrace.tracing.view import View
+
+MEDIUM = 64  # nodes: up to here a window and the pattern of non-zeros say something
+WINDOW_ROWS = 8
+LONGEST_EXACT, LONGEST_BY_DEFAULT = 40, 12  # characters
+
+Positions = Sequence[int | None]  # None is a gap
+Focus = Mapping[Axis, Sequence[int]]
+
+
+class Windows:
+    def __init__(self, trace: Trace, view: View, width: int) -> None:
+        self.trace, self.view, self.width = trace, view, width
+        size = len(trace.graph.nodes)
+        self.is_whole = view.full or size <= SMALL
+        self.is_summary = not view.full and size > MEDIUM
+        self.node = None if view.node is None else trace.graph.row_of(view.node)
+        self._smooth = downstream(trace.order, lambda step: not step.operation.exact)
+        self._rooted = downstream(trace.order, lambda step: isinstance(step.operation, Inverse))
+
+    @cached_property
+    def followed(self) -> int:
+        """The node whose row stands for a large matrix: `--node`, or the first with an edge."""
+        if self.node is not None:
+            return self.node
+        A = self.trace.graph.adjacency
+        rows = range(min(A.shape[0], 100))
+        return next((i for i in rows if np.count_nonzero(storage.row(A, i)) > bool(A[i, i])), 0)
+
+    @cached_property
+    def focus(self) -> Focus:
+        if self.node is None:
+            return {}
+        neighbours = np.flatnonzero(storage.row(self.trace.graph.adjacency, self.node)).tolist()
+        return {self.trace.graph.node_axis: [self.node, *neighbours]}
+
+    def positions(self, axis: Axis, most: int, focus: Focus) -> Positions:
+        if self.view.full or axis.size <= SMALL:
+            return range(axis.size)
+        if wanted := list(dict.fromkeys(focus.get(axis, ())))[:most]:
+            return [*sorted(wanted), *([None] if len(wanted) < axis.size else [])]
+        return [*range(most - 1), None, axis.size - 1] if most < axis.size else range(axis.size)
+
+    def grid(
+        self,
+        step: Step,
+        *,
+        focus: Focus | None = None,
+        marked: Container[Cell] = (),
+        is_result: bool = False,
+        room: int | None = None,
+        rows: Positions | None = None,
+        columns: Positions | None = None,
+    ) -> Grid:
+        """A window on a named step or its transpose, in about `room` characters."""
+        focus = self.focus if focus is None else focus
+        if self.view.full:
+            fix = "Drop --full, choose steps with --show, or write them with -o trace.npz."
+            limits.require(
+                f"cells of {step.symbol}", math.prod(step.shape), limits.PRINTED_CELLS, fix
+            )
+        rows = self.positions(step.rows, WINDOW_ROWS, focus) if rows is None else rows
+        if columns is None:
+            columns = self.positions(step.columns, SMALL, focus)
+            if None in columns:  # a window may be narrowed to fit
+                trial = self.grid(step, rows=rows, columns=columns)
+                cell = max(len(entry.text) for row in trial.entries for entry in row)
+                cell = max(cell, *(min(len(label), 12) for label in trial.columns or [""])) + 2
+                count = ((room or self.width) - 14) // cell
+                columns = self.positions(step.columns, min(max(count, 3), SMALL), focus)
+
+        base = step if step.key else step.operands[0]
+        cells = [
+            [None if i is None or j is None else _cell(step, base, i, j) for j in columns]
+            for i in rows
+        ]
+        shown = [cell for row in cells for cell in row if cell]
+        numbers = dict(zip(shown, self._numbers(base, shown), strict=True))
+        texts = dict(zip(shown, self._texts(base, shown, list(numbers.values())), strict=True))
+        top = max(map(abs, numbers.values()), default=0) or 1
+        entries = [
+            [
+                Entry(texts[cell], cell, numbers[cell] / top, cell in marked)
+                if cell
+                else Entry(ROW_GAP if i is None else COLUMN_GAP)
+                for cell in row
+            ]
+            for i, row in zip(rows, cells, strict=True)
+        ]
+        is_part = len(shown) < math.prod(step.shape)
+        return Grid(
+            step.symbol,
+            base.key,
+            step.shape,
+            _labels(step.rows, rows, ROW_GAP),
+            _labels(step.columns, columns, COLUMN_GAP),
+            entries,
+            is_result,
+            spare_columns=not (is_result or is_part) and step.columns.kind in ("node", "column"),
+            remark=("(part)" if is_part else ""),
+        )
+
+    def _numbers(self, step: Step, cells: Sequence[Cell]) -> list[float]:
+        m = self.trace.numbers[step]
+        rows, columns = [cell.row for cell in cells], [cell.column for cell in cells]
+        return [float(x) for x in storage.at(m, rows, columns)]
+
+    def _texts(self, step: Step, cells: Sequence[Cell], numbers: list[float]) -> list[str]:
+        write = self.formatter(step, numbers)
+        decimals = [write(x) for x in numbers]
+        asked = self.trace.wants_exact
+        is_short = step not in self.trace.remarks.rounded and (
+            notation.places(numbers, self.view.digits) is not None
+        )
+        if is_short and (step not in self._rooted or step in self._smooth):
+            return decimals
+        if (surds := self.trace.exact(step) if asked or step in self._rooted else None) is None:
+            return [f"≈{x}" if asked and x != "0" and not step.is_given else x for x in decimals]
+        exact = [str(surds[cell.row, cell.column]) for cell in cells]
+        if not asked and max(map(len, exact), default=0) > LONGEST_BY_DEFAULT:
+            return decimals
+        pairs = zip(exact, decimals, strict=True)
+        return [text if len(text) <= LONGEST_EXACT else f"≈{rounded}" for text, rounded in pairs]
+
+    def formatter(self, step: Step, numbers: Sequence[float]) -> Callable[[float], str]:
+        digits = self.view.digits
+        if step in self.trace.remarks.rounded:
+            return lambda x: f"{x:.{min(max(digits, 1), 14)}e}" if x else "0"
+        if (count := self.trace.significant.get(step.key)) and notation.places(
+            numbers, digits
+        ) is None:
+            return lambda x: f"{x:#.{count}g}".rstrip(".") if x else "0"
+        return notation.formatter(numbers, digits, rounded=step in self._smooth)
+
+    def text(self, cell: Cell) -> str:
+        """One cell's number on its own."""
+        if not cell.step.operands and not cell.step.key:
+            return str(cell.step.spelled()[0])
+        return self._texts(cell.step, [cell], self._numbers(cell.step, [cell]))[0].lstrip("≈")
+
+    def decimal(self, cell: Cell) -> str:
+        (value,) = self._numbers(cell.step, [cell])
+        return self.formatter(cell.step, [value])(value)
+
+
+def _cell(step: Step, base: Step, i: int, j: int) -> Cell:
+    return Cell(base, i, j) if step is base else Cell(base, j, i)
+
+
+def _labels(axis: Axis, positions: Positions, gap: str) -> list[str] | None:
+    return None if axis is SINGLE else [gap if k is None else axis.labels[k] for k in positions]
+
+
+def name_of(cell: Cell) -> str:
+    step, i, j = cell
+    places = [
+        notation.verbatim(axis.labels[k])
+        for axis, k in ((step.rows, i), (step.columns, j))
+        if axis is not SINGLE
+    ]
+    return step.symbol + (f"[{','.join(places)}]" if places else "")

@@ -1,0 +1,1 @@
+"""Nodes, their names, and the matrices A and X."""

@@ -1,0 +1,223 @@
+"""A graph: its nodes in row order, the adjacency matrix A and the features X."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted, require_choice
+from gcntrace.graph.edges import DUPLICATES, Adjacency, Edges, build_adjacency
+from gcntrace.graph.names import clean, natural
+
+
+@dataclass
+class Origin:
+    """Where a graph came from, for messages and for finding its labels."""
+
+    description: str = ""
+    is_sample: bool = False
+    files: list[Path] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)  # those that would read it again
+    encoding: str | None = None
+    labels: Any = None  # where the labels are, unless `fit` is told otherwise
+    negative_edges: dict[int, str] = field(default_factory=dict)  # row → file and line of one
+    table: str = "the graph"  # the name of what the text columns came from
+    lines: Array | None = None  # each node's line in it
+
+
+class Graph:
+    """Build one from a square array, a SciPy matrix, a networkx graph or a list of `edges`.
+
+    Edges are undirected unless `directed`. Without `features`, X = I. `labels` has one label for
+    each node, or maps nodes to labels. To read files, use `gcntrace.load`.
+
+    >>> Graph([[0, 1], [1, 0]], [[0.5], [2.0]], nodes=["a", "b"])
+    <Graph: 2 nodes, 1 undirected edge, 1 feature (f0)>
+    >>> Graph(edges=[(3, 4), (7, 3, 0.5)]).nodes
+    ('3', '4', '7')
+    """
+
+    def __init__(
+        self,
+        adjacency: Any = None,
+        features: Any = None,
+        *,
+        edges: Iterable[Sequence[Any]] | None = None,
+        nodes: Iterable[Any] | None = None,
+        feature_names: Iterable[Any] | None = None,
+        labels: Any = None,
+        directed: bool = False,
+        duplicates: str = "max",
+    ) -> None:
+        require_choice("--duplicates", duplicates, DUPLICATES)
+        if (adjacency is None) == (edges is None):
+            raise GcntraceError("give Graph either an adjacency matrix or edges=, and not both.")
+        self.directed = directed
+        self.duplicates = duplicates
+        self.origin = Origin(labels=labels)
+        self.columns: dict[str, list[str]] = {}  # what is known of each node besides its features
+        if hasattr(adjacency, "is_multigraph"):
+            nodes = list(adjacency if nodes is None else nodes)
+            edges = list(adjacency.edges(data="weight", default=1))
+            if directed and not adjacency.is_directed():
+                edges += [(t, s, weight) for s, t, weight in edges if s != t]
+            numeric = self._take_attributes([adjacency.nodes.get(node, {}) for node in nodes])
+            if features is None and numeric:
+                features, feature_names = list(zip(*numeric.values(), strict=True)), list(numeric)
+
+        if isinstance(adjacency, Adjacency):  # from a reader, which has checked everything
+            self.nodes, built = tuple(nodes or ()), adjacency
+        else:
+            self.nodes, given = (
+                _of_matrix(adjacency, nodes) if edges is None else _of_pairs(edges, nodes)
+            )
+            built = build_adjacency(given, len(self.nodes), directed, duplicates)
+            features = _by_index(features, self.nodes)
+            features = copy.deepcopy(features)  # the caller may go on to change its array
+        if not self.nodes:
+            raise GcntraceError("the graph has no nodes.")
+        self.listed, self.adjacency, self.notes = built
+        self.self_loops = int(np.count_nonzero(self.adjacency.diagonal()))
+        between = int(storage.row_counts(self.adjacency).sum()) - self.self_loops
+        self.edges = between if directed else between // 2
+        self._set_features(features, feature_names, is_checked=built is adjacency)
+
+    def _take_attributes(self, data: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
+        """Keep networkx's node attributes as columns, and return those that are features."""
+        numeric = {}
+        for name in dict.fromkeys(key for node in data for key in node):
+            cells = [node.get(name) for node in data]
+            if name not in ("label", "split") and all(isinstance(x, Real) for x in cells):
+                numeric[name] = cells
+            else:
+                self.columns[str(name)] = ["" if x is None else str(x) for x in cells]
+        return numeric
+
+    def _set_features(self, features: Any, names: Iterable[Any] | None, is_checked: bool) -> None:
+        size = len(self.nodes)
+        self.has_features = features is not None
+        if features is None:
+            self.features, self.feature_names = storage.identity(size), self.nodes
+            return
+        self.features = features if is_checked else _matrix(features, "features")
+        rows, width = self.features.shape
+        if rows != size:
+            raise GcntraceError(f"the features are {rows}×{width}, but A is {size}×{size}.")
+        names = getattr(features, "columns", None) if names is None else names
+        default = (f"f{j}" for j in range(width))
+        self.feature_names = _distinct(default if names is None else names, width, "feature_names")
+
+    @cached_property
+    def node_axis(self) -> Axis:
+        return Axis("node", self.nodes)
+
+    def with_features(self, columns: Sequence[int]) -> Graph:
+        """The same graph with only these features, in this order."""
+        twin = copy.copy(self)
+        names = [self.feature_names[j] for j in columns]
+        twin._set_features(
+            storage.take(self.features, columns=columns) if names else None, names, is_checked=False
+        )
+        return twin
+
+    def inputs(self) -> dict[str, Value]:
+        """The matrices that every formula may ask for, by name."""
+        return {"A": self.adjacency, "I": storage.identity(len(self.nodes)), "X": self.features}
+
+    def row_of(self, node: object) -> int:
+        name = clean(node)
+        if name not in self.nodes:
+            raise GcntraceError(f"there is no node {quoted(name)}. {nearest(name, self.nodes)}")
+        return self.nodes.index(name)
+
+    def describe(self) -> str:
+        kind = "directed" if self.directed else "undirected"
+        parts = [counted(len(self.nodes), "node"), counted(self.edges, f"{kind} edge")]
+        parts += [counted(self.self_loops, "self-loop")] if self.self_loops else []
+        if self.has_features:
+            names = f" ({listed(self.feature_names)})" if len(self.feature_names) <= 6 else ""
+            parts.append(counted(len(self.feature_names), "feature") + names)
+        return ", ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<Graph: {self.describe()}>"
+
+
+def _by_index(table: Any, nodes: Sequence[str]) -> Any:
+    """A pandas table with its rows joined to the nodes by its index. Anything else as it is."""
+    if not hasattr(table, "iloc"):
+        return table
+    row_of = {clean(name): row for row, name in enumerate(table.index)}
+    lacking = [node for node in nodes if node not in row_of]
+    if lacking and list(table.index) == list(range(len(table))):  # it has no ids
+        return table
+    if lacking or len(table) != len(nodes):
+        raise GcntraceError(
+            f"the table's index must name each of the {len(nodes)} nodes once, but it has "
+            f"{len(table)} rows{f' and lacks {listed(lacking)}' if lacking else ''}. "
+            "Reindex it, or name the nodes with nodes=."
+        )
+    return table.iloc[[row_of[node] for node in nodes]]
+
+
+def _matrix(given: Any, what: str) -> Value:
+    try:
+        m: Value = given.tocsr().copy() if storage.is_sparse(given) else np.asarray(given, float)
+    except (TypeError, ValueError) as error:
+        raise GcntraceError(f"the {what} must be a matrix of numbers: {error}.") from error
+    if storage.is_sparse(m):
+        m.sum_duplicates()
+    m = m[:, None] if m.ndim == 1 else m
+    if m.ndim != 2 or 0 in m.shape:
+        raise GcntraceError(f"the {what} must be a matrix, not an array of shape {m.shape}.")
+    if not np.isfinite(storage.largest(m)):
+        raise GcntraceError(f"the {what} must be finite, but there is a NaN or an infinity.")
+    return storage.compact(m)
+
+
+def _distinct(names: Iterable[Any], count: int | None, what: str) -> tuple[str, ...]:
+    cleaned = tuple(map(clean, names))
+    if count not in (None, len(cleaned)):
+        raise GcntraceError(f"{what} has {len(cleaned)} names, but the matrix needs {count}.")
+    if len(set(cleaned)) < len(cleaned):
+        raise GcntraceError(f"{what} must all differ.")
+    return cleaned
+
+
+def _of_matrix(given: Any, nodes: Iterable[Any] | None) -> tuple[tuple[str, ...], Edges]:
+    A = _matrix(given, "adjacency")
+    if A.shape[0] != A.shape[1]:
+        shape = f"{A.shape[0]}×{A.shape[1]}"
+        raise GcntraceError(
+            f"the adjacency is {shape}, not square. Pass a list of pairs as edges=."
+        )
+    names = _distinct(range(A.shape[0]) if nodes is None else nodes, A.shape[0], "nodes")
+    return names, Edges.of_matrix(A)
+
+
+def _of_pairs(pairs: Any, nodes: Iterable[Any] | None) -> tuple[tuple[str, ...], Edges]:
+    pairs = pairs.to_numpy(object) if hasattr(pairs, "to_numpy") else pairs
+    if getattr(pairs, "ndim", 0) == 2 and np.shape(pairs)[0] == 2 and np.shape(pairs)[1] > 3:
+        pairs = np.asarray(pairs).T  # such as an edge_index
+    rows = [tuple(edge) for edge in (pairs.tolist() if hasattr(pairs, "tolist") else pairs)]
+    if any(len(row) not in (2, 3) for row in rows):
+        raise GcntraceError("each edge is (source, target) or (source, target, weight).")
+    ends = [clean(end) for row in rows for end in row[:2]]
+    names = _distinct(sorted(set(ends), key=natural) if nodes is None else nodes, None, "nodes")
+    row_of = {name: row for row, name in enumerate(names)}
+    if unknown := sorted(set(ends) - set(row_of)):
+        raise GcntraceError(f"the edges name nodes that nodes= lacks: {listed(unknown)}.")
+    places = np.array([row_of[end] for end in ends], np.int32)
+    weights = [row[2] if len(row) == 3 else 1 for row in rows]
+    column = storage.dense(_matrix(weights, "weights"))[:, 0] if rows else None
+    return names, Edges(places[::2], places[1::2], column)

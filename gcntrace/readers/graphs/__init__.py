@@ -1,0 +1,1 @@
+"""The forms in which a graph's edges are saved."""

@@ -1,0 +1,54 @@
+"""What a graph file lists, before its nodes are put in row order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.graph.edges import Edges
+from gcntrace.graph.names import clean_all
+from gcntrace.readers.source import Source
+
+
+@dataclass
+class Listing:
+    names: list[str]
+    edges: Edges  # with positions in `names` as their ends
+    description: str  # how the file was read
+    notes: list[str] = field(default_factory=list)
+    lines: Array | None = None  # of each edge
+    is_sorted: bool = False  # the names are in natural order already
+    directed: bool | None = None  # what the file says of itself, if anything
+    attributes: Source | None = None  # a table of the nodes, if the file holds one
+
+
+class Numbering:
+    """Gives each distinct id a number, counting ids that clean to the same text as one."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = defaultdict(count().__next__)
+
+    def __call__(self, ids: Iterable[str]) -> Array:
+        return np.fromiter(map(self._numbers.__getitem__, ids), np.int32)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._numbers)
+
+    def finish(self, edges: Edges) -> tuple[list[str], Edges]:
+        return cleaned(self.names, edges)
+
+
+def cleaned(ids: list[str], edges: Edges) -> tuple[list[str], Edges]:
+    """Distinct ids as names, with those that clean to the same text made one node."""
+    names = clean_all(ids)
+    if names == ids or len(set(names)) == len(names):
+        return names, edges
+    merged = Numbering()
+    rows = merged(names)
+    return merged.names, edges.renumbered(rows)

@@ -1,0 +1,183 @@
+"""Reading a graph: choose the file's reader, then join the features to the nodes by id."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from itertools import count, repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.errors import GcntraceError, counted, listed, quoted, require_choice
+from gcntrace.graph.edges import AS_UNDIRECTED, DUPLICATES, build_adjacency
+from gcntrace.graph.graph import Graph, Origin
+from gcntrace.graph.names import natural
+from gcntrace.readers import binary
+from gcntrace.readers import nodes as feature_tables
+from gcntrace.readers.graphs import adjacency_table, edge_list, graph_formats, line_formats
+from gcntrace.readers.graphs.listing import Listing
+from gcntrace.readers.nodes import NodeTable
+from gcntrace.readers.samples import require_file
+from gcntrace.readers.source import Source
+from gcntrace.system import limits, threads
+from gcntrace.system.files import PathLike
+from gcntrace.system.progress import Progress, silent
+
+_MANY_EDGES = 1_000_000
+
+
+def load(
+    path: PathLike,
+    *,
+    features: PathLike | None = None,
+    labels: Any = None,
+    columns: str | Sequence[str | int] | None = None,
+    matrix: bool = False,
+    directed: bool = False,
+    duplicates: str = "max",
+    missing: str = "error",
+    encoding: str | None = None,
+    progress: Progress = silent,
+) -> Graph:
+    """Read an edge list, an adjacency matrix or a graph format, with its features.
+
+    NAME.features.csv and NAME.labels.csv beside the file are used unless others are named.
+    `labels` is a file, or a column of the features that is then kept out of X.
+    """
+    require_choice("--duplicates", duplicates, DUPLICATES)
+    require_choice("--missing", missing, feature_tables.MISSING_RULES)
+    chosen = columns.split(",") if isinstance(columns, str) else columns or ()
+    chosen = [str(name).strip() for name in chosen]
+    if chosen and matrix:
+        raise GcntraceError("--columns is for an edge list and --matrix for a matrix. Give one.")
+    origin = Origin(encoding=encoding, labels=labels)
+    origin.arguments = [
+        str(path),
+        *(["--matrix"] if matrix else []),
+        *(["--directed"] if directed else []),
+    ]
+    options = {"--features": features, "--columns": ",".join(chosen), "--encoding": encoding}
+    options |= {
+        "--duplicates": duplicates.replace("max", ""),
+        "--missing": missing.replace("error", ""),
+    }
+    origin.arguments += [word for flag, x in options.items() if x for word in (flag, str(x))]
+
+    def opened(path: PathLike) -> Source:
+        require_file(Path(path))
+        origin.files.append(Path(path))
+        return Source(path, encoding, progress)
+
+    source = opened(path)
+    listing = _listing(source, chosen, matrix)
+    limits.require(f"nodes in {source.name}", len(listing.names), limits.NODES, "Use fewer.")
+    origin.description = f"Read {source.name}: {listing.description}."
+    companion = _companion(source, "labels")
+    origin.files += [companion] if companion else []
+    origin.labels = companion if labels is None else labels
+
+    features = features or _companion(source, "features")
+    table_source = opened(features) if features else listing.attributes
+    edges = listing.edges.both_ways() if directed and listing.directed is False else listing.edges
+    build = partial(build_adjacency, edges, len(listing.names), directed, duplicates)
+    # Sorting the edges frees the GIL, so it can go on while the features are parsed.
+    built = threads.meanwhile(build) if len(edges.sources) > _MANY_EDGES else build
+    table = NodeTable(None, None, [])
+    if table_source:
+        label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
+        table = feature_tables.read(table_source, listing.names, missing, label)
+        origin.table, origin.lines = table_source.name, table.lines
+        origin.description += f" Features: {table_source.name}." if table.names else ""
+    nodes, rows = _in_row_order(listing, table, source, origin.table, missing)
+
+    if listing.edges.weights is not None and listing.lines is not None:
+        for k in np.flatnonzero(listing.edges.weights < 0)[::-1].tolist():
+            ends = rows[[edges.sources[k], edges.targets[k]]].tolist()
+            origin.negative_edges |= dict.fromkeys(ends, source.place(listing.lines[k]))
+    graph = Graph(
+        built().renumbered(rows, len(nodes)),
+        table.values if table.names else None,
+        nodes=nodes,
+        feature_names=table.names,
+        directed=directed,
+        duplicates=duplicates,
+    )
+    if listing.directed and not directed and not any("looks directed" in x for x in graph.notes):
+        graph.notes.append(f"{source.name} calls itself directed. {AS_UNDIRECTED}")
+    graph.notes[:0] = listing.notes + table.notes
+    graph.origin, graph.columns = origin, table.columns
+    return graph
+
+
+def _listing(source: Source, columns: list[str], matrix: bool) -> Listing:
+    if source.suffix in graph_formats.READERS:
+        if columns:
+            raise GcntraceError(f"--columns is for tables, and {source.name} is none. Drop it.")
+        return graph_formats.READERS[source.suffix](source)
+    notes: list[str] = []
+    source = binary.as_table(source, notes)
+    if next(source.chunks(), (0, ""))[1].startswith("%%MatrixMarket") and not columns:
+        return graph_formats.READERS[".mtx"](source)
+    if not (columns or matrix) and line_formats.has_dicts(source):
+        return line_formats.read_dicts(source)
+    table = edge_list.open_table(source, columns)
+    table.notes += notes
+    if matrix or (not columns and adjacency_table.is_matrix(table)):
+        return adjacency_table.read(table)
+    return edge_list.read(table, columns)
+
+
+def _companion(source: Source, kind: str) -> Path | None:
+    if str(source.path) == "-":
+        return None
+    stem = (Path(source.path.stem) if source.packed else source.path).stem
+    paths = (source.path.with_name(f"{stem}.{kind}.{ending}") for ending in ("csv", "csv.gz"))
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _in_row_order(
+    listing: Listing, table: NodeTable, source: Source, table_name: str, missing: str
+) -> tuple[list[str], Array]:
+    """The nodes as the table lists them, else in natural order. And each listed node's row."""
+    names = listing.names
+    nodes = table.ids or (names if listing.is_sorted else sorted(names, key=natural))
+    rows: Array = np.arange(len(names), dtype=np.int32)
+    absent: list[str] = []
+    if nodes != names:
+        row_of = dict(zip(nodes, count()))
+        rows = np.fromiter(map(row_of.get, names, repeat(-1)), np.int32)
+        lacking = sorted(np.flatnonzero(rows < 0).tolist(), key=lambda k: natural(names[k]))
+        absent = [names[k] for k in lacking]
+        if absent and table.names and missing == "error":
+            raise _no_row(listing, absent, source, table_name, nodes)
+        rows[lacking] = len(nodes) + np.arange(len(lacking))
+        uses = np.bincount(rows, minlength=len(nodes))
+        if alone := [nodes[row] for row in np.flatnonzero(uses == 0)]:
+            table.notes.append(
+                f"{counted(len(alone), 'node')} in {table_name} but in no edge, so isolated: "
+                f"{listed(alone)}."
+            )
+    if table.names:
+        table.values, notes = feature_tables.filled(table.values, len(absent), missing)
+        table.notes += notes
+    for cells in table.columns.values():
+        cells += [""] * len(absent)
+    return nodes + absent, rows
+
+
+def _no_row(
+    listing: Listing, absent: list[str], source: Source, table: str, ids: list[str]
+) -> GcntraceError:
+    place, node = source.name, listing.names.index(absent[0])
+    uses = (listing.edges.sources == node) | (listing.edges.targets == node)
+    if listing.lines is not None and uses.any():
+        place = source.place(listing.lines[uses.argmax()])
+    others = f", nor have {len(absent) - 1} more" if len(absent) > 1 else ""
+    fix = "Add a row, or use --missing zero or --missing mean."
+    if len(absent) == len(listing.names):
+        fix = f"Its ids are {listed(ids, 3)}; ids are matched as text, so spell them alike."
+    return GcntraceError(f"{place}: node {quoted(absent[0])} has no row in {table}{others}. {fix}")

@@ -1,0 +1,214 @@
+"""A table of nodes: which column names them, which are features, and which are text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.errors import GcntraceError, counted, listed, quoted
+from gcntrace.graph.names import clean, read_back, unguarded
+from gcntrace.readers import binary
+from gcntrace.readers.source import Source
+from gcntrace.readers.tables import dialect, headings
+from gcntrace.readers.tables.numbers import Tally, is_missing, is_number
+from gcntrace.readers.tables.table import Table
+
+MISSING_RULES = ("error", "zero", "mean")
+MISSING_FIX = "Fill it in, or use --missing zero or --missing mean."
+
+
+@dataclass
+class NodeTable:
+    ids: list[str] | None  # None: the rows are the nodes in natural order
+    values: Value  # NaN where a number is missing
+    names: list[str]
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    lines: Array | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def open_table(source: Source, label: str | None = None) -> Table:
+    roles = headings.NODE + headings.LABEL + headings.SPLIT
+
+    def has_usual_name(cells: Sequence[str]) -> bool:
+        return bool(headings.find(roles, cells)) or (label is not None and label in cells)
+
+    def is_surely_header(cells: Sequence[str]) -> bool:
+        return bool(headings.find(headings.NODE, cells)) and not any(map(is_number, cells[:1]))
+
+    return Table(source, has_usual_name, is_surely_header)
+
+
+def read(source: Source, nodes: list[str], missing: str, label: str | None) -> NodeTable:
+    """`nodes` are those of the edges. `label` may name a column that must stay out of X."""
+    if source.suffix in (".npy", ".mtx"):
+        return _read_array(source, nodes, missing)
+    notes: list[str] = []
+    table = open_table(binary.as_table(source, notes), label)
+    _settle_header(table, nodes)
+    header = table.header or []
+    named = headings.find(headings.NODE, header) or _named_like_ids(table, nodes)
+    reserved = headings.find(headings.LABEL + headings.SPLIT, header)
+    reserved += [j for j, name in enumerate(header) if name.casefold() == str(label).casefold()]
+    wordy = [j for j in range(table.width) if _has_words(table.head_column(j))]
+    texts = sorted({0, *named, *reserved, *wordy})
+    numbers = [j for j in range(table.width) if j not in named and j not in reserved]
+    # Most tables have ids first, and leaving them out here saves a copy of the whole matrix.
+    rest = [j for j in numbers if j != 0]
+
+    lines, cells, X = table.read(texts, rest)
+    cells |= {j: read_back(cells[j], nodes) for j in named or [0]}
+    key = _id_column(table, named, cells, nodes)
+    is_index = bool(header) and bool(headings.INDEX.fullmatch(header[0]))
+    if key != 0 and 0 in numbers and not is_index:
+        first = table.tallies[0].parse(cells[0], lines)[:, None]
+        X, rest = storage.stack([first.T, X.T]).T, [0, *rest]
+    used, left_out = _numeric(table, rest, len(lines))
+    for j in used:
+        table.require_numbers(j, MISSING_FIX if missing == "error" else "")
+    if len(used) < len(rest):
+        X = storage.take(X, columns=[rest.index(j) for j in used])
+
+    columns = {table.title(j): cells[j] for j in texts if j != key and j not in used}
+    if not header and (last := table.title(table.width - 1)) in columns:
+        columns["label"] = columns.pop(last)
+        left_out.pop(last, None)
+        notes.append(f"{table.name}: the last column is text, so it is the label.")
+    left_out |= {table.title(j): "an id" for j in named if j != key and j not in reserved}
+    if left_out:
+        reasons = [f"{name} ({why})" for name, why in left_out.items()]
+        notes.append(f"{table.name}: not features: {listed(reasons, 12)}.")
+    if key is None:
+        notes.append(_NO_IDS.format(table.name))
+    ids = (
+        None if key is None else nodes if cells[key] == nodes else table.ids(cells[key], lines, key)
+    )
+    if ids and ids[-1].casefold() in ("total", "totals", "sum", "合计") and ids[-1] not in nodes:
+        raise table.error(lines[-1], key or 0, "this row looks like totals, not a node. Delete it.")
+    return NodeTable(ids, X, _feature_names(table, used), columns, lines, table.notes + notes)
+
+
+_NO_IDS = "{} has no id column, so its rows are taken as the nodes in natural order."
+
+
+def _settle_header(table: Table, nodes: list[str]) -> None:
+    if table.header and any(map(is_number, table.header)):
+        table.demote_header(nodes)
+    elif not table.header and table.width > 1 and dialect.counts(table.head[0].cells):
+        # pandas numbers the columns that have no names, which makes one row too many.
+        firsts = table.head_column(0)
+        has_ids = len(set(firsts).intersection(nodes)) >= len(firsts) - 1
+        if not has_ids and table.count_rows(len(nodes) + 1) == len(nodes) + 1:
+            table.promote_header()
+
+
+def _named_like_ids(table: Table, nodes: list[str]) -> list[int]:
+    """A column such as user_id, if it holds nodes."""
+    for j, name in enumerate(table.header or []):
+        if re.search(r"(_id|_ID| ID|[a-z]Id|[a-z]ID)$", name):
+            cells = table.head_column(j)
+            if len(set(cells)) == len(cells) and 2 * len(set(cells).intersection(nodes)) > min(
+                len(cells), len(nodes)
+            ):
+                return [j]
+    return []
+
+
+def _has_words(cells: list[str]) -> bool:
+    distinct = set(cells)
+    return all(map(is_missing, distinct)) or not all(
+        is_number(x) or is_missing(x) for x in distinct
+    )
+
+
+def _id_column(
+    table: Table, named: list[int], cells: dict[int, list[str]], nodes: Sequence[str]
+) -> int | None:
+    if len(named) == 1 and named != [0] and len(nodes) > len(set(nodes) - set(cells[named[0]])):
+        return named[0]
+    if named == [0]:
+        return 0
+    candidates = [*named, 0]
+    ids = {j: set(map(clean, cells[j])) for j in candidates}
+    lacking = {j: [node for node in nodes if node not in ids[j]] for j in candidates}
+    best = min(candidates, key=lambda j: len(lacking[j]))
+    rows = len(cells[0])
+    if best in named or (not lacking[0] and len(ids[0]) == rows):
+        return best
+    mostly_ids = 2 * len(lacking[0]) < len(nodes)
+    if (
+        mostly_ids
+        and (rows != len(nodes) or not any(map(is_number, ids[0])))
+        and len(ids[0]) > rows / 2
+    ):
+        return 0  # ids with a fault, which is then reported for what it is
+    if rows == len(nodes):
+        return None
+    raise GcntraceError(
+        f"{table.name} has {counted(rows, 'row')} for {counted(len(nodes), 'node')}, and no column "
+        "of ids. Name that column node or id, or give one row for each node."
+    )
+
+
+def _numeric(table: Table, columns: list[int], rows: int) -> tuple[list[int], dict[str, str]]:
+    """The columns that are features, and why each other one is not."""
+    used, left_out = [], {}
+    for j in columns:
+        tally = table.tallies.get(j) or Tally()
+        if 2 * tally.words > rows - tally.missing:
+            left_out[table.title(j)] = "text"
+        elif 2 * tally.missing > rows:
+            left_out[table.title(j)] = "mostly blank"
+        else:
+            used.append(j)
+    return used, left_out
+
+
+def _feature_names(table: Table, used: list[int]) -> list[str]:
+    if not table.header:
+        return [f"f{k}" for k in range(len(used))]
+    names = [clean(unguarded(table.title(j))) for j in used]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise GcntraceError(f"{table.name}: two columns are named {quoted(twice)}. Rename one.")
+    return names
+
+
+def _read_array(source: Source, nodes: Sequence[str], missing: str) -> NodeTable:
+    read = binary.read_npy if source.suffix == ".npy" else binary.read_matrix_market
+    X = binary.numbers(source, read(source))
+    X = X[:, None] if X.ndim == 1 else X
+    if X.ndim != 2 or X.shape[0] != len(nodes):
+        raise GcntraceError(
+            f"{source.name} has shape {X.shape}, but the graph has {counted(len(nodes), 'node')}. "
+            "Give one row for each node."
+        )
+    rows, columns, values = storage.entries(X)
+    bad = np.isinf(values) if missing != "error" else ~np.isfinite(values)
+    if bad.any():
+        k = int(bad.argmax())
+        fix = MISSING_FIX if np.isnan(values[k]) else "Give a finite number."
+        raise GcntraceError(f"{source.name}[{rows[k]}, {columns[k]}] is {values[k]}. {fix}")
+    names = [f"f{j}" for j in range(X.shape[1])]
+    return NodeTable(None, storage.compact(X), names, notes=[_NO_IDS.format(source.name)])
+
+
+def filled(X: Value, absent: int, missing: str) -> tuple[Value, list[str]]:
+    """X with `absent` more rows, and with those and its NaNs filled in by the rule."""
+    gaps = int(np.isnan(storage.stored(X)).sum()) if missing != "error" else 0
+    if not (gaps or absent):
+        return X, []
+    holes = storage.entrywise(lambda x: np.isnan(x).astype(float), X)
+    X = storage.entrywise(np.nan_to_num, X)
+    fill = np.zeros((1, X.shape[1]))
+    if missing == "mean":
+        fill = storage.total(X, 0) / np.maximum(X.shape[0] - storage.total(holes, 0), 1)
+        X = storage.add(X, storage.multiply(holes, fill))
+    X = storage.stack([X, storage.compact(np.broadcast_to(fill, (absent, X.shape[1])))])
+    what = "their column's mean" if missing == "mean" else "0"
+    return X, [f"Filled {counted(gaps + absent * X.shape[1], 'missing feature')} with {what}."]

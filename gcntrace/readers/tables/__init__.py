@@ -1,0 +1,1 @@
+"""Text tables: their dialect, their rows and their numbers."""

@@ -1,0 +1,296 @@
+"""How a text table is laid out, judged from its first lines: separator, header, first row."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from gcntrace.errors import GcntraceError, counted, quoted
+from gcntrace.readers.source import Source
+from gcntrace.readers.tables.numbers import is_missing, is_number
+from gcntrace.system import limits
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+MARKS = ("#", "%")
+HEAD_LINES, HEAD_CHARACTERS = 100, 60_000
+_KEPT_WHOLE = 1_000  # lines: past these, the head keeps few blank lines and comments
+_END = "\uffff"  # a row put after the text: an unclosed quote swallows it
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def extent(self) -> int:
+        """How many cells there are before the trailing blank ones."""
+        return next((j + 1 for j in reversed(range(len(self.cells))) if self.cells[j]), 0)
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it starts as a comment does."""
+        return self.cells[0].startswith(MARKS)
+
+    @property
+    def unmarked(self) -> list[str]:
+        return [self.cells[0].lstrip("#% "), *self.cells[1:]]
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+class Layout(NamedTuple):
+    separator: str
+    header: list[str] | None
+    width: int
+    head: list[Row]  # the first rows of data
+    first: Row  # the header as it was written, or the first row
+    notes: list[str]
+
+
+def split(lines: Sequence[str], separator: str, first: int, source: Source) -> Iterator[Row]:
+    """The rows that hold anything, with their true line numbers and their cells trimmed."""
+    return _split(lines, separator, range(first, first + len(lines)), source)
+
+
+def _split(
+    lines: Sequence[str], separator: str, numbers: Sequence[int], source: Source
+) -> Iterator[Row]:
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip(" ") for line in lines]
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE))
+    ended = (f"{line}\n" for line in (*lines, _END))
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+    start = 0
+    for cells in reader:
+        if reader.line_num > len(lines):
+            if cells != [_END]:
+                place = source.place(numbers[start])
+                raise UnclosedQuote(f"{place}: a quote opens and never closes.")
+        elif any(cells := [cell.strip() for cell in cells]):
+            yield Row(numbers[start], cells)
+        start = reader.line_num
+
+
+class UnclosedQuote(GcntraceError):
+    pass
+
+
+def is_comment(row: Row, width: int) -> bool:
+    """A name may start with # or %, so only a row that cannot be data is a comment."""
+    first = row.cells[0]
+    if row.filled > 1 and all(re.fullmatch(r"(:?-{3,}:?)?", cell) for cell in row.cells):
+        return True  # the rule under a Markdown table's header
+    return row.is_marked and (
+        len(row.cells) < min(width, 2)
+        or row.extent > width
+        or not first.strip("#%")
+        or first[1].isspace()
+    )
+
+
+def head_lines(source: Source) -> list[str]:
+    return list(_head(source).values())
+
+
+def _head(source: Source) -> dict[int, str]:
+    """The first lines by number. Millions of blank lines or comments may come between its rows."""
+    head: dict[int, str] = {}
+    above: deque[tuple[int, str]] = deque(maxlen=10)  # a comment just above a row may head it
+    rows = characters = 0
+    for first, text in source.chunks():
+        if text.isspace():
+            continue
+        for number, line in enumerate(text.split("\n")[:-1], first):
+            is_row = line[:2] not in ("# ", "% ", "#", "%") and bool(line.strip())
+            above.append((number, line))
+            if is_row or number <= _KEPT_WHOLE:
+                head.update(above)
+                above.clear()
+            if is_row:
+                rows, characters = rows + 1, characters + len(line)
+                if rows >= HEAD_LINES or (rows > 8 and characters > HEAD_CHARACTERS):
+                    return head
+    return head
+
+
+def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader) -> Layout:
+    head = _head(source)
+    declared = re.fullmatch(r'"?sep=([^"\w])"?\W*', head.get(1, ""), re.IGNORECASE)
+    if declared:
+        del head[1]
+    separator = declared[1] if declared else _separator(list(head.values()), source)
+    rows = _rows(head, separator, source)
+    start = _table_start(rows, separator, is_surely_header)
+    if start == len(rows):
+        raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
+
+    notes = []
+    if titles := [row for row in rows[:start] if not row.is_marked]:
+        text = quoted(" ".join(titles[0].cells).strip())
+        notes.append(f"{source.name}: skipped {counted(len(titles), 'line')} of title ({text}).")
+    first, *body = rows[start:]
+    body = [row for row in body if not is_comment(row, len(first.cells))]
+    top = first.unmarked
+    top = top[1:] if separator == " " and not top[0] and first.cells[0] else top
+    # R names no index column. Unquoted decimal commas also make rows longer, so ask for more signs.
+    if _has_row_names(top, body) and (separator != "," or '"' in head[first.line]):
+        top = ["", *top]
+    if not (has_usual_name(top) or _tops_numbers(top, body) or _has_corner(top, body)):
+        if first.is_marked:
+            notes.append(
+                f"{source.place(first.line)} fits the table, so it is a row, not a comment."
+            )
+        return Layout(
+            separator, None, max(row.extent for row in (first, *body)), [first, *body], first, notes
+        )
+    if not body:
+        raise GcntraceError(f"{source.name} has a header and no rows of data.")
+    width = Row(0, top).extent
+    width = min(len(top), max(width, *(row.extent for row in body)))
+    return Layout(separator, top[:width], width, body, first, notes)
+
+
+def _rows(head: dict[int, str], separator: str, source: Source) -> list[Row]:
+    # A quote in a comment opens nothing.
+    lines = [x.replace('"', "") if x.startswith(("# ", "% ")) else x for x in head.values()]
+    rows: list[Row] = []
+    try:
+        rows.extend(_split(lines, separator, list(head), source))
+    except UnclosedQuote:
+        if len(rows) < 2:  # else it may close past these lines, and reading will tell
+            raise
+    return rows
+
+
+def _separator(lines: list[str], source: Source) -> str:
+    """The one that cuts the most lines alike. Spaces come last, since names may hold them."""
+    data = [line for line in lines if line.strip() and not line.startswith(("# ", "% "))]
+    data = [line for line in data if line[0] not in "#%"] or data
+
+    def evenness(separator: str) -> float:
+        try:
+            rows = _rows(dict(enumerate(data, 1)), separator, source)
+        except UnclosedQuote:
+            return 0
+        if separator == "\t" and all(re.search(r"[,;]$|^\d+ +\d+$", row.cells[0]) for row in rows):
+            return 0  # tabs that pad a comma, or that are mixed with spaces
+        counts = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+        return (counts.total() + max(counts.values(), default=0) / 100) / max(len(rows), 1)
+
+    scores = {
+        separator: evenness(separator) for separator in SEPARATORS if separator in "".join(data)
+    }
+    spaces = scores.pop(" ", 0) or (evenness(" ") if "\t" in scores else 0)
+    best = max(scores, key=scores.__getitem__, default=",")
+    prefers_spaces = _commas_are_decimal(data) if best == "," else best == "\t" and _is_mixed(data)
+    return " " if spaces >= 0.5 and (prefers_spaces or scores.get(best, 0) < 0.5) else best
+
+
+def _commas_are_decimal(lines: list[str]) -> bool:
+    """As in `a b 0,5`."""
+    return all(
+        re.fullmatch(r"(\S+ +){2,}-?\d+,\d+", line.strip()) and not re.search(r",\D|\D,", line)
+        for line in lines
+        if "," in line
+    )
+
+
+def _is_mixed(lines: list[str]) -> bool:
+    """Whether the words line up where the tabs do not, and not just because of a title."""
+    words, tabs = {len(line.split()) for line in lines}, [line.count("\t") for line in lines]
+    return len(words) == 1 and len(set(tabs)) > 1 and set(tabs[1:]) != {words.pop() - 1}
+
+
+def _table_start(rows: list[Row], separator: str, is_surely_header: IsHeader) -> int:
+    """The index of the header or the first row, past any title and comments."""
+    widths = Counter(row.extent for row in reversed([x for x in rows if not x.is_marked] or rows))
+    width = max(widths, key=widths.__getitem__, default=0)
+
+    # A row with the usual names is the header, if what stands above it is unlike the table.
+    for index, row in enumerate(rows[:30]):
+        if row.filled < 2 or not is_surely_header(row.cells):
+            continue
+        if row.is_marked:
+            names = row.extent - (separator == " " and row.cells[0] in MARKS)
+            fits = names == width or (names > width and separator != " ")
+            if not fits or any(is_surely_header(x.cells) for x in rows[index + 1 : index + 2]):
+                continue
+        above = [x for x in rows[:index] if not x.is_marked]
+        if all(x.filled < row.filled for x in above) or above[-1].line < row.line - 1:
+            return index
+
+    for index, row in enumerate(rows):
+        below = rows[index + 1 :]
+        if not row.is_marked:
+            if not _is_title(row, below, width, separator):
+                return index
+        elif row.extent == width and not (below and is_comment(below[0], width)):
+            is_header = separator != " " and width > 1 and _tops_numbers(row.unmarked, below)
+            if is_header or not is_comment(row, width):
+                return index
+    return len(rows)
+
+
+def _is_title(row: Row, below: list[Row], width: int, separator: str) -> bool:
+    if not below or all(not cell or is_number(cell) for cell in row.cells):
+        return False
+    if row.filled == 1 < width:  # unless it is a row with a cell missing, or names one column
+        is_name = any(row.cells[row.extent - 1] in x.cells for x in below)
+        return not is_name and not (row.extent == width == 2)
+    if separator == " " and row.extent > width + 1:
+        return True
+    gap = next((k for k, x in enumerate(below[:8]) if x.line > row.line + k + 1), None)
+    return gap is not None and _tops_numbers(below[gap].cells, below[gap + 1 :])
+
+
+def _column(rows: list[Row], j: int) -> list[str]:
+    return [row.cells[j] for row in rows if j < len(row.cells) and not is_missing(row.cells[j])]
+
+
+def counts(cells: Sequence[str]) -> bool:
+    """Whether the cells are 0, 1, 2, … or 1, 2, 3, …, as columns without names are headed."""
+    return any(list(cells) == [str(k + start) for k in range(len(cells))] for start in (0, 1))
+
+
+def is_word(cell: str) -> bool:
+    return not (is_missing(cell) or is_number(cell))
+
+
+def _tops_numbers(top: list[str], body: list[Row]) -> bool:
+    """Whether text stands above a numeric column, and the row is not data with a bad cell."""
+
+    def numeric(j: int) -> bool:
+        cells = _column(body, j)
+        return top[j] not in cells and sum(map(is_number, cells)) > len(cells) / 2
+
+    if not any(is_word(cell) and numeric(j) for j, cell in enumerate(top)):
+        return False
+    ends = {cell for j in (0, 1) for cell in _column(body, j)}
+    names_nodes = any(is_word(cell) and cell in ends for cell in top[:2])
+    return not names_nodes or not any(map(is_word, _column(body, 1)))  # or labels a matrix
+
+
+def _has_corner(top: list[str], body: list[Row]) -> bool:
+    """Whether a blank cell has distinct names beside it and below it, as pandas writes."""
+    beside = top[1 : Row(0, top).extent]
+    below = [row.cells[0] for row in body]
+    return not top[0] and all(x and all(x) and len(set(x)) == len(x) for x in (beside, below))
+
+
+def _has_row_names(top: list[str], body: list[Row]) -> bool:
+    names = {row.cells[0] for row in body}
+    longer = all(len(row.cells) == len(top) + 1 for row in body)
+    reaches = any(row.extent > len(top) for row in body)
+    return (
+        longer
+        and reaches
+        and len(names) == len(body)
+        and (any(map(is_word, top)) or names <= set(top))
+    )

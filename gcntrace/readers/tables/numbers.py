@@ -1,0 +1,104 @@
+"""Cells to numbers, with a record of those that are not."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.graph.names import MISSING
+
+PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+INTEGER = re.compile(r"0|-?[1-9][0-9]*")  # as Python would write it
+_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_GROUPED = re.compile(r"[-+]?[0-9]{1,3}([,.' ’][0-9]{3})+([.,][0-9]+)?")
+_INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+
+
+def _typed(cell: str) -> str:
+    """Full-width digits, no-break spaces and the true minus sign as their ASCII forms."""
+    return cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
+
+
+def is_number(cell: str) -> bool:
+    """Whether it was meant as one, even if it cannot be used."""
+    text = _typed(cell)
+    return any(form.fullmatch(text) for form in (PLAIN, _COMMA, _GROUPED, _INFINITE))
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in MISSING
+
+
+class Found(NamedTuple):
+    line: int
+    text: str
+    problem: str = ""
+
+
+class Tally:
+    """What one column has held besides plain numbers. Those cells are read as NaN."""
+
+    def __init__(self) -> None:
+        self.missing = self.words = 0
+        self.first_missing: Found | None = None
+        self.first_bad: Found | None = None
+        self.first_comma: Found | None = None
+        self.has_points = False
+        self.comma_is_decimal = False  # some cell, such as 1,5, can mean nothing else
+
+    def parse(self, cells: Sequence[str], lines: Array, blank: float = math.nan) -> Array:
+        joined = "".join(cells)
+        if joined.isascii() and "_" not in joined:
+            with suppress(ValueError):
+                numbers = np.array(cells, float)
+                if np.isfinite(numbers).all():
+                    self.has_points |= "." in joined
+                    return numbers
+        pairs = zip(map(str.strip, cells), lines.tolist(), strict=True)
+        return np.array([self._one(cell, line, blank) for cell, line in pairs], float)
+
+    def _one(self, cell: str, line: int, blank: float) -> float:
+        text = _typed(cell)
+        if not text and not math.isnan(blank):
+            return blank
+        if is_missing(text):
+            self.missing += 1
+            self.first_missing = self.first_missing or Found(line, cell)
+            return math.nan
+        if _COMMA.fullmatch(text):
+            self.first_comma = self.first_comma or Found(line, cell)
+            self.comma_is_decimal |= not _MAYBE_THOUSANDS.fullmatch(text)
+            text = text.replace(",", ".")
+        elif PLAIN.fullmatch(text):
+            self.has_points |= "." in text
+        if PLAIN.fullmatch(text) and math.isfinite(number := float(text)):
+            return number
+        if _GROUPED.fullmatch(text):
+            problem = "has thousands separators. Save the numbers without them."
+        elif is_number(text):
+            problem = "is infinite. Give a finite number."
+        else:
+            problem = "is not a number. Correct it."
+            self.words += 1
+        self.first_bad = self.first_bad or Found(line, cell, problem)
+        return math.nan
+
+    def problem(self, commas_are_decimal: bool) -> Found | None:
+        """The first cell that stops this column from being read as numbers."""
+        if self.first_bad or not self.first_comma:
+            return self.first_bad
+        if self.has_points:
+            doubt = "has a comma, but other numbers in the column have a point. Use one of them."
+        elif not commas_are_decimal:
+            doubt = "could have a decimal comma or a thousands comma. Write it with neither."
+        else:
+            return None
+        return self.first_comma._replace(problem=doubt)

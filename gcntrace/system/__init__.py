@@ -1,0 +1,1 @@
+"""What any long-running program needs: files, threads, limits and progress."""

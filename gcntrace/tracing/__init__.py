@@ -1,0 +1,1 @@
+"""A formula with its values, and what there is to say of it."""

@@ -1,0 +1,70 @@
+"""Finding the cell that `--explain` names, and what there is to say about it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.evaluation import Values
+from gcntrace.algebra.explain import Shares, arithmetic, shares
+from gcntrace.algebra.steps import Step
+from gcntrace.algebra.terms import Arithmetic, Cell
+from gcntrace.errors import GcntraceError, nearest, quoted
+from gcntrace.graph.names import clean
+
+
+class Explanation(NamedTuple):
+    cell: Cell
+    value: float
+    arithmetic: Arithmetic | None  # None for a number that was given
+    shares: Shares | None  # None unless the cell is a node's value
+
+    @property
+    def by_node(self) -> dict[str, float]:
+        """What each node adds to the value, leaving out those that add nothing."""
+        return self.shares.named() if self.shares else {}
+
+    @property
+    def bias(self) -> float:
+        return self.shares.bias if self.shares else 0.0
+
+
+def explain(step: Step, place: str, values: Values) -> Explanation:
+    cell = _, i, j = _find(step, place)
+    split = None
+    if step.rows.is_nodes != step.columns.is_nodes:
+        node, column, axis = (i, j, step.columns) if step.rows.is_nodes else (j, i, step.rows)
+        split = shares(step, node, np.eye(1, axis.size, column)[0], values)
+    working = None if step.is_given else arithmetic(cell, values)
+    return Explanation(cell, float(values[step][i, j]), working, split)
+
+
+def _find(step: Step, place: str) -> Cell:
+    parts = place.split(",")
+    if len(parts) == 1 and (step.rows is SINGLE or step.columns is SINGLE):
+        parts = ["0", place or "0"] if step.rows is SINGLE else [place, "0"]
+    if len(parts) < 2:
+        example = f"{step.key}:{step.rows.labels[0]},{step.columns.labels[0]}"
+        raise GcntraceError(f"--explain takes KEY:ROW,COLUMN, such as {example}.")
+    # A label may hold commas itself, so try each as the divider.
+    pairs = [(clean(",".join(parts[:k])), clean(",".join(parts[k:]))) for k in range(1, len(parts))]
+    for row, column in pairs:
+        i, j = _position(step.rows, row), _position(step.columns, column)
+        if i is not None and j is not None:
+            return Cell(step, i, j)
+    row, column = pairs[-1]
+    side, axis, name = "column", step.columns, column
+    if _position(step.rows, row) is None:
+        side, axis, name = "row", step.rows, row
+    raise GcntraceError(f"{step.key} has no {side} {quoted(name)}. {nearest(name, axis.labels)}")
+
+
+def _position(axis: Axis, name: str) -> int | None:
+    if name in axis.labels:
+        return axis.labels.index(name)
+    is_position = name.isdecimal() and len(name) < 12 and int(name) < axis.size
+    if is_position and not any(label.isdecimal() for label in axis.labels):
+        return int(name)
+    return None

@@ -1,0 +1,198 @@
+"""A trace: a formula together with its values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.evaluation import ExactValues, Values
+from gcntrace.algebra.steps import Step, downstream, walk
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.errors import GcntraceError, nearest, quoted
+from gcntrace.graph.graph import Graph
+from gcntrace.models.model import Model
+from gcntrace.system import limits
+from gcntrace.tracing.explanation import Explanation, explain
+from gcntrace.tracing.remarks import Remarks
+from gcntrace.tracing.view import Shown, View
+
+SMALL = 12  # nodes: up to here matrices are shown whole, and Â exactly
+_KEPT_CELLS = 20_000_000  # a larger trace keeps only the values that later steps need
+
+
+class UnknownKey(GcntraceError, KeyError):
+    """So that a Trace behaves like any mapping, and still says what was meant."""
+
+    __str__ = GcntraceError.__str__
+
+
+class Trace(Shown, Mapping[str, "Matrix"]):
+    """An ordered, read-only mapping from each step's key to its Matrix."""
+
+    kind = "trace"
+
+    def __init__(
+        self,
+        graph: Graph,
+        model: Model,
+        outputs: Sequence[Step],
+        values: Values,
+        *,
+        notes: Sequence[str] = (),
+        exact: bool | None = None,
+        view: View | None = None,
+    ) -> None:
+        self.graph, self.model, self.numbers = graph, model, values
+        self.view = view or View()
+        self.order = walk(outputs)
+        self.steps = {step.key: step for step in self.order if step.key}
+        self.opening_notes = [*graph.notes, *notes]
+        self.inputs = list(graph.origin.files)
+        self.significant: dict[str, int] = {}  # steps that need more digits than the rest
+        self.remarks = Remarks(graph, model, self.steps, values, exact=bool(exact))
+        self.wants_exact = exact
+        self._exact = ExactValues(values, limits.EXACT_WORK if exact else limits.EXACT_WORK_UNASKED)
+        cells = sum(math.prod(x.shape) for x in self.steps.values() if x.rows is not x.columns)
+        self._is_large = cells > _KEPT_CELLS
+        self._can_be_exact = len(graph.nodes) <= limits.EXACT_NODES and cells <= limits.EXACT_CELLS
+        if exact and not self._can_be_exact:
+            raise GcntraceError(
+                f"this is too large for --exact, which takes up to {limits.EXACT_NODES} nodes and "
+                f"{limits.EXACT_CELLS:,} cells; it has {len(graph.nodes):,} and {cells:,}. "
+                "Drop --exact."
+            )
+        if not self._is_large:
+            list(self.sweep())
+
+    @property
+    def trace(self) -> Trace:  # type: ignore[override]
+        return self
+
+    def __getitem__(self, key: str) -> Matrix:
+        return Matrix(self, self.step(key))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.steps)
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.steps
+
+    def __repr__(self) -> str:
+        return f"<Trace of {self.graph.describe()}: {', '.join(self.steps)}>"
+
+    def step(self, key: str) -> Step:
+        if key not in self.steps:
+            raise UnknownKey(
+                f"there is no step {quoted(str(key))}. {nearest(str(key), list(self))}"
+            )
+        return self.steps[key]
+
+    def selected(self, view: View) -> list[Step]:
+        """The steps that `--show` asks for, in the trace's order."""
+        if view.show is None:
+            return list(self.steps.values())
+        keys = view.show.split(",") if isinstance(view.show, str) else view.show
+        chosen = {self.step(key.strip()) for key in keys if key.strip() not in ("none", "")}
+        return [step for step in self.steps.values() if step in chosen]
+
+    def sweep(self) -> Iterator[Step]:
+        """Compute and yield each step in turn. A large trace frees what it has finished with."""
+        steps = list(self.steps.values())
+        needed_until: dict[Step, int] = {}
+        for place, step in enumerate(steps if self._is_large else ()):
+            needed_until |= dict.fromkeys(named_operands(step), place)
+        for place, step in enumerate(steps):
+            self.remarks.observe(step)
+            yield step
+            if self._is_large:
+                self.numbers.keep_only(x for x, last in needed_until.items() if last > place)
+
+    def value(self, step: Step) -> Value:
+        if step.key in self.steps and step not in self.remarks.notes:
+            next((x for x in self.sweep() if x is step), None)  # overflow is met in order
+        return self.numbers[step]
+
+    @property
+    def notes(self) -> list[str]:
+        """The decisions taken in reading, then the remarks on each step."""
+        remarks = self.remarks.notes
+        if len(remarks) < len(self.steps):
+            list(self.sweep())
+        return [*self.opening_notes, *(note for notes in remarks.values() for note in notes)]
+
+    @cached_property
+    def from_features(self) -> set[Step]:
+        """The steps that depend on more than the graph."""
+        return downstream(self.order, lambda x: x.is_given and x.key not in ("A", "I"))
+
+    def exact(self, step: Step, *, anywhere: bool = False) -> Array | None:
+        """The step in exact numbers: by default only Â and what leads to it, on a small graph."""
+        small = self._can_be_exact and len(self.graph.nodes) <= SMALL
+        by_default = small and (anywhere or step not in self.from_features)
+        wanted = by_default if self.wants_exact is None else self.wants_exact
+        return self._exact[step] if wanted else None
+
+    def explain(self, key: str, row: object = None, column: object = None) -> Explanation:
+        """Why a cell holds its number: `explain("H1", 0, 0)` or `explain("H1:0,0")`."""
+        key, _, place = key.partition(":")
+        step = self.step(key.strip())
+        self.value(step)
+        return explain(step, place if row is None else f"{row},{column}", self.numbers)
+
+
+def named_operands(step: Step) -> list[Step]:
+    """The nearest steps with a key that this one is computed from."""
+    found, pending = [], list(step.operands[::-1])
+    while pending:
+        if (operand := pending.pop()).key:
+            found.append(operand)
+        else:
+            pending += operand.operands[::-1]
+    return list(dict.fromkeys(found))
+
+
+class Matrix(Shown):
+    """One step of a trace. `np.asarray` gives it as a dense array."""
+
+    kind = "matrix"
+
+    def __init__(self, trace: Trace, step: Step) -> None:
+        self.trace, self.step = trace, step
+        self.key, self.symbol, self.shape = step.key, step.symbol, step.shape
+        self.view = View(digits=trace.view.digits, full=trace.view.full)
+
+    @property
+    def formula(self) -> str:
+        return self.step.formula
+
+    @property
+    def rows(self) -> Sequence[str]:
+        return self.step.rows.labels
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.step.columns.labels
+
+    @property
+    def values(self) -> Value:
+        """A copy: a NumPy array, or a SciPy CSR array where the matrix is large and sparse."""
+        return storage.take(self.trace.value(self.step)).copy()
+
+    @property
+    def exact(self) -> list[list[str]] | None:
+        surds = self.trace.exact(self.step)
+        return None if surds is None else [list(map(str, row)) for row in surds]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(storage.dense(self.trace.value(self.step)), dtype)
+
+    def __repr__(self) -> str:
+        return f"<Matrix {self.key} {self.shape[0]}×{self.shape[1]}: {self.formula}>"

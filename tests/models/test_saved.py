@@ -1,0 +1,76 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import communities, some
+from numpy.testing import assert_allclose, assert_array_equal
+
+import gcntrace
+
+VERSION_1 = Path(__file__).parent.parent / "golden"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"model": "laplacian"}, {"normalized": True}, {"model": "gcn"}, {"model": "appnp"}],
+    ids=str,
+)
+def test_a_saved_model_applies_without_labels_and_finds_its_features_by_name(options):
+    graph, truth = communities(0, 30)
+    fit = gcntrace.fit(graph, labels=some(truth, 6), epochs=10, save="m.npz", **options)
+    other = gcntrace.Graph(
+        graph.adjacency,
+        np.c_[truth, graph.features[:, ::-1]],
+        feature_names=["new", "f3", "f2", "f1", "f0"],
+    )
+    again = gcntrace.fit(other, weights="m.npz", epochs=0)
+    assert_allclose(again.probabilities, fit.probabilities, atol=1e-12)
+    assert again.classes == fit.classes
+    assert not any(row.given for row in again.labels)
+    resumed = gcntrace.fit(graph, labels=some(truth, 6), weights="m.npz", epochs=5)
+    assert np.mean(resumed.losses) < fit.losses[0]
+
+
+def test_forward_uses_the_stored_scaling_and_activations():
+    fit = gcntrace.fit(model="gcn", activation="tanh", epochs=10, save="m.npz")
+    assert_array_equal(gcntrace.forward(fit.trace.graph, weights="m.npz")["H2"], fit.trace["H2"])
+    one = gcntrace.Graph([[0]], fit.trace.graph.features[:1], feature_names="RGB")
+    assert_array_equal(gcntrace.forward(one, weights="m.npz")["H0"], fit.trace["H0"].values[:1])
+
+
+def test_a_fits_npz_serves_as_a_model_too():
+    fit = gcntrace.fit()
+    fit.save("all.npz")
+    assert gcntrace.fit(weights="all.npz", epochs=0).labels == fit.labels
+
+
+@pytest.mark.parametrize("kind", ["laplacian", "gcn", "appnp"])
+def test_version_1_files_still_give_their_answers(kind):
+    expected = json.loads((VERSION_1 / "models-v1.json").read_text())[kind]
+    fit = gcntrace.fit(weights=VERSION_1 / f"{kind}-v1.npz", epochs=0)
+    assert_allclose(fit.probabilities[:, 1], expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"format_version": 2}, "newer gcntrace"),
+        ({"format_version": "x"}, "damaged"),
+        ({"model": "{"}, "damaged"),
+        ({"model": '{"kind": "gcn", "features": 3}'}, "damaged"),
+        ({"W1": np.zeros((2, 2))}, "damaged (W1 is not a finite 16×2"),
+        ({"W1": None}, "damaged (it lacks 'W1')"),
+    ],
+)
+def test_a_damaged_or_newer_file(cli, change, words):
+    with np.load(VERSION_1 / "gcn-v1.npz") as file:
+        np.savez("m.npz", **{key: x for key, x in (dict(file) | change).items() if x is not None})
+    assert words in cli.error("fit --epochs 0 --weights m.npz")
+
+
+def test_a_cut_file_and_missing_features(cli, write):
+    assert "damaged" in cli.error(
+        "fit --weights", write("m.npz", (VERSION_1 / "gcn-v1.npz").read_bytes()[:900])
+    )
+    assert "lacks: R, G, B" in cli.error("forward --weights", VERSION_1 / "gcn-v1.npz")
