@@ -12,12 +12,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.laplacian.powers import Powers, default_k
 from gcntrace.models.model import Model
+from gcntrace.models.options import ModelOptions
+from gcntrace.models.presets import LAPLACIAN
 from gcntrace.readers import samples
 from gcntrace.readers.loading import load
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
-from gcntrace.tracing.inputs import Layers, bind, default_k, feature_notes, forward_model
+from gcntrace.tracing.inputs import bind, feature_notes, forward_model
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Showing, View
 
@@ -59,12 +62,19 @@ def forward(
     (3, 2)
     """
     graph, view = _inputs(graph, "graph", options, seed, progress)
-    layers = Layers(dims, init, weights, activation, last_activation, convention)
-    graph, model, found = forward_model(graph, layers, seed)
+    settings = ModelOptions(
+        dims=dims,
+        init=init,
+        weights=weights,
+        activation=activation,
+        last_activation=last_activation,
+        convention=convention,
+    )
+    graph, model, found = forward_model(graph, settings, seed)
     formula = model.formula(graph.node_axis)
     values = bind(graph, formula, found.arrays)
-    notes = [*feature_notes(graph), *found.notes]
-    if found.notes and not last_activation and model.last_activation != "none":
+    notes = [*feature_notes(graph), *found.notes, *model.notes(graph)]
+    if found.notes and not last_activation and model.ending != "none":
         notes.append("Most libraries' models end without an activation: --last-activation none.")
     trace = Trace(graph, model, formula, values, notes=notes, exact=exact, view=view)
     trace.inputs += found.files
@@ -89,7 +99,7 @@ def laplacian(
     """
     graph, view = _inputs(graph, "colors", options, seed, progress)
     K, notes = default_k(graph, whole_powers=True) if k is None else (k, [])
-    model = Model("laplacian", graph.feature_names, k=K, normalized=normalized)
+    model = Model(preset=LAPLACIAN, features=graph.feature_names, layers=(Powers(K, normalized),))
     formula = model.formula(graph.node_axis)
     notes = [*feature_notes(graph), *notes]
     return Trace(
@@ -136,8 +146,21 @@ def fit(
             f"--labels took {labels} as its value, so there is no graph. Put the graph first: "
             f"gcntrace fit {labels} --labels, or gcntrace fit GRAPH --labels {labels}"
         )
-    layers = dims, init, weights, activation, last_activation, convention
-    settings = candidates.Options(*layers, model, k, normalized, epochs, lr, scale, seed)
+    settings = candidates.Options(
+        dims=dims,
+        init=init,
+        weights=weights,
+        activation=activation,
+        last_activation=last_activation,
+        convention=convention,
+        k=k,
+        normalized=normalized or None,
+        model=model,
+        epochs=epochs,
+        lr=lr,
+        scale=scale,
+        seed=seed,
+    )
     if save is not None:
         require_writable(save)
         if not str(save).lower().endswith(".npz"):
@@ -176,8 +199,15 @@ def check(
     from gcntrace.checking.diagnosis import diagnose
 
     graph, view = _inputs(graph, "graph", options, seed, progress)
-    layers = Layers(dims, init, weights, activation, last_activation, convention)
-    return diagnose(graph, against, layers, seed=seed, exact=exact, view=view, progress=progress)
+    settings = ModelOptions(
+        dims=dims,
+        init=init,
+        weights=weights,
+        activation=activation,
+        last_activation=last_activation,
+        convention=convention,
+    )
+    return diagnose(graph, against, settings, seed=seed, exact=exact, view=view, progress=progress)
 
 
 def _require_showable(trace: Trace, view: View) -> None:
@@ -190,8 +220,8 @@ def _require_showable(trace: Trace, view: View) -> None:
 def _inputs(
     graph: Any, sample: str, options: Common, seed: int, progress: Progress, labels: Any = None
 ) -> tuple[Graph, View]:
-    for name in options.keys() - Common.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {name!r}")
+    if unknown := options.keys() - Common.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if seed < 0:
         raise GcntraceError(f"--seed must be 0 or more, not {seed}.")
     reading: dict[str, Any] = dict(options)

@@ -27,6 +27,14 @@ def listed(names: Collection[str], most: int = 6) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
+def by(shape: Sequence[int]) -> str:
+    """
+    >>> by((3, 2))
+    '3×2'
+    """
+    return "×".join(map(str, shape))
+
+
 def clipped(text: str, most: int = 40) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 

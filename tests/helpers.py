@@ -1,6 +1,9 @@
 """What several test files need: random graphs, outside data, and optional tools."""
 
+import importlib
+import math
 import os
+import pkgutil
 import shutil
 import warnings
 from pathlib import Path
@@ -9,6 +12,8 @@ import numpy as np
 import pytest
 
 import gcntrace
+from gcntrace.algebra.operations.base import Operation
+from gcntrace.algebra.terms import Call
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "samples"
@@ -89,3 +94,36 @@ def edges_of(graph):
     pairs = zip(*np.nonzero(A if graph.directed else np.triu(A)), strict=True)
     arrange = tuple if graph.directed else sorted
     return {"-".join(arrange([graph.nodes[i], graph.nodes[j]])): A[i, j] for i, j in pairs}
+
+
+def operations():
+    """Every class of operation in gcntrace.algebra."""
+    kinds = set()
+    for module in pkgutil.walk_packages(gcntrace.algebra.__path__, "gcntrace.algebra."):
+        members = vars(importlib.import_module(module.name)).values()
+        kinds |= {x for x in members if isinstance(x, type) and issubclass(x, Operation)}
+    return kinds
+
+
+SCALAR = {
+    "": lambda x: x,
+    "ReLU": lambda x: max(x, 0),
+    "positive": lambda x: float(x > 0),
+    "nonzero": lambda x: float(x != 0),
+    "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
+    "tanh": math.tanh,
+    "exp": math.exp,
+    "ln": math.log,
+    "abs": abs,
+    "1/": lambda x: 1 / x,
+    "1/√": lambda x: x**-0.5,
+}
+
+
+def recomputed(working, values):
+    def factor(x):
+        if isinstance(x, Call):
+            return SCALAR[x.function](recomputed(x.argument, values))
+        return values[x.step][x.row, x.column]
+
+    return sum(term.sign * math.prod(map(factor, term.factors)) for term in working.terms)

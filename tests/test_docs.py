@@ -2,12 +2,21 @@
 
 import re
 import shlex
+from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import ROOT, UPDATE, pyg
 
-from gcntrace.checking.mistakes import MISTAKES
+import gcntrace
+from gcntrace.checking.mistakes import known_mistakes
 from gcntrace.cli import main
+from gcntrace.layers import LAYERS
+from gcntrace.layers.activations import ACTIVATIONS
+from gcntrace.models import saved
+from gcntrace.models.initial import initial_weights
+from gcntrace.models.model import Model
+from gcntrace.models.presets import LIST
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"```(console|python)\n(.*?)```", re.DOTALL)
@@ -68,4 +77,28 @@ def test_the_readmes_table_of_commands_runs(cli, write):
 
 
 def test_every_mistake_is_documented():
-    assert all(f"`{mistake.id}`" in read(ROOT / "docs" / "check.md") for mistake in MISTAKES)
+    assert all(
+        f"`{mistake.id}`" in read(ROOT / "docs" / "check.md")
+        for mistake in known_mistakes(LAYERS.values())
+    )
+
+
+def test_the_architectures_new_layer_needs_only_its_place_in_the_list(monkeypatch):
+    (code,) = [x for _, x in BLOCK.findall(read(ROOT / "docs/architecture.md")) if "Weighted" in x]
+    exec(code, defined := {})
+    monkeypatch.setitem(LAYERS, "contrast", defined["Contrast"])
+    layers = defined["Contrast"](width=2, bias=True, share=0.5), ACTIVATIONS["softmax"]()
+    model = Model(preset=LIST, features=tuple("RGB"), layers=layers, classes=("0", "1"))
+    np.savez("start.npz", **saved.to_arrays(model, initial_weights(model, 0, seed=0)))
+
+    fit = gcntrace.fit(weights="start.npz", epochs=20, lr=1e-4, backward=True, save="m.npz")
+    assert fit.trace["Loss"].values[0, 0] < np.log(2)
+    trace = gcntrace.forward(fit.trace.graph, weights="m.npz")
+    m = {key: matrix.values for key, matrix in trace.items()}
+    expected = (m["H0"] - 0.5 * m["A_hat"] @ m["H0"]) @ fit.weights["W0"] + fit.weights["b0"]
+    np.testing.assert_allclose(m["Z1"], expected)
+    found = trace.explain("Z1:x1,0")
+    assert sum(found.by_node.values()) + found.bias == pytest.approx(expected[0, 0])
+    for ending in ("txt", "md", "tex", "html", "json"):
+        trace.save(f"out.{ending}")
+        assert "C0" in read(Path(f"out.{ending}"))

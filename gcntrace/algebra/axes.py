@@ -24,4 +24,4 @@ class Axis:
 
 
 SINGLE = Axis("single", 1)
-"""The short side of a row, a column or a scalar. It stretches to fit the other operand."""
+"""The short side of a row, a column or a scalar. It is broadcast to fit the other operand."""

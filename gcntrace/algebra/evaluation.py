@@ -9,7 +9,8 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.exact import NotExact
-from gcntrace.algebra.operations.arithmetic import Input, Product
+from gcntrace.algebra.operations.arithmetic import Product
+from gcntrace.algebra.operations.base import Input
 from gcntrace.algebra.steps import Step, downstream, walk
 from gcntrace.algebra.storage import Array, Value
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from gcntrace.algebra.operations.functions import Same
+from gcntrace.algebra.operations.entrywise import Same
+from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import ONE, Step, downstream, walk
 
 
@@ -23,7 +24,8 @@ def gradients(output: Step, sources: Collection[Step], seed: Step = ONE) -> dict
         G = sums.pop(step)
         if step.key and step is not output:
             G = G.apply(Same()) if G.symbol else G
-            G = G.named(f"d{step.key}", f"d{step.symbol}", f"∂{output.symbol}/∂{step.symbol}")
+            title = f"∂{output.symbol}/∂{step.symbol}"
+            G = G.named(f"d{step.key}", f"d{step.symbol}", title, role=Role.GRADIENT)
         found[step] = G
         for index, operand in enumerate(step.operands):
             if operand in reached and (part := step.operation.gradient(step, G, index)):

@@ -1,21 +1,16 @@
-"""Rewrites that give a formula's numbers for less work. The maths stays the same."""
+"""Taking a formula's products in a cheaper order. The maths stays the same."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Mapping
 
-import numpy as np
-
-from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.evaluation import Values, changes_with
-from gcntrace.algebra.operations.arithmetic import Input, Product, Transpose
+from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Transpose
 from gcntrace.algebra.operations.learning import Combination
-from gcntrace.algebra.steps import Step, make, rewrite, walk
-from gcntrace.algebra.storage import Array, Value
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Outside, Step, make, rewrite, walk
 
-MOST_ROWS = 0.75  # past this share of the nodes, picking rows costs more than it saves
+_RESULTS = Role.FEATURES, Role.SCORE, Role.HIDDEN
 
 
 def weights_first(output: Step, *, always: bool = False) -> Step:
@@ -27,99 +22,49 @@ def weights_first(output: Step, *, always: bool = False) -> Step:
         left, right = step.operands
         flipped = isinstance(right.operation, Transpose) and step.columns.is_nodes
         H, W = (right.T, left.T) if flipped else (left, right)  # W Sᵀ is (S Wᵀ)ᵀ
-        if not _mixed(H) or W.rows.is_nodes or not (always or W.shape[1] < W.shape[0]):
+        if W.rows.is_nodes or not (always or W.shape[1] < W.shape[0]):
             return step
-        result = _times_early(H, W)
-        result = make(Transpose(), result) if flipped else result
-        return result.named(step.key, step.symbol, step.title)
+        chain = _chain(H, through_results=always)
+        if not any(chain.values()):
+            return step
+        result = _times_early(H, W, chain)
+        return (make(Transpose(), result) if flipped else result).named_like(step)
 
     return rewrite([output], change)[output]
 
 
-def _mixed(step: Step) -> tuple[Step, ...]:
-    """The operands whose rows this step mixes, if it treats every column alike."""
-    if isinstance(step.operation, Product):
-        return step.operands[1:] if step.operands[1].rows.is_nodes else ()
-    return step.operands[1:] if isinstance(step.operation, Combination) else ()
+def _passes(step: Step) -> list[Step]:
+    """The operands that W can be applied to instead, since the step treats every column alike."""
+    operation, operands = step.operation, step.operands
+    wide = [x for x in operands if x.columns is not SINGLE]
+    if isinstance(operation, Product):
+        return [operands[1]] if operands[1].rows.is_nodes else []
+    if isinstance(operation, Combination):
+        return list(operands[1:])
+    if isinstance(operation, Sum) and len(wide) == 2:
+        return wide
+    return wide if isinstance(operation, Hadamard) and len(wide) == 1 else []
 
 
-def _times_early(H: Step, W: Step) -> Step:
-    """H W, with W applied before any mixing."""
-    chain, pending = set(), [H]
+def _chain(H: Step, *, through_results: bool) -> dict[Step, list[Step]]:
+    """Each step that W passes or stops at. An earlier layer's result is there to be reused."""
+    chain: dict[Step, list[Step]] = {}
+    pending = [H]
     while pending:
-        if (step := pending.pop()) not in chain:
-            chain.add(step)
-            pending += _mixed(step)
+        step = pending.pop()
+        if step not in chain:
+            chain[step] = _passes(step) if through_results or step.role not in _RESULTS else []
+            pending += chain[step]
+    return chain
+
+
+def _times_early(H: Step, W: Step, chain: Mapping[Step, list[Step]]) -> Step:
+    """H W, with W applied before any mixing."""
     new: dict[Step, Step] = {}
-    for step in filter(chain.__contains__, walk([H])):
-        mixed = [new[operand] for operand in _mixed(step)]
-        new[step] = make(step.operation, step.operands[0], *mixed) if mixed else step @ W
-    return new[H]
-
-
-def only_rows(
-    output: Step, rows: Array, values: Values, changing: Collection[str]
-) -> tuple[Step, Values]:
-    """A formula for these rows of the output, which touches only their receptive field."""
-    order = walk([output])
-    live = changes_with(order, changing)
-    size = output.rows.size
-    wanted: dict[Step, list[Array | None]] = {output: [rows]}
-    kept: dict[Step, Array | None] = {}  # the rows that each step computes; None for all
-    asked: dict[Step, list[Array | None]] = {}  # the rows that it needs of each operand
-    pieces: dict[str, Value] = {}
-    axes: dict[int, Axis] = {}
-
-    def axis(positions: Array | None) -> Axis:
-        if positions is None:
-            return output.rows
-        return axes.setdefault(id(positions), Axis("node", len(positions)))
-
-    def piece(value: Value, rows: Axis, columns: Axis) -> Step:
-        name = f"piece {len(pieces)}"
-        pieces[name] = value
-        return make(Input(name, rows, columns))
-
-    def spreads(step: Step) -> bool:
-        is_product = isinstance(step.operation, Product)
-        return is_product and step.operands[0] not in live and step.operands[1].rows.is_nodes
-
-    for step in reversed(order):
-        if step not in live:
-            continue
-        first, *others = wanted[step]
-        splits = step.operation.rowwise or isinstance(step.operation, Product)
-        mine = kept[step] = first if splits and all(other is first for other in others) else None
-        if mine is not None and spreads(step):
-            field = storage.used_columns(storage.take(values[step.operands[0]], mine))
-            asked[step] = [None, field if len(field) < MOST_ROWS * size else None]
-        elif isinstance(step.operation, Product):
-            asked[step] = [mine, None]
+    for step in walk([H], known=Outside(chain)):
+        if chain[step]:
+            operands = (new[x] if x in chain[step] else x for x in step.operands)
+            new[step] = make(step.operation, *operands)
         else:
-            asked[step] = [None if x.rows is SINGLE else mine for x in step.operands]
-        for operand, part in zip(step.operands, asked[step], strict=True):
-            wanted.setdefault(operand, []).append(part)
-
-    new: dict[Step, Step] = {}
-    cut: dict[tuple[Step, int], Step] = {}
-
-    def fetch(step: Step, part: Array | None) -> Step:
-        if part is None or kept.get(step) is part:
-            return new.get(step, step)
-        if step in live:
-            count = len(part)
-            picker = storage.from_entries(np.arange(count), part, np.ones(count), (count, size))
-            return piece(picker, axis(part), output.rows) @ new[step]
-        if (step, id(part)) not in cut:  # one copy, so a mask shares its matrix's indices
-            cut[step, id(part)] = piece(storage.take(values[step], part), axis(part), step.columns)
-        return cut[step, id(part)]
-
-    for step in filter(live.__contains__, order):
-        operands = [fetch(*pair) for pair in zip(step.operands, asked[step], strict=True)]
-        if kept[step] is not None and spreads(step):
-            block = storage.take(values[step.operands[0]], kept[step], asked[step][1])
-            operands[0] = piece(block, axis(kept[step]), axis(asked[step][1]))
-        height = step.rows if kept[step] is None else axis(kept[step])
-        same = tuple(operands) == step.operands
-        new[step] = step if same else replace(step, operands=tuple(operands), rows=height)
-    return fetch(output, rows), values.fork(pieces)
+            new[step] = step @ W
+    return new[H]

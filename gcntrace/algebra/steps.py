@@ -6,16 +6,9 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from gcntrace.algebra.axes import Axis
-from gcntrace.algebra.operations.arithmetic import (
-    TIGHT,
-    Constant,
-    Hadamard,
-    Input,
-    Operation,
-    Product,
-    Sum,
-    Transpose,
-)
+from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Transpose
+from gcntrace.algebra.operations.base import TIGHT, Constant, Input, Operation
+from gcntrace.algebra.roles import Role
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,9 +28,25 @@ class Step:
     key: str = ""
     symbol: str = ""
     title: str = ""
+    role: Role = Role.OTHER
+    layer: int | None = None  # counted from 0; the graph's own steps belong to none
 
-    def named(self, key: str, symbol: str = "", title: str = "") -> Step:
-        return replace(self, key=key, symbol=symbol or key, title=title)
+    def named(
+        self,
+        key: str,
+        symbol: str = "",
+        title: str = "",
+        *,
+        role: Role = Role.OTHER,
+        layer: int | None = None,
+    ) -> Step:
+        return replace(self, key=key, symbol=symbol or key, title=title, role=role, layer=layer)
+
+    def named_like(self, other: Step) -> Step:
+        return self.named(other.key, other.symbol, other.title, role=other.role, layer=other.layer)
+
+    def unnamed(self) -> Step:
+        return self.named("")
 
     def apply(self, operation: Operation, *others: Step) -> Step:
         return make(operation, self, *others)
@@ -71,8 +80,8 @@ class Step:
         if not self.key and isinstance(self.operation, Product):
             return self.operands[1].T @ self.operands[0].T
         is_product = sum(map(str.isupper, self.symbol)) > 1  # such as ÂH
-        symbol = f"({self.symbol})ᵀ" if is_product else self.symbol and f"{self.symbol}ᵀ"
-        return replace(make(Transpose(), self), symbol=symbol)
+        symbol = f"({self.symbol})" if is_product else self.symbol
+        return replace(make(Transpose(), self), symbol=f"{symbol}ᵀ" if symbol else "")
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -83,17 +92,26 @@ class Step:
         return isinstance(self.operation, Input)
 
     @property
+    def is_node_by_node(self) -> bool:
+        return self.rows.is_nodes and self.columns.is_nodes
+
+    @property
+    def is_by_node(self) -> bool:
+        """Whether it holds a row, or a column, for each node."""
+        return self.rows.is_nodes != self.columns.is_nodes
+
+    @property
     def is_number(self) -> bool:
         return self.shape == (1, 1) and not self.key
 
     def spelled(self) -> list[str | Step]:
         """The right-hand side as signs and matrices, down to those that have a symbol."""
         tokens: list[str | Step] = []
-        binding = self.operation.binding
+        precedence = self.operation.precedence
         for token in self.operation.notation(*self.operands):
             if isinstance(token, str) or token.symbol:
                 tokens.append(token)
-            elif token.operation.binding < binding < TIGHT:
+            elif token.operation.precedence < precedence < TIGHT:
                 tokens += ["(", *token.spelled(), ")"]
             else:
                 tokens += token.spelled()
@@ -116,8 +134,10 @@ def make(operation: Operation, *operands: Step) -> Step:
     return Step(operation, operands, *operation.axes(*operands))
 
 
-def given(name: str, rows: Axis, columns: Axis, symbol: str = "", title: str = "") -> Step:
-    return make(Input(name, rows, columns)).named(name, symbol, title)
+def given(
+    name: str, rows: Axis, columns: Axis, *, title: str = "", role: Role = Role.OTHER
+) -> Step:
+    return make(Input(name, rows, columns)).named(name, title=title, role=role)
 
 
 def constant(number: float, text: str = "") -> Step:
@@ -152,8 +172,34 @@ def walk(outputs: Iterable[Step], known: Container[Step] = ()) -> list[Step]:
     return order
 
 
+class Outside:
+    """Holds every step that another container does not, so that a walk stays inside that."""
+
+    def __init__(self, steps: Container[Step]) -> None:
+        self._steps = steps
+
+    def __contains__(self, step: object) -> bool:
+        return step not in self._steps
+
+
 def by_key(outputs: Iterable[Step]) -> dict[str, Step]:
     return {step.key: step for step in walk(outputs) if step.key}
+
+
+def with_role(steps: Iterable[Step], *roles: Role) -> list[Step]:
+    return [step for step in steps if step.role in roles]
+
+
+def named_operands(step: Step) -> list[Step]:
+    """The nearest steps with a key that this one is computed from."""
+    found, pending = [], list(step.operands[::-1])
+    while pending:
+        operand = pending.pop()
+        if operand.key:
+            found.append(operand)
+        else:
+            pending += operand.operands[::-1]
+    return list(dict.fromkeys(found))
 
 
 def downstream(order: Iterable[Step], is_source: Callable[[Step], bool]) -> set[Step]:
@@ -183,6 +229,6 @@ def substitute(output: Step, changes: Mapping[str, Callable[[Step], Step]]) -> S
     def change(step: Step) -> Step:
         if step.key not in changes:
             return step
-        return changes[step.key](step).named(step.key, step.symbol, step.title)
+        return changes[step.key](step).named_like(step)
 
     return rewrite([output], change)[output]

@@ -33,6 +33,14 @@ class Arithmetic(NamedTuple):
     zeros: int = 0
 
 
+class Difference(NamedTuple):
+    """weight × (own - other), with no weight where it is 1."""
+
+    weight: Cell | None
+    own: Cell
+    other: Cell
+
+
 def times(*factors: Cell | Call) -> Arithmetic:
     return Arithmetic((Term(factors),))
 

@@ -9,13 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.roles import Role
 from gcntrace.checking.targets import Theirs
 from gcntrace.errors import counted
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
 
+_WORTH_EXPORTING = (
+    Role.LINKS,
+    Role.DEGREES,
+    Role.MIXER,
+    Role.FEATURES,
+    Role.MIXED,
+    Role.SCORE,
+    Role.HIDDEN,
+)
 
-class Difference(NamedTuple):
+
+class Mismatch(NamedTuple):
     key: str
     cells: int
     row: int  # of the worst cell
@@ -39,7 +50,7 @@ class Check(Shown):
 
     trace: Trace
     theirs: Theirs
-    difference: Difference | None
+    difference: Mismatch | None
     findings: list[list[Finding]]  # every smallest set that gives their numbers
     hidden: list[str]  # on a pass, the mistakes that would have passed too
     last_activation: str
@@ -90,8 +101,9 @@ class Check(Shown):
 
     def _causes(self) -> list[str]:
         kind = "one known cause" if len(self.findings[0]) == 1 else "two known causes together"
-        ways = f", in {len(self.findings)} ways that this input cannot tell apart"
-        lines = [f"Your numbers are reproduced by {kind}{ways * (len(self.findings) > 1)}:"]
+        if len(self.findings) > 1:
+            kind += f", in {len(self.findings)} ways that this input cannot tell apart"
+        lines = [f"Your numbers are reproduced by {kind}:"]
         for number, cause in enumerate(self.findings):
             for place, finding in enumerate(cause):
                 joint = "and " if place else "or " if number else ""
@@ -107,7 +119,7 @@ class Check(Shown):
         keys = list(self.trace)
         agreed = [k for k in self.theirs.targets if keys.index(k) < keys.index(key)]
         between = keys[keys.index(agreed[-1]) + 1 if agreed else 0 : keys.index(key)]
-        wanted = [k for k in between if k[0] in "HZ" or k.startswith(("A_", "AH", "D_t"))][:8]
+        wanted = [k for k in between if self.trace.steps[k].role in _WORTH_EXPORTING][:8]
         if not wanted:
             return [*lines, f"Look at how you compute {self.trace[key].formula}."]
         example = ", ".join(f"{k}=..." for k in (*wanted[:2], key))

@@ -1,4 +1,4 @@
-"""Replaying the GCN with one or two things changed, until it gives the user's numbers."""
+"""Replaying the model with one or two things changed, until it gives the user's numbers."""
 
 from __future__ import annotations
 
@@ -12,13 +12,17 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
-from gcntrace.algebra.operations.functions import ACTIVATIONS
+from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.reordering import weights_first
-from gcntrace.algebra.steps import Step, by_key
-from gcntrace.checking.mistakes import CONVENTIONS, MISTAKES, Mistake, commit
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, by_key, with_role
+from gcntrace.checking.mistakes import commit, known_mistakes
 from gcntrace.checking.targets import Target
 from gcntrace.graph.edges import build_adjacency
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.activations import ACTIVATIONS
+from gcntrace.layers.conventions import CONVENTIONS
+from gcntrace.layers.mistake import Change, Mistake
 from gcntrace.models.model import Model
 from gcntrace.system.progress import Progress
 
@@ -36,6 +40,14 @@ class Suspect(NamedTuple):
         convention = [f"convention-{self.convention}"] if self.convention else []
         return convention + [mistake.id for mistake in self.mistakes]
 
+    def ways(self) -> list[tuple[Change, ...]]:
+        """Each choice of a change for every mistake."""
+        changes = [mistake.changes for mistake in self.mistakes]
+        if len(changes) == 2 and all(x.role is Role.MIXER for x in self.mistakes):
+            # A second rewrite of a mixer from its factors would only undo the first.
+            changes[1] = changes[1][:1] if self.mistakes[1].builds_on else ()
+        return list(product(*changes))
+
     def parts(self) -> list[Suspect]:
         convention = [Suspect(self.convention)] if self.convention else []
         return convention + [Suspect(None, (mistake,)) for mistake in self.mistakes]
@@ -50,14 +62,17 @@ class Search:
         model: Model,
         values: Values,
         targets: Mapping[str, Target],
+        *,
         endings: Sequence[str],
+        activation: Operation,
     ) -> None:
         self.targets, self.endings, self.model = targets, endings, model
-        self.last = f"H{len(model.dims)}"
+        self._activation = activation
         self._formulas = {}
         for name in CONVENTIONS:
-            open_ended = replace(model, convention=name, last_activation="none", classes=())
+            open_ended = replace(model.ending_in("none"), convention=name)
             self._formulas[name] = by_key(open_ended.formula(graph.node_axis))
+        self.last = list(self._formulas[model.convention])[-1]
         size = len(graph.nodes)
         order = np.arange(size), graph.listed.first_seen(size), np.ones(size)
         self._values = values.fork(
@@ -67,19 +82,19 @@ class Search:
             }
         )
         for steps in self._formulas.values():  # most suspects leave Â alone
-            self._values[steps["A_hat"]]
+            for mixer in with_role(steps.values(), Role.MIXER):
+                self._values[mixer]
 
     def singles(self) -> list[Suspect]:
         others = [Suspect(name) for name in CONVENTIONS if name != self.model.convention]
-        return others + [Suspect(None, (mistake,)) for mistake in MISTAKES]
+        return others + [Suspect(None, (mistake,)) for mistake in known_mistakes(self.model.layers)]
 
     def pairs(self) -> list[Suspect]:
         found = []
         for a, b in combinations(self.singles(), 2):
-            # Two rewrites of Â from its factors are just the later one.
-            rivals = [x.id for x in a.mistakes + b.mistakes if x.keys == "A_hat"]
-            if not b.convention and (len(rivals) < 2 or rivals[1] == "laplacian-for-a-hat"):
-                found.append(Suspect(a.convention, a.mistakes + b.mistakes))
+            pair = Suspect(a.convention, a.mistakes + b.mistakes)
+            if not b.convention and pair.ways():
+                found.append(pair)
         return found
 
     def matching(self, suspects: Sequence[Suspect], progress: Progress) -> dict[Suspect, str]:
@@ -92,18 +107,12 @@ class Search:
         return found
 
     def _formulas_of(self, suspect: Suspect) -> Iterator[dict[str, Step]]:
-        sigma = ACTIVATIONS[self.model.activation]
         asked = self._formulas[self.model.convention]
-        for changes in product(*(mistake.changes for mistake in suspect.mistakes)):
+        for changes in suspect.ways():
             steps = self._formulas[suspect.convention or self.model.convention]
-            rebuilt = False
             for mistake, change in zip(suspect.mistakes, changes, strict=True):
-                if mistake.keys == "A_hat" and rebuilt and change is not mistake.changes[0]:
-                    break  # this way starts again from Ã, and undoes the other mistake
-                rebuilt |= mistake.keys == "A_hat"
-                steps = commit(steps, mistake, change, self.last, sigma)
-            else:
-                yield asked | steps
+                steps = commit(steps, mistake, change, self._activation)
+            yield asked | steps
 
     def _endings_that_match(self, suspect: Suspect) -> Iterator[str]:
         endings = list(self.endings)
@@ -112,11 +121,11 @@ class Search:
         earlier = [key for key in self.targets if key != self.last]
         for steps in self._formulas_of(suspect):
             quick = by_key([weights_first(steps[self.last])])
-            steps |= {key: step for key, step in quick.items() if key[0] in "ZH"}
+            steps |= {x.key: x for x in with_role(quick.values(), Role.SCORE, Role.HIDDEN)}
             values = self._values.fork({})
             fitting = endings
             if self.last in self.targets:
-                outputs = {x: values[steps[self.last].apply(ACTIVATIONS[x])] for x in endings}
+                outputs = {x: values[_ended(steps[self.last], x)] for x in endings}
                 fitting = [x for x in endings if not self.targets[self.last].wrong(outputs[x])]
             cheapest_first = sorted(earlier, key=lambda key: math.prod(steps[key].shape))
             if fitting and not any(self.targets[k].wrong(values[steps[k]]) for k in cheapest_first):
@@ -129,7 +138,7 @@ class Search:
         Z = self._formulas[self.model.convention][self.last]
 
         def distance(ending: str) -> float:
-            gaps = self.targets[self.last].gaps(self._values[Z.apply(ACTIVATIONS[ending])])
+            gaps = self.targets[self.last].gaps(self._values[_ended(Z, ending)])
             return float(np.nan_to_num(storage.stored(gaps), posinf=0).sum())
 
         theirs = storage.dense(self.targets[self.last].values)
@@ -147,3 +156,7 @@ class Search:
             if not gap <= 1e-9 * storage.largest(values[step]):
                 return key
         return self.last
+
+
+def _ended(Z: Step, ending: str) -> Step:
+    return Z.apply(ACTIVATIONS[ending]().operation)

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import clean_all, read_back
+from gcntrace.layers.conventions import OPTIONAL_KEYS
 from gcntrace.readers import arrays, binary
 from gcntrace.readers.arrays import Numbers
 from gcntrace.readers.samples import require_file
@@ -23,7 +25,6 @@ from gcntrace.readers.source import Source
 from gcntrace.readers.weights import PICKLES
 
 FLOAT32 = 1e-5  # of the matrix's largest value: what a dozen layers in single precision stay within
-_OF_SOME_CONVENTIONS = ("D_inv", "D_inv_sqrt", "D_out", "D_out_inv_sqrt")
 
 
 class Target(NamedTuple):
@@ -43,6 +44,13 @@ class Target(NamedTuple):
         gaps = storage.stored(gaps) if np.ndim(self.tolerance) == 0 else storage.dense(gaps)
         return int(gaps.size - np.count_nonzero(gaps <= self.tolerance))
 
+    def worst(self, ours: Value) -> tuple[int, int]:
+        """The cell that is furthest past its tolerance."""
+        rows, columns, gaps = storage.entries(self.gaps(ours))
+        if np.ndim(self.tolerance):
+            gaps = gaps - np.asarray(self.tolerance)[rows, columns]
+        return int(rows[gaps.argmax()]), int(columns[gaps.argmax()])
+
 
 class Theirs(NamedTuple):
     name: str
@@ -52,33 +60,44 @@ class Theirs(NamedTuple):
 
 def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
     last, files = list(steps)[-1], []
-    if (
-        isinstance(against, str)
-        and ("\n" in against or "[[" in against)
-        and not os.path.exists(against)
-    ):
+    if _is_pasted(against):
         name = "your text"
         found = {last: arrays.read(Source.of_text(name, against), len(graph.nodes))}
     elif isinstance(against, str | os.PathLike):
         files = [Path(against)]
         name, found = _of_file(Source(against, graph.origin.encoding), last, len(graph.nodes))
     else:
-        name, given = "your output", against if isinstance(against, Mapping) else {last: against}
-        found = _of_arrays(given, name)
+        name = "your output"
+        found = _of_arrays(against if isinstance(against, Mapping) else {last: against}, name)
+    found = _under_our_keys(found, steps, name)
+    in_order = [step for key, step in steps.items() if key in found]
+    return Theirs(name, {x.key: _target(found[x.key], x, name, graph) for x in in_order}, files)
 
+
+def _is_pasted(against: Any) -> bool:
+    if not isinstance(against, str) or os.path.exists(against):
+        return False
+    return "\n" in against or "[[" in against
+
+
+def _under_our_keys(
+    found: dict[str, Numbers], steps: Mapping[str, Step], name: str
+) -> dict[str, Numbers]:
+    last = list(steps.values())[-1]
     if len(found) == 1 and not set(found) <= set(steps):
         (only,) = found.values()
-        found = {last: only} if only.values.shape == steps[last].shape else found
+        if only.values.shape == last.shape:
+            return {last.key: only}
     if "X" in found and "X" not in steps:
-        found["H0"] = found.pop("X")
-    found = {key: x for key, x in found.items() if key in steps or key not in _OF_SOME_CONVENTIONS}
-    for key in (key for key in found if key not in steps):
-        raise GcntraceError(f"{name}: there is no step {quoted(key)}. {nearest(key, list(steps))}")
+        found[with_role(steps.values(), Role.FEATURES)[0].key] = found.pop("X")
+    for key in found:
+        if key not in steps and key not in OPTIONAL_KEYS:
+            offer = nearest(key, list(steps))
+            raise GcntraceError(f"{name}: there is no step {quoted(key)}. {offer}")
+    found = {key: numbers for key, numbers in found.items() if key in steps}
     if not found:
         raise GcntraceError(f"{name} is empty. Save the model's output in it.")
-    return Theirs(
-        name, {k: _target(found[k], x, name, graph) for k, x in steps.items() if k in found}, files
-    )
+    return found
 
 
 def _of_file(source: Source, last: str, height: int) -> tuple[str, dict[str, Numbers]]:
@@ -132,7 +151,7 @@ def _target(numbers: Numbers, step: Step, name: str, graph: Graph) -> Target:
         order = _positions(numbers.names, graph, name)
     values, rounding = numbers.values, numbers.rounding
     rows, columns = step.shape
-    if values.shape == (rows,) and step.key.startswith("D"):  # degrees are often kept as a vector
+    if values.shape == (rows,) and step.is_node_by_node:  # degrees are often kept as a vector
         values = storage.diagonal(values)
     elif values.shape in ((rows * columns,), (1, *step.shape), (1, rows * columns)) and (
         1 in step.shape or values.ndim == 3

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from gcntrace.algebra.operations.functions import ACTIVATIONS
 from gcntrace.display.output import FORMATS
 from gcntrace.graph.edges import DUPLICATES
-from gcntrace.models.gcn import CONVENTIONS
-from gcntrace.models.model import MODELS
+from gcntrace.layers.activations import ACTIVATIONS
+from gcntrace.layers.conventions import CONVENTIONS
+from gcntrace.models.presets import MODELS
 from gcntrace.models.scaling import SCALES
 from gcntrace.readers.nodes import MISSING_RULES
 

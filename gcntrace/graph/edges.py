@@ -48,6 +48,7 @@ class Adjacency(NamedTuple):
     listed: Edges
     matrix: Value
     notes: list[str]  # on the edges that were merged or dropped
+    looks_directed: bool  # though it was read as undirected; the notes then say so
 
     def renumbered(self, rows: Array, size: int) -> Adjacency:
         """With node k in row `rows[k]`, among `size` nodes."""
@@ -55,7 +56,7 @@ class Adjacency(NamedTuple):
         if stays and size == len(rows):
             return self
         listed = self.listed if stays else self.listed.renumbered(rows)
-        return Adjacency(listed, storage.moved(self.matrix, rows, size), self.notes)
+        return self._replace(listed=listed, matrix=storage.moved(self.matrix, rows, size))
 
 
 def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) -> Adjacency:
@@ -87,16 +88,18 @@ def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) ->
     keys -= rows * np.int64(size)
     columns = keys.astype(np.int32)
     del keys
+    direction_notes = []
     if not directed:
         single = int(np.count_nonzero(rows != columns)) - len(mutual)
-        notes += _direction_notes(single, len(mutual), is_lopsided, edges.from_matrix)
+        direction_notes = _direction_notes(single, len(mutual), is_lopsided, edges.from_matrix)
+    notes += direction_notes
     if weights is not None and not np.isfinite(weights).all():
         raise GcntraceError("the edges' weights must be finite numbers, also when summed.")
     if weights is not None and not (kept := weights != 0).all():
         notes.append(f"Dropped {counted(int((~kept).sum()), 'edge')} of weight 0.")
         rows, columns, weights = rows[kept], columns[kept], weights[kept]
     A = storage.of_edges(rows, columns, weights, size, mirrored=not directed)
-    return Adjacency(edges, A, notes)
+    return Adjacency(edges, A, notes, looks_directed=bool(direction_notes))
 
 
 def _merged(keys: Array, weights: Array | None, duplicates: str) -> tuple[Array, Array | None]:

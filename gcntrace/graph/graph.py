@@ -33,6 +33,7 @@ class Origin:
     negative_edges: dict[int, str] = field(default_factory=dict)  # row → file and line of one
     table: str = "the graph"  # the name of what the text columns came from
     lines: Array | None = None  # each node's line in it
+    left_out: str = ""  # the note on its columns that are no features
 
 
 class Graph:
@@ -86,7 +87,7 @@ class Graph:
             features = copy.deepcopy(features)  # the caller may go on to change its array
         if not self.nodes:
             raise GcntraceError("the graph has no nodes.")
-        self.listed, self.adjacency, self.notes = built
+        self.listed, self.adjacency, self.notes, self.looks_directed = built
         self.self_loops = int(np.count_nonzero(self.adjacency.diagonal()))
         between = int(storage.row_counts(self.adjacency).sum()) - self.self_loops
         self.edges = between if directed else between // 2

@@ -1,1 +1,1 @@
-"""Each model as a formula. These files read like the maths and touch no array."""
+"""A model is a list of layers, with its features, its classes and how it is trained."""

@@ -1,79 +1,133 @@
-"""A model's settings, and the formula that they select."""
+"""A model's settings, and the formula that they give."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from gcntrace.algebra.axes import Axis
-from gcntrace.algebra.operations.functions import ACTIVATIONS, Softmax
+from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.operations.activations import Softmax
+from gcntrace.algebra.operations.base import Parameter
+from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, walk
-from gcntrace.errors import GcntraceError, require_choice
-from gcntrace.models import appnp, gcn, laplacian, scaling
+from gcntrace.errors import require_choice
+from gcntrace.graph.graph import Graph
+from gcntrace.layers.activations import ACTIVATIONS, Activation
+from gcntrace.layers.base import Layer, Weighted
+from gcntrace.layers.basis import Basis
+from gcntrace.layers.conventions import CONVENTIONS
+from gcntrace.layers.operators import Operators
+from gcntrace.layers.scope import Scope
+from gcntrace.models import scaling
 from gcntrace.system import limits
 
-KINDS = ("laplacian", "gcn", "appnp")
-MODELS = ("auto", *KINDS)
-_GIVEN_BY_DATA = ("A", "I", "X", "mask", "target")
-SCALING_KEYS = ("mean", "s")
+if TYPE_CHECKING:
+    from gcntrace.models.preset import Preset
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Model:
     """Everything about a model but its weights. With no classes it is a plain forward pass."""
 
-    kind: str
+    preset: Preset
     features: tuple[str, ...]
+    layers: tuple[Layer, ...]
     classes: tuple[str, ...] = ()
     scaling: str = "none"
-    dims: tuple[int, ...] = ()  # the width of each layer
-    bias: tuple[bool, ...] = ()  # whether each layer has one
-    activation: str = "relu"
-    last_activation: str = "softmax"
     convention: str = "paper"
-    k: int = 0  # powers of L, or PageRank steps
-    normalized: bool = False
 
     def __post_init__(self) -> None:
-        require_choice("--model", self.kind, KINDS)
         require_choice("--scale", self.scaling, scaling.SCALINGS)
-        require_choice("--activation", self.activation, ACTIVATIONS)
-        require_choice("--last-activation", self.last_activation, ACTIVATIONS)
-        require_choice("--convention", self.convention, gcn.CONVENTIONS)
-        if self.k < 0:
-            raise GcntraceError(f"-k must be 0 or more, not {self.k}.")
-        if min(self.dims, default=self.kind == "laplacian") < 1:
-            raise GcntraceError("--dims needs a width of 1 or more for each layer, such as 16,7.")
-        limits.require("K", self.k, limits.DEPTH, "Use a smaller -k.")
-        limits.require("layers", len(self.dims), limits.DEPTH, "List fewer in --dims.")
-        limits.require("a layer's width", max((0, *self.dims)), limits.WIDTH, "Lower --dims.")
-        inputs = (len(self.features), *self.dims)
-        weights = sum(rows * columns for rows, columns in zip(inputs, self.dims, strict=False))
-        limits.require("weights", weights, limits.CELLS, "Lower --dims.")
+        require_choice("--convention", self.convention, CONVENTIONS)
+        limits.require("layers", len(self.blocks), limits.DEPTH, "List fewer.")
+        cells = sum(math.prod(step.shape) for step in self.parameters.values())
+        limits.require("weights", cells, limits.CELLS, "Use narrower layers.")
+
+    @cached_property
+    def blocks(self) -> list[list[Layer]]:
+        """The layers by number: each that opens a block, with those that follow it."""
+        blocks: list[list[Layer]] = []
+        for layer in self.layers:
+            if layer.opens_block or not blocks:
+                blocks.append([])
+            blocks[-1].append(layer)
+        return blocks
 
     def formula(self, nodes: Axis) -> list[Step]:
         """The model's landmarks, in the order in which they are told. The last is its output."""
-        features, classes = Axis("feature", self.features), Axis("class", self.classes)
-        if self.kind == "laplacian":
-            L = laplacian.laplacian(nodes, self.normalized)
-            X0 = scaling.features(nodes, features, self.scaling, "X0", "x⁽⁰⁾")
-            x = laplacian.powers(L, X0, self.k)
-            ending = laplacian.classifier(x, classes, any(self.bias)) if self.classes else ()
-            return [L, *x, *ending]
+        graph = Operators(nodes, self.convention)
+        columns = Axis("feature", self.features)
+        H = scaling.features(nodes, columns, self.scaling, *self.layers[0].input_name)
+        told = [H]
+        for number, block in enumerate(self.blocks):
+            at = Scope(graph, number, H)
+            if self.classes and number >= self._last_weighted:
+                at.classes = Axis("class", self.classes)
+            H = _run(block, at)
+            told += at.told
+        if self.classes and not self._ends_in_prediction(H):
+            told.append(H.apply(Softmax()).named("y", title="Predict"))
+        return self.preset.renamed([*graph.built.values(), *told], self)
 
-        A_hat = gcn.propagation(nodes, self.convention)
-        H0 = scaling.features(nodes, features, self.scaling, "H0", "H⁽⁰⁾")
-        widths = [Axis("column", width) for width in self.dims]
-        widths[-1] = classes if self.classes else widths[-1]
-        if self.kind == "appnp":
-            return [A_hat, appnp.classifier(A_hat, H0, widths[0], classes, self.k)]
-        activations = [self.activation] * (len(widths) - 1) + [self.last_activation]
-        H = gcn.layers(A_hat, H0, list(map(gcn.Layer, widths, self.bias, activations)))
-        if self.classes and self.last_activation != "softmax":
-            return [A_hat, H.apply(Softmax()).named("y", title="Predict")]
-        return [A_hat, H]
+    @cached_property
+    def _last_weighted(self) -> int:
+        numbers = (k for k, block in enumerate(self.blocks) if isinstance(block[0], Weighted))
+        return max(numbers, default=0)
 
-    def weights(self) -> dict[str, Step]:
-        """The inputs that belong to the model: its weights, and its scaling if it stores any."""
+    @staticmethod
+    def _ends_in_prediction(H: Step) -> bool:
+        """Whether it gives each class a probability. A single row is the second class's."""
+        return type(H.operation) is Softmax or H.rows is SINGLE
+
+    @cached_property
+    def parameters(self) -> dict[str, Step]:
+        """The inputs that belong to the model, learned or stored, by key."""
         steps = walk(self.formula(Axis("node", 0)))
-        inputs = {step.key: step for step in steps if step.is_given}
-        return {key: x for key, x in inputs.items() if key not in (*_GIVEN_BY_DATA, "H0", "X0")}
+        return {step.key: step for step in steps if isinstance(step.operation, Parameter)}
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return tuple(layer.width for layer in self.layers if isinstance(layer, Weighted))
+
+    @property
+    def activation(self) -> Activation | None:
+        """The first that is not the model's last layer."""
+        return next((x for x in self.layers[:-1] if isinstance(x, Activation)), None)
+
+    @property
+    def ending(self) -> str:
+        """The name of the last activation."""
+        last = self.layers[-1]
+        return last.name if isinstance(last, Activation) else "none"
+
+    def ending_in(self, name: str) -> Model:
+        """With this last activation. Only a softmax still predicts the classes."""
+        ends_in_one = isinstance(self.layers[-1], Activation)
+        layers = (*(self.layers[:-1] if ends_in_one else self.layers), ACTIVATIONS[name]())
+        return replace(self, layers=layers, classes=self.classes if name == "softmax" else ())
+
+    def for_tracing(self, graph: Graph) -> Model:
+        return replace(self, layers=tuple(layer.for_tracing(graph) for layer in self.layers))
+
+    def notes(self, graph: Graph) -> list[str]:
+        notes = (note for layer in dict.fromkeys(self.layers) for note in layer.notes(graph))
+        return list(dict.fromkeys(notes))
+
+    def basis(self, graph: Graph) -> Basis:
+        return self.layers[-1].basis(graph, is_scaled=self.scaling != "none")
+
+
+def _run(block: Sequence[Layer], at: Scope) -> Step:
+    H = at.entered
+    for place, layer in enumerate(block, 1):
+        H = layer(H, at)
+        if H.key:
+            continue
+        if place == len(block):
+            H = at.result(H, "H", layer.title, Role.HIDDEN)
+        else:
+            H = at.result(H, layer.letter, layer.title, Role.SCORE if place == 1 else Role.OTHER)
+    return H

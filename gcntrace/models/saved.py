@@ -3,57 +3,116 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from typing import Any
 
 import numpy as np
 
+from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array
-from gcntrace.errors import GcntraceError
+from gcntrace.errors import GcntraceError, by, quoted
+from gcntrace.layers import LAYERS
+from gcntrace.layers.base import Layer
+from gcntrace.layers.gcn import Gcn
+from gcntrace.layers.laplacian.classifier import LaplacianClassifier
+from gcntrace.layers.pagerank import PageRank
 from gcntrace.models.model import Model
+from gcntrace.models.options import ModelOptions
+from gcntrace.models.presets import APPNP, LIST, PRESETS
 
-VERSION = 1
+VERSION = 2
 MARK = "format_version"
 
 
 def to_arrays(model: Model, weights: Mapping[str, Array]) -> dict[str, Array]:
-    return {MARK: np.array(VERSION), "model": np.array(json.dumps(asdict(model))), **weights}
+    settings = {
+        "kind": model.preset.name,
+        "features": model.features,
+        "classes": model.classes,
+        "scaling": model.scaling,
+        "convention": model.convention,
+        "layers": [{"name": layer.name, **asdict(layer)} for layer in model.layers],
+        **model.preset.settings(model),
+    }
+    return {MARK: np.array(VERSION), "model": np.array(json.dumps(settings)), **weights}
 
 
 def from_arrays(name: str, arrays: Mapping[str, Array]) -> tuple[Model, dict[str, Array]]:
-    try:
+    with _damage(name):
         version = int(arrays[MARK].item())
-        if version > VERSION:
-            raise _Newer
-        settings = json.loads(str(arrays["model"]))
-        settings |= {key: tuple(x) for key, x in settings.items() if isinstance(x, list)}
-        model = Model(**settings)
-        _check(model, version)
-        weights = {key: arrays[key].astype(float) for key in model.weights()}
-        for key, step in model.weights().items():
-            if weights[key].shape != step.shape or not np.isfinite(weights[key]).all():
-                raise ValueError(f"{key} is not a finite {step.shape[0]}×{step.shape[1]} matrix")
-    except _Newer:
+    if version > VERSION:
         raise GcntraceError(
             f"{name} was saved by a newer gcntrace, in format {version}; this one reads up to "
             f"format {VERSION}. Upgrade gcntrace."
-        ) from None
+        )
+    with _damage(name):
+        if version < 1:
+            raise ValueError(f"there is no format {version}")
+        settings = json.loads(str(arrays["model"]))
+        layers = _format_1(settings) if version == 1 else tuple(map(_layer, settings["layers"]))
+        model = _model(settings, layers)
+        return model, {key: _matrix(arrays[key], step) for key, step in model.parameters.items()}
+
+
+@contextmanager
+def _damage(name: str) -> Iterator[None]:
+    try:
+        yield
     except (AttributeError, GcntraceError, LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise GcntraceError(f"{name} is damaged ({cause}). Save the model again.") from error
-    return model, weights
 
 
-class _Newer(Exception):
-    pass
+def _layer(settings: Mapping[str, Any]) -> Layer:
+    options = dict(settings)
+    name = options.pop("name")
+    if name not in LAYERS:
+        raise ValueError(f"there is no layer {quoted(str(name))}")
+    for option in fields(LAYERS[name]):
+        kind = type(option.default)
+        given = type(options.get(option.name, option.default))
+        if given is not kind and (kind, given) != (float, int):
+            raise ValueError(f"the {option.name} of {name} is no {kind.__name__}")
+    return LAYERS[name](**options)
 
 
-def _check(model: Model, version: int) -> None:
-    if version < 1:
-        raise ValueError(f"there is no format {version}")
-    if not all(isinstance(name, str) for name in (*model.features, *model.classes)):
+def _format_1(settings: Mapping[str, Any]) -> tuple[Layer, ...]:
+    """It had three kinds of model, and one set of options for them all."""
+    kind, dims, bias, k = (settings[key] for key in ("kind", "dims", "bias", "k"))
+    if kind == "laplacian":
+        return (LaplacianClassifier(k, settings["normalized"], any(bias)),)
+    if kind == "appnp":
+        return APPNP.of(dims, PageRank(k))
+    options = ModelOptions(activation=settings["activation"])
+    layers = [Gcn(width, has_bias) for width, has_bias in zip(dims, bias, strict=True)]
+    return options.activated(layers, ending=settings["last_activation"])
+
+
+def _model(settings: Mapping[str, Any], layers: tuple[Layer, ...]) -> Model:
+    features, classes = tuple(settings["features"]), tuple(settings["classes"])
+    if not all(isinstance(name, str) for name in (*features, *classes)):
         raise ValueError("its names are not text")
-    if len(set(model.classes)) < 2:
+    if len(set(classes)) < 2:
         raise ValueError("it has fewer than two classes")
-    if model.kind == "gcn" and len(model.bias) != len(model.dims):
-        raise ValueError("its layers do not add up")
+    model = Model(
+        preset=(PRESETS | {LIST.name: LIST})[settings["kind"]],
+        features=features,
+        layers=layers,
+        classes=classes,
+        scaling=settings["scaling"],
+        convention=settings["convention"],
+    )
+    y = model.formula(Axis("node", 0))[-1]
+    if y.rows.is_nodes and y.columns.size != len(classes):
+        raise ValueError("its last layer does not have a column for each class")
+    return model
+
+
+def _matrix(array: Array, step: Step) -> Array:
+    matrix = array.astype(float)
+    if matrix.shape != step.shape or not np.isfinite(matrix).all():
+        raise ValueError(f"{step.key} is not a finite {by(step.shape)} matrix")
+    return matrix

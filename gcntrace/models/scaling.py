@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.operations.arithmetic import Total
-from gcntrace.algebra.operations.functions import Absolute, Inverse, InverseLength
-from gcntrace.algebra.steps import Step, given
+from gcntrace.algebra.operations.base import Parameter
+from gcntrace.algebra.operations.entrywise import Absolute, Inverse
+from gcntrace.algebra.operations.normalising import InverseLength
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, given, make
+from gcntrace.algebra.storage import Array, Value
 
 SCALES = ("auto", "none", "rows", "columns")  # what users ask for, and what a model then does:
 SCALINGS = ("none", "row-sums", "row-lengths", "column-maxima", "standardise")
@@ -13,17 +20,65 @@ SCALINGS = ("none", "row-sums", "row-lengths", "column-maxima", "standardise")
 
 def features(nodes: Axis, columns: Axis, scaling: str, key: str, symbol: str) -> Step:
     """The N×F input, under the model's own key and symbol."""
-    X = given("X", nodes, columns, title="Features")
-    if scaling == "none":
-        return X.named(key, symbol, "Features")
+    X = given("X", nodes, columns, title="Features", role=Role.DATA)
+    scaled, title = _scaled(X, scaling)
+    return scaled.named(key, symbol, title, role=Role.FEATURES)
+
+
+def _scaled(X: Step, scaling: str) -> tuple[Step, str]:
+    s, mean = _stored("s", X.columns, "Column scales"), _stored("mean", X.columns, "Column means")
     if scaling == "row-sums":
-        r = X.apply(Absolute()).apply(Total(1)).apply(Inverse()).named("r", title="Row scales")
-        return (X * r).named(key, symbol, "Scale each row to sum 1")
+        r = X.apply(Absolute()).apply(Total(1)).apply(Inverse())
+        return X * _row_scales(r), "Scale each row to sum 1"
     if scaling == "row-lengths":
-        r = X.apply(InverseLength()).named("r", title="Row scales")
-        return (X * r).named(key, symbol, "Scale each row to length 1")
-    s = given("s", SINGLE, columns, title="Column scales")
+        return X * _row_scales(X.apply(InverseLength())), "Scale each row to length 1"
     if scaling == "column-maxima":
-        return (X * s).named(key, symbol, "Scale each column to at most 1")
-    mean = given("mean", SINGLE, columns, title="Column means")
-    return ((X - mean) * s).named(key, symbol, "Standardise each column")
+        return X * s, "Scale each column to at most 1"
+    if scaling == "standardise":
+        return (X - mean) * s, "Standardise each column"
+    return X, "Features"
+
+
+def _row_scales(r: Step) -> Step:
+    return r.named("r", title="Row scales", role=Role.SCALE)
+
+
+def _stored(key: str, columns: Axis, title: str) -> Step:
+    return make(Parameter(key, SINGLE, columns)).named(key, title=title, role=Role.STORED)
+
+
+def chosen(X: Value, scale: str, by_rows: str) -> str:
+    """Which of the scalings a `--scale` means for these features."""
+    if scale == "auto":
+        scale = "rows" if _are_counts(X) else "columns"
+    if scale == "rows":
+        return by_rows
+    if scale == "columns":  # centring would fill a sparse X
+        return "column-maxima" if storage.is_sparse(X) else "standardise"
+    return "none"
+
+
+def _are_counts(X: Value) -> bool:
+    """Like word counts: no negatives, mostly zeros, and every column in much the same unit."""
+    if storage.stored(X).min(initial=0) < 0 or 2 * storage.count_nonzero(X) > np.prod(X.shape):
+        return False
+    present = storage.total(storage.entrywise(np.sign, X), 0)
+    typical = storage.total(X, 0)[present > 0] / present[present > 0]
+    common = (present > X.shape[0] / 2)[present > 0]
+    return not (common.any() and typical[common].max() > 10 * np.median(typical))
+
+
+def measured(X: Value, scaling: str) -> dict[str, Array]:
+    """The numbers that a column scaling stores. A scale that would be 0 is 1."""
+    if scaling not in ("column-maxima", "standardise"):
+        return {}
+    size = storage.largest_by_column(X)
+    size = np.where(size > 0, size, 1)
+    if scaling == "column-maxima":
+        return {"s": 1 / size}
+    unit = X / size  # so that squares cannot overflow
+    spread = unit.std(0, keepdims=True)
+    return {
+        "mean": unit.mean(0, keepdims=True) * size,
+        "s": 1 / np.where(spread > 1e-12, spread * size, 1),
+    }

@@ -24,12 +24,13 @@ from gcntrace.readers.nodes import NodeTable
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
 from gcntrace.system import limits, threads
-from gcntrace.system.files import PathLike
+from gcntrace.system.files import PathLike, os_errors
 from gcntrace.system.progress import Progress, silent
 
 _MANY_EDGES = 1_000_000
 
 
+@os_errors("read")
 def load(
     path: PathLike,
     *,
@@ -90,7 +91,7 @@ def load(
     if table_source:
         label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
         table = feature_tables.read(table_source, listing.names, missing, label)
-        origin.table, origin.lines = table_source.name, table.lines
+        origin.table, origin.lines, origin.left_out = table_source.name, table.lines, table.left_out
         origin.description += f" Features: {table_source.name}." if table.names else ""
     nodes, rows = _in_row_order(listing, table, source, origin.table, missing)
 
@@ -106,7 +107,7 @@ def load(
         directed=directed,
         duplicates=duplicates,
     )
-    if listing.directed and not directed and not any("looks directed" in x for x in graph.notes):
+    if listing.directed and not directed and not graph.looks_directed:
         graph.notes.append(f"{source.name} calls itself directed. {AS_UNDIRECTED}")
     graph.notes[:0] = listing.notes + table.notes
     graph.origin, graph.columns = origin, table.columns
@@ -136,7 +137,7 @@ def _companion(source: Source, kind: str) -> Path | None:
         return None
     stem = (Path(source.path.stem) if source.packed else source.path).stem
     paths = (source.path.with_name(f"{stem}.{kind}.{ending}") for ending in ("csv", "csv.gz"))
-    return next((path for path in paths if path.is_file()), None)
+    return next((path for path in paths if os.path.isfile(path)), None)
 
 
 def _in_row_order(

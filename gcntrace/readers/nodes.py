@@ -30,6 +30,7 @@ class NodeTable:
     columns: dict[str, list[str]] = field(default_factory=dict)
     lines: Array | None = None
     notes: list[str] = field(default_factory=list)
+    left_out: str = ""  # the note on its columns that are no features
 
 
 def open_table(source: Source, label: str | None = None) -> Table:
@@ -80,9 +81,10 @@ def read(source: Source, nodes: list[str], missing: str, label: str | None) -> N
         left_out.pop(last, None)
         notes.append(f"{table.name}: the last column is text, so it is the label.")
     left_out |= {table.title(j): "an id" for j in named if j != key and j not in reserved}
-    if left_out:
-        reasons = [f"{name} ({why})" for name, why in left_out.items()]
-        notes.append(f"{table.name}: not features: {listed(reasons, 12)}.")
+    reasons = [f"{name} ({why})" for name, why in left_out.items()]
+    not_features = f"{table.name}: not features: {listed(reasons, 12)}." if reasons else ""
+    if not_features:
+        notes.append(not_features)
     if key is None:
         notes.append(_NO_IDS.format(table.name))
     ids = (
@@ -90,7 +92,9 @@ def read(source: Source, nodes: list[str], missing: str, label: str | None) -> N
     )
     if ids and ids[-1].casefold() in ("total", "totals", "sum", "合计") and ids[-1] not in nodes:
         raise table.error(lines[-1], key or 0, "this row looks like totals, not a node. Delete it.")
-    return NodeTable(ids, X, _feature_names(table, used), columns, lines, table.notes + notes)
+    return NodeTable(
+        ids, X, _feature_names(table, used), columns, lines, table.notes + notes, not_features
+    )
 
 
 _NO_IDS = "{} has no id column, so its rows are taken as the nodes in natural order."

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from itertools import islice, pairwise, permutations
+from itertools import count, islice, pairwise, permutations, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,8 +16,13 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, listed
 from gcntrace.graph.names import natural
+from gcntrace.layers.base import Layer, Weighted
+from gcntrace.layers.gcn import Gcn
+from gcntrace.layers.laplacian.classifier import LaplacianClassifier
 from gcntrace.models import saved
 from gcntrace.models.model import Model
+from gcntrace.models.preset import Preset
+from gcntrace.models.presets import GCN, LAPLACIAN
 from gcntrace.readers import arrays, binary
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
@@ -39,13 +44,24 @@ class Weights(NamedTuple):
     notes: tuple[str, ...] = ()
 
     @property
-    def dims(self) -> tuple[int, ...]:
-        count = sum(key[0] == "W" and key != "W" for key in self.arrays)
-        return tuple(self.arrays[f"W{k}"].shape[1] for k in range(count))
+    def preset(self) -> Preset:
+        if self.model:
+            return self.model.preset
+        return LAPLACIAN if "h" in self.arrays else GCN
 
     @property
-    def bias(self) -> tuple[bool, ...]:
-        return tuple(f"b{k}" in self.arrays for k in range(len(self.dims)))
+    def layers(self) -> tuple[Layer, ...]:
+        """Those that the keys stand for. Without a model, the activations are not among them."""
+        if self.model:
+            return self.model.layers
+        if "h" in self.arrays:
+            return (LaplacianClassifier(self.arrays["h"].shape[1] - 1, bias="b" in self.arrays),)
+        numbers = takewhile(lambda k: f"W{k}" in self.arrays, count())
+        return tuple(Gcn(self.arrays[f"W{k}"].shape[1], f"b{k}" in self.arrays) for k in numbers)
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return tuple(layer.width for layer in self.layers if isinstance(layer, Weighted))
 
 
 def read(given: Any, features: int, encoding: str | None = None) -> Weights:
@@ -157,12 +173,12 @@ def _grouped(name: str, found: Mapping[str, Array], in_pyg: bool) -> dict[str, d
             layers.setdefault(theirs[1] or "", {})["b" if theirs[2] == "bias" else "W"] = key
         else:
             unknown.append(key)
-    heads, count = [layer for layer in layers if _LINEAR.fullmatch(layer)], len(layers)
+    heads, total = [layer for layer in layers if _LINEAR.fullmatch(layer)], len(layers)
     for layer, parts in list(layers.items()):
         W = parts.get("W", "")
         # Beside PyG's layers, or with a bias of its own, a plain weight is a Linear: no GCN layer.
         is_linear = (in_pyg and not W.endswith("lin.weight")) or layer.split(".")[-1] == "lin"
-        is_linear |= layer in heads and len(heads) < count
+        is_linear |= layer in heads and len(heads) < total
         if not W or found[W].ndim != 2 or is_linear:
             unknown += layers.pop(layer).values()
     if unknown or not layers:

@@ -12,6 +12,7 @@ LINE = 16_000_000  # characters
 UNPACKED = 4 * 2**30  # bytes of one file
 PRINTED_CELLS = 1_000_000  # under --full
 JSON_CELLS = 100_000_000
+WHOLE_UP_TO = 2**53  # float64 holds every integer below this
 EXACT_NODES = 64
 EXACT_CELLS = 50_000  # all steps together
 EXACT_WORK = 1_000_000  # products of fractions under --exact: a few seconds

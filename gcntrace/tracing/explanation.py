@@ -8,7 +8,8 @@ import numpy as np
 
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.evaluation import Values
-from gcntrace.algebra.explain import Shares, arithmetic, shares
+from gcntrace.algebra.explain import arithmetic
+from gcntrace.algebra.shares import Shares, shares
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.terms import Arithmetic, Cell
 from gcntrace.errors import GcntraceError, nearest, quoted
@@ -34,7 +35,7 @@ class Explanation(NamedTuple):
 def explain(step: Step, place: str, values: Values) -> Explanation:
     cell = _, i, j = _find(step, place)
     split = None
-    if step.rows.is_nodes != step.columns.is_nodes:
+    if step.is_by_node:
         node, column, axis = (i, j, step.columns) if step.rows.is_nodes else (j, i, step.rows)
         split = shares(step, node, np.eye(1, axis.size, column)[0], values)
     working = None if step.is_given else arithmetic(cell, values)

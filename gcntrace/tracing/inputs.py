@@ -2,126 +2,80 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
-from gcntrace.algebra.steps import Step, by_key
+from gcntrace.algebra.operations.entrywise import Inverse
+from gcntrace.algebra.roles import LEARNED, Role
+from gcntrace.algebra.steps import Step, named_operands, walk, with_role
 from gcntrace.algebra.storage import Array
-from gcntrace.errors import GcntraceError, counted, listed, quoted
+from gcntrace.errors import GcntraceError, by, counted, listed, quoted
 from gcntrace.graph.graph import Graph
-from gcntrace.models.model import SCALING_KEYS, Model
+from gcntrace.layers.gcn import Gcn
+from gcntrace.models.initial import initial_weights
+from gcntrace.models.model import Model
+from gcntrace.models.options import ModelOptions
+from gcntrace.models.presets import GCN, LIST
 from gcntrace.readers import weights as weight_files
 from gcntrace.readers.weights import Weights
 
-DEFAULT_K = 10
-_FILL_IN = 3_000_000  # non-zeros that a power of L may reach by default
+
+def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
+    if options.weights is None:
+        return None
+    found = weight_files.read(options.weights, len(graph.feature_names), graph.origin.encoding)
+    if options.init is not None:
+        raise GcntraceError("--weights and --init both set the weights. Give one.")
+    if options.widths() not in (None, found.widths):
+        raise GcntraceError(
+            f"--dims is {options.dims}, but the layers in {found.name} have widths "
+            f"{','.join(map(str, found.widths))}. Drop --dims."
+        )
+    return found
 
 
-@dataclass(frozen=True)
-class Layers:
-    """The options that shape a GCN. None is an option left to its default."""
-
-    dims: str | int | Sequence[int] | None = None
-    init: str | float | None = None
-    weights: Any = None
-    activation: str | None = None
-    last_activation: str | None = None
-    convention: str | None = None
-
-    def widths(self) -> tuple[int, ...] | None:
-        if self.dims is None:
-            return None
-        parts = self.dims if isinstance(self.dims, list | tuple) else str(self.dims).split(",")
-        try:
-            return tuple(int(str(part)) for part in parts)
-        except ValueError:
-            raise GcntraceError(
-                f"--dims lists each layer's width, such as 16,7; {quoted(str(self.dims))} does not."
-            ) from None
-
-    def read_weights(self, graph: Graph) -> Weights | None:
-        if self.weights is None:
-            return None
-        found = weight_files.read(self.weights, len(graph.feature_names), graph.origin.encoding)
-        if self.init is not None:
-            raise GcntraceError("--weights and --init both set the weights. Give one.")
-        if self.widths() not in (None, found.dims):
-            raise GcntraceError(
-                f"--dims is {self.dims}, but the layers in {found.name} have widths "
-                f"{','.join(map(str, found.dims))}. Drop --dims."
-            )
-        return found
-
-    def applied_to(self, model: Model) -> Model:
-        names = ("activation", "last_activation", "convention")
-        return replace(model, **{x: getattr(self, x) for x in names if getattr(self, x)})
-
-
-def forward_model(graph: Graph, layers: Layers, seed: int) -> tuple[Graph, Model, Weights]:
-    """The GCN that `forward` and `check` run: the tutorial's layer unless the options differ."""
-    weights = layers.read_weights(graph)
-    if weights and (not weights.dims or (weights.model and weights.model.kind != "gcn")):
+def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph, Model, Weights]:
+    """The model that `forward` and `check` run: the tutorial's layer unless the options differ."""
+    weights = read_weights(options, graph)
+    if weights and weights.preset not in (GCN, LIST):
         raise GcntraceError(
             f"{weights.name} holds no GCN. Trace it with: gcntrace fit --weights FILE --epochs 0"
         )
     if weights and weights.model:
-        model = layers.applied_to(weights.model)
-        model = model if model.last_activation == "softmax" else replace(model, classes=())
+        model = options.applied_to(weights.model)
+        if model.ending != "softmax":
+            model = replace(model, classes=())
         return with_features_of(model, graph, weights.name), model, weights
-    dims = weights.dims if weights else layers.widths() or (3,)
-    bias = weights.bias if weights else (False,) * len(dims)
-    last = layers.activation or "relu"
-    model = Model("gcn", graph.feature_names, dims=dims, bias=bias, last_activation=last)
-    model = layers.applied_to(model)
+    layers = weights.layers if weights else [Gcn(width) for width in options.widths() or (3,)]
+    model = Model(
+        preset=GCN,
+        features=graph.feature_names,
+        layers=options.activated(layers, ending=options.activation or "relu"),
+        convention=options.convention or "paper",
+    )
     if weights is None:
-        init = 0.5 if layers.init is None else layers.init
+        init = 0.5 if options.init is None else options.init
         weights = Weights("--init", initial_weights(model, init, seed))
     require_shapes(model, weights)
     return graph, model, weights
 
 
-def initial_weights(model: Model, init: str | float, seed: int) -> dict[str, Array]:
-    """Every W one number, or drawn as Glorot and Bengio do. Biases start at 0."""
-    try:
-        number = None if init == "glorot" else float(init)
-    except ValueError:
-        number = math.nan
-    if number is not None and not math.isfinite(number):
-        raise GcntraceError(f"--init takes a number or glorot, not {quoted(str(init))}.")
-    random = np.random.default_rng(seed) if number is None else None  # slow to import
-    weights = {}
-    for key, step in model.weights().items():
-        if key[0] == "W" and random:
-            bound = math.sqrt(6 / sum(step.shape))
-            weights[key] = random.uniform(-bound, bound, step.shape)
-        elif key not in SCALING_KEYS:
-            weights[key] = np.full(step.shape, number if key[0] == "W" else 0.0)
-    return weights
-
-
 def require_shapes(model: Model, weights: Weights) -> None:
     before = f"X has {counted(len(model.features), 'column')}"
-    for key, step in model.weights().items():
-        if key in SCALING_KEYS:
-            continue
-        shape = weights.arrays[key].shape
+    for step in with_role(model.parameters.values(), *LEARNED):
+        shape, is_matrix = weights.arrays[step.key].shape, step.role is Role.WEIGHT
         if shape != step.shape:
-            hint = " It may be transposed." if shape[1] == step.shape[0] and key[0] == "W" else ""
+            hint = " It may be transposed." if is_matrix and shape[1] == step.shape[0] else ""
             raise GcntraceError(
-                f"shapes do not fit: {key} in {weights.name} is {_by(shape)}, but {before}, so it "
-                f"must be {_by(step.shape)}.{hint}"
+                f"shapes do not fit: {step.key} in {weights.name} is {by(shape)}, but {before}, "
+                f"so it must be {by(step.shape)}.{hint}"
             )
-        before = f"{key} is {_by(shape)}" if key[0] == "W" else before
-
-
-def _by(shape: Sequence[int]) -> str:
-    return "×".join(map(str, shape))
+        if is_matrix:
+            before = f"{step.key} is {by(shape)}"
 
 
 def with_features_of(model: Model, graph: Graph, name: str) -> Graph:
@@ -133,9 +87,7 @@ def with_features_of(model: Model, graph: Graph, name: str) -> Graph:
         has = listed(graph.feature_names) if graph.has_features else "no features (X = I)"
         raise GcntraceError(
             f"{name} needs features that this graph lacks: {listed(lacking)}. It has {has}. "
-            + next(
-                (x for x in graph.notes if "not features:" in x), "Name its table with --features."
-            )
+            + (graph.origin.left_out or "Name its table with --features.")
         )
     twin = graph.with_features([position[feature] for feature in model.features])
     if unused := sorted(set(position) - set(model.features)):
@@ -143,44 +95,37 @@ def with_features_of(model: Model, graph: Graph, name: str) -> Graph:
     return twin
 
 
+def feature_notes(graph: Graph) -> list[str]:
+    return [] if graph.has_features else ["No features, so X = I: each node is its own feature."]
+
+
 def bind(graph: Graph, formula: Sequence[Step], inputs: Mapping[str, Array]) -> Values:
     """Values for the formula, once it is sure that the degrees have the roots it takes."""
     values = Values({**graph.inputs(), **inputs})
-    steps = by_key(formula)
-    if storage.stored(graph.adjacency).min(initial=0) < 0 and {"D_inv_sqrt", "D_inv"} & set(steps):
-        with_loops = "D_tilde" in steps
-        degrees = values[steps["D_tilde" if with_loops else "D"]].diagonal()
-        rounding = 1e-12 * storage.largest(graph.adjacency)
-        linked = storage.total(storage.entrywise(np.abs, graph.adjacency), 1)[:, 0] > 0
-        for row in np.flatnonzero((degrees <= rounding) & linked)[:1].tolist():
-            degree = degrees[row] if abs(degrees[row]) > rounding else 0
-            place = graph.origin.negative_edges.get(row)
-            raise GcntraceError(
-                f"{f'{place}: ' if place else ''}negative weights give node "
-                f"{quoted(graph.nodes[row])} a degree of {degree:g}{' in Ã' * with_loops}, and "
-                "normalising needs a positive one. Make the weights positive, or leave them out "
-                "with --columns SOURCE,TARGET."
-            )
+    if storage.stored(graph.adjacency).min(initial=0) < 0:
+        inverted = [x.operands[0] for x in walk(formula) if isinstance(x.operation, Inverse)]
+        for degrees in with_role(inverted, Role.DEGREES):
+            _require_positive(degrees, graph, values)
     return values
 
 
-def default_k(graph: Graph, *, whole_powers: bool) -> tuple[int, list[str]]:
-    """K = N as the method says, capped; and lower if whole powers of a sparse X would fill in."""
-    size = len(graph.nodes)
-    K = min(size, DEFAULT_K)
-    if whole_powers and storage.is_sparse(graph.features) and not graph.has_features:
-        step = storage.entrywise(np.abs, graph.adjacency) + graph.features
-        power = step
-        for k in range(1, K):
-            if storage.product_size(step, power) > _FILL_IN:
-                return k, [f"K = {k}, since with X = I higher powers of L fill in. -k sets it."]
-            power = storage.product(step, power)
-    return K, (
-        [f"The Laplacian method takes K = N = {size}; the default stops at {K}. -k sets it."]
-        if size > K
-        else []
+def _require_positive(step: Step, graph: Graph, values: Values) -> None:
+    degrees = values[step].diagonal()
+    summed = step.operands[0]
+    sizes = storage.total(storage.entrywise(np.abs, values[summed]), 1)[:, 0]
+    rounding = 1e-12 * storage.largest(values[summed])
+    has_negative = sizes > degrees
+    bad = np.flatnonzero((degrees <= rounding) & has_negative)
+    if not len(bad):
+        return
+    row = int(bad[0])
+    degree = degrees[row] if abs(degrees[row]) > rounding else 0
+    place = graph.origin.negative_edges.get(row)
+    links = with_role(named_operands(step), Role.LINKS)
+    raise GcntraceError(
+        (f"{place}: " if place else "")
+        + f"negative weights give node {quoted(graph.nodes[row])} a degree of {degree:g}"
+        + (f" in {links[0].symbol}" if links else "")
+        + ", and normalising needs a positive one. Make the weights positive, or leave them out "
+        "with --columns SOURCE,TARGET."
     )
-
-
-def feature_notes(graph: Graph) -> list[str]:
-    return [] if graph.has_features else ["No features, so X = I: each node is its own feature."]

@@ -1,55 +1,74 @@
-"""Who can influence a node: its neighbours and its receptive field."""
+"""Who can influence a node, and through which matrices."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container
+from functools import cached_property
 
 import numpy as np
 
-from gcntrace.algebra import storage
-from gcntrace.algebra.steps import Step
-from gcntrace.algebra.storage import Array, Value
+from gcntrace.algebra.operations.arithmetic import Product
+from gcntrace.algebra.pruning import ReceptiveField
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, downstream, walk, with_role
+from gcntrace.algebra.storage import Array
 from gcntrace.tracing.trace import Trace
 
-
-def mixer(trace: Trace) -> Step:
-    """The N×N step that mixes neighbours."""
-    return trace.steps.get("A_hat") or trace.steps["L"]
+UNREACHED = -1
 
 
-def depth(trace: Trace) -> int:
-    """How many times it is applied."""
-    return len(trace.model.dims) if trace.model.kind == "gcn" else trace.model.k
+class Reach:
+    """The receptive fields of a trace's nodes."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._live = downstream(trace.order, lambda step: step is trace.features)
+        self._order = [step for step in walk([trace.output]) if step in self._live]
+        self._within: dict[tuple[Step, int], list[int]] = {}
+
+    @cached_property
+    def mixers(self) -> list[Step]:
+        """The N×N steps that mix the nodes' rows on the way to the output."""
+        products = [x for x in self._order if isinstance(x.operation, Product)]
+        used = [x.operands[0] for x in products if x.operation.links(x)]
+        named = [step for step in dict.fromkeys(used) if step.key]
+        return named or with_role(self._trace.order, Role.MIXER)
+
+    @cached_property
+    def depth(self) -> int:
+        """How many mixings the longest way from the features to the output passes."""
+        field = self._field(self._trace.output, 0, self._live)
+        return field.depth.get(self._trace.features, 0)
+
+    def hops(self, node: int) -> Array:
+        """For each node, after how many mixings it has reached this one's output."""
+        return self._hops(self._field(self._trace.output, node, self._live), node)
+
+    def within_layer(self, step: Step, node: int) -> list[int]:
+        """The nodes one hop away whose rows a layer takes for this row of one of its steps."""
+        if (step, node) not in self._within:
+            earlier = {x for x in self._order if x.key and x.layer != step.layer}
+            field = self._field(step, node, self._live - earlier)
+            self._within[step, node] = np.flatnonzero(self._hops(field, node) == 1).tolist()
+        return self._within[step, node]
+
+    def _field(self, step: Step, node: int, live: Container[Step]) -> ReceptiveField:
+        # Scores with a column for each node are a transpose away from a step with a row for each.
+        while step.is_by_node and not step.rows.is_nodes and step.operands:
+            step = next(x for x in step.operands if x.rows.is_nodes or x.columns.is_nodes)
+        rows = np.array([node if step.rows.is_nodes else 0])
+        return ReceptiveField(step, rows, self._trace.numbers, live)
+
+    def _hops(self, field: ReceptiveField, node: int) -> Array:
+        hops = np.full(len(self._trace.graph.nodes), UNREACHED)
+        carriers = [x for x in field.wanted if x in self._live and x.rows.is_nodes]
+        for step in sorted(carriers, key=field.depth.__getitem__, reverse=True):
+            rows = field.wanted[step]
+            hops[slice(None) if rows is None else rows] = field.depth[step]
+        hops[node] = 0
+        return hops
 
 
-def rings(m: Value, node: int, most: int) -> Iterator[Array]:
-    """The nodes that each further product with m brings into this node's row."""
-    seen, ring = np.zeros(m.shape[0], bool), np.array([node])
-    for _ in range(most):
-        seen[ring] = True
-        ring = storage.used_columns(storage.take(m, ring))
-        ring = ring[~seen[ring]]
-        if not len(ring):
-            return
-        yield ring
-
-
-def hops(m: Value, node: int, most: int) -> Array:
-    """Each node's distance from this one; -1 past `most`."""
-    distance = np.full(m.shape[0], -1)
-    distance[node] = 0
-    for count, ring in enumerate(rings(m, node, most), 1):
-        distance[ring] = count
-    return distance
-
-
-def lattice(A: Value) -> tuple[int, int] | None:
-    """The height and width, if the nodes are the pixels of an image, listed row by row."""
-    size = A.shape[0]
-    linked = storage.dense(A) != 0
-    for width in (w for w in range(3, size // 3 + 1) if size % w == 0):
-        rows, columns = np.divmod(np.arange(size), width)
-        apart = np.abs(rows[:, None] - rows) + np.abs(columns[:, None] - columns)
-        if np.array_equal(linked, apart == 1):
-            return size // width, width
-    return None
+def rings(hops: Array) -> list[Array]:
+    """The nodes that are reached at the first hop, at the second, and so on."""
+    return [np.flatnonzero(hops == count) for count in range(1, hops.max() + 1)]

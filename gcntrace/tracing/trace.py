@@ -11,10 +11,12 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import ExactValues, Values
-from gcntrace.algebra.steps import Step, downstream, walk
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, downstream, named_operands, walk, with_role
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, nearest, quoted
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.seen import Seen
 from gcntrace.models.model import Model
 from gcntrace.system import limits
 from gcntrace.tracing.explanation import Explanation, explain
@@ -40,21 +42,23 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         self,
         graph: Graph,
         model: Model,
-        outputs: Sequence[Step],
+        formula: Sequence[Step],
         values: Values,
         *,
+        further: Sequence[Step] = (),
         notes: Sequence[str] = (),
         exact: bool | None = None,
         view: View | None = None,
     ) -> None:
         self.graph, self.model, self.numbers = graph, model, values
         self.view = view or View()
-        self.order = walk(outputs)
+        self.output = formula[-1]  # the model's; a loss and gradients may go `further`
+        self.order = walk([*formula, *further])
         self.steps = {step.key: step for step in self.order if step.key}
         self.opening_notes = [*graph.notes, *notes]
         self.inputs = list(graph.origin.files)
-        self.significant: dict[str, int] = {}  # steps that need more digits than the rest
-        self.remarks = Remarks(graph, model, self.steps, values, exact=bool(exact))
+        self.significant: dict[Step, int] = {}  # steps that need more digits than the rest
+        self.remarks = Remarks(model, Seen(graph, self.steps, values, is_exact=bool(exact)))
         self.wants_exact = exact
         self._exact = ExactValues(values, limits.EXACT_WORK if exact else limits.EXACT_WORK_UNASKED)
         cells = sum(math.prod(x.shape) for x in self.steps.values() if x.rows is not x.columns)
@@ -131,7 +135,13 @@ class Trace(Shown, Mapping[str, "Matrix"]):
     @cached_property
     def from_features(self) -> set[Step]:
         """The steps that depend on more than the graph."""
-        return downstream(self.order, lambda x: x.is_given and x.key not in ("A", "I"))
+        of_graph = Role.ADJACENCY, Role.IDENTITY
+        return downstream(self.order, lambda x: x.is_given and x.role not in of_graph)
+
+    @cached_property
+    def features(self) -> Step:
+        """What the first layer receives."""
+        return with_role(self.order, Role.FEATURES)[0]
 
     def exact(self, step: Step, *, anywhere: bool = False) -> Array | None:
         """The step in exact numbers: by default only Â and what leads to it, on a small graph."""
@@ -146,17 +156,6 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         step = self.step(key.strip())
         self.value(step)
         return explain(step, place if row is None else f"{row},{column}", self.numbers)
-
-
-def named_operands(step: Step) -> list[Step]:
-    """The nearest steps with a key that this one is computed from."""
-    found, pending = [], list(step.operands[::-1])
-    while pending:
-        if (operand := pending.pop()).key:
-            found.append(operand)
-        else:
-            pending += operand.operands[::-1]
-    return list(dict.fromkeys(found))
 
 
 class Matrix(Shown):

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcntrace.algebra.operations.functions import Softmax
+from gcntrace.algebra.operations.activations import Softmax
 from gcntrace.algebra.storage import Array
 from gcntrace.graph.graph import Graph
+from gcntrace.models.presets import FEATURES_ALONE
 from gcntrace.system.progress import Progress
-from gcntrace.training.candidates import FEATURES_ALONE, Candidate, Options, features_alone
+from gcntrace.training.candidates import Candidate, Options, features_alone
 from gcntrace.training.loop import Trained, Trainer
 from gcntrace.training.propagation import Propagation
 from gcntrace.training.task import Fold, Task
@@ -31,15 +32,14 @@ def choose(
     task: Task,
     candidates: Sequence[Candidate],
     folds: Sequence[Fold],
+    *,
     seed: int,
     start: Mapping[str, Array] | None,
     progress: Progress,
 ) -> Outcome:
     """The candidate with the most right answers wins, and of equals the first."""
     has_val = bool(len(task.val))
-    tried = list(candidates) if folds else []
-    if folds and graph.has_features and all(x.name != FEATURES_ALONE for x in tried):
-        tried.insert(0, features_alone(graph, task.classes, Options()))  # only to compare with
+    tried = _with_baseline(graph, task, candidates) if folds else []
     epochs = sum(x.recipe.epochs for x in tried) * len(folds)
     epochs += 0 if has_val else max(x.recipe.epochs for x in candidates)
     done = count(1)
@@ -51,14 +51,15 @@ def choose(
         return trainer.train(task, rows, task.val, lambda: progress(task_name, next(done), epochs))
 
     trials: dict[str, Trial] = {}
-    finished: dict[str, Trained] = {}
+    finished: dict[str, Trained] = {}  # with val rows, the one fold has all the training labels
     for candidate in tried:
-        held_out = []
+        scores = []
         for fold in folds:
             trained = train(candidate, fold.train)
-            held_out.append(Softmax().value(trained.scores[fold.held_out]))
-            finished |= {candidate.name: trained} if has_val else {}
-        y = np.concatenate(held_out)
+            scores.append(trained.scores[fold.held_out])
+            if has_val:
+                finished[candidate.name] = trained
+        y = Softmax().value(np.concatenate(scores))
         trials[candidate.name] = Trial(y.argmax(1), y.max(1))
 
     progress("Spreading the labels", 0, 1)
@@ -67,16 +68,30 @@ def choose(
     winner, trust = candidates[0], None
     if folds:
         spread = [graph_alone if has_val else propagation.labels(task, x.train) for x in folds]
-        commonest = np.bincount(task.truth[task.train], minlength=1).argmax()
+        trials |= _without_a_model(task, folds, spread)
         truth = np.concatenate([task.truth[fold.held_out] for fold in folds])
-        answers = np.concatenate([x[fold.held_out] for x, fold in zip(spread, folds, strict=True)])
-        trials[GRAPH_ALONE] = Trial(answers, np.ones(len(truth)))
-        trials[COMMONEST] = Trial(np.full(len(truth), commonest), np.ones(len(truth)))
         winner = max(candidates, key=lambda x: int((trials[x.name].answers == truth).sum()))
         chose = len(candidates) > 1 or (has_val and winner.recipe.epochs > 0)
         trust = Trust(winner.name, trials, truth, _method(task, folds), chose)
     trained = finished.get(winner.name) or train(winner, task.train)
     return Outcome(winner, trained, trust, graph_alone)
+
+
+def _with_baseline(graph: Graph, task: Task, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Features alone are always tried, if only to compare with."""
+    if not graph.has_features or any(x.name == FEATURES_ALONE for x in candidates):
+        return list(candidates)
+    return [features_alone(graph, task.classes, Options()), *candidates]
+
+
+def _without_a_model(task: Task, folds: Sequence[Fold], spread: list[Array]) -> dict[str, Trial]:
+    answers = np.concatenate([x[fold.held_out] for x, fold in zip(spread, folds, strict=True)])
+    commonest = np.bincount(task.truth[task.train], minlength=1).argmax()
+    sure = np.ones(len(answers))
+    return {
+        GRAPH_ALONE: Trial(answers, sure),
+        COMMONEST: Trial(np.full(len(answers), commonest), sure),
+    }
 
 
 def _method(task: Task, folds: Sequence[Fold]) -> str:

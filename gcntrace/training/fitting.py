@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import shlex
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.graph.graph import Graph
+from gcntrace.models.presets import LAPLACIAN, PRESETS
 from gcntrace.readers import labels as label_files
 from gcntrace.readers.labels import Labels
 from gcntrace.readers.weights import Weights
 from gcntrace.system.progress import Progress
-from gcntrace.tracing.inputs import default_k, feature_notes, with_features_of
+from gcntrace.tracing.inputs import feature_notes, read_weights, with_features_of
 from gcntrace.tracing.view import View
 from gcntrace.training import candidates, task, tracing
 from gcntrace.training.candidates import Candidate, Options
@@ -36,7 +36,7 @@ def fit(
     progress: Progress,
 ) -> Fit:
     graph, labels = label_files.read(graph, given)
-    weights = options.read_weights(graph)
+    weights = read_weights(options, graph)
     if weights and weights.model:
         graph = with_features_of(weights.model, graph, weights.name)
     only_applies = options.epochs == 0 and not backward
@@ -48,19 +48,20 @@ def fit(
     folds = task.folds(problem, most, options.seed)
     if weights and not (len(problem.val) and len(problem.train)):
         folds = []  # the weights may have learned from any of these labels
-    field = _field(graph, problem, options, weights, folds, notes)
+    tried = _candidates(graph, problem, options, weights, folds, notes)
     start = weights.arrays if weights else None
-    outcome = choose(graph, problem, field, folds, options.seed, start, progress)
+    outcome = choose(
+        graph, problem, tried, folds, seed=options.seed, start=start, progress=progress
+    )
 
-    model = outcome.winner.model
-    if model.kind == "laplacian" and model.k and options.k is None and not weights:
-        notes += default_k(graph, whole_powers=False)[1]
-    trace, y = tracing.trace(
+    notes += outcome.winner.notes
+    trace = tracing.trace(
         graph, problem, outcome, notes, backward=backward, lr=options.lr, exact=exact, view=view
     )
-    trace.inputs += [*(weights.files if weights else ()), *filter(None, [labels.file])]
-    command = _command(graph, given, options, outcome.winner) if len(field) > 1 else None
-    return Fit(trace, y, problem, labels.names, outcome, command)
+    trace.inputs += weights.files if weights else ()
+    trace.inputs += [labels.file] if labels.file else []
+    command = _command(graph, given, options, outcome.winner) if len(tried) > 1 else None
+    return Fit(trace, problem, labels.names, outcome, command)
 
 
 def _task(
@@ -82,7 +83,7 @@ def _task(
     return labels, problem
 
 
-def _field(
+def _candidates(
     graph: Graph,
     problem: Task,
     options: Options,
@@ -91,22 +92,22 @@ def _field(
     notes: list[str],
 ) -> list[Candidate]:
     """The models to try, with a note if that is not what `--model` said."""
-    kind = options.kind(weights)
-    if kind is None and folds:
-        field = candidates.field(graph, problem.classes, options)
-        if field[-1].name != "appnp":
-            names = listed([x.name for x in field])
+    preset = options.preset(weights)
+    if preset is None and folds:
+        tried = candidates.automatic(graph, problem.classes, options)
+        if len(candidates.affordable(graph)) < len(PRESETS):
+            names = listed([x.name for x in tried])
             notes.append(f"On a graph this large, auto tries only: {names}.")
-        return field
-    if kind is None:
+        return tried
+    if preset is None:
+        preset = LAPLACIAN
         notes.append(
             f"{counted(len(problem.train), 'label')} are too few to hold any out and compare "
             "models, so auto uses the plain Laplacian model."
         )
     elif options.model == "auto" and not weights:
-        notes.append(f"The options given belong to --model {kind}, so no other was tried.")
-    kind = kind or "laplacian"
-    return [candidates.build(graph, problem.classes, replace(options, model=kind), kind, weights)]
+        notes.append(f"The options given belong to --model {preset.name}, so no other was tried.")
+    return [candidates.build(graph, problem.classes, options, preset, weights)]
 
 
 def _label_notes(labels: Labels, problem: Task) -> list[str]:
@@ -133,7 +134,7 @@ def _command(graph: Graph, given: Any, options: Options, winner: Candidate) -> s
     given = graph.origin.labels if given is None else given
     if isinstance(given, str) or hasattr(given, "__fspath__"):
         words += ["--labels", str(given)]
-    words += winner.flags.split()
+    words += winner.model.preset.flags(winner.model).split()
     for name in ("epochs", "lr", "scale", "seed"):
         if getattr(options, name) != getattr(Options, name):
             words += [f"--{name}", str(getattr(options, name))]

@@ -10,21 +10,24 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE
-from gcntrace.algebra.evaluation import Replay
+from gcntrace.algebra.evaluation import Replay, Values
 from gcntrace.algebra.gradient import gradients
+from gcntrace.algebra.operations.activations import LogSoftmax, Sigmoid
 from gcntrace.algebra.operations.arithmetic import Total
-from gcntrace.algebra.operations.functions import LogSoftmax, Sigmoid
 from gcntrace.algebra.operations.learning import DropoutMask
-from gcntrace.algebra.reordering import only_rows, weights_first
-from gcntrace.algebra.steps import Step, by_key, given, substitute
+from gcntrace.algebra.pruning import only_rows
+from gcntrace.algebra.reordering import weights_first
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, by_key, given, rewrite, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
+from gcntrace.models import scaling
+from gcntrace.models.initial import initial_weights
 from gcntrace.models.loss import loss
-from gcntrace.models.model import SCALING_KEYS, Model
-from gcntrace.tracing.inputs import bind, initial_weights
-from gcntrace.training.basis import basis_for
-from gcntrace.training.recipes import Recipe, scaling_inputs
+from gcntrace.models.model import Model
+from gcntrace.models.preset import Recipe
+from gcntrace.tracing.inputs import bind
 from gcntrace.training.task import Task
 
 DROPOUT = 0.5
@@ -51,17 +54,17 @@ class Trainer:
         start: Mapping[str, Array] | None = None,
     ) -> None:
         self.model, self.recipe, self.seed = model, recipe, seed
-        self.basis = basis_for(graph, model)
+        self.basis = model.basis(graph)
         self.y = self.basis.formula(model.formula(graph.node_axis)[-1])
         self.given = dict(start or {})
-        self.scaling = {key: self.given.pop(key) for key in SCALING_KEYS if key in self.given}
-        self.scaling = self.scaling or scaling_inputs(graph.features, model.scaling)
-        self.values = bind(graph, [self.y], self.scaling | self.basis.inputs)
-        self.start = (
-            self.basis.into(self.given)
-            if self.given
-            else self.basis.start(initial_weights(model, recipe.init, seed))
-        )
+        keys = [step.key for step in with_role(model.parameters.values(), Role.STORED)]
+        self.stored = {key: self.given.pop(key) for key in keys if key in self.given}
+        self.stored = self.stored or scaling.measured(graph.features, model.scaling)
+        self.values = bind(graph, [self.y], self.stored | self.basis.inputs)
+        if self.given:
+            self.start = self.basis.into(self.given)
+        else:
+            self.start = self.basis.start(initial_weights(model, recipe.init, seed))
         # Single precision halves the work on a large graph. The trace is always double.
         is_large = storage.is_sparse(graph.adjacency) or storage.is_sparse(graph.features)
         self.dtype = np.float32 if is_large and recipe.dropout else np.float64
@@ -84,7 +87,7 @@ class Trainer:
         if not (np.isfinite(scores).all() and np.isfinite(losses).all()):
             raise GcntraceError("training overflowed. Use a smaller --lr, or --scale columns.")
         own = self.given if self.given and not losses else self.basis.back(best)
-        return Trained(own | self.scaling, losses, kept, scores)
+        return Trained(own | self.stored, losses, kept, scores)
 
     def _descend(
         self,
@@ -99,10 +102,11 @@ class Trainer:
         judge = self._judge(task, val) if (task.truth[val] >= 0).any() else None
         # The squared loss is a sum where cross-entropy is a mean, so its decay grows to match.
         scale = len(rows) if isinstance(self.y.operation, Sigmoid) else 1
-        optimisers = [
-            Adam(x, recipe.rate * recipe.slower.get(key, 1), scale * recipe.decay.get(key, 0))
-            for key, x in weights.items()
-        ]
+        optimisers = []
+        for key, matrix in weights.items():
+            parameter = self.model.parameters[key]
+            rate, decay = recipe.rate * recipe.pace(parameter), scale * recipe.decay(parameter)
+            optimisers.append(Adam(matrix, rate, decay))
         pull = _Consistency(len(task.truth), len(task.classes), self.dtype)
         best, best_mark, kept, losses = weights, (-1, 0.0), recipe.epochs, []
         for epoch in range(1, recipe.epochs + 1):
@@ -119,15 +123,21 @@ class Trainer:
             tick()
         return best, losses, kept
 
+    def _with_dropout(self) -> Step:
+        recipe, mask = self.recipe, DropoutMask(DROPOUT, np.random.default_rng([self.seed, 1]))
+
+        def drop(H: Step) -> Step:
+            if recipe.dropout and recipe.dropout(H):
+                return (H * H.apply(mask)).named_like(H)
+            if recipe.node_dropout(H):
+                return (H * H.apply(Total(1)).apply(mask)).named_like(H)
+            return H
+
+        return rewrite([self.y], drop)[self.y]
+
     def _gradient(self, task: Task, rows: Array) -> Replay:
         """Gives the loss, the prediction and each weight's gradient, with fresh dropout."""
-        random = np.random.default_rng([self.seed, 1])
-        mask = DropoutMask(DROPOUT, random)
-        drops: dict[str, Any] = dict.fromkeys(self.recipe.dropout, lambda H: H * H.apply(mask))
-        drops |= dict.fromkeys(
-            self.recipe.node_dropout, lambda H: H * H.apply(Total(1)).apply(mask)
-        )
-        Z, values = self._scores(substitute(self.y, drops)), self.values
+        Z, values = self._scores(self._with_dropout()), self.values
         target = task.targets(rows)
         if not self.recipe.consistency:  # then no other node matters
             (Z, values), target = only_rows(Z, rows, values, self.start), target[rows]
@@ -165,15 +175,19 @@ def two_sided(scores: Array) -> Array:
     return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
 
 
+def class_scores(y: Step, values: Values) -> Array:
+    """N×C: what the prediction's sigmoid or softmax is given."""
+    Z = storage.dense(values[y.operands[0]])
+    return two_sided(Z if y.rows.is_nodes else Z.T)
+
+
 def loss_inputs(y: Step, target: Array) -> dict[str, Array]:
     """The mask and the target in the shape of y, from a row of 0s and 1s for each node."""
     mask = target.sum(1, keepdims=True)
     target = target[:, 1:] if isinstance(y.operation, Sigmoid) else target
-    return (
-        {"mask": mask, "target": target}
-        if y.rows.is_nodes
-        else {"mask": mask.T, "target": target.T}
-    )
+    if not y.rows.is_nodes:
+        mask, target = mask.T, target.T
+    return {"mask": mask, "target": target}
 
 
 class Adam:

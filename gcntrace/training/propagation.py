@@ -10,7 +10,9 @@ from gcntrace.algebra.evaluation import Replay, Values
 from gcntrace.algebra.steps import given
 from gcntrace.algebra.storage import Array
 from gcntrace.graph.graph import Graph
-from gcntrace.models import appnp, gcn
+from gcntrace.layers.operators import Operators
+from gcntrace.layers.pagerank import PageRank
+from gcntrace.layers.scope import Scope
 from gcntrace.training.task import NONE, Task
 
 STEPS = 20
@@ -28,7 +30,7 @@ class Propagation:
     def labels(self, task: Task, rows: Array) -> Array:
         """Each node's class by the labels of `rows`; NONE where they tie or do not reach it."""
         start = given("labels", self._nodes, Axis("class", task.classes))
-        spread = appnp.pagerank(gcn.propagation(self._nodes), start, STEPS)
+        spread = PageRank(STEPS)(start, Scope(Operators(self._nodes), 0, start))
         values = Values(self._graph.inputs() | {"A": self._A})
         (scores,) = Replay([spread], values, ["labels"], float)({"labels": task.targets(rows)})
         second, first = np.sort(scores, axis=1)[:, -2:].T

@@ -9,16 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.explain import Shares, shares
-from gcntrace.algebra.operations.functions import Softmax
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.operations.activations import Softmax
+from gcntrace.algebra.shares import Shares, shares
 from gcntrace.algebra.storage import Array
 from gcntrace.models import saved
 from gcntrace.system.files import PathLike, replacing
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
 from gcntrace.training.choosing import Outcome
-from gcntrace.training.loop import two_sided
+from gcntrace.training.loop import class_scores
 from gcntrace.training.task import Task
 from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score, rule
 
@@ -50,31 +49,28 @@ class Fit(Shown):
     def __init__(
         self,
         trace: Trace,
-        y: Step,
         task: Task,
         names: list[str],
         outcome: Outcome,
         command: str | None,
     ) -> None:
-        self.trace, self.view, self.y, self.task = trace, trace.view, y, task
+        self.trace, self.view, self.y, self.task = trace, trace.view, trace.output, task
         self.names = names  # the labels as they were read
         self.command = command  # that repeats `auto`'s choice
-        self.model, self.classes = trace.model.kind, list(task.classes)
-        self.weights, self.losses, self.epoch, _ = outcome.trained
+        self.model, self.classes = trace.model.preset.name, list(task.classes)
+        trained = outcome.trained
+        self.weights, self.losses, self.epoch = trained.weights, trained.losses, trained.epoch
         self.has_dropout = bool(outcome.winner.recipe.dropout)
         self.trust, self.graph_alone = outcome.trust, outcome.graph_alone
 
-        Z = trace.value(y.operands[0])
-        self.scores = two_sided(Z if y.rows.is_nodes else Z.T)
+        self.scores = class_scores(self.y, trace.numbers)
         self.probabilities: Array = Softmax().value(self.scores)
         self.predicted, self.confidence = self.scores.argmax(1), self.probabilities.max(1)
 
         self.rule, cut_off = NOTHING_PASSES, np.zeros(len(names), bool)
         if len(task.train):
-            self.rule, cut_off = (
-                rule(self.trust),
-                ~storage.reachable(trace.graph.adjacency, task.train),
-            )
+            self.rule = rule(self.trust)
+            cut_off = ~storage.reachable(trace.graph.adjacency, task.train)
         passes = self.rule.passes(self.predicted, self.confidence, self.graph_alone)
         passes &= (self.scores == self.scores.max(1, keepdims=True)).sum(1) == 1  # not a tie
         self.statuses = np.select([task.given, cut_off, passes], [GIVEN, NO_PATH, AGREED], REVIEW)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +78,6 @@ def folds(task: Task, most: int, seed: int) -> list[Fold]:
     rows = np.random.default_rng(seed).permutation(task.train)
     rows = rows[np.argsort(task.truth[rows], kind="stable")]
     part = np.arange(len(rows)) % FOLDS
-    needed = -(-ENOUGH_HELD_OUT * FOLDS // len(rows))
+    needed = math.ceil(ENOUGH_HELD_OUT * FOLDS / len(rows))
     count = min(FOLDS, needed, most)
     return [Fold(np.sort(rows[part != k]), np.sort(rows[part == k])) for k in range(count)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import listed
-from gcntrace.training.candidates import FEATURES_ALONE
+from gcntrace.models.presets import FEATURES_ALONE
 from gcntrace.training.task import NONE
 
 GRAPH_ALONE, COMMONEST = "graph alone", "commonest class"
@@ -133,13 +133,14 @@ def rule(trust: Trust | None) -> Rule:
     graph_alone = trust.trials[GRAPH_ALONE].answers
     wrong = 1 - float(right.mean())
     # On its own, the score flags twice as many as are wrong, so that most of those are among them.
-    rules = [Rule(False, float(np.quantile(trial.confidence, min(0.5, max(0.1, 2 * wrong)))))]
+    flagged = min(0.5, max(0.1, 2 * wrong))
+    rules = [Rule(by_graph=False, threshold=float(np.quantile(trial.confidence, flagged)))]
     answered = graph_alone != NONE
-    lead = (trust.right(GRAPH_ALONE) * 1 - trust.right(COMMONEST))[answered].sum()
+    lead = trust.right(GRAPH_ALONE)[answered].sum() - trust.right(COMMONEST)[answered].sum()
     if lead >= max(1, answered.sum() / 10):
         is_measurable = wrong > 0 and len(right) >= _FEWEST_FOR_THRESHOLD
         doubt = float(np.quantile(trial.confidence, min(0.5, wrong))) if is_measurable else 0
-        rules.insert(0, Rule(True, doubt))
+        rules.insert(0, Rule(by_graph=True, threshold=doubt))
     for candidate in rules:
         passed = candidate.passes(*trial, graph_alone)
         agreed, review = Score.of(right[passed]), Score.of(right[~passed])

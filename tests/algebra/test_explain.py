@@ -1,37 +1,14 @@
-import math
-
 import numpy as np
 import pytest
-from helpers import random_graph, random_weights
+from helpers import operations, random_graph, random_weights, recomputed
 
 import gcntrace
 from gcntrace.algebra.explain import arithmetic
-from gcntrace.algebra.operations import arithmetic as operations
-from gcntrace.algebra.operations import functions, learning
-from gcntrace.algebra.terms import Call, Cell
-
-SCALAR = {
-    "": lambda x: x,
-    "ReLU": lambda x: max(x, 0),
-    "positive": lambda x: float(x > 0),
-    "nonzero": lambda x: float(x != 0),
-    "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
-    "tanh": math.tanh,
-    "exp": math.exp,
-    "ln": math.log,
-    "abs": abs,
-    "1/": lambda x: 1 / x,
-    "1/√": lambda x: x**-0.5,
-}
-
-
-def recomputed(working, values):
-    def factor(x):
-        if isinstance(x, Call):
-            return SCALAR[x.function](recomputed(x.argument, values))
-        return values[x.step][x.row, x.column]
-
-    return sum(term.sign * math.prod(map(factor, term.factors)) for term in working.terms)
+from gcntrace.algebra.operations.base import Operation, Rowwise
+from gcntrace.algebra.operations.entrywise import Entrywise, Flat, Same
+from gcntrace.algebra.operations.learning import DropoutMask, Entry
+from gcntrace.algebra.operations.normalising import Diagonal, DiagonalOf
+from gcntrace.algebra.terms import Cell
 
 
 def every_kind_of_trace(seed):
@@ -73,15 +50,9 @@ def test_a_cells_terms_recompute_it_for_every_kind_of_step(seed):
                 working = arithmetic(Cell(step, i, j), trace.numbers)
                 expected = pytest.approx(trace.numbers[step][i, j], abs=1e-10)
                 assert recomputed(working, trace.numbers) == expected, step
-    kinds = {
-        x
-        for module in (operations, functions, learning)
-        for x in vars(module).values()
-        if isinstance(x, type) and issubclass(x, operations.Operation)
-    }
-    never_shown = {operations.Operation, functions.Entrywise, learning.DropoutMask, learning.Entry}
-    never_shown |= {functions.Flat, functions.Diagonal, functions.DiagonalOf}
-    assert kinds - never_shown <= met
+    bases = {Operation, Rowwise, Entrywise, Flat}
+    never_shown = {Same, DropoutMask, Entry, Diagonal, DiagonalOf}
+    assert operations() - bases - never_shown <= met
 
 
 def test_the_tutorials_cell_by_source_node():

@@ -1,39 +1,56 @@
 """Every operation against finite differences, for each of its operands."""
 
-import importlib
-import pkgutil
-
 import numpy as np
 import pytest
 import scipy.sparse
+from helpers import operations
 
-import gcntrace.algebra
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
-from gcntrace.algebra.operations import arithmetic as o
-from gcntrace.algebra.operations import functions as f
-from gcntrace.algebra.operations import learning
+from gcntrace.algebra.operations.activations import LogSoftmax, Softmax
+from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Total, Transpose
+from gcntrace.algebra.operations.base import Constant, Input, Operation, Parameter, Rowwise
+from gcntrace.algebra.operations.entrywise import (
+    Absolute,
+    Entrywise,
+    Flat,
+    Gate,
+    Inverse,
+    InverseRoot,
+    Larger,
+    Nonzero,
+    Same,
+)
+from gcntrace.algebra.operations.learning import (
+    Combination,
+    CrossEntropy,
+    DropoutMask,
+    Entry,
+    Overlaps,
+)
+from gcntrace.algebra.operations.normalising import Degrees, Diagonal, DiagonalOf, InverseLength
 from gcntrace.algebra.steps import given, make
+from gcntrace.layers.activations import ACTIVATIONS
 
 AXES = {"n": Axis("node", 4), "f": Axis("feature", 3), "k": Axis("power", 2), "1": SINGLE}
 STRETCHED = ["nf nf", "nf 1f", "n1 nf", "11 nf", "n1 1f"]
 CASES = [
-    *((o.Product(), x) for x in ("nn nf", "nf fk", "1n n1")),
-    *((operation, x) for operation in (o.Sum(1), o.Sum(-1), o.Hadamard()) for x in STRETCHED),
-    *((operation, "nf") for operation in f.ACTIVATIONS.values()),
-    *((kind(axis), "nf") for kind in (o.Total, f.Softmax, f.LogSoftmax) for axis in (0, 1)),
-    *((kind(), "nf") for kind in (o.Transpose, f.Gate, f.Absolute, f.Nonzero, f.Inverse)),
-    (f.InverseRoot(), "+nf"),
-    (f.InverseLength(), "nf"),
-    (f.Degrees(), "nn"),
-    (f.DiagonalOf(), "nn"),
-    (f.Diagonal(), "n1"),
-    (f.Larger(), "nn nn"),
-    (learning.Combination(), "1k nf nf"),
-    (learning.Overlaps(AXES["k"]), "nf nf nf"),
-    (learning.Entry(1), "1f"),
+    *((Product(), x) for x in ("nn nf", "nf fk", "1n n1")),
+    *((operation, x) for operation in (Sum(1), Sum(-1), Hadamard()) for x in STRETCHED),
+    *((operation, "nf") for operation in (layer().operation for layer in ACTIVATIONS.values())),
+    *((kind(axis), "nf") for kind in (Total, Softmax, LogSoftmax) for axis in (0, 1)),
+    *((kind(), "nf") for kind in (Same, Transpose, Gate, Absolute, Nonzero, Inverse)),
+    (InverseRoot(), "+nf"),
+    (InverseLength(), "nf"),
+    (Degrees(), "nn"),
+    (DiagonalOf(), "nn"),
+    (Diagonal(), "n1"),
+    (Larger(), "nn nn"),
+    (Combination(), "1k nf nf"),
+    (Overlaps(AXES["k"]), "nf nf nf"),
+    (Entry(1), "1f"),
 ]
 
 
@@ -71,29 +88,25 @@ def test_gradient(operation, shapes, form):
 
 def test_cross_entropy():
     Z, target = given("Z", AXES["n"], AXES["f"]), given("target", AXES["n"], AXES["f"])
-    M = Z.apply(f.Softmax()) * target.apply(o.Total(1)) - target
+    M = Z.apply(Softmax()) * target.apply(Total(1)) - target
     numbers = {"Z": np.random.default_rng(0).normal(size=(4, 3)), "target": np.eye(4, 3)}
-    assert_gradients(Z.apply(learning.CrossEntropy(1, 3), target, M), [Z, target], numbers)
+    assert_gradients(Z.apply(CrossEntropy(1, 3), target, M), [Z, target], numbers)
 
 
 def test_a_chain_through_an_inverse_root():
     x = given("x", AXES["n"], AXES["f"])
-    unit = x * (x * x).apply(o.Total(1)).apply(f.InverseRoot())
+    unit = x * (x * x).apply(Total(1)).apply(InverseRoot())
     assert_gradients(unit, [x], {"x": np.random.default_rng(0).normal(size=(4, 3))})
 
 
 def test_no_operation_is_left_out():
-    kinds = set()
-    for module in pkgutil.walk_packages(gcntrace.algebra.__path__, "gcntrace.algebra."):
-        members = vars(importlib.import_module(module.name)).values()
-        kinds |= {x for x in members if isinstance(x, type) and issubclass(x, o.Operation)}
-    bases = {o.Operation, f.Entrywise, f.Flat}
-    others = {o.Input, o.Constant, learning.CrossEntropy, learning.DropoutMask}
-    assert kinds - bases - others == {type(operation) for operation, _ in CASES}
+    bases = {Operation, Rowwise, Entrywise, Flat}
+    others = {Input, Parameter, Constant, CrossEntropy, DropoutMask}
+    assert operations() - bases - others == {type(operation) for operation, _ in CASES}
 
 
 def test_an_operation_without_a_gradient_raises():
-    class Cube(f.Entrywise):
+    class Cube(Entrywise):
         name = "cube"
 
     x = given("x", SINGLE, SINGLE)

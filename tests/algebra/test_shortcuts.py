@@ -5,8 +5,13 @@ from helpers import arrays, random_graph
 
 import gcntrace
 from gcntrace.algebra import storage
-from gcntrace.algebra.evaluation import Replay
-from gcntrace.algebra.reordering import only_rows, weights_first
+from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.evaluation import Replay, Values
+from gcntrace.algebra.operations.activations import Relu
+from gcntrace.algebra.pruning import only_rows
+from gcntrace.algebra.reordering import weights_first
+from gcntrace.algebra.steps import given, walk
+from gcntrace.layers.operators import Operators
 
 MODELS = [
     {"model": "gcn"},
@@ -59,3 +64,18 @@ def test_a_trace_that_frees_its_values_shows_the_same(monkeypatch):
     freed = gcntrace.forward(graph, dims=[4, 2], init="glorot")
     np.testing.assert_array_equal(freed["H1"], kept["H1"])
     assert str(freed) == str(kept)
+
+
+def test_pruning_survives_a_skip_connection():
+    graph = random_graph(0, 2000, directed=True)
+    A, X = Operators(graph.node_axis).A, given("X", graph.node_axis, Axis("feature", 3))
+    H = X @ given("W", X.columns, X.columns)
+    for _ in range(2):
+        H = (A @ H + H).apply(Relu())
+    values, rows = Values(graph.inputs() | {"W": np.eye(3)}), np.array([0, 1])
+    part, pieces = only_rows(H, rows, values, ["W"])
+    np.testing.assert_allclose(pieces[part], values[H][rows])
+
+    step = graph.adjacency.toarray() + np.eye(2000)
+    field = np.count_nonzero((step[rows] @ step).any(0))
+    assert max(x.rows.size for x in walk([part])) == field < 200

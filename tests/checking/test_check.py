@@ -3,9 +3,10 @@ import pytest
 from helpers import SAMPLES, random_weights
 
 import gcntrace
-from gcntrace.checking.mistakes import MISTAKES
+from gcntrace.checking.mistakes import known_mistakes
+from gcntrace.layers.gcn import Gcn
 
-IDS = [mistake.id for mistake in MISTAKES]
+IDS = [mistake.id for mistake in known_mistakes([Gcn])]
 
 
 def wrong_gcn(edges, X, weights, *mistakes, other_way=False):
@@ -71,7 +72,7 @@ def test_there_are_17():
 
 
 def test_the_code_in_the_fixes_runs_and_gives_a_hat():
-    fixes = {mistake.id: mistake.fix for mistake in MISTAKES}
+    fixes = {mistake.id: mistake.fix for mistake in known_mistakes([Gcn])}
     names = {"A": np.array([[0, 1, 1], [1, 0, 0], [1, 0, 0]]), "I": np.eye(3)}
     exec(fixes["degree-from-a"], names)
     A_hat = eval(fixes["row-normalized"].partition(": ")[2], names)

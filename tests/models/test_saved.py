@@ -55,7 +55,7 @@ def test_version_1_files_still_give_their_answers(kind):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format_version": 2}, "newer gcntrace"),
+        ({"format_version": 3}, "newer gcntrace"),
         ({"format_version": "x"}, "damaged"),
         ({"model": "{"}, "damaged"),
         ({"model": '{"kind": "gcn", "features": 3}'}, "damaged"),
@@ -74,3 +74,28 @@ def test_a_cut_file_and_missing_features(cli, write):
         "fit --weights", write("m.npz", (VERSION_1 / "gcn-v1.npz").read_bytes()[:900])
     )
     assert "lacks: R, G, B" in cli.error("forward --weights", VERSION_1 / "gcn-v1.npz")
+
+
+@pytest.mark.parametrize("kind", ["laplacian", "gcn", "appnp"])
+def test_version_2_lists_the_layers_and_keeps_version_1s_settings(kind):
+    gcntrace.fit(weights=VERSION_1 / f"{kind}-v1.npz", epochs=0, save="m.npz")
+    old, new = (np.load(path) for path in (VERSION_1 / f"{kind}-v1.npz", "m.npz"))
+    settings = json.loads(str(new["model"]))
+    names = {"gcn": "gcn relu gcn softmax", "appnp": "linear relu linear pagerank"}
+    assert [x["name"] for x in settings.pop("layers")] == names.get(kind, kind).split()
+    assert (new["format_version"], settings) == (2, json.loads(str(old["model"])))
+    for key in set(old) - {"format_version", "model"}:
+        assert_array_equal(new[key], old[key])
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [[], [{"name": "gru"}], [{"name": "gcn", "width": "2"}], [{"name": "gcn", "depth": 2}], 3],
+    ids=str,
+)
+def test_damaged_layers(cli, layers):
+    gcntrace.fit(model="gcn", epochs=0, save="m.npz")
+    held = dict(np.load("m.npz"))
+    held["model"] = json.dumps(json.loads(str(held["model"])) | {"layers": layers})
+    np.savez("m.npz", **held)
+    assert "damaged" in cli.error("fit --epochs 0 --weights m.npz")

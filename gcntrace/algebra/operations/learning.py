@@ -9,8 +9,8 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.operations.arithmetic import SUM, Operation
-from gcntrace.algebra.operations.functions import LogSoftmax
+from gcntrace.algebra.operations.activations import LogSoftmax
+from gcntrace.algebra.operations.base import SUM, Operation, Rowwise
 from gcntrace.algebra.steps import Step, constant, subscript
 from gcntrace.algebra.storage import Value
 from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term, times
@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from gcntrace.algebra.evaluation import Values
 
 
-class Combination(Operation):
+class Combination(Rowwise):
     """h₀X₀ + … + hₖXₖ, from the row h and the matrices."""
 
-    binding = SUM
+    precedence = SUM
+    linear = True
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         return super().axes(*operands[1:])
@@ -153,10 +154,9 @@ class CrossEntropy(Operation):
         return [f"-1/{self.count} sum(", target, "⊙", Z.apply(self.log), ")"]
 
 
-class DropoutMask(Operation):
+class DropoutMask(Rowwise):
     """A fresh random mask in the shape of its operand. Only training uses it."""
 
-    rowwise = True
     random = True
 
     def __init__(self, rate: float, random: np.random.Generator) -> None:

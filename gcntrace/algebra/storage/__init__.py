@@ -38,6 +38,7 @@ from gcntrace.algebra.storage.forms import (
     is_sparse,
 )
 from gcntrace.algebra.storage.inspection import (
+    Extent,
     at,
     column,
     count_nonzero,
@@ -58,6 +59,7 @@ from gcntrace.algebra.storage.inspection import (
 __all__ = [
     "DENSE_NODES",
     "Array",
+    "Extent",
     "Value",
     "add",
     "at",

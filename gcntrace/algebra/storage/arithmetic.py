@@ -47,14 +47,14 @@ def add(a: Value, b: Value, sign: int = 1) -> Value:
 
 
 def _dense_pair(a: Value, b: Value) -> tuple[Array, Array]:
-    """A row and a column stretch to a matrix that is far larger than either."""
+    """A row and a column broadcast to a matrix that is far larger than either."""
     if a.shape != b.shape:
         require_room(*np.broadcast_shapes(a.shape, b.shape))
     return dense(a), dense(b)
 
 
 def multiply(a: Value, b: Value) -> Value:
-    """Entry by entry. A single row, column or number is stretched to fit."""
+    """Entry by entry. A single row, column or number is broadcast to fit."""
     shape = a.shape if a.shape == b.shape else np.broadcast_shapes(a.shape, b.shape)
     if not (is_sparse(a) and a.shape == shape):
         a, b = b, a

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,8 +53,15 @@ def count_nonzero(m: Value) -> int:
     return int(np.count_nonzero(stored(m)))
 
 
-def extent(m: Value) -> tuple[int, float, float]:
+class Extent(NamedTuple):
     """How many entries are not zero, and the least and the greatest of those; NaN if any is."""
+
+    nonzeros: int
+    low: float
+    high: float
+
+
+def extent(m: Value) -> Extent:
     numbers = stored(m).reshape(-1)
 
     def measure(start: int) -> tuple[int, float, float]:
@@ -69,7 +76,7 @@ def extent(m: Value) -> tuple[int, float, float]:
     counts, lows, highs = np.transpose(
         list((threads.mapped if len(starts) > 16 else map)(measure, starts))
     )
-    return int(counts.sum()), float(lows.min()), float(highs.max())
+    return Extent(int(counts.sum()), float(lows.min()), float(highs.max()))
 
 
 def row_counts(m: Value) -> Array:

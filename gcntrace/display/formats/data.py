@@ -14,7 +14,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE
-from gcntrace.algebra.explain import Shares
+from gcntrace.algebra.shares import Shares
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.checking.result import Check
@@ -25,7 +25,7 @@ from gcntrace.errors import GcntraceError, quoted
 from gcntrace.models import saved
 from gcntrace.readers.tables.numbers import PLAIN
 from gcntrace.system import limits
-from gcntrace.tracing.remarks import WHOLE_UP_TO
+from gcntrace.system.limits import WHOLE_UP_TO
 from gcntrace.tracing.trace import Matrix, Trace
 from gcntrace.tracing.view import Shown, View
 from gcntrace.training.result import Fit, Label

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-import numpy as np
-
-from gcntrace.algebra import storage
 from gcntrace.algebra.explain import arithmetic
-from gcntrace.algebra.operations.functions import Degrees
 from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term
 from gcntrace.display import notation
 from gcntrace.display.reports.windows import Windows, name_of
@@ -70,17 +66,13 @@ def _abridged(shown: list[str], count: int) -> str:
 
 
 def _differences(cell: Cell, windows: Windows, most: int | None) -> str:
-    """A row of (D - A)x, regrouped as the node's difference from each of its neighbours."""
     step, i, j = cell
-    L, *rest = step.operands
-    if L.key != "L" or not isinstance(L.operands[0].operation, Degrees):
-        return ""
-    A, x = L.operands[1], rest[0]
-    weights = storage.row(windows.trace.numbers[A], i)
-    neighbours = [k for k in np.flatnonzero(weights).tolist() if k != i]
+    differences = step.operation.differences(step, i, j, windows.trace.numbers)
     terms = []
-    for k in neighbours[:most]:
-        own, theirs = windows.text(Cell(x, i, j)), windows.text(Cell(x, k, j))
-        weight = "" if weights[k] == 1 else windows.text(Cell(A, i, k)) + "×"
-        terms.append(f"{weight}({own} - {f'({theirs})' if theirs[0] == '-' else theirs})")
-    return _abridged(terms, len(neighbours))
+    for weight, own, other in differences[:most]:
+        factor = f"{windows.text(weight)}×" if weight else ""
+        theirs = windows.text(other)
+        if theirs.startswith("-"):
+            theirs = f"({theirs})"
+        terms.append(f"{factor}({windows.text(own)} - {theirs})")
+    return _abridged(terms, len(differences))

@@ -9,9 +9,11 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.explain import FEATURE_KEYS, Shares, arithmetic, cells_in
+from gcntrace.algebra.explain import arithmetic, cells_in
+from gcntrace.algebra.operations.activations import Relu
 from gcntrace.algebra.operations.arithmetic import Product
-from gcntrace.algebra.operations.functions import ACTIVATIONS, Relu
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.shares import Shares
 from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.terms import Cell
 from gcntrace.display import notation
@@ -19,7 +21,6 @@ from gcntrace.display.document import Block, Equation, Heading, Table, Text
 from gcntrace.display.reports import arithmetic as working
 from gcntrace.display.reports.steps import equation
 from gcntrace.display.reports.windows import Windows, name_of
-from gcntrace.tracing import reach
 from gcntrace.tracing.explanation import Explanation
 from gcntrace.tracing.trace import SMALL
 
@@ -41,8 +42,8 @@ def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
     )
 
     # An activation alone explains little, so draw the step under it.
-    is_activation = step.operation in ACTIVATIONS.values() or step.key == "y"
-    main = Cell(step.operands[0], i, j) if is_activation and step.operands[0].key else cell
+    is_activation = step.operation.activates and step.operands[0].key
+    main = Cell(step.operands[0], i, j) if is_activation else cell
     parts = [] if main.step.is_given else list(cells_in(arithmetic(main, trace.numbers)))
     focus: dict[Axis, list[int]] = defaultdict(list)
     for part in (main, *parts[: 4 * SMALL]):
@@ -100,8 +101,9 @@ def _by_node(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Block]:
         yield Text(f"A sum does not pass through this activation, so it is {before} that is split.")
     is_gated = any(isinstance(x.operation, Relu) for x in walk([shares.split]))
     yield Text(f"By the node it came from{', with each ReLU held as it fell' * is_gated}:")
-    mixer, extra = reach.mixer(windows.trace), {}
-    if reach.depth(windows.trace) == 1:
+    extra = {}
+    if windows.reach.depth == 1 and len(windows.reach.mixers) == 1:
+        (mixer,) = windows.reach.mixers
         name = notation.verbatim(mixer.rows.labels[node])
         extra[f"{mixer.symbol}[{name},j]"] = lambda j: windows.text(Cell(mixer, node, j))
     yield from share_table(shares, node, windows, extra)
@@ -115,7 +117,7 @@ def share_table(
     if len(sources) > _MOST_SHARES:
         sources = sources[np.argsort(-np.abs(adds[sources]), kind="stable")]
     shown = (sources if windows.view.full else sources[:_MOST_SHARES]).tolist()
-    hops = reach.hops(trace.numbers[reach.mixer(trace)], node, reach.depth(trace))
+    hops = windows.reach.hops(node)
     rows = [
         [
             notation.verbatim(trace.graph.nodes[j]) + (" (self)" if j == node else ""),
@@ -143,7 +145,7 @@ def share_table(
     )
     if 1 < len(amounts) <= _MOST_PARTS:
         yield Text(f"{notation.joined([write(x) for x in amounts])} = {write(total)}", "maths")
-    if shares.source.key not in FEATURE_KEYS:
+    if shares.source.role is not Role.FEATURES:
         yield Text(
             f"A sum does not pass through the activation in {shares.source.symbol}, so these are "
             "the shares of its rows, not of the features.",

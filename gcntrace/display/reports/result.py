@@ -7,14 +7,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
 from gcntrace.algebra.axes import SINGLE
-from gcntrace.algebra.explain import FEATURE_KEYS
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Text
 from gcntrace.display.reports import flow as report_flow
 from gcntrace.display.reports import steps as report_steps
 from gcntrace.display.reports.windows import Windows
-from gcntrace.errors import counted
-from gcntrace.models.model import Model
 from gcntrace.tracing.trace import SMALL, Matrix, Trace
 from gcntrace.tracing.view import Shown, View
 
@@ -25,10 +22,7 @@ if TYPE_CHECKING:
 
 def title(result: Shown) -> str:
     by_kind = {"fit": "Filling in labels", "check": "Checking a GCN"}
-    is_laplacian = result.trace.model.kind == "laplacian"
-    return by_kind.get(
-        result.kind, "Powers of the Laplacian" if is_laplacian else "GCN forward pass"
-    )
+    return by_kind.get(result.kind, result.trace.model.preset.title)
 
 
 def blocks(result: Shown, windows: Windows) -> Iterator[Block]:
@@ -84,20 +78,8 @@ def _opening(trace: Trace) -> Iterator[Block]:
         yield Text(notation.note(graph.origin.description))
     yield Text(notation.note(f"{graph.describe()}."))
     yield from (Text(notation.note(note), "note") for note in trace.opening_notes)
-    features = next((x for x in trace.steps.values() if x.key in FEATURE_KEYS and x.is_given), None)
-    yield Text(f"Model: {_describe(trace.model)}." + (f" {features.formula}." if features else ""))
-
-
-def _describe(model: Model) -> str:
-    if model.kind == "laplacian":
-        return f"powers of the {'normalised ' * model.normalized}Laplacian up to K = {model.k}"
-    if model.kind == "appnp":
-        return f"APPNP, {model.dims[0]} hidden units, {counted(model.k, 'PageRank step')}"
-    activation = model.last_activation.replace("none", "no activation")
-    if len(model.dims) > 1 and model.activation != model.last_activation:
-        activation = f"{model.activation.replace('none', 'no activation')} then {activation}"
-    layers, bias = counted(len(model.dims), "layer"), "with" if any(model.bias) else "no"
-    return f"GCN, {layers}, {activation}, {bias} bias, {model.convention} convention"
+    model = f"Model: {trace.model.preset.describe(trace.model)}."
+    yield Text(f"{model} {trace.features.formula}." if trace.features.is_given else model)
 
 
 def next_step(result: Shown, view: View) -> Iterator[Block]:

@@ -10,21 +10,23 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, named_operands
 from gcntrace.algebra.terms import Cell
 from gcntrace.display.document import Block, Equation, Grid, Heading, Pattern, Text
 from gcntrace.display.notation import verbatim
 from gcntrace.display.reports import arithmetic as working
 from gcntrace.display.reports.windows import MEDIUM, Focus, Windows
 from gcntrace.errors import counted
-from gcntrace.tracing import reach
-from gcntrace.tracing.trace import SMALL, named_operands
+from gcntrace.graph.lattice import lattice
+from gcntrace.tracing.trace import SMALL
 
 
 def sections(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block]:
     """Every step, or only the matrices that were chosen."""
     trace, numbers = windows.trace, count(1)
     drawn: set[Step] = set()
+    examples = {x for layer in set(trace.model.layers) for x in layer.examples(trace.steps)}
     for step in trace.sweep():
         if chosen is not None and step not in chosen:
             continue
@@ -50,7 +52,7 @@ def sections(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block
             yield from _square(step, windows)
         else:
             yield Equation([windows.grid(step, is_result=True)])
-        if step.key == "X1":
+        if step in examples:
             yield from _worked_example(step, windows)
         is_by_node = step.rows.is_nodes != step.columns.is_nodes
         if windows.node is not None and is_by_node and not windows.is_summary:
@@ -117,14 +119,14 @@ def _summary(step: Step, windows: Windows) -> Iterator[Block]:
         return
     yield Text(_figures(step, windows))
     m, node = windows.trace.numbers[step], windows.followed
-    if step.key == "A":
+    if step.role is Role.ADJACENCY:
         degrees = storage.row_counts(m)
         alone = len(np.setdiff1d(np.flatnonzero(degrees == 0), storage.used_columns(m), True))
         yield Text(
             f"Neighbours per node: min {degrees.min()}, median {np.median(degrees):g}, "
             f"max {degrees.max()}; {counted(alone, 'isolated node')}."
         )
-    if step.key == "I":
+    if step.role is Role.IDENTITY:
         return
     if not (step.rows.is_nodes or step.columns.is_nodes):
         rows = windows.positions(step.rows, 3, {})
@@ -149,7 +151,7 @@ def _worked_example(step: Step, windows: Windows) -> Iterator[Block]:
     yield Text(f"For example, {working.line(Cell(step, row, column), windows)}", "maths")
     if step.shape[0] > MEDIUM or step.shape[1] > 1:
         return
-    if size := reach.lattice(windows.trace.graph.adjacency):
+    if size := lattice(windows.trace.graph.adjacency):
         before, after = (_picture(x, size, windows) for x in (step.operands[1], step))
         yield Text("The nodes form a grid. As an image, L x picks out where x changes:")
         yield Equation([before, "→", after])

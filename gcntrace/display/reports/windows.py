@@ -10,12 +10,13 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.operations.functions import Inverse
+from gcntrace.algebra.operations.entrywise import Inverse
 from gcntrace.algebra.steps import Step, downstream
 from gcntrace.algebra.terms import Cell
 from gcntrace.display import notation
 from gcntrace.display.document import COLUMN_GAP, ROW_GAP, Entry, Grid
 from gcntrace.system import limits
+from gcntrace.tracing.reach import Reach
 from gcntrace.tracing.trace import SMALL, Trace
 from gcntrace.tracing.view import View
 
@@ -34,6 +35,7 @@ class Windows:
         self.is_whole = view.full or size <= SMALL
         self.is_summary = not view.full and size > MEDIUM
         self.node = None if view.node is None else trace.graph.row_of(view.node)
+        self.reach = Reach(trace)
         self._smooth = downstream(trace.order, lambda step: not step.operation.exact)
         self._rooted = downstream(trace.order, lambda step: isinstance(step.operation, Inverse))
 
@@ -145,9 +147,8 @@ class Windows:
         digits = self.view.digits
         if step in self.trace.remarks.rounded:
             return lambda x: f"{x:.{min(max(digits, 1), 14)}e}" if x else "0"
-        if (count := self.trace.significant.get(step.key)) and notation.places(
-            numbers, digits
-        ) is None:
+        count = self.trace.significant.get(step)
+        if count and notation.places(numbers, digits) is None:
             return lambda x: f"{x:#.{count}g}".rstrip(".") if x else "0"
         return notation.formatter(numbers, digits, rounded=step in self._smooth)
 

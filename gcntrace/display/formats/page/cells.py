@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from gcntrace.algebra.explain import arithmetic, cells_in
-from gcntrace.algebra.operations.functions import ACTIVATIONS
+from gcntrace.algebra.roles import Role
 from gcntrace.algebra.terms import Cell
 from gcntrace.display import notation
 from gcntrace.display.reports import arithmetic as working
@@ -25,7 +25,7 @@ def describe(cell: Cell, windows: Windows, drawn: Collection[int]) -> dict[str, 
     """Its arithmetic, the cells, rows and columns that made it, and the nodes and edges."""
     trace = windows.trace
     chain, lines, uses, spans = [cell], [], [], []
-    if not cell.step.is_given and cell.step.operation in ACTIVATIONS.values():
+    if cell.step.operation.activates:
         chain.append(cell._replace(step=cell.step.operands[0]))
     for link in chain:
         terms = None if link.step.is_given else arithmetic(link, trace.numbers)
@@ -35,11 +35,14 @@ def describe(cell: Cell, windows: Windows, drawn: Collection[int]) -> dict[str, 
     if exact := working.exactly(cell, windows):
         lines.append(exact)
 
-    # The features of a node are its neighbours' mixed, so look past the weights to that mixing.
-    mixed = [x for x in uses if x.step.key.startswith("AH")][:1]
-    sources = [y for x in mixed for y in cells_in(arithmetic(x, trace.numbers))]
-    nodes, edges = set(), set()
-    for step, i, j in (cell, *uses, *sources):
+    # A layer's result is its neighbours' rows mixed, so look past the weights to that mixing.
+    neighbours = []
+    if cell.step.role in (Role.SCORE, Role.HIDDEN) and cell.step.rows.is_nodes:
+        neighbours = windows.reach.within_layer(cell.step, cell.row)
+    nodes = set(neighbours)
+    pairs = [sorted((cell.row, j)) for j in neighbours if cell.row in drawn and j in drawn]
+    edges = {(i, j) for i, j in pairs}
+    for step, i, j in (cell, *uses):
         nodes |= {k for k, axis in ((i, step.rows), (j, step.columns)) if axis.is_nodes}
         if step.rows.is_nodes and step.columns.is_nodes and i in drawn and j in drawn:
             edges.add((min(i, j), max(i, j)))

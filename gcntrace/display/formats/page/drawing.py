@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.storage import Array
+from gcntrace.algebra.storage import Array, Value
 from gcntrace.display import notation
 from gcntrace.display.formats.page import placing
 from gcntrace.display.formats.page.markup import Markup, tag
 from gcntrace.display.reports.windows import MEDIUM, Windows
 from gcntrace.errors import clipped
-from gcntrace.tracing import reach
 from gcntrace.tracing.trace import SMALL
 from gcntrace.training.result import Fit
 
@@ -39,11 +38,7 @@ class Drawing:
         graph = self.trace.graph
         nodes = np.arange(len(graph.nodes))
         if len(nodes) > _WHOLE_UP_TO:
-            start = windows.followed
-            rings = reach.rings(graph.adjacency, start, max(2, reach.depth(self.trace)))
-            nodes = np.array([start])
-            while len(nodes) < _NEIGHBOURHOOD and (ring := next(rings, None)) is not None:
-                nodes = np.concatenate([nodes, ring])[:_NEIGHBOURHOOD]
+            nodes = _around(graph.adjacency, windows.followed, max(2, windows.reach.depth))
         self.nodes: list[int] = nodes.tolist()
         self.links = storage.dense(storage.take(graph.adjacency, nodes, nodes)) != 0
 
@@ -86,10 +81,9 @@ class Drawing:
 
     def fields(self) -> dict[int, dict[str, Any]]:
         """For each drawn node, the drawn nodes in its receptive field, and how large that is."""
-        m, depth = self.trace.numbers[reach.mixer(self.trace)], reach.depth(self.trace)
         found = {}
         for node in self.nodes:
-            hops = reach.hops(m, node, depth)
+            hops = self.windows.reach.hops(node)
             sizes = np.cumsum(np.bincount(hops[hops >= 0]))[1:].tolist() or [1]
             text = f"Receptive field of {self.trace.graph.nodes[node]}: "
             text += f"{' → '.join(map(str, [1, *sizes]))} of {len(hops)} nodes, hop by hop."
@@ -144,6 +138,17 @@ class Drawing:
             role="button",
             aria_label=f"node {name}",
         )
+
+
+def _around(A: Value, centre: int, most_hops: int) -> Array:
+    """The nodes nearest to one, ring by ring."""
+    nodes = ring = np.array([centre])
+    for _ in range(most_hops):
+        ring = np.setdiff1d(storage.used_columns(storage.take(A, ring)), nodes)
+        nodes = np.concatenate([nodes, ring])
+        if len(nodes) >= _NEIGHBOURHOOD or not len(ring):
+            break
+    return nodes[:_NEIGHBOURHOOD]
 
 
 def _shade(share: float) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.tracing import reach
+from gcntrace.graph.lattice import lattice
 
 
 def positions(links: Array, width: int, radius: int) -> Array:
@@ -23,7 +23,7 @@ def positions(links: Array, width: int, radius: int) -> Array:
 def _by_hops(links: Array) -> Array:
     """An image's pixels in place; else distances on the page as near to hops as they can be."""
     count = len(links)
-    if size := reach.lattice(links):
+    if size := lattice(links):
         return np.stack(np.divmod(np.arange(count), size[1])[::-1], axis=1).astype(float)
     hops = np.where(links | links.T, 1.0, np.inf)
     np.fill_diagonal(hops, 0)

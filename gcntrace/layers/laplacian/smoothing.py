@@ -7,6 +7,7 @@ and its weights are then rewritten as the h and W of the formula itself.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from math import comb
 
@@ -14,56 +15,37 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.steps import Step, given, substitute
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
-from gcntrace.models.model import Model
+from gcntrace.layers.basis import Basis
 
 LARGEST_K = 100  # the way back to h has lost every digit well before this
 
 
-class Basis:
-    """The formula's own, in which the other models train."""
-
-    def __init__(self) -> None:
-        self.inputs: dict[str, Array] = {}
-
-    def formula(self, output: Step) -> Step:
-        return output
-
-    def start(self, weights: dict[str, Array]) -> dict[str, Array]:
-        return weights
-
-    def into(self, weights: Mapping[str, Array]) -> dict[str, Array]:
-        return dict(weights)
-
-    def back(self, weights: Mapping[str, Array]) -> dict[str, Array]:
-        return dict(weights)
-
-
 class Smoothing(Basis):
-    def __init__(self, graph: Graph, model: Model) -> None:
-        if model.k > LARGEST_K:
-            raise too_deep(model.k)
-        self.normalized = model.normalized
-        self.bound, self.scale = 1.0, np.ones((1, len(model.features)))
-        if not model.normalized:
+    def __init__(self, graph: Graph, K: int, *, normalized: bool, is_scaled: bool) -> None:
+        if K > LARGEST_K:
+            raise _too_deep(K)
+        self.K, self.normalized = K, normalized
+        self.bound, self.scale = 1.0, np.ones((1, len(graph.feature_names)))
+        if not normalized:
             degrees = storage.total(storage.entrywise(np.abs, graph.adjacency), 1)
             self.bound = 2 * float(degrees.max()) or 1.0
-        if not model.normalized and model.scaling == "none":
+        if not (normalized or is_scaled):
             size = storage.largest_by_column(graph.features)
             self.scale = np.where(size > 1e-300, size, 1)
         self.inputs = {"1/s": 1 / self.scale}
         # Both ways the change of basis is Pascal's triangle, since L = λ(I - P).
-        powers = np.arange(model.k + 1)
-        self.pascal = (
-            np.array([[float(comb(k, j)) for j in powers] for k in powers]) * (-1) ** powers
-        )
+        powers = np.arange(K + 1)
+        triangle = np.array([[float(comb(k, j)) for j in powers] for k in powers])
+        self.pascal = triangle * (-1) ** powers
         with np.errstate(all="ignore"):
             self.stretch = self.bound**powers
         if not (np.isfinite(self.stretch).all() and self.stretch.min() > 1e-300):
-            raise too_deep(model.k)
+            raise _too_deep(K)
 
     def formula(self, output: Step) -> Step:
         changes = {"L": lambda L: given("I", L.rows, L.columns) - (1 / self.bound) * L}
@@ -73,10 +55,9 @@ class Smoothing(Basis):
 
     def start(self, weights: dict[str, Array]) -> dict[str, Array]:
         """The node's own features alone, or for the tutorial the mean of all the smoothings."""
-        count = len(self.pascal)
-        return weights | {
-            "h": np.eye(1, count) if self.normalized else np.full((1, count), 1 / count)
-        }
+        count = self.K + 1
+        h = np.eye(1, count) if self.normalized else np.full((1, count), 1 / count)
+        return weights | {"h": h}
 
     def into(self, weights: Mapping[str, Array]) -> dict[str, Array]:
         c = (weights["h"] * self.stretch) @ self.pascal
@@ -86,13 +67,32 @@ class Smoothing(Basis):
         h = weights["h"] @ self.pascal / self.stretch
         return {**weights, "h": h, "W": weights["W"] / self.scale}
 
+    def confirm(self, traced: Array, trained: Array) -> list[str]:
+        """The formula's own h cancels heavily at a high K."""
+        drift = storage.largest(traced - trained)
+        if drift > max(0.01, 1e-4 * storage.largest(trained)):
+            raise _too_deep(self.K)
+        if drift <= 1e-6:
+            return []
+        return [
+            f"Precision is lost at K = {self.K}: the terms of S cancel, so Z is only within "
+            f"{drift:.0e} of the trained model's."
+        ]
 
-def too_deep(K: int) -> GcntraceError:
+    def digits(self, steps: Mapping[str, Step], values: Values, decimals: int) -> int:
+        """How many digits of h and W give y back. The terms of Z cancel, so it may be many."""
+        h, *powers = (steps.get("S") or steps["U"]).operands
+        reach = 0.0
+        for factor, power in zip(values[h][0], powers, strict=True):
+            sizes = storage.entrywise(np.abs, values[power])
+            if "S" in steps:
+                sizes = sizes @ np.abs(values[steps["W"]]).T
+            reach += abs(factor) * storage.largest(sizes)
+        return min(17, max(6, math.ceil(math.log10(min(reach, 1e20) + 1)) + decimals + 2))
+
+
+def _too_deep(K: int) -> GcntraceError:
     return GcntraceError(
         f"at K = {K} the terms of S overflow or cancel past what float64 can hold, so the formula "
         "would not give the trained model's y. Use a smaller K, or --normalized."
     )
-
-
-def basis_for(graph: Graph, model: Model) -> Basis:
-    return Smoothing(graph, model) if model.kind == "laplacian" else Basis()

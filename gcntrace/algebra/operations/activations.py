@@ -1,0 +1,120 @@
+"""The activation functions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.operations.arithmetic import Total
+from gcntrace.algebra.operations.base import Operation, Reads
+from gcntrace.algebra.operations.entrywise import Entrywise, Gate, Same
+from gcntrace.algebra.steps import Step
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term, times
+
+if TYPE_CHECKING:
+    from gcntrace.algebra.evaluation import Values
+
+
+class NoActivation(Same):
+    activates = True
+
+
+class Relu(Entrywise):
+    name = "ReLU"
+    activates = linear = True
+
+    def of(self, x: Array) -> Array:
+        return np.asarray(np.maximum(x, 0))
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return G * step.operands[0].apply(Gate())
+
+
+class Sigmoid(Entrywise):
+    name = "sigmoid"
+    exact = False
+    activates = True
+
+    def of(self, x: Array) -> Array:
+        return np.asarray(np.exp(-np.logaddexp(0, -x)))
+
+    def value(self, *operands: Value) -> Value:
+        return self.of(storage.dense(operands[0]))
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return G * step * (1 - step)
+
+
+class Tanh(Entrywise):
+    name = "tanh"
+    exact = False
+    activates = True
+
+    def of(self, x: Array) -> Array:
+        return np.asarray(np.tanh(x))
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return G * (1 - step * step)
+
+
+class Softmax(Operation):
+    """Over each row (axis 1) or each column (axis 0)."""
+
+    exact = False
+    activates = True
+
+    def __init__(self, axis: int = 1) -> None:
+        self.axis = axis
+
+    def value(self, *operands: Value) -> Value:
+        powers = np.exp(_shifted(operands[0], self.axis))
+        return powers / powers.sum(self.axis, keepdims=True)
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return step * (G - (G * step).apply(Total(self.axis)))
+
+    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        return times(Call("1/", _odds(step.operands[0], i, j, self.axis)))
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        return ["softmax(", operands[0], ")"]
+
+    def reads(self, step: Step) -> list[Reads]:
+        return [Reads.OWN if self.axis == 1 else Reads.ALL]
+
+
+class LogSoftmax(Softmax):
+    def value(self, *operands: Value) -> Value:
+        Z = _shifted(operands[0], self.axis)
+        return Z - np.log(np.exp(Z).sum(self.axis, keepdims=True))
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return G - step.operands[0].apply(Softmax(self.axis)) * G.apply(Total(self.axis))
+
+    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        (Z,) = step.operands
+        top = int(storage.row(values[Z], i).argmax()) if self.axis else j
+        peak = int(storage.column(values[Z], j).argmax()) if not self.axis else i
+        spread = Call("ln", _odds(Z, peak, top, self.axis))  # around the largest: exp stays small
+        shift = (Term((Cell(Z, i, j),)), Term((Cell(Z, peak, top),), -1))
+        return Arithmetic((*(shift if (peak, top) != (i, j) else ()), Term((spread,), -1)))
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        return ["logsoftmax(", operands[0], ")"]
+
+
+def _shifted(Z: Value, axis: int) -> Array:
+    Z = storage.dense(Z)
+    # NumPy reduces along a short last axis slowly, so take the maximum of the transpose.
+    top = np.ascontiguousarray(Z.T).max(0)[:, None] if axis else Z.max(0, keepdims=True)
+    return np.asarray(Z - top)
+
+
+def _odds(Z: Step, i: int, j: int, axis: int) -> Arithmetic:
+    """Σₖ exp(Zₖ - Z[i,j]) over the cell's row or column: the inverse of its softmax."""
+    rivals = [Cell(Z, i, k) if axis else Cell(Z, k, j) for k in range(Z.shape[axis])]
+    gaps = [Arithmetic((Term((rival,)), Term((Cell(Z, i, j),), -1))) for rival in rivals]
+    return Arithmetic(tuple(Term((Call("exp", gap),)) for gap in gaps))

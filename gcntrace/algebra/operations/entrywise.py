@@ -1,0 +1,130 @@
+"""Functions of each entry on its own."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.operations.arithmetic import unbroadcast
+from gcntrace.algebra.operations.base import Rowwise
+from gcntrace.algebra.steps import Step
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.algebra.terms import Arithmetic, Cell, call, times
+
+if TYPE_CHECKING:
+    from gcntrace.algebra.evaluation import Values
+
+
+class Entrywise(Rowwise):
+    """A function of each entry on its own. `of` must keep 0 at 0, or `value` must densify."""
+
+    name: ClassVar[str]
+
+    def of(self, x: Array) -> Array:
+        raise NotImplementedError
+
+    def value(self, *operands: Value) -> Value:
+        return storage.entrywise(self.of, operands[0])
+
+    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        return times(call(self.name, Cell(step.operands[0], i, j)))
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        return [f"{self.name}(", operands[0], ")"]
+
+
+class Same(Entrywise):
+    """The operand under a second name."""
+
+    name = ""
+    linear = True
+
+    def of(self, x: Array) -> Array:
+        return x
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return G
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        return [operands[0]]
+
+
+class Flat(Entrywise):
+    """A function that only jumps, so its gradient is 0."""
+
+    def gradient(self, step: Step, G: Step, index: int) -> None:
+        return None
+
+
+class Gate(Flat):
+    """ReLU's slope: 1 where the entry is positive, else 0."""
+
+    name = "positive"
+
+    def of(self, x: Array) -> Array:
+        return (x > 0).astype(x.dtype)
+
+
+class Absolute(Entrywise):
+    name = "abs"
+
+    def of(self, x: Array) -> Array:
+        return np.asarray(np.abs(x))
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        (X,) = step.operands
+        return G * (X.apply(Gate()) - (-1 * X).apply(Gate()))
+
+
+class Nonzero(Flat):
+    name = "nonzero"
+
+    def of(self, x: Array) -> Array:
+        return np.not_equal(x, 0).astype(x.dtype)
+
+
+class Inverse(Entrywise):
+    """1/x of each entry. Zeros stay, so on a diagonal matrix this is the matrix inverse."""
+
+    name = "1/"
+
+    def of(self, x: Array) -> Array:
+        return np.asarray(storage.inverse(x, root=False))
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return -1 * G * step * step
+
+    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        is_zero = values[step.operands[0]][i, j] == 0
+        return Arithmetic(()) if is_zero else super().terms(step, i, j, values)
+
+
+class InverseRoot(Inverse):
+    name = "1/√"
+
+    def of(self, x: Array) -> Array:
+        return np.asarray(storage.inverse(x, root=True))
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return -0.5 * G * step * step * step
+
+
+class Larger(Rowwise):
+    """The larger of two matrices, entry by entry."""
+
+    def value(self, *operands: Value) -> Value:
+        return storage.maximum(*operands)
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        A, B = step.operands
+        second_wins = (B - A).apply(Gate())
+        share = G * second_wins if index == 1 else G - G * second_wins
+        return unbroadcast(share, step.operands[index])
+
+    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        return times(Cell(max(step.operands, key=lambda operand: values[operand][i, j]), i, j))
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        return ["max(", operands[0], ",", operands[1], ")"]

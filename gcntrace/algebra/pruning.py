@@ -1,0 +1,135 @@
+"""Which rows a result is made from, and a formula that computes only those."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Container
+from typing import TypeAlias
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.evaluation import Values, changes_with
+from gcntrace.algebra.operations.base import Input, Reads
+from gcntrace.algebra.steps import Outside, Step, make, walk
+from gcntrace.algebra.storage import Array, Value
+
+Rows: TypeAlias = "Array | None"
+"""Positions in ascending order. None is all of them."""
+
+MOST_ROWS = 0.75  # past this share of the nodes, picking rows costs more than it saves
+
+
+class ReceptiveField:
+    """Followed back from some rows of the output, through the `live` steps.
+
+    A share of the nodes past `most` counts as all of them.
+    """
+
+    def __init__(
+        self, output: Step, rows: Array, values: Values, live: Container[Step], most: float = 1.0
+    ) -> None:
+        self._values, self._live, self._most = values, live, most
+        self._found: dict[tuple[Step, bytes], Rows] = {}
+        self.order = walk([output], known=Outside(live))
+        self.wanted: dict[Step, Rows] = {output: rows}  # by all the steps that use it
+        self.depth = {output: 0}  # the most mixings between a step and the output
+        for step in reversed(self.order):
+            for operand, reads in zip(step.operands, step.operation.reads(step), strict=True):
+                asked = self.asked(step, reads)
+                self.wanted[operand] = _union(asked, self.wanted.get(operand, asked))
+                depth = self.depth[step] if reads is Reads.OWN else self.depth[step] + 1
+                self.depth[operand] = max(depth, self.depth.get(operand, 0))
+
+    def computed(self, step: Step) -> Rows:
+        """An operation that is not worked row by row gives all its rows, whichever are wanted."""
+        return self.wanted[step] if Reads.OWN in step.operation.reads(step) else None
+
+    def asked(self, step: Step, reads: Reads) -> Rows:
+        """The rows that a step needs of an operand that it reads in this way."""
+        if reads is Reads.OWN:
+            return self.computed(step)
+        return self.neighbours(step) if reads is Reads.NEIGHBOURS else None
+
+    def neighbours(self, step: Step) -> Rows:
+        rows, links = self.computed(step), step.operation.links(step)
+        if rows is None or links is None or links in self._live:
+            return None
+        key = links, rows.tobytes()
+        if key not in self._found:
+            found = storage.used_columns(storage.take(self._values[links], rows))
+            is_few = self._most == 1 or len(found) < self._most * links.columns.size
+            self._found[key] = found if is_few else None
+        return self._found[key]
+
+
+def _union(a: Rows, b: Rows) -> Rows:
+    if a is None or b is None:
+        return None
+    return a if a is b else np.union1d(a, b)
+
+
+def only_rows(
+    output: Step, rows: Array, values: Values, changing: Collection[str]
+) -> tuple[Step, Values]:
+    """A formula for these rows of the output, which touches only their receptive field."""
+    live = changes_with(walk([output]), changing)
+    pruner = _Pruner(ReceptiveField(output, rows, values, live, MOST_ROWS), values)
+    return pruner.part(output, rows, None), values.fork(pruner.inputs)
+
+
+class _Pruner:
+    """Rebuilds each live step on the parts of its operands that it reads."""
+
+    def __init__(self, field: ReceptiveField, values: Values) -> None:
+        self._field, self._values = field, values
+        self.inputs: dict[str, Value] = {}
+        self._pieces: dict[tuple[Step, bytes | None, bytes | None], Step] = {}
+        self._pruned: dict[Step, Step] = {}
+        for step in field.order:
+            self._pruned[step] = self._rebuilt(step)
+
+    def _rebuilt(self, step: Step) -> Step:
+        operands = []
+        for operand, reads in zip(step.operands, step.operation.reads(step), strict=True):
+            is_links = reads is Reads.OWN and operand.is_node_by_node
+            columns = self._field.neighbours(step) if is_links else None
+            operands.append(self.part(operand, self._field.asked(step, reads), columns))
+        if tuple(operands) == step.operands:
+            return step
+        return make(step.operation, *operands).named_like(step)
+
+    def part(self, step: Step, rows: Rows, columns: Rows) -> Step:
+        if step not in self._pruned:
+            return self._piece(step, rows, columns)
+        part = self._pruned[step]
+        if picker := self._picker(self._field.computed(step), rows, step.rows):
+            part = picker @ part
+        return part
+
+    def _piece(self, step: Step, rows: Rows, columns: Rows) -> Step:
+        """A part of a step that never changes, cut out once so that its users share its indices."""
+        if rows is None:
+            return step
+        key = step, rows.tobytes(), None if columns is None else columns.tobytes()
+        if key not in self._pieces:
+            block = storage.take(self._values[step], rows, columns)
+            axis = step.columns if columns is None else Axis("node", len(columns))
+            self._pieces[key] = self._input(block, axis)
+        return self._pieces[key]
+
+    def _picker(self, held: Rows, wanted: Rows, nodes: Axis) -> Step | None:
+        """The matrix of 0s and 1s that takes the wanted rows from those held, if they differ."""
+        if held is wanted:
+            return None
+        have, want = (np.arange(nodes.size) if x is None else x for x in (held, wanted))
+        if np.array_equal(have, want):
+            return None
+        _, places, sources = np.intersect1d(want, have, assume_unique=True, return_indices=True)
+        picker = storage.from_entries(places, sources, np.ones(len(places)), (len(want), len(have)))
+        return self._input(picker, Axis("node", len(have)))
+
+    def _input(self, value: Value, columns: Axis) -> Step:
+        name = f"piece {len(self.inputs)}"
+        self.inputs[name] = value
+        return make(Input(name, Axis("node", value.shape[0]), columns))

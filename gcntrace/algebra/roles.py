@@ -1,0 +1,30 @@
+"""What a step means in a model, so that nothing has to guess it from a key."""
+
+from enum import IntEnum, auto
+
+
+class Role(IntEnum):
+    """In the order in which a forward pass meets them."""
+
+    ADJACENCY = auto()  # A, as it was read
+    IDENTITY = auto()
+    LINKS = auto()  # the edges that a layer uses, such as Ã
+    DEGREES = auto()
+    MIXER = auto()  # an N×N matrix that mixes the nodes' rows, such as Â or L
+    DATA = auto()  # X, before it is scaled
+    SCALE = auto()  # found from X, but applied to it as a weight is
+    STORED = auto()  # a parameter that is measured, not learned
+    FEATURES = auto()  # what the first layer receives
+    MIXED = auto()  # rows that have been mixed with their neighbours'
+    WEIGHT = auto()
+    COEFFICIENT = auto()  # a learned parameter that only scales, such as h
+    SCORE = auto()  # a layer's result, before its activation
+    BIAS = auto()
+    HIDDEN = auto()  # what a layer hands on
+    LABEL = auto()
+    LOSS = auto()
+    GRADIENT = auto()
+    OTHER = auto()
+
+
+LEARNED = (Role.WEIGHT, Role.COEFFICIENT, Role.BIAS)

@@ -1,0 +1,68 @@
+"""The activations, as layers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gcntrace.algebra.operations.activations import (
+    LogSoftmax,
+    NoActivation,
+    Relu,
+    Sigmoid,
+    Softmax,
+    Tanh,
+)
+from gcntrace.algebra.operations.base import Operation
+from gcntrace.algebra.steps import Step
+from gcntrace.layers.base import Layer
+from gcntrace.layers.scope import Scope
+
+
+@dataclass(frozen=True)
+class Activation(Layer):
+    function: ClassVar[Operation]
+
+    opens_block = False
+    letter = "F"
+    title = "activate"
+
+    @property
+    def operation(self) -> Operation:
+        return self.function
+
+    def __call__(self, H: Step, at: Scope) -> Step:
+        return H.apply(self.operation)
+
+
+class ReluLayer(Activation):
+    name = "relu"
+    function = Relu()
+
+
+class SigmoidLayer(Activation):
+    name = "sigmoid"
+    function = Sigmoid()
+
+
+class TanhLayer(Activation):
+    name = "tanh"
+    function = Tanh()
+
+
+class SoftmaxLayer(Activation):
+    name = "softmax"
+    function = Softmax()
+
+
+class LogSoftmaxLayer(Activation):
+    name = "log-softmax"
+    function = LogSoftmax()
+
+
+class NoActivationLayer(Activation):
+    name = "none"
+    function = NoActivation()
+
+
+ACTIVATIONS = {layer.name: layer for layer in Activation.__subclasses__()}

@@ -1,0 +1,94 @@
+"""What a layer is. Only its name and `__call__` have no default."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import ClassVar
+
+from gcntrace.algebra.steps import Step
+from gcntrace.errors import GcntraceError
+from gcntrace.graph.graph import Graph
+from gcntrace.layers.basis import Basis
+from gcntrace.layers.mistake import Mistake
+from gcntrace.layers.scope import Scope
+from gcntrace.layers.seen import Seen
+from gcntrace.system import limits
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Its fields are its options, and are all that a saved model keeps of it besides weights."""
+
+    name: ClassVar[str]
+    opens_block: ClassVar[bool] = True  # else it belongs to the numbered block before it
+    letter: ClassVar[str] = "Z"  # of its result, unless that ends the block and so is H
+    title: ClassVar[str] = "mix features"  # of its result
+    input_name: ClassVar[tuple[str, str]] = "H0", "H⁽⁰⁾"  # of the features, if it comes first
+    overflow_fix: ClassVar[str] = "Use fewer layers, or smaller weights or features."
+    mistakes: ClassVar[tuple[Mistake, ...]] = ()  # that `check` tries
+
+    def __call__(self, H: Step, at: Scope) -> Step:
+        """The formula. The model names the result, unless the layer has."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        """As it would be typed, with the options that are not at their defaults."""
+        parts = [self.name]
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if option.name == "width" and value:
+                parts.append(str(value))
+            elif option.name != "bias" and value != option.default:
+                parts.append(f"{option.name}={_typed(value)}")
+        return ":".join(parts)
+
+    def notes(self, graph: Graph) -> list[str]:
+        """What to know before the first step, such as a part of the input that it ignores."""
+        return []
+
+    def remarks(self, step: Step, seen: Seen) -> Iterable[str]:
+        """What is surprising in the numbers of a step of its block."""
+        return []
+
+    def examples(self, steps: Mapping[str, Step]) -> list[Step]:
+        """The steps that get one cell worked out, unasked."""
+        return []
+
+    def shapes(self, features: Step) -> str:
+        """What fixes the output's shape, if it is not the last weights' columns."""
+        return ""
+
+    def basis(self, graph: Graph, *, is_scaled: bool) -> Basis:
+        """The coordinates in which a model that ends in this layer is trained."""
+        return Basis()
+
+    def for_tracing(self, graph: Graph) -> Layer:
+        """The same numbers by other steps, if the usual ones would not fit on this graph."""
+        return self
+
+
+def _typed(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+@dataclass(frozen=True)
+class Weighted(Layer):
+    """A layer whose weights set the number of columns."""
+
+    width: int = 0  # 0 until the weights or the classes give it
+    bias: bool = False
+
+    def __post_init__(self) -> None:
+        limits.require("a layer's width", self.width, limits.WIDTH, "Use narrower layers.")
+
+    def biased(self, Z: Step, at: Scope) -> Step:
+        return Z + at.bias("b", Z.columns) if self.bias else Z
+
+
+def require_steps(k: int) -> None:
+    if k < 0:
+        raise GcntraceError(f"-k must be 0 or more, not {k}.")
+    limits.require("K", k, limits.DEPTH, "Use a smaller -k.")

@@ -1,0 +1,106 @@
+"""The graph convolution of Kipf and Welling (2017)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.operations.activations import Sigmoid, Softmax
+from gcntrace.algebra.operations.arithmetic import Sum
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step
+from gcntrace.algebra.storage import Value
+from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES
+from gcntrace.layers.base import Weighted
+from gcntrace.layers.mistake import Context, Mistake
+from gcntrace.layers.scope import Scope
+from gcntrace.layers.seen import Seen
+
+_LIKENESS_CELLS = 2_000_000  # in larger matrices, do not look for likenesses
+
+
+def _bias_inside(Z: Step, context: Context) -> Step:
+    AH = context.steps.get(f"AH{Z.layer}")
+    if not (AH and isinstance(Z.operation, Sum)):
+        return Z
+    product, b = Z.operands  # as an earlier mistake may have left them
+    (A_hat, H), W = AH.operands, product.operands[1]
+    return A_hat @ (H @ W + b)
+
+
+@dataclass(frozen=True)
+class Gcn(Weighted):
+    """Z = Â H W + b, from N×N Â, N×F H and F×width W."""
+
+    name = "gcn"
+    mistakes = (
+        *A_HAT_MISTAKES,
+        Mistake(
+            id="bias-before-aggregation",
+            role=Role.SCORE,
+            changes=(_bias_inside,),
+            what="the bias is added before the neighbours are mixed: Â(HW + b)",
+            fix="use Linear(bias=False), and add b after multiplying by Â",
+        ),
+    )
+
+    def __call__(self, H: Step, at: Scope) -> Step:
+        W = at.weight("W", H.columns, at.columns(self.width))
+        AH = at.show(at.graph.A_hat @ H, "ÂH", "mix neighbours")
+        return self.biased(AH @ W, at)
+
+    def remarks(self, step: Step, seen: Seen) -> Iterator[str]:
+        if step.role is not Role.HIDDEN:
+            return
+        H, W = seen.values[step], seen.steps[f"W{step.layer}"]
+        if _has_equal_rows(seen.values[W].T) and _has_equal_rows(H.T) and seen.once("columns"):
+            yield f"The columns of {step.symbol} are equal because those of {W.symbol} are."
+        if step.layer != 0:
+            yield from _over_smoothing(step, seen)
+        elif _has_equal_rows(H) and _has_equal_rows(seen.values[seen.steps["A_hat"]]):
+            yield (
+                f"The rows of {step.symbol} are equal because those of Â are: every node is "
+                "linked to every other, so each takes the same average."
+            )
+
+
+def _over_smoothing(step: Step, seen: Seen) -> Iterator[str]:
+    if step is not list(seen.steps.values())[-1]:  # only where the trace ends in it
+        return
+    first, last = _unshifted(seen.steps["H1"]), _unshifted(step)
+    if max(math.prod(first.shape), math.prod(last.shape)) > _LIKENESS_CELLS:
+        return
+    before, after = _spread(first, seen), _spread(last, seen)
+    if before > 1e-9 and after < min(before / 3, 0.1) and seen.largest[last]:
+        yield (
+            f"The rows grow alike with depth (over-smoothing): allowing for degree, they differ by "
+            f"{100 * before:.2g}% of their size in {first.symbol} and {100 * after:.2g}% in "
+            f"{last.symbol}."
+        )
+
+
+def _unshifted(H: Step) -> Step:
+    """An activation that moves 0 gives all rows a common part, so look at what it was given."""
+    return H.operands[0] if isinstance(H.operation, Sigmoid | Softmax) else H
+
+
+def _spread(step: Step, seen: Seen) -> float:
+    """How far H is from where repeated mixing ends: each row one vector times √degree."""
+    degrees = storage.total(seen.graph.adjacency, 1) + 1
+    limit = np.sqrt(degrees.clip(0)) if "D_inv_sqrt" in seen.steps else np.ones_like(degrees)
+    limit = limit / (np.linalg.norm(limit) or 1)
+    H = storage.dense(seen.values[step])
+    H = H / (storage.largest(H) or 1)
+    return float(np.linalg.norm(H - limit @ (limit.T @ H)) / (np.linalg.norm(H) or 1))
+
+
+def _has_equal_rows(m: Value) -> bool:
+    if m.shape[0] < 2 or storage.is_sparse(m):
+        return False
+    near = 1e-12 * storage.largest(m[:1])
+    with np.errstate(over="ignore"):
+        return all(storage.largest(part - m[0]) <= near for part in (m[1:2], m))

@@ -1,0 +1,1 @@
+"""Powers of the graph Laplacian, and the classifier built on them."""

@@ -1,0 +1,35 @@
+"""The graph's matrices, each built once however many layers ask for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.operations.normalising import Degrees
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, given
+from gcntrace.layers.conventions import normalised
+
+
+class Operators:
+    """A[s,t] is the weight of the edge s→t."""
+
+    def __init__(self, nodes: Axis, convention: str = "paper") -> None:
+        self.nodes, self.convention = nodes, convention
+        self.A = given("A", nodes, nodes, title="Adjacency", role=Role.ADJACENCY)
+        self.I = given("I", nodes, nodes, title="Identity", role=Role.IDENTITY)
+        self.built: dict[str, Step] = {}  # a trace shows these first
+
+    def once(self, key: str, build: Callable[[], Step]) -> Step:
+        if key not in self.built:
+            self.built[key] = build()
+        return self.built[key]
+
+    @property
+    def A_hat(self) -> Step:
+        return self.once("A_hat", lambda: normalised(self.A, self.I, self.convention))
+
+    @property
+    def D(self) -> Step:
+        degrees = self.A.apply(Degrees())
+        return self.once("D", lambda: degrees.named("D", title="Degrees", role=Role.DEGREES))

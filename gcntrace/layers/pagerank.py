@@ -1,0 +1,33 @@
+"""Personalised PageRank, as in APPNP (Gasteiger et al., 2019)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gcntrace.algebra.steps import Step
+from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES
+from gcntrace.layers.base import Layer, require_steps
+from gcntrace.layers.scope import Scope
+
+
+@dataclass(frozen=True)
+class PageRank(Layer):
+    """P₀ = H and Pⱼ = (1 - α) Â Pⱼ₋₁ + α H, up to j = k. From the labels, it propagates them."""
+
+    k: int = 8
+    alpha: float = 0.1  # the share of its own row that a node gets back at each step
+
+    name = "pagerank"
+    title = "spread"
+    mistakes = A_HAT_MISTAKES
+
+    def __post_init__(self) -> None:
+        require_steps(self.k)
+
+    def __call__(self, H: Step, at: Scope) -> Step:
+        A_hat, P, own = at.graph.A_hat, H, self.alpha * H
+        for j in range(1, self.k + 1):
+            P = (1 - self.alpha) * (A_hat @ P) + own
+            if j < self.k:
+                P = at.show(P, f"P_{j}", "spread")
+        return P

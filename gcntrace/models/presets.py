@@ -1,0 +1,197 @@
+"""The models that `--model` names."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, rewrite, superscript, with_role
+from gcntrace.errors import GcntraceError, counted
+from gcntrace.layers.activations import ReluLayer
+from gcntrace.layers.base import Layer, Weighted
+from gcntrace.layers.gcn import Gcn
+from gcntrace.layers.laplacian.classifier import LaplacianClassifier
+from gcntrace.layers.laplacian.powers import Powers, default_k
+from gcntrace.layers.linear import Linear
+from gcntrace.layers.pagerank import PageRank
+from gcntrace.models.model import Model
+from gcntrace.models.options import ModelOptions
+from gcntrace.models.preset import Preset, Recipe, Request
+
+FEATURES_ALONE = "features alone"
+
+
+class GcnPreset(Preset):
+    name = "gcn"
+    title = "GCN forward pass"
+    takes = "dims", "init", "activation", "last_activation", "convention"
+    hop = "layer"
+    auto_limit = math.inf
+
+    def layers(self, request: Request) -> tuple[Layer, ...]:
+        layers = request.held or [Gcn(width, bias=True) for width in _widths(request, hidden=16)]
+        _require_classes(layers, request)
+        return request.options.activated(layers, ending="softmax")
+
+    def describe(self, model: Model) -> str:
+        names = [x.name for x in (model.activation, model.layers[-1]) if x]
+        activations = " then ".join(dict.fromkeys(names)).replace("none", "no activation")
+        bias = "with" if with_role(model.parameters.values(), Role.BIAS) else "no"
+        layers = counted(len(model.blocks), "layer")
+        return f"GCN, {layers}, {activations}, {bias} bias, {model.convention} convention"
+
+
+class AppnpPreset(Preset):
+    """Gasteiger et al. (2019): score each node alone, then spread the scores by PageRank."""
+
+    name = "appnp"
+    title = "APPNP forward pass"
+    takes = "k", "dims", "init", "convention"
+    hop = "step"
+    row_scaling = "row-lengths"
+    auto_limit = 1_000_000
+
+    def layers(self, request: Request) -> tuple[Layer, ...]:
+        held = [layer for layer in request.held if isinstance(layer, Weighted)]
+        widths = [layer.width for layer in held] or _widths(request, hidden=32)
+        _require_classes([Linear(width) for width in widths], request)
+        if len(widths) != 2 or any(layer.bias for layer in held):
+            raise GcntraceError(
+                f"appnp has two layers and no bias, as in --dims 32,{request.classes}."
+            )
+        k = request.options.k
+        return self.of(widths, PageRank() if k is None else PageRank(k))
+
+    @staticmethod
+    def of(widths: Sequence[int], spread: PageRank) -> tuple[Layer, ...]:
+        hidden, classes = widths
+        return Linear(hidden), ReluLayer(), Linear(classes), spread
+
+    def accepts(self, held: Preset) -> bool:
+        return held in (self, GCN)
+
+    def recipe(self, model: Model) -> Recipe:
+        def is_result(step: Step, layer: int) -> bool:
+            return step.role is Role.HIDDEN and step.layer == layer
+
+        return Recipe(
+            epochs=300,
+            rate=0.04,
+            decay=lambda _: 1e-3,
+            dropout=lambda step: step.role is Role.FEATURES or is_result(step, 0),
+            node_dropout=lambda step: is_result(step, 1),
+            consistency=1.5,
+        )
+
+    def describe(self, model: Model) -> str:
+        steps = counted(_last(model, PageRank).k, "PageRank step")
+        return f"APPNP, {model.widths[0]} hidden units, {steps}"
+
+    def renamed(self, formula: list[Step], model: Model) -> list[Step]:
+        titles = {"W0": "Hidden weights", "Z1": "Mix features", "H1": "Activate"}
+        titles["W1"] = "Output weights"
+        K = _last(model, PageRank).k
+        numbers = {"H2": 0, **{f"P2_{k}": k for k in range(1, K)}, "H3": K}
+
+        def rename(step: Step) -> Step:
+            if step.key not in numbers:
+                return replace(step, title=titles[step.key]) if step.key in titles else step
+            k = numbers[step.key]
+            title = "Spread" if k else "Score each node alone"
+            return replace(step, key=f"P{k}", symbol=f"P{superscript(k)}", title=title)
+
+        new = rewrite(formula, rename)
+        return [new[step] for step in formula]
+
+    def settings(self, model: Model) -> dict[str, Any]:
+        own = {"bias": [], "last_activation": "softmax", "k": _last(model, PageRank).k}
+        return super().settings(model) | own
+
+
+class LaplacianPreset(Preset):
+    name = "laplacian"
+    title = "Powers of the Laplacian"
+    takes = "k", "normalized"
+    hop = "step"
+    row_scaling = "row-lengths"
+    auto_limit = 3_000_000
+    auto_options = MappingProxyType({"normalized": True})
+
+    def layers(self, request: Request) -> tuple[Layer, ...]:
+        options, normalized = request.options, bool(request.options.normalized)
+        # Centring puts the boundary through the mean node, unless a bias can move it.
+        bias = normalized and request.scaling == "standardise"
+        k = default_k(request.graph, whole_powers=False)[0]
+        for held in request.held:
+            if isinstance(held, LaplacianClassifier):
+                k, bias = held.k, held.bias
+        return (LaplacianClassifier(k if options.k is None else options.k, normalized, bias),)
+
+    def scales_itself(self, options: ModelOptions) -> bool:
+        return not options.normalized  # inside its basis
+
+    def notes(self, request: Request) -> list[str]:
+        if request.options.k is not None or request.held:
+            return []
+        return default_k(request.graph, whole_powers=False)[1]
+
+    def recipe(self, model: Model) -> Recipe:
+        layer = _last(model, Powers)
+        if not layer.normalized:
+            return Recipe(epochs=300, rate=0.05)
+        return Recipe(
+            epochs=300 if layer.k else 150,
+            rate=0.05,
+            pace=lambda step: 0.2 if step.role is Role.COEFFICIENT else 1.0,
+            decay=lambda step: 5e-4 if step.role is Role.WEIGHT else 0.0,
+            dropout=lambda step: step.role is Role.FEATURES,
+        )
+
+    def label(self, model: Model) -> str:
+        return self._typed(model) if _last(model, Powers).k else FEATURES_ALONE
+
+    def flags(self, model: Model) -> str:
+        flags = f"--model {self._typed(model)}"
+        return flags if _last(model, Powers).k else f"{flags} -k 0"
+
+    def _typed(self, model: Model) -> str:
+        return f"{self.name} --normalized" if _last(model, Powers).normalized else self.name
+
+    def settings(self, model: Model) -> dict[str, Any]:
+        layer = _last(model, Powers)
+        own = {"last_activation": "softmax", "k": layer.k, "normalized": layer.normalized}
+        return super().settings(model) | own
+
+
+Kind = TypeVar("Kind", bound=Layer)
+
+
+def _last(model: Model, kind: type[Kind]) -> Kind:
+    layer = model.layers[-1]
+    if not isinstance(layer, kind):
+        raise GcntraceError(f"its layers are not those of {model.preset.name}")
+    return layer
+
+
+def _widths(request: Request, hidden: int) -> Sequence[int]:
+    return request.options.widths() or (hidden, request.classes)
+
+
+def _require_classes(layers: Sequence[Layer], request: Request) -> None:
+    widths = [layer.width for layer in layers if isinstance(layer, Weighted)]
+    if widths[-1] != request.classes:
+        longer = ",".join(map(str, [*widths, request.classes]))
+        fix = "" if request.held else f" Try --dims {longer}."
+        raise GcntraceError(
+            f"shapes do not fit: the last layer has {widths[-1]} columns, but there are "
+            f"{request.classes} classes.{fix}"
+        )
+
+
+LIST, LAPLACIAN, GCN, APPNP = Preset(), LaplacianPreset(), GcnPreset(), AppnpPreset()
+PRESETS: dict[str, Preset] = {x.name: x for x in (LAPLACIAN, GCN, APPNP)}  # simplest first
+MODELS = ("auto", *PRESETS)
