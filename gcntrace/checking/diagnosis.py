@@ -33,10 +33,7 @@ def diagnose(
     formula = model.formula(graph.node_axis)
     values = bind(graph, formula, weights.arrays)
     theirs = targets.read(against, by_key(formula), graph)
-    endings = [model.ending]
-    if not options.last_activation:
-        usual = USUAL_ENDINGS if formula[-1].shape[1] > 1 else ["none"]  # a lone softmax is all 1
-        endings += [name for name in usual if name != model.ending]
+    endings = _endings(model.ending, options, columns=formula[-1].shape[1])
     hidden_activation = model.activation or ACTIVATIONS[options.activation or "relu"]()
     search = Search(
         graph,
@@ -61,7 +58,22 @@ def diagnose(
     findings = [[_finding(part, search) for part in cause.parts()] for cause in causes]
     hidden = [suspect.ids[0] for suspect in singles] if agreement else []
     difference = None if agreement else _first_difference(trace, theirs)
-    return Check(trace, theirs, difference, findings, hidden, ending)
+    return Check(
+        trace,
+        theirs,
+        difference=difference,
+        findings=findings,
+        hidden=hidden,
+        last_activation=ending,
+    )
+
+
+def _endings(asked: str, options: ModelOptions, *, columns: int) -> list[str]:
+    """The last activations to try: the model's, then the usual ones unless it was named."""
+    if options.last_activation:
+        return [asked]
+    usual = USUAL_ENDINGS if columns > 1 else ["none"]  # a lone softmax is all 1
+    return [asked, *(name for name in usual if name != asked)]
 
 
 def _finding(part: Suspect, search: Search) -> Finding:
@@ -78,5 +90,12 @@ def _first_difference(trace: Trace, theirs: Theirs) -> Mismatch | None:
         ours = trace.value(trace.steps[key])
         if cells := target.wrong(ours):
             i, j = target.worst(ours)
-            return Mismatch(key, cells, i, j, float(target.values[i, j]), float(ours[i, j]))
+            return Mismatch(
+                key,
+                cells,
+                row=i,
+                column=j,
+                theirs=float(target.values[i, j]),
+                ours=float(ours[i, j]),
+            )
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,13 @@ class Finding(NamedTuple):
     fix: str
 
 
+class Line(NamedTuple):
+    """One line of a diagnosis."""
+
+    text: str
+    kind: Literal["sentence", "finding", "code"] = "sentence"
+
+
 @dataclass(repr=False, eq=False)
 class Check(Shown):
     """True if the numbers agree. Its repr is the diagnosis, so `assert check(…)` says why."""
@@ -75,56 +82,79 @@ class Check(Shown):
         return f"{self.theirs.name} differs from {key} in {cells} of {total}"
 
     def diagnosis(self) -> list[str]:
-        """Sentences. Those that belong to the one before start with spaces."""
-        key = self.first_difference or list(self.theirs.targets)[-1]
-        target, step = self.theirs.targets[key], self.trace.steps[key]
-        lines = [
-            f"Tolerance: {np.max(target.tolerance):.1e}, for {target.precision}. Convention: "
-            f"{self.trace.model.convention}. Last activation: {self.last_activation}."
-        ]
+        return [line.text for line in self.lines()]
+
+    def lines(self) -> list[Line]:
+        """The diagnosis. Where the numbers differ, it opens with the worst cell."""
         if self.difference is None:
-            if not self.hidden:
-                return [*lines, "This input would have revealed each of the known mistakes."]
-            if not storage.largest(target.values):
-                lines.append(f"Warning: {key} is all zeros on both sides, which shows very little.")
-            return [
-                *lines,
-                f"This input could not have revealed: {', '.join(self.hidden)}.",
-                "The sample probe, with its weights, tells them apart: gcntrace sample probe",
-            ]
-        _, _, i, j, theirs, ours = self.difference
+            last = list(self.theirs.targets)[-1]
+            return [self._settings(last), *self._blind_spots(last)]
+        key, _, i, j, theirs, ours = self.difference
+        step = self.trace.steps[key]
         place = f"{key}[{step.rows.labels[i]},{step.columns.labels[j]}]"
-        lines.insert(0, f"Worst cell: {place} is {theirs:.6g} in yours and should be {ours:.6g}.")
+        lines = [
+            Line(f"Worst cell: {place} is {theirs:.6g} in yours and should be {ours:.6g}."),
+            self._settings(key),
+        ]
         if not math.isfinite(theirs):
-            lines.append("A NaN or an infinity often comes from the inverse root of a degree of 0.")
+            hint = "A NaN or an infinity often comes from the inverse root of a degree of 0."
+            lines.append(Line(hint))
         return lines + (self._causes() if self.findings else self._advice(key))
 
-    def _causes(self) -> list[str]:
+    def _settings(self, key: str) -> Line:
+        target = self.theirs.targets[key]
+        return Line(
+            f"Tolerance: {np.max(target.tolerance):.1e}, for {target.precision}. Convention: "
+            f"{self.trace.model.convention}. Last activation: {self.last_activation}."
+        )
+
+    def _blind_spots(self, key: str) -> list[Line]:
+        """What a pass does not show."""
+        if not self.hidden:
+            return [Line("This input would have revealed each of the known mistakes.")]
+        lines = []
+        if not storage.largest(self.theirs.targets[key].values):
+            warning = f"Warning: {key} is all zeros on both sides, which shows very little."
+            lines.append(Line(warning))
+        return [
+            *lines,
+            Line(f"This input could not have revealed: {', '.join(self.hidden)}."),
+            Line("The sample probe, with its weights, tells them apart: gcntrace sample probe"),
+        ]
+
+    def _causes(self) -> list[Line]:
         kind = "one known cause" if len(self.findings[0]) == 1 else "two known causes together"
         if len(self.findings) > 1:
             kind += f", in {len(self.findings)} ways that this input cannot tell apart"
-        lines = [f"Your numbers are reproduced by {kind}:"]
+        lines = [Line(f"Your numbers are reproduced by {kind}:")]
         for number, cause in enumerate(self.findings):
-            for place, finding in enumerate(cause):
-                joint = "and " if place else "or " if number else ""
-                lines.append(f"  {joint}{finding.id}, entering at {finding.step}: {finding.what}.")
-                lines.append(f"    Fix: {finding.fix}")
+            joint = "or " if number else ""
+            for finding in cause:
+                what = f"{finding.id}, entering at {finding.step}: {finding.what}."
+                lines.append(Line(f"  {joint}{what}", "finding"))
+                lines.append(Line(f"    Fix: {finding.fix}", "finding"))
+                joint = "and "
         return lines
 
-    def _advice(self, key: str) -> list[str]:
+    def _advice(self, key: str) -> list[Line]:
         lines = [
-            "No known mistake or convention, alone or in a pair, reproduces your numbers.",
-            "Is dropout off (model.eval()), --activation yours, and are the edge weights the same?",
+            Line("No known mistake or convention, alone or in a pair, reproduces your numbers."),
+            Line(
+                "Is dropout off (model.eval()), --activation yours, "
+                "and are the edge weights the same?"
+            ),
         ]
         keys = list(self.trace)
         agreed = [k for k in self.theirs.targets if keys.index(k) < keys.index(key)]
         between = keys[keys.index(agreed[-1]) + 1 if agreed else 0 : keys.index(key)]
         wanted = [k for k in between if self.trace.steps[k].role in _WORTH_EXPORTING][:8]
         if not wanted:
-            return [*lines, f"Look at how you compute {self.trace[key].formula}."]
+            return [*lines, Line(f"Look at how you compute {self.trace[key].formula}.")]
         example = ", ".join(f"{k}=..." for k in (*wanted[:2], key))
         return [
             *lines,
-            f"To narrow it down, export the intermediates {', '.join(wanted)} and check those:",
-            f'  np.savez("steps.npz", {example})',
+            Line(
+                f"To narrow it down, export the intermediates {', '.join(wanted)} and check those:"
+            ),
+            Line(f'  np.savez("steps.npz", {example})', "code"),
         ]

@@ -75,9 +75,10 @@ class Search:
         self.last = list(self._formulas[model.convention])[-1]
         size = len(graph.nodes)
         order = np.arange(size), graph.listed.first_seen(size), np.ones(size)
+        as_listed = build_adjacency(graph.listed, size, directed=True, duplicates=graph.duplicates)
         self._values = values.fork(
             {
-                "A as listed": build_adjacency(graph.listed, size, True, graph.duplicates).matrix,
+                "A as listed": as_listed.matrix,
                 "edge order": storage.from_entries(*order, (size, size)),
             }
         )
@@ -118,7 +119,6 @@ class Search:
         endings = list(self.endings)
         if any(mistake.may_skip_ending for mistake in suspect.mistakes):
             endings.append("none")
-        earlier = [key for key in self.targets if key != self.last]
         for steps in self._formulas_of(suspect):
             quick = by_key([weights_first(steps[self.last])])
             steps |= {x.key: x for x in with_role(quick.values(), Role.SCORE, Role.HIDDEN)}
@@ -127,9 +127,13 @@ class Search:
             if self.last in self.targets:
                 outputs = {x: values[_ended(steps[self.last], x)] for x in endings}
                 fitting = [x for x in endings if not self.targets[self.last].wrong(outputs[x])]
-            cheapest_first = sorted(earlier, key=lambda key: math.prod(steps[key].shape))
-            if fitting and not any(self.targets[k].wrong(values[steps[k]]) for k in cheapest_first):
+            if fitting and self._earlier_steps_match(steps, values):
                 yield fitting[0]
+
+    def _earlier_steps_match(self, steps: Mapping[str, Step], values: Values) -> bool:
+        earlier = [key for key in self.targets if key != self.last]
+        cheapest_first = sorted(earlier, key=lambda key: math.prod(steps[key].shape))
+        return not any(self.targets[key].wrong(values[steps[key]]) for key in cheapest_first)
 
     def closest_ending(self) -> str:
         """The last activation under which the model as asked for is least far off."""

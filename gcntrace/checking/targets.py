@@ -145,26 +145,32 @@ def _positions(names: list[str], graph: Graph, name: str) -> list[int]:
     return [position[node] for node in graph.nodes]
 
 
-def _target(numbers: Numbers, step: Step, name: str, graph: Graph) -> Target:
-    order = None
-    if numbers.names is not None and (step.rows.is_nodes or step.columns.is_nodes):
-        order = _positions(numbers.names, graph, name)
+def _shaped_like(step: Step, numbers: Numbers, name: str) -> tuple[Value, Array | float]:
+    """Their values and rounding in the step's shape, also from a vector or a batch of one."""
     values, rounding = numbers.values, numbers.rounding
     rows, columns = step.shape
+    is_vector = 1 in step.shape and values.shape in ((rows * columns,), (1, rows * columns))
     if values.shape == (rows,) and step.is_node_by_node:  # degrees are often kept as a vector
         values = storage.diagonal(values)
-    elif values.shape in ((rows * columns,), (1, *step.shape), (1, rows * columns)) and (
-        1 in step.shape or values.ndim == 3
-    ):
+    elif is_vector or values.shape == (1, rows, columns):
         values = values.reshape(step.shape)
         rounding = np.reshape(rounding, step.shape) if np.ndim(rounding) else rounding
     if values.shape != step.shape:
         fix = "Give a row for each node, and the --weights or --dims that made its columns."
-        fix = "Transpose it." if values.shape == (columns, rows) else fix
+        if values.shape == (columns, rows):
+            fix = "Transpose it."
         raise GcntraceError(
             f"shapes do not fit: {name} is {'×'.join(map(str, values.shape)) or 'one number'}, but "
             f"{step.key} is {rows}×{columns}. {fix}"
         )
+    return values, rounding
+
+
+def _target(numbers: Numbers, step: Step, name: str, graph: Graph) -> Target:
+    order = None
+    if numbers.names is not None and (step.rows.is_nodes or step.columns.is_nodes):
+        order = _positions(numbers.names, graph, name)
+    values, rounding = _shaped_like(step, numbers, name)
     if order is not None:
         places = [order if axis.is_nodes else None for axis in (step.rows, step.columns)]
         values = storage.take(values, *places)

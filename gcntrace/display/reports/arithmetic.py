@@ -49,9 +49,8 @@ def _written(working: Arithmetic, write: Callable[[Cell], str], most: int | None
             return f"{x.function}({_written(x.argument, write, most)})"
         text = write(x)
         is_number = not x.step.symbol or not text.startswith(x.step.symbol)
-        return (
-            f"({text})" if is_number and not is_alone and (text[0] == "-" or " " in text) else text
-        )
+        needs_brackets = is_number and not is_alone and (text[0] == "-" or " " in text)
+        return f"({text})" if needs_brackets else text
 
     def term(x: Term) -> str:
         is_alone = len(x.factors) == len(working.terms) == x.sign == 1

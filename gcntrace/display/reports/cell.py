@@ -15,6 +15,7 @@ from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.shares import Shares
 from gcntrace.algebra.steps import Step, walk
+from gcntrace.algebra.storage import Array
 from gcntrace.algebra.terms import Cell
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Heading, Table, Text
@@ -22,7 +23,7 @@ from gcntrace.display.reports import arithmetic as working
 from gcntrace.display.reports.steps import equation
 from gcntrace.display.reports.windows import Windows, name_of
 from gcntrace.tracing.explanation import Explanation
-from gcntrace.tracing.trace import SMALL
+from gcntrace.tracing.trace import SMALL, Trace
 
 _MOST_PARTS = 4  # cells that are worked out in turn
 _MOST_SHARES = 8
@@ -31,15 +32,7 @@ _MOST_SHARES = 8
 def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
     trace, cell = windows.trace, found.cell
     step, i, j = cell
-    places = ((step.rows, i), (step.columns, j))
-    where = ", ".join(
-        f"{axis.kind} {notation.verbatim(axis.labels[k])}"
-        for axis, k in places
-        if axis is not SINGLE
-    )
-    yield Heading(
-        f"{step.symbol}{f'[{where}]' * bool(where)} = {windows.decimal(cell)}", key=step.key
-    )
+    yield Heading(f"{_long_name(cell)} = {windows.decimal(cell)}", key=step.key)
 
     # An activation alone explains little, so draw the step under it.
     is_activation = step.operation.activates and step.operands[0].key
@@ -55,22 +48,33 @@ def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
     yield Text(working.line(cell, windows), "maths")
     if main != cell:
         yield Text(working.line(main, windows), "maths")
-    deeper = [x for x in dict.fromkeys(parts) if x.step.key and not x.step.is_given]
-    deeper = (
-        [x for x in deeper if x.step in trace.from_features]
-        if main.step in trace.from_features
-        else deeper
-    )
+    deeper = _computed_parts(main, parts, trace)
     if len(deeper) <= _MOST_PARTS:
         yield from (Text(f"  {working.line(part, windows)}", "maths") for part in deeper)
     if exact := working.exactly(cell, windows):
         yield Text(exact, "maths")
-    if (
-        found.shares
-        and found.shares.split is not found.shares.source
-        and (found.by_node or found.bias)
-    ):
-        yield from _by_node(found.shares, cell, windows)
+    shares = found.shares
+    if shares and shares.split is not shares.source and (found.by_node or found.bias):
+        yield from _by_node(shares, cell, windows)
+
+
+def _long_name(cell: Cell) -> str:
+    """Such as `Z[node 0, column 1]`."""
+    step, i, j = cell
+    where = ", ".join(
+        f"{axis.kind} {notation.verbatim(axis.labels[k])}"
+        for axis, k in ((step.rows, i), (step.columns, j))
+        if axis is not SINGLE
+    )
+    return f"{step.symbol}[{where}]" if where else step.symbol
+
+
+def _computed_parts(cell: Cell, parts: list[Cell], trace: Trace) -> list[Cell]:
+    """The parts with arithmetic of their own. A cell of the features follows only the features."""
+    computed = [x for x in dict.fromkeys(parts) if x.step.key and not x.step.is_given]
+    if cell.step in trace.from_features:
+        return [x for x in computed if x.step in trace.from_features]
+    return computed
 
 
 def lines_read(cell: Cell) -> Iterator[tuple[Step, int | None, int | None]]:
@@ -100,7 +104,8 @@ def _by_node(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Block]:
         before = name_of(cell._replace(step=shares.split))
         yield Text(f"A sum does not pass through this activation, so it is {before} that is split.")
     is_gated = any(isinstance(x.operation, Relu) for x in walk([shares.split]))
-    yield Text(f"By the node it came from{', with each ReLU held as it fell' * is_gated}:")
+    caveat = ", with each ReLU held as it fell" if is_gated else ""
+    yield Text(f"By the node it came from{caveat}:")
     extra = {}
     if windows.reach.depth == 1 and len(windows.reach.mixers) == 1:
         (mixer,) = windows.reach.mixers
@@ -109,18 +114,24 @@ def _by_node(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Block]:
     yield from share_table(shares, node, windows, extra)
 
 
+def _sources(adds: Array) -> Array:
+    """The nodes that add something: in row order if few, else the largest first."""
+    sources = np.flatnonzero(adds)
+    if len(sources) > _MOST_SHARES:
+        return sources[np.argsort(-np.abs(adds[sources]), kind="stable")]
+    return sources
+
+
 def share_table(
     shares: Shares, node: int, windows: Windows, extra: Mapping[str, Callable[[int], str]]
 ) -> Iterator[Block]:
-    trace, adds = windows.trace, shares.by_node
-    sources = np.flatnonzero(adds)
-    if len(sources) > _MOST_SHARES:
-        sources = sources[np.argsort(-np.abs(adds[sources]), kind="stable")]
+    adds = shares.by_node
+    sources = _sources(adds)
     shown = (sources if windows.view.full else sources[:_MOST_SHARES]).tolist()
     hops = windows.reach.hops(node)
     rows = [
         [
-            notation.verbatim(trace.graph.nodes[j]) + (" (self)" if j == node else ""),
+            windows.source_name(j, node),
             str(hops[j]),
             *(f(j) for f in extra.values()),
         ]

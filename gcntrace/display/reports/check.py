@@ -11,10 +11,12 @@ from gcntrace.display import notation
 from gcntrace.display.document import Block, Entry, Equation, Grid, Heading, Text
 from gcntrace.display.reports.windows import Windows
 
+_STYLES = {"sentence": "plain", "finding": "strong", "code": "code"}
+
 
 def diagnosis(check: Check, windows: Windows) -> Iterator[Block]:
     yield Heading(notation.verbatim(check.headline()))
-    lines = check.diagnosis()
+    lines = check.lines()
     if check.difference:
         key, _, i, j, *_ = check.difference
         step, target = check.trace.steps[key], check.theirs.targets[key]
@@ -23,9 +25,9 @@ def diagnosis(check: Check, windows: Windows) -> Iterator[Block]:
         room = windows.width // 2
         ours = windows.grid(step, focus=focus, marked={Cell(step, i, j)}, room=room, is_result=True)
         yield Equation([_yours(ours, target.values, windows.view.digits), "≠", ours])
-        yield Text(notation.verbatim(lines.pop(0)))  # it names the worst cell
+        yield Text(notation.verbatim(lines.pop(0).text))  # it names the worst cell
     for line in lines:
-        yield Text(line, "plain" if line[0] != " " else "code" if "np.savez" in line else "strong")
+        yield Text(line.text, _STYLES[line.kind])
 
 
 def _yours(ours: Grid, values: Value, digits: int) -> Grid:

@@ -14,7 +14,16 @@ from gcntrace.display.reports.cell import share_table
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.training.result import Fit, Label
-from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score
+from gcntrace.training.trust import (
+    AGREED,
+    GIVEN,
+    NO_PATH,
+    NOTHING_PASSES,
+    REVIEW,
+    Rule,
+    Score,
+    Trust,
+)
 
 _ALL_ROWS_UP_TO = 50
 _ROWS_TO_REVIEW = 10
@@ -51,14 +60,7 @@ def _trust(fit: Fit) -> Iterator[Block]:
     if judged:
         if judged.graph_alone_is_better:
             yield Text(verdicts.pop(0), "strong")
-        yield Text(f"Right answers on {judged.method}:")
-        names = sorted(judged.trials, key=lambda x: (x != judged.model, -judged.score(x).correct))
-        mark = " (chosen)" if fit.command else " (this model)"
-        rows = [[x + mark * (x == judged.model), str(judged.score(x))] for x in names]
-        bars = [judged.score(x).correct / len(judged.truth) for x in names]
-        yield Table(["method", "right"], rows, "lr", bars)
-        classes = [f"{name}: {score}" for name, score in judged.by_class(fit.classes).items()]
-        yield Text(f"The model by class: {listed(classes, 10)}.")
+        yield from _methods(fit, judged)
     if len(task.train):
         role = "that it learned from" if fit.losses else "given, untrained on them here"
         learned = Score.of(fit.predicted[task.train] == task.truth[task.train])
@@ -73,17 +75,42 @@ def _trust(fit: Fit) -> Iterator[Block]:
         yield Text(verbatim(fit.command), "code")
 
 
+def _methods(fit: Fit, judged: Trust) -> Iterator[Block]:
+    """Each method's right answers, with the model's first."""
+    rivals = [x for x in judged.trials if x != judged.model]
+    names = [judged.model, *sorted(rivals, key=lambda x: -judged.score(x).correct)]
+    rows = [[x, str(judged.score(x))] for x in names]
+    rows[0][0] += " (chosen)" if fit.command else " (this model)"
+    bars = [judged.score(x).correct / len(judged.truth) for x in names]
+    classes = [f"{name}: {score}" for name, score in judged.by_class(fit.classes).items()]
+    yield Text(f"Right answers on {judged.method}:")
+    yield Table(["method", "right"], rows, "lr", bars)
+    yield Text(f"The model by class: {listed(classes, 10)}.")
+
+
 def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
-    size, rule = len(fit.predicted), fit.rule
     counts = {x: int((fit.statuses == x).sum()) for x in (GIVEN, AGREED, REVIEW, NO_PATH)}
-    yield Heading(f"Labels: {size - counts[GIVEN]} filled in, {counts[GIVEN]} given")
-    passes, fails = f"score above {rule.threshold:.3f}", "a lower score"
-    if rule.by_graph:
-        passes = "the graph alone agrees" + (f", {passes}" if rule.threshold > 0 else "")
-        fails = "it differs or cannot say" + (", or a lower score" if rule.threshold > 0 else "")
-        fails = fails if counts[AGREED] else fails.replace("it", "the graph alone", 1)
-    elif rule is NOTHING_PASSES:
-        fails = "nothing tells the right ones from the wrong"
+    yield Heading(f"Labels: {len(fit.predicted) - counts[GIVEN]} filled in, {counts[GIVEN]} given")
+    yield from _statuses(fit.rule, counts)
+    yield from _label_table(fit, windows)
+
+
+def _criteria(rule: Rule, *, any_agreed: bool) -> tuple[str, str]:
+    """In words, what passes the rule and what fails it."""
+    above = f"score above {rule.threshold:.3f}"
+    if rule is NOTHING_PASSES:
+        return above, "nothing tells the right ones from the wrong"
+    if not rule.by_graph:
+        return above, "a lower score"
+    subject = "it" if any_agreed else "the graph alone"  # the row of those agreed has named it
+    passes, fails = "the graph alone agrees", f"{subject} differs or cannot say"
+    if rule.threshold > 0:
+        return f"{passes}, {above}", f"{fails}, or a lower score"
+    return passes, fails
+
+
+def _statuses(rule: Rule, counts: dict[str, int]) -> Iterator[Block]:
+    passes, fails = _criteria(rule, any_agreed=counts[AGREED] > 0)
     meanings = {
         AGREED: (passes, rule.agreed),
         REVIEW: (fails, rule.review),
@@ -100,6 +127,9 @@ def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
         yield Table(headers, [row[:width] for row in summary], "rllr"[:width])
         yield Text("")
 
+
+def _label_table(fit: Fit, windows: Windows) -> Iterator[Block]:
+    size = len(fit.predicted)
     positions = list(range(size))
     if size > _ALL_ROWS_UP_TO and not windows.view.full:
         disputed = fit.task.given & (fit.predicted != fit.task.truth)

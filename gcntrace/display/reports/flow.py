@@ -39,7 +39,7 @@ def _coefficients(windows: Windows, node: int) -> Iterator[Block]:
     headers += [f"coefficient in {m.symbol}" for m in mixers]
     rows = []
     for j in shown:
-        name = verbatim(trace.graph.nodes[j]) + (" (self)" if j == node else "")
+        name = windows.source_name(j, node)
         cells = [*(Cell(D, j, j) for D in degrees), *(Cell(m, node, j) for m in mixers)]
         rows.append([name, *map(windows.text, cells)])
     yield Table(headers, rows, "l".ljust(len(headers), "r"))

@@ -30,34 +30,49 @@ def sections(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block
     for step in trace.sweep():
         if chosen is not None and step not in chosen:
             continue
-        is_square = step.rows.is_nodes and step.columns.is_nodes
-        in_equations = chosen is None and not windows.is_summary
-        in_equations &= windows.is_whole or not is_square
-        if step.is_given and in_equations:
+        in_equation = chosen is None and _fits_an_equation(step, windows)
+        if step.is_given and in_equation:
             continue  # it appears in the first equation that uses it
-        formula = step.formula if " = " in step.formula else ""
-        yield Heading(step.title, formula or step.symbol, step.key, next(numbers))
-        if windows.is_summary:
-            yield from _summary(step, windows)
-        elif in_equations:
-            items = equation(step, windows)
-            shown = {x.key for x in items if isinstance(x, Grid)}
-            fresh = [x for x in named_operands(step) if x.is_given and x not in drawn]
-            if left_out := [windows.grid(x) for x in fresh if x.key not in shown]:
-                yield Equation([*left_out])
-            drawn.update(fresh)
-            yield Equation(items)
-        elif is_square and not windows.is_whole:
-            drawn.add(step)
-            yield from _square(step, windows)
+        yield Heading(step.title, step.formula, step.key, next(numbers))
+        if in_equation:
+            yield from _with_new_inputs(step, windows, drawn)
         else:
-            yield Equation([windows.grid(step, is_result=True)])
+            yield from _alone(step, windows, drawn)
         if step in examples:
             yield from _worked_example(step, windows)
-        is_by_node = step.rows.is_nodes != step.columns.is_nodes
-        if windows.node is not None and is_by_node and not windows.is_summary:
-            yield _nodes_part(step, windows.node, windows)
-        yield from (Text(note, "note") for note in trace.remarks.notes[step])
+        yield from _remarks(step, windows)
+
+
+def _fits_an_equation(step: Step, windows: Windows) -> bool:
+    return not windows.is_summary and (windows.is_whole or not step.is_node_by_node)
+
+
+def _with_new_inputs(step: Step, windows: Windows, drawn: set[Step]) -> Iterator[Block]:
+    """The step's equation, after any input that neither it nor an earlier one has drawn."""
+    items = equation(step, windows)
+    shown = {x.key for x in items if isinstance(x, Grid)}
+    fresh = [x for x in named_operands(step) if x.is_given and x not in drawn]
+    if left_out := [windows.grid(x) for x in fresh if x.key not in shown]:
+        yield Equation([*left_out])
+    drawn.update(fresh)
+    yield Equation(items)
+
+
+def _alone(step: Step, windows: Windows, drawn: set[Step]) -> Iterator[Block]:
+    """The step without its operands."""
+    if windows.is_summary:
+        yield from _summary(step, windows)
+    elif step.is_node_by_node and not windows.is_whole:
+        drawn.add(step)
+        yield from _square(step, windows)
+    else:
+        yield Equation([windows.grid(step, is_result=True)])
+
+
+def _remarks(step: Step, windows: Windows) -> Iterator[Block]:
+    if windows.node is not None and step.is_by_node and not windows.is_summary:
+        yield _nodes_part(step, windows.node, windows)
+    yield from (Text(note, "note") for note in windows.trace.remarks.notes[step])
 
 
 def equation(
@@ -79,23 +94,14 @@ def equation(
 def _square(step: Step, windows: Windows) -> Iterator[Block]:
     m = storage.dense(windows.trace.numbers[step])
     if storage.count_nonzero(m) == np.count_nonzero(m.diagonal()):
-        yield Equation(
-            [
-                windows.grid(
-                    step, is_result=True, rows=_few(step, windows), columns=_few(step, windows)
-                )
-            ]
-        )
+        few = windows.positions(step.rows, 4, windows.focus)
+        yield Equation([windows.grid(step, is_result=True, rows=few, columns=few)])
     else:
         room = max(windows.width - len(m) - 6, 36)
         yield Equation(
             [Pattern(step.symbol, m != 0), windows.grid(step, is_result=True, room=room)]
         )
     yield Text(_figures(step, windows), "quiet")
-
-
-def _few(step: Step, windows: Windows) -> list[int | None]:
-    return list(windows.positions(step.rows, 4, windows.focus))
 
 
 def _figures(step: Step, windows: Windows) -> str:
@@ -121,7 +127,8 @@ def _summary(step: Step, windows: Windows) -> Iterator[Block]:
     m, node = windows.trace.numbers[step], windows.followed
     if step.role is Role.ADJACENCY:
         degrees = storage.row_counts(m)
-        alone = len(np.setdiff1d(np.flatnonzero(degrees == 0), storage.used_columns(m), True))
+        empty_rows = np.flatnonzero(degrees == 0)
+        alone = len(np.setdiff1d(empty_rows, storage.used_columns(m), assume_unique=True))
         yield Text(
             f"Neighbours per node: min {degrees.min()}, median {np.median(degrees):g}, "
             f"max {degrees.max()}; {counted(alone, 'isolated node')}."

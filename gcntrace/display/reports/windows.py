@@ -45,8 +45,10 @@ class Windows:
         if self.node is not None:
             return self.node
         A = self.trace.graph.adjacency
-        rows = range(min(A.shape[0], 100))
-        return next((i for i in rows if np.count_nonzero(storage.row(A, i)) > bool(A[i, i])), 0)
+        for i in range(min(A.shape[0], 100)):
+            if np.any(np.flatnonzero(storage.row(A, i)) != i):
+                return i
+        return 0
 
     @cached_property
     def focus(self) -> Focus:
@@ -82,44 +84,45 @@ class Windows:
             )
         rows = self.positions(step.rows, WINDOW_ROWS, focus) if rows is None else rows
         if columns is None:
-            columns = self.positions(step.columns, SMALL, focus)
-            if None in columns:  # a window may be narrowed to fit
-                trial = self.grid(step, rows=rows, columns=columns)
-                cell = max(len(entry.text) for row in trial.entries for entry in row)
-                cell = max(cell, *(min(len(label), 12) for label in trial.columns or [""])) + 2
-                count = ((room or self.width) - 14) // cell
-                columns = self.positions(step.columns, min(max(count, 3), SMALL), focus)
-
-        base = step if step.key else step.operands[0]
-        cells = [
-            [None if i is None or j is None else _cell(step, base, i, j) for j in columns]
-            for i in rows
-        ]
-        shown = [cell for row in cells for cell in row if cell]
-        numbers = dict(zip(shown, self._numbers(base, shown), strict=True))
-        texts = dict(zip(shown, self._texts(base, shown, list(numbers.values())), strict=True))
-        top = max(map(abs, numbers.values()), default=0) or 1
-        entries = [
-            [
-                Entry(texts[cell], cell, numbers[cell] / top, cell in marked)
-                if cell
-                else Entry(ROW_GAP if i is None else COLUMN_GAP)
-                for cell in row
-            ]
-            for i, row in zip(rows, cells, strict=True)
-        ]
-        is_part = len(shown) < math.prod(step.shape)
+            columns = self._fitting_columns(step, rows, focus, room or self.width)
+        is_part = None in rows or None in columns or (len(rows), len(columns)) != step.shape
         return Grid(
-            step.symbol,
-            base.key,
-            step.shape,
-            _labels(step.rows, rows, ROW_GAP),
-            _labels(step.columns, columns, COLUMN_GAP),
-            entries,
-            is_result,
+            symbol=step.symbol,
+            key=_untransposed(step).key,
+            shape=step.shape,
+            rows=_labels(step.rows, rows, ROW_GAP),
+            columns=_labels(step.columns, columns, COLUMN_GAP),
+            entries=self._entries(step, rows, columns, marked),
+            is_result=is_result,
             spare_columns=not (is_result or is_part) and step.columns.kind in ("node", "column"),
-            remark=("(part)" if is_part else ""),
+            remark="(part)" if is_part else "",
         )
+
+    def _fitting_columns(self, step: Step, rows: Positions, focus: Focus, room: int) -> Positions:
+        """All the columns if they are few, else a window narrowed to fit."""
+        columns = self.positions(step.columns, SMALL, focus)
+        if None not in columns:
+            return columns
+        trial = self.grid(step, rows=rows, columns=columns)
+        widest = max(len(entry.text) for row in trial.entries for entry in row)
+        widest = max(widest, *(min(len(label), 12) for label in trial.columns or [""]))
+        count = (room - 14) // (widest + 2)
+        return self.positions(step.columns, min(max(count, 3), SMALL), focus)
+
+    def _entries(
+        self, step: Step, rows: Positions, columns: Positions, marked: Container[Cell]
+    ) -> list[list[Entry]]:
+        base = _untransposed(step)
+        places = [(i, j) for i in rows if i is not None for j in columns if j is not None]
+        cells = [_cell(step, base, i, j) for i, j in places]
+        numbers = self._numbers(base, cells)
+        texts = self._texts(base, cells, numbers)
+        top = max(map(abs, numbers), default=0) or 1
+        filled = {
+            place: Entry(text, cell, number / top, marked=cell in marked)
+            for place, cell, number, text in zip(places, cells, numbers, texts, strict=True)
+        }
+        return [[_entry_or_gap(filled, i, j) for j in columns] for i in rows]
 
     def _numbers(self, step: Step, cells: Sequence[Cell]) -> list[float]:
         m = self.trace.numbers[step]
@@ -130,18 +133,26 @@ class Windows:
         write = self.formatter(step, numbers)
         decimals = [write(x) for x in numbers]
         asked = self.trace.wants_exact
-        is_short = step not in self.trace.remarks.rounded and (
-            notation.places(numbers, self.view.digits) is not None
-        )
-        if is_short and (step not in self._rooted or step in self._smooth):
+        if self._decimals_suffice(step, numbers):
             return decimals
-        if (surds := self.trace.exact(step) if asked or step in self._rooted else None) is None:
-            return [f"≈{x}" if asked and x != "0" and not step.is_given else x for x in decimals]
+        surds = self.trace.exact(step) if asked or step in self._rooted else None
+        if surds is None:
+            if asked and not step.is_given:
+                return [_approximately(x) for x in decimals]
+            return decimals
         exact = [str(surds[cell.row, cell.column]) for cell in cells]
         if not asked and max(map(len, exact), default=0) > LONGEST_BY_DEFAULT:
             return decimals
         pairs = zip(exact, decimals, strict=True)
         return [text if len(text) <= LONGEST_EXACT else f"≈{rounded}" for text, rounded in pairs]
+
+    def _decimals_suffice(self, step: Step, numbers: Sequence[float]) -> bool:
+        """Whether they end within the digits shown, and hide no fraction or root."""
+        if step in self.trace.remarks.rounded:
+            return False
+        if notation.places(numbers, self.view.digits) is None:
+            return False
+        return step not in self._rooted or step in self._smooth
 
     def formatter(self, step: Step, numbers: Sequence[float]) -> Callable[[float], str]:
         digits = self.view.digits
@@ -162,13 +173,36 @@ class Windows:
         (value,) = self._numbers(cell.step, [cell])
         return self.formatter(cell.step, [value])(value)
 
+    def source_name(self, source: int, node: int) -> str:
+        """A node's name in a table of those that reach `node`."""
+        name = notation.verbatim(self.trace.graph.nodes[source])
+        return f"{name} (self)" if source == node else name
+
+
+def _approximately(decimal: str) -> str:
+    return decimal if decimal == "0" else f"≈{decimal}"
+
+
+def _untransposed(step: Step) -> Step:
+    return step if step.key else step.operands[0]
+
+
+def _entry_or_gap(filled: Mapping[tuple[int, int], Entry], i: int | None, j: int | None) -> Entry:
+    if i is None:
+        return Entry(ROW_GAP)
+    if j is None:
+        return Entry(COLUMN_GAP)
+    return filled[i, j]
+
 
 def _cell(step: Step, base: Step, i: int, j: int) -> Cell:
     return Cell(base, i, j) if step is base else Cell(base, j, i)
 
 
 def _labels(axis: Axis, positions: Positions, gap: str) -> list[str] | None:
-    return None if axis is SINGLE else [gap if k is None else axis.labels[k] for k in positions]
+    if axis is SINGLE:
+        return None
+    return [gap if k is None else axis.labels[k] for k in positions]
 
 
 def name_of(cell: Cell) -> str:
