@@ -107,8 +107,11 @@ class Surd:
         """As a textbook writes it: 1/√6, not √6/6."""
         text = ""
         for radicand, factor in sorted(self.parts.items()):
-            sign = (" - " if factor < 0 else " + ") if text else ("-" if factor < 0 else "")
-            text += sign + _spell(abs(factor), radicand)
+            if text:
+                text += " - " if factor < 0 else " + "
+            elif factor < 0:
+                text = "-"
+            text += _spell(abs(factor), radicand)
         return text or "0"
 
     def __repr__(self) -> str:

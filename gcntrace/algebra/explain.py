@@ -15,10 +15,10 @@ def arithmetic(cell: Cell, values: Values) -> Arithmetic:
     return _expanded(step.operation.terms(step, i, j, values), values)
 
 
-def _expanded(working: Arithmetic, values: Values) -> Arithmetic:
+def _expanded(expression: Arithmetic, values: Values) -> Arithmetic:
     terms: list[Term] = []
-    zeros = working.zeros
-    for term in working.terms:
+    zeros = expression.zeros
+    for term in expression.terms:
         factors, sign = [], term.sign
         for factor in (_opened(factor, values) for factor in term.factors):
             if not (isinstance(factor, Call) and factor.function == ""):
@@ -45,7 +45,7 @@ def _opened(factor: Cell | Call, values: Values) -> Cell | Call:
     return Call("", arithmetic(factor, values))
 
 
-def cells_in(working: Arithmetic) -> Iterator[Cell]:
-    for term in working.terms:
+def cells_in(expression: Arithmetic) -> Iterator[Cell]:
+    for term in expression.terms:
         for factor in term.factors:
             yield from cells_in(factor.argument) if isinstance(factor, Call) else [factor]

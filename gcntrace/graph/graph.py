@@ -69,9 +69,7 @@ class Graph:
         self.columns: dict[str, list[str]] = {}  # what is known of each node besides its features
         if hasattr(adjacency, "is_multigraph"):
             nodes = list(adjacency if nodes is None else nodes)
-            edges = list(adjacency.edges(data="weight", default=1))
-            if directed and not adjacency.is_directed():
-                edges += [(t, s, weight) for s, t, weight in edges if s != t]
+            edges = _networkx_edges(adjacency, directed=directed)
             numeric = self._take_attributes([adjacency.nodes.get(node, {}) for node in nodes])
             if features is None and numeric:
                 features, feature_names = list(zip(*numeric.values(), strict=True)), list(numeric)
@@ -82,7 +80,9 @@ class Graph:
             self.nodes, given = (
                 _of_matrix(adjacency, nodes) if edges is None else _of_pairs(edges, nodes)
             )
-            built = build_adjacency(given, len(self.nodes), directed, duplicates)
+            built = build_adjacency(
+                given, len(self.nodes), directed=directed, duplicates=duplicates
+            )
             features = _by_index(features, self.nodes)
             features = copy.deepcopy(features)  # the caller may go on to change its array
         if not self.nodes:
@@ -104,7 +104,9 @@ class Graph:
                 self.columns[str(name)] = ["" if x is None else str(x) for x in cells]
         return numeric
 
-    def _set_features(self, features: Any, names: Iterable[Any] | None, is_checked: bool) -> None:
+    def _set_features(
+        self, features: Any, names: Iterable[Any] | None, *, is_checked: bool
+    ) -> None:
         size = len(self.nodes)
         self.has_features = features is not None
         if features is None:
@@ -144,7 +146,8 @@ class Graph:
     def describe(self) -> str:
         kind = "directed" if self.directed else "undirected"
         parts = [counted(len(self.nodes), "node"), counted(self.edges, f"{kind} edge")]
-        parts += [counted(self.self_loops, "self-loop")] if self.self_loops else []
+        if self.self_loops:
+            parts.append(counted(self.self_loops, "self-loop"))
         if self.has_features:
             names = f" ({listed(self.feature_names)})" if len(self.feature_names) <= 6 else ""
             parts.append(counted(len(self.feature_names), "feature") + names)
@@ -152,6 +155,14 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<Graph: {self.describe()}>"
+
+
+def _networkx_edges(graph: Any, *, directed: bool) -> list[tuple[Any, Any, Any]]:
+    """Its weighted edges. Read as directed, an undirected edge goes both ways."""
+    edges = list(graph.edges(data="weight", default=1))
+    if directed and not graph.is_directed():
+        edges += [(t, s, weight) for s, t, weight in edges if s != t]
+    return edges
 
 
 def _by_index(table: Any, nodes: Sequence[str]) -> Any:
@@ -206,13 +217,19 @@ def _of_matrix(given: Any, nodes: Iterable[Any] | None) -> tuple[tuple[str, ...]
     return names, Edges.of_matrix(A)
 
 
-def _of_pairs(pairs: Any, nodes: Iterable[Any] | None) -> tuple[tuple[str, ...], Edges]:
+def _edge_rows(pairs: Any) -> list[tuple[Any, ...]]:
+    """A tuple for each edge, from a list, a table or an array."""
     pairs = pairs.to_numpy(object) if hasattr(pairs, "to_numpy") else pairs
     if getattr(pairs, "ndim", 0) == 2 and np.shape(pairs)[0] == 2 and np.shape(pairs)[1] > 3:
         pairs = np.asarray(pairs).T  # such as an edge_index
     rows = [tuple(edge) for edge in (pairs.tolist() if hasattr(pairs, "tolist") else pairs)]
     if any(len(row) not in (2, 3) for row in rows):
         raise GcntraceError("each edge is (source, target) or (source, target, weight).")
+    return rows
+
+
+def _of_pairs(pairs: Any, nodes: Iterable[Any] | None) -> tuple[tuple[str, ...], Edges]:
+    rows = _edge_rows(pairs)
     ends = [clean(end) for row in rows for end in row[:2]]
     names = _distinct(sorted(set(ends), key=natural) if nodes is None else nodes, None, "nodes")
     row_of = {name: row for row, name in enumerate(names)}

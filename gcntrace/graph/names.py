@@ -25,11 +25,9 @@ def clean(name: object) -> str:
 def clean_all(names: list[str]) -> list[str]:
     """`clean` for many, without a call for each where they are plain already."""
     joined = "".join(names)
-    return (
-        names
-        if joined.isascii() and joined.isprintable() and " " not in joined
-        else list(map(clean, names))
-    )
+    if joined.isascii() and joined.isprintable() and " " not in joined:
+        return names
+    return list(map(clean, names))
 
 
 def visible(text: str) -> str:

@@ -38,8 +38,8 @@ def explain(step: Step, place: str, values: Values) -> Explanation:
     if step.is_by_node:
         node, column, axis = (i, j, step.columns) if step.rows.is_nodes else (j, i, step.rows)
         split = shares(step, node, np.eye(1, axis.size, column)[0], values)
-    working = None if step.is_given else arithmetic(cell, values)
-    return Explanation(cell, float(values[step][i, j]), working, split)
+    expression = None if step.is_given else arithmetic(cell, values)
+    return Explanation(cell, float(values[step][i, j]), expression, split)
 
 
 def _find(step: Step, place: str) -> Cell:

@@ -111,8 +111,9 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         """Compute and yield each step in turn. A large trace frees what it has finished with."""
         steps = list(self.steps.values())
         needed_until: dict[Step, int] = {}
-        for place, step in enumerate(steps if self._is_large else ()):
-            needed_until |= dict.fromkeys(named_operands(step), place)
+        if self._is_large:
+            for place, step in enumerate(steps):
+                needed_until |= dict.fromkeys(named_operands(step), place)
         for place, step in enumerate(steps):
             self.remarks.observe(step)
             yield step
@@ -121,7 +122,9 @@ class Trace(Shown, Mapping[str, "Matrix"]):
 
     def value(self, step: Step) -> Value:
         if step.key in self.steps and step not in self.remarks.notes:
-            next((x for x in self.sweep() if x is step), None)  # overflow is met in order
+            for reached in self.sweep():  # so that overflow is met in order
+                if reached is step:
+                    break
         return self.numbers[step]
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -40,8 +40,7 @@ def choose(
     """The candidate with the most right answers wins, and of equals the first."""
     has_val = bool(len(task.val))
     tried = _with_baseline(graph, task, candidates) if folds else []
-    epochs = sum(x.recipe.epochs for x in tried) * len(folds)
-    epochs += 0 if has_val else max(x.recipe.epochs for x in candidates)
+    epochs = _total_epochs(tried, candidates, folds=len(folds), has_val=has_val)
     done = count(1)
 
     def train(candidate: Candidate, rows: Array) -> Trained:
@@ -50,17 +49,7 @@ def choose(
         task_name = f"Training {candidate.name}"
         return trainer.train(task, rows, task.val, lambda: progress(task_name, next(done), epochs))
 
-    trials: dict[str, Trial] = {}
-    finished: dict[str, Trained] = {}  # with val rows, the one fold has all the training labels
-    for candidate in tried:
-        scores = []
-        for fold in folds:
-            trained = train(candidate, fold.train)
-            scores.append(trained.scores[fold.held_out])
-            if has_val:
-                finished[candidate.name] = trained
-        y = Softmax().value(np.concatenate(scores))
-        trials[candidate.name] = Trial(y.argmax(1), y.max(1))
+    trials, finished = _try_on_folds(tried, folds, train, has_val=has_val)
 
     progress("Spreading the labels", 0, 1)
     propagation = Propagation(graph)
@@ -72,9 +61,42 @@ def choose(
         truth = np.concatenate([task.truth[fold.held_out] for fold in folds])
         winner = max(candidates, key=lambda x: int((trials[x.name].answers == truth).sum()))
         chose = len(candidates) > 1 or (has_val and winner.recipe.epochs > 0)
-        trust = Trust(winner.name, trials, truth, _method(task, folds), chose)
+        trust = Trust(
+            winner.name, trials, truth, method=_method(task, folds), used_for_choosing=chose
+        )
     trained = finished.get(winner.name) or train(winner, task.train)
     return Outcome(winner, trained, trust, graph_alone)
+
+
+def _total_epochs(
+    tried: Sequence[Candidate], candidates: Sequence[Candidate], *, folds: int, has_val: bool
+) -> int:
+    """At most, for the progress bar. Without val rows the winner is trained once more."""
+    epochs = sum(x.recipe.epochs for x in tried) * folds
+    if not has_val:
+        epochs += max(x.recipe.epochs for x in candidates)
+    return epochs
+
+
+def _try_on_folds(
+    tried: Sequence[Candidate],
+    folds: Sequence[Fold],
+    train: Callable[[Candidate, Array], Trained],
+    *,
+    has_val: bool,
+) -> tuple[dict[str, Trial], dict[str, Trained]]:
+    """Each candidate's held-out answers, and the models that need no more training."""
+    trials, finished = {}, {}
+    for candidate in tried:
+        scores = []
+        for fold in folds:
+            trained = train(candidate, fold.train)
+            scores.append(trained.scores[fold.held_out])
+            if has_val:  # the one fold has all the training labels
+                finished[candidate.name] = trained
+        y = Softmax().value(np.concatenate(scores))
+        trials[candidate.name] = Trial(y.argmax(1), y.max(1))
+    return trials, finished
 
 
 def _with_baseline(graph: Graph, task: Task, candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -40,15 +40,16 @@ def fit(
     if weights and weights.model:
         graph = with_features_of(weights.model, graph, weights.name)
     only_applies = options.epochs == 0 and not backward
-    labels, problem = _task(graph, labels, weights, only_applies)
+    labels, problem = _task(graph, labels, weights, only_applies=only_applies)
     notes = [*feature_notes(graph), *_label_notes(labels, problem)]
-    notes += weights.notes if weights else ()
+    if weights:
+        notes += weights.notes
 
     most = task.FOLDS if candidates.size(graph) <= _ALL_FOLDS_UP_TO else 1
     folds = task.folds(problem, most, options.seed)
     if weights and not (len(problem.val) and len(problem.train)):
         folds = []  # the weights may have learned from any of these labels
-    tried = _candidates(graph, problem, options, weights, folds, notes)
+    tried = _candidates(graph, problem, options, weights=weights, folds=folds, notes=notes)
     start = weights.arrays if weights else None
     outcome = choose(
         graph, problem, tried, folds, seed=options.seed, start=start, progress=progress
@@ -58,14 +59,16 @@ def fit(
     trace = tracing.trace(
         graph, problem, outcome, notes, backward=backward, lr=options.lr, exact=exact, view=view
     )
-    trace.inputs += weights.files if weights else ()
-    trace.inputs += [labels.file] if labels.file else []
+    if weights:
+        trace.inputs += weights.files
+    if labels.file:
+        trace.inputs.append(labels.file)
     command = _command(graph, given, options, outcome.winner) if len(tried) > 1 else None
     return Fit(trace, problem, labels.names, outcome, command)
 
 
 def _task(
-    graph: Graph, labels: Labels | None, weights: Weights | None, only_applies: bool
+    graph: Graph, labels: Labels | None, weights: Weights | None, *, only_applies: bool
 ) -> tuple[Labels, Task]:
     """A saved model brings its classes, and needs no labels just to be applied."""
     classes = weights.model.classes if weights and weights.model else ()
@@ -87,6 +90,7 @@ def _candidates(
     graph: Graph,
     problem: Task,
     options: Options,
+    *,
     weights: Weights | None,
     folds: list[Fold],
     notes: list[str],

@@ -110,13 +110,13 @@ class Fit(Shown):
             is_given, predicted = bool(self.task.given[i]), self.classes[self.predicted[i]]
             shown = self.task.truth[i] if is_given else self.predicted[i]
             yield Label(
-                self.trace.graph.nodes[i],
-                self.names[i] if is_given else predicted,
-                is_given,
-                float(self.probabilities[i, shown]) if shown >= 0 else 0.0,
-                str(self.statuses[i]),
-                predicted,
-                self.classes[self.graph_alone[i]] if self.graph_alone[i] >= 0 else None,
+                node=self.trace.graph.nodes[i],
+                label=self.names[i] if is_given else predicted,
+                given=is_given,
+                score=float(self.probabilities[i, shown]) if shown >= 0 else 0.0,
+                status=str(self.statuses[i]),
+                predicted=predicted,
+                graph_alone=self.classes[self.graph_alone[i]] if self.graph_alone[i] >= 0 else None,
             )
 
     def margin(self, node: object) -> Margin:

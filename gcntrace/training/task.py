@@ -45,7 +45,14 @@ def of_labels(labels: Labels, classes: tuple[str, ...] = ()) -> Task:
         _require_classes(labels, classes, len(train))
     number = {name: k for k, name in enumerate(classes)} | {"": NONE}
     truth = np.array([number.get(name, OTHER) for name in labels.names])
-    return Task(classes, truth, train[truth[train] >= 0], val, test, known & (splits != "test"))
+    return Task(
+        classes,
+        truth,
+        train=train[truth[train] >= 0],
+        val=val,
+        test=test,
+        given=known & (splits != "test"),
+    )
 
 
 def _require_classes(labels: Labels, classes: tuple[str, ...], count: int) -> None:

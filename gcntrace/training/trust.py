@@ -54,9 +54,9 @@ class Trust:
 
     def lead(self, name: str, rival: str) -> tuple[int, bool]:
         """How many more are right, and whether that is beyond chance (a sign test, 2σ)."""
-        ours, theirs = self.right(name), self.right(rival)
-        net = int(ours.sum() - theirs.sum())
-        return net, net > 0 and net >= 2 * math.sqrt((ours != theirs).sum())
+        right, rival_right = self.right(name), self.right(rival)
+        net = int(right.sum() - rival_right.sum())
+        return net, net > 0 and net >= 2 * math.sqrt((right != rival_right).sum())
 
     @property
     def graph_alone_is_better(self) -> bool:
@@ -114,9 +114,10 @@ class Rule(NamedTuple):
     review: Score | None = None
 
     def passes(self, labels: Array, confidence: Array, graph_alone: Array) -> Array:
-        return np.asarray(
-            (confidence > self.threshold) & (not self.by_graph or labels == graph_alone)
-        )
+        passed = np.asarray(confidence > self.threshold)
+        if self.by_graph:
+            passed &= labels == graph_alone
+        return passed
 
 
 NOTHING_PASSES = Rule(by_graph=False, threshold=math.inf)
