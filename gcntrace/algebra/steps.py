@@ -9,6 +9,7 @@ from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Transpose
 from gcntrace.algebra.operations.base import TIGHT, Constant, Input, Operation
 from gcntrace.algebra.roles import Role
+from gcntrace.algebra.symbols import transposed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,9 +80,8 @@ class Step:
             return self.operands[0]
         if not self.key and isinstance(self.operation, Product):
             return self.operands[1].T @ self.operands[0].T
-        is_product = sum(map(str.isupper, self.symbol)) > 1  # such as ÂH
-        symbol = f"({self.symbol})" if is_product else self.symbol
-        return replace(make(Transpose(), self), symbol=f"{symbol}ᵀ" if symbol else "")
+        symbol = transposed(self.symbol) if self.symbol else ""
+        return replace(make(Transpose(), self), symbol=symbol)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -47,7 +47,8 @@ class Grid(NamedTuple):
 
     @property
     def tag(self) -> str:
-        return " ".join(filter(None, [self.typed and f"[{self.typed}]", self.remark]))
+        key = f"[{self.typed}]" if self.typed else ""
+        return f"{key} {self.remark}".strip()
 
     def part(self, start: int, stop: int) -> Grid:
         return self._replace(

@@ -9,21 +9,22 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
+from gcntrace.algebra import symbols
+from gcntrace.algebra.symbols import Notation, Piece, Symbol
 from gcntrace.graph.names import visible as visible
 
 _OPEN, _CLOSE = "\u2068", "\u2069"  # Unicode's isolates, which `visible` spells out in a name
 _FENCED = re.compile(f"{_OPEN}(.*?){_CLOSE}")
-_OURS_IN_NOTES = re.compile(r"(…|(?<=\d)×(?=\d+ adjacency)|u⁽ᵏ⁾ = x⁽ᵏ⁾ Wᵀ)")
-_OURS_IN_MESSAGES = re.compile(r'(…|(?<=\d)×(?=\d+(?![\d"]))|(?<=\d in )Ã)')
-SUPERSCRIPTS = str.maketrans("⁽⁰¹²³⁴⁵⁶⁷⁸⁹⁾ᵏˡ", "(0123456789)kl")
-SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
-_ASCII = SUPERSCRIPTS | str.maketrans(
-    {"ᵀ": "^T", "′": "'", "⊙": "(*)", "·": ".", "→": "->", "▶": ">", "▸": ">", "…": "..."}
-    | {"⋮": ":", "∂": "d", "≈": "~", "≠": "!=", "σ": "sigma", "×": "x", "─": "-", "│": "|"}
+_CUT = re.compile("(…)")
+_CUT_OR_SHAPE = re.compile(r"(…|(?<=[a-z] )\d+(?:×\d+)+(?=[.,;]?(?: |$)))")
+_ASCII_ACCENTS = str.maketrans({symbols.HAT: "^", symbols.TILDE: "~", symbols.BAR: "bar"})
+_ASCII_SIGNS = str.maketrans(
+    {"⊙": "(*)", "·": ".", "→": "->", "▶": ">", "▸": ">", "…": "...", "⋮": ":", "‖": "||"}
+    | {"∂": "d", "≈": "~", "≠": "!=", "×": "x", "─": "-", "│": "|"}
     | dict.fromkeys("┌┐└┘", "+")
     | dict(zip("▁▂▃▄▅▆▇█▀░", "_.-,=+*#'-", strict=True))
 )
-SYMBOLS = "D̃ÂÃ√₀" + "".join(map(chr, _ASCII))
+SYMBOLS = "D̃ÂÃσ√₀⁽⁰⁾ᵏᵀ′" + "".join(map(chr, _ASCII_SIGNS))
 """What an encoding must hold for the usual notation."""
 
 
@@ -68,13 +69,19 @@ def listed(names: Sequence[str], most: int) -> str:
 
 
 def note(text: str) -> str:
-    """A sentence from a lower layer, which fences nothing: verbatim but for our few signs."""
-    return _verbatim_except(_OURS_IN_NOTES, text)
+    """A sentence from a lower layer, which fences nothing. Unless it says that it is all ours, it
+    may hold names, and is verbatim but for the … that ends a long one."""
+    return text if isinstance(text, Notation) else _verbatim_except(_CUT, text)
 
 
 def message(text: str) -> str:
-    """As `note`, for a line on standard error."""
-    return _verbatim_except(_OURS_IN_MESSAGES, text)
+    """A sentence about the input. A shape is ours too, where it is a word of the sentence and so
+    not in quotes, in a list or in a file's name.
+
+    >>> translated(message('2×4.csv is 3×2, with no "2×4". Nearest: 2×5.'), in_ascii)
+    '2×4.csv is 3x2, with no "2×4". Nearest: 2×5.'
+    """
+    return _verbatim_except(_CUT_OR_SHAPE, text)
 
 
 def _verbatim_except(ours: re.Pattern[str], text: str) -> str:
@@ -87,10 +94,35 @@ def in_ascii(text: str) -> str:
     >>> in_ascii("ÂH⁽⁰⁾ = 1/√6 D̃, 3×2")
     'A^H(0) = 1/sqrt(6) D~, 3x2'
     """
-    text = text.replace("D̃", "D~").replace("Â", "A^").replace("Ã", "A~")
-    text = re.sub(r"√(\d+)", r"sqrt(\1)", text).replace("√(", "sqrt(").replace("√", "sqrt ")
-    text = re.sub("[₀-₉]+", lambda found: f"_{found[0].translate(SUBSCRIPTS)} ", text)
-    return text.translate(_ASCII)
+    return "".join(map(_piece_in_ascii, symbols.read(text)))
+
+
+def _piece_in_ascii(piece: Piece) -> str:
+    if isinstance(piece, Symbol):
+        return _symbol_in_ascii(piece)
+    text = re.sub(r"√(\d+)", r"sqrt(\1)", piece).replace("√(", "sqrt(").replace("√", "sqrt ")
+    return text.translate(_ASCII_SIGNS)
+
+
+def _symbol_in_ascii(symbol: Symbol) -> str:
+    text = symbols.spelled(symbol.letter) + symbol.accents.translate(_ASCII_ACCENTS)
+    if symbol.name:
+        text += symbol.name if symbol.accents else f"_{symbol.name}"
+    raised = symbol.superscript
+    if symbol.power:
+        raised += f"^{_as_one_term(symbol.power)}"
+    if symbol.has_prime:
+        raised += "'"
+    if symbol.is_transposed:
+        raised += "^T"
+    if symbol.index:  # a space ends it if nothing else does, so that h₀x is not h_0x
+        return f"{text}_{_as_one_term(symbol.index)}{raised or ' '}"
+    return text + raised
+
+
+def _as_one_term(mark: str) -> str:
+    is_sum = "+" in mark or "-" in mark[1:]
+    return f"({mark})" if is_sum else mark
 
 
 def decimal(number: float, digits: int) -> str:

@@ -13,6 +13,7 @@ from gcntrace.algebra.operations.activations import Softmax
 from gcntrace.algebra.operations.base import Parameter
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, walk
+from gcntrace.algebra.symbols import Notation
 from gcntrace.errors import require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ACTIVATIONS, Activation
@@ -114,7 +115,7 @@ class Model:
 
     def notes(self, graph: Graph) -> list[str]:
         notes = (note for layer in dict.fromkeys(self.layers) for note in layer.notes(graph))
-        return list(dict.fromkeys(notes))
+        return [Notation(note) for note in dict.fromkeys(notes)]
 
     def basis(self, graph: Graph) -> Basis:
         return self.layers[-1].basis(graph, is_scaled=self.scaling != "none")

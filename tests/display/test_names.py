@@ -10,7 +10,7 @@ from gcntrace.display.document import Table
 from gcntrace.display.formats import latex
 
 FORMATS = ["text", "ascii", "latex", "markdown", "html", "json"]
-SIGNS = ["Â", "×", "Ã→σ√2·", "2×4Wᵀ₁"]
+SIGNS = ["Â", "×", "αŷ", "Ã→σ√2·", "2×4Wᵀ₁"]
 COMMANDS = [
     "forward {0}.csv --node {0}",
     "forward {0}.csv --explain Z1:{0},0",

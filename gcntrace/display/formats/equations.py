@@ -5,15 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
+from gcntrace.algebra import symbols
+from gcntrace.algebra.symbols import Piece, Symbol, Word
 from gcntrace.display import notation
-from gcntrace.display.document import Equation, Flow, Gap, Grid, Pattern
+from gcntrace.display.document import Entry, Equation, Flow, Gap, Grid, Pattern
 from gcntrace.display.formats.wrapping import Item, wrap
 
-_SIGNS = {
-    "D̃": r"\tilde{D}", "Ã": r"\tilde{A}", "Â": r"\hat{A}", "ᵀ": r"{}^{\top}", "′": "{}'",
+SIGNS = {
     "⊙": r"\odot ", "·": r"\cdot ", "×": r"\times ", "→": r"\to ", "≠": r"\neq ", "∂": r"\partial ",
-    "≈": r"\approx ", "…": r"\cdots ", "⋮": r"\vdots ", "√": r"\surd ",
+    "≈": r"\approx ", "…": r"\cdots ", "⋮": r"\vdots ", "√": r"\surd ", "‖": r"\Vert ",
 }  # fmt: skip
+_ACCENTS = {symbols.HAT: r"\hat", symbols.TILDE: r"\tilde", symbols.BAR: r"\bar"}
+_LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))  # TeX has no command
 EXACT_TERM = re.compile(r"(\d*√\d+|\d+)/(?:\((\d+√\d+)\)|(√?\d+))|\d*√\d+")
 
 
@@ -22,14 +25,37 @@ def maths(formula: str) -> str:
     >>> print(maths("D̃^-1/2 = 1/√(D̃)"), maths("H⁽¹⁾ = ReLU(Z⁽¹⁾)"))
     \tilde{D}^{-1/2} = 1/\surd (\tilde{D}) H^{(1)} = \mathrm{ReLU}(Z^{(1)})
     """
-    text = re.sub(r"(?<!̃)[A-Za-z]{3,}", r"\\mathrm{\g<0>}", formula).replace(
-        "̃out", r"̃_{\mathrm{out}}"
-    )
-    text = re.sub(r"\^(-1(/2)?)", r"^{\1}", text)
-    text = re.sub("⁽.*?⁾", lambda x: f"^{{{x[0].translate(notation.SUPERSCRIPTS)}}}", text)
-    text = re.sub("[₀-₉]+", lambda x: f"_{{{x[0].translate(notation.SUBSCRIPTS)}}}", text)
-    for sign, command in _SIGNS.items():
-        text = text.replace(sign, command)
+    return "".join(map(_piece, symbols.read(formula)))
+
+
+def _piece(piece: Piece) -> str:
+    if isinstance(piece, Symbol):
+        return symbol(piece)
+    if isinstance(piece, Word):
+        return rf"\mathrm{{{piece}}}"
+    return "".join(SIGNS.get(sign, sign) for sign in piece)
+
+
+def symbol(drawn: Symbol) -> str:
+    if not drawn.letter:
+        return "{}" + marks(drawn).removeprefix("{}")
+    letter = _LIKE_LATIN.get(drawn.letter, drawn.letter)
+    if not letter.isascii():
+        letter = rf"{{\{symbols.spelled(letter)}}}"
+    for accent in drawn.accents:
+        letter = f"{_ACCENTS[accent]}{{{letter}}}"
+    return letter + marks(drawn)
+
+
+def marks(drawn: Symbol) -> str:
+    """TeX allows one superscript, so each further one stands on an empty group."""
+    lowered = rf"\mathrm{{{drawn.name}}}{drawn.index}" if drawn.name else drawn.index
+    text = f"_{{{lowered}}}" if lowered else ""
+    text += "{}".join(f"^{{{mark}}}" for mark in (drawn.superscript, drawn.power) if mark)
+    if drawn.has_prime:
+        text += "{}'"
+    if drawn.is_transposed:
+        text += r"{}^{\top}"
     return text
 
 
@@ -40,12 +66,14 @@ def number(text: str) -> str:
     """
 
     def term(found: re.Match[str]) -> str:
-        parts = found[1] and rf"\frac{{{found[1]}}}{{{found[2] or found[3]}}}"
-        return re.sub(r"√(\d+)", r"\\sqrt{\1}", parts or found[0])
+        written = found[0]
+        if found[1]:
+            written = rf"\frac{{{found[1]}}}{{{found[2] or found[3]}}}"
+        return re.sub(r"√(\d+)", r"\\sqrt{\1}", written)
 
     text = re.sub(r"e([-+]\d+)", lambda x: rf"\times 10^{{{int(x[1])}}}", text)
     for sign in "≈…⋮":
-        text = text.replace(sign, _SIGNS[sign])
+        text = text.replace(sign, SIGNS[sign])
     return EXACT_TERM.sub(term, text)
 
 
@@ -53,17 +81,23 @@ def _short(text: str, most: int = 16) -> str:
     return text if len(text) <= most else f"{text[: most - 7]}...{text[-4:]}"
 
 
+def _number_width(text: str) -> int:
+    width = len(text) + text.count("-")
+    return width + 3 if "e" in text else width  # e is set as × 10
+
+
 def measure(item: Item) -> int:
     """The width in digits, about."""
-    if not isinstance(item, Grid):
-        return len(item) + 2 if isinstance(item, str) else 0
+    if isinstance(item, Pattern):
+        return 0
+    if isinstance(item, str):
+        return len(item) + 2
 
     def label(text: str) -> float:
         return sum(1.1 if x.isascii() else 6 for x in _short(notation.visible(text)))
 
     columns = [
-        max(len(x.text) + 3 * ("e" in x.text) + x.text.count("-") for x in column)
-        for column in zip(*item.entries, strict=True)
+        max(_number_width(x.text) for x in column) for column in zip(*item.entries, strict=True)
     ]
     widths = map(max, columns, map(label, item.columns)) if item.columns else columns
     margin = max(map(label, item.rows)) + 2 if item.rows else 0
@@ -96,33 +130,31 @@ def _rows(grid: Grid, start: int, stop: int) -> Grid:
     )
 
 
+def _entry(entry: Entry) -> str:
+    written = number(entry.text)
+    if entry.marked:
+        return rf"\boxed{{{written}}}"
+    if entry.text.startswith("-"):
+        return f"{{{written}}}"
+    return written
+
+
 def _matrix(grid: Grid, label: Callable[[str], str]) -> str:
     def name(text: str) -> str:
         if isinstance(text, Gap):
-            return _SIGNS[text]
+            return SIGNS[text]
         return rf"\text{{{label(_short(notation.visible(text)))}}}"
 
-    rows = [
-        [
-            rf"\boxed{{{number(x.text)}}}"
-            if x.marked
-            else f"{{{number(x.text)}}}"
-            if x.text[0] == "-"
-            else number(x.text)
-            for x in row
-        ]
-        for row in grid.entries
-    ]
+    rows = [[_entry(x) for x in row] for row in grid.entries]
     columns = "r" * len(rows[0])
     if grid.rows:
-        rows, columns = (
-            [[name(x), *row] for x, row in zip(grid.rows, rows, strict=True)],
-            f"r|{columns}",
-        )
+        rows = [[name(x), *row] for x, row in zip(grid.rows, rows, strict=True)]
+        columns = f"r|{columns}"
     lines = [" & ".join(row) for row in rows]
     if grid.columns:
         lines[0] = r"\hline " + lines[0]
-        lines.insert(0, " & ".join((["{}"] if grid.rows else []) + [name(x) for x in grid.columns]))
+        corner = ["{}"] if grid.rows else []
+        lines.insert(0, " & ".join([*corner, *map(name, grid.columns)]))
     body = " \\\\\n".join(lines)
     tag = rf"~\text{{{label(grid.tag)}}}" if grid.tag else ""
     caption = rf"{maths(grid.symbol)}~({maths(grid.size)}){tag}"

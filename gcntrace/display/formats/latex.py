@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from gcntrace.algebra import symbols
+from gcntrace.algebra.symbols import Piece, Symbol
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Curve, Equation, Flow, Heading, Table, Text
 from gcntrace.display.formats import equations
@@ -31,21 +34,42 @@ _ESCAPES = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
     "*": "{*}", "`": r"\textasciigrave{}", '"': r"\texttt{\char34}", "--": "-{}-",
     "…": r"\ldots{}", "▸": r"$\triangleright$",
 }  # fmt: skip
-_OURS = r"(?:D̃|[ÃÂ])(?:\^-1(?:/2)?)?|⁽[⁰¹²³⁴⁵⁶⁷⁸⁹]+⁾|[₀-₉]+|[ᵀ′⊙·×→≠∂≈√]"
-_ROOTS = r"(?:\d+/)?(?:\(\d+√\d+\)|\d*√\d+(?:/\d+)?)"
-_SPECIAL = re.compile(f"({_ROOTS})|({_OURS})|--|.")
+_ROOT_OR_SIGN = re.compile(r"(?P<root>(?:\d+/)?(?:\(\d+√\d+\)|\d*√\d+(?:/\d+)?))|--|.")
 _LATIN = re.compile("[À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")  # pdfLaTeX's default fonts have these
 
 
 def escape(words: str) -> str:
-    def written(found: re.Match[str]) -> str:
-        if found[1] or found[2]:
-            return (
-                rf"\ensuremath{{{(equations.number if found[1] else equations.maths)(found[0])}}}"
-            )
-        return _ESCAPES.get(found[0], found[0])
+    return notation.translated(words, _prose, _name)
 
-    return notation.translated(words, lambda ours: _SPECIAL.sub(written, ours), _name)
+
+def _prose(ours: str) -> str:
+    return "".join(map(_piece, symbols.read(ours)))
+
+
+def _piece(piece: Piece) -> str:
+    if not isinstance(piece, Symbol):
+        return _ROOT_OR_SIGN.sub(_root_or_sign, piece)
+    if piece.accents or not piece.letter.isascii():
+        return _as_maths(equations.symbol(piece))
+    # A plain letter may be part of a short word, or of a key such as A_hat, so it stays text.
+    text = rf"{piece.letter}\_{piece.name}" if piece.name else piece.letter
+    marks = equations.marks(replace(piece, name=""))
+    return text + _as_maths(marks) if marks else text
+
+
+def _root_or_sign(found: re.Match[str]) -> str:
+    text = found[0]
+    if found["root"]:
+        return _as_maths(equations.number(text))
+    if text in _ESCAPES:
+        return _ESCAPES[text]
+    if text in equations.SIGNS:
+        return _as_maths(equations.SIGNS[text])
+    return text
+
+
+def _as_maths(tex: str) -> str:
+    return rf"\ensuremath{{{tex}}}"
 
 
 def _name(words: str) -> str:
@@ -55,7 +79,7 @@ def _name(words: str) -> str:
 def _glyph(character: str) -> str:
     """pdfLaTeX stops at a character that it has no glyph for, so there it prints the code point."""
     if character in "′⊙·×→≠∂≈√":
-        return rf"\ensuremath{{{equations.maths(character)}}}"
+        return _as_maths(equations.maths(character))
     return rf"{{\tiny U+{ord(character):04X}}}"
 
 
@@ -70,14 +94,8 @@ def document(title: str, blocks: Iterable[Block]) -> str:
 
 def _parts(block: Block) -> Iterator[str]:
     match block:
-        case Heading(title, formula, key, number):
-            words = (f"{number}. " if number else "") + escape(title)
-            words += rf"\quad{{\normalfont ${equations.maths(formula)}$}}" if formula else ""
-            yield (
-                rf"\subsection*{{{words}"
-                + (rf"\hfill{{\normalfont\small {escape(key)}}}" if key else "")
-                + "}"
-            )
+        case Heading():
+            yield _heading(block)
         case Text(words, kind) if words:
             font = {"note": "emph", "strong": "textbf", "code": "texttt"}.get(kind)
             yield rf"\{font}{{{escape(words.strip())}}}" if font else escape(words.strip())
@@ -87,16 +105,30 @@ def _parts(block: Block) -> Iterator[str]:
             )
         case Flow():
             yield "\n".join(f"${piece}$" for piece in equations.flow(block))
-        case Table(headers, rows, align):
-            most = 2 * WIDTH // len(headers)
-            head, *body = (
-                " & ".join(escape(notation.clipped(x, most)) for x in row) + r" \\"
-                for row in (headers, *rows)
-            )
-            yield "\n".join(
-                [rf"\begin{{longtable}}{{{align}}}", head + r" \hline", *body, r"\end{longtable}"]
-            )
+        case Table():
+            yield _table(block)
         case Curve():
             yield "loss " + "%\n".join(
                 rf"\rule{{3pt}}{{{0.3 + 40 * x:.1f}pt}}" for x in block.heights(80)
             )
+
+
+def _heading(heading: Heading) -> str:
+    words = escape(heading.title)
+    if heading.number:
+        words = f"{heading.number}. {words}"
+    if heading.formula:
+        words += rf"\quad{{\normalfont ${equations.maths(heading.formula)}$}}"
+    if heading.key:
+        words += rf"\hfill{{\normalfont\small {escape(heading.key)}}}"
+    return rf"\subsection*{{{words}}}"
+
+
+def _table(table: Table) -> str:
+    most = 2 * WIDTH // len(table.headers)
+    head, *body = (
+        " & ".join(escape(notation.clipped(x, most)) for x in row) + r" \\"
+        for row in (table.headers, *table.rows)
+    )
+    begin, end = rf"\begin{{longtable}}{{{table.align}}}", r"\end{longtable}"
+    return "\n".join([begin, head + r" \hline", *body, end])

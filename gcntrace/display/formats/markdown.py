@@ -31,12 +31,8 @@ def document(title: str, blocks: Iterable[Block]) -> str:
 
 def _parts(block: Block) -> Iterator[str]:
     match block:
-        case Heading(title, formula, key, number):
-            yield f"## {f'{number}. ' if number else ''}{escape(title)}" + (
-                f" (`{key}`)" if key else ""
-            )
-            if " = " in formula:
-                yield f"$$\n{equations.maths(formula)}\n$$"
+        case Heading():
+            yield from _heading(block)
         case Text(words, "code"):
             yield "    " + notation.unfenced(words.strip())
         case Text(words, kind) if words:
@@ -48,9 +44,21 @@ def _parts(block: Block) -> Iterator[str]:
         case Flow():
             pieces = equations.flow(block)
             yield from (f"$$\n{' '.join(pieces[k : k + 4])}\n$$" for k in range(0, len(pieces), 4))
-        case Table(headers, rows, align):
-            rule = ["--:" if side == "r" else ":--" for side in align]
-            lines = [map(escape, headers), rule, *(map(escape, row) for row in rows)]
-            yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        case Table():
+            yield _table(block)
         case Curve():
             yield f"    loss {text.sparkline(block, 60)}"
+
+
+def _heading(heading: Heading) -> Iterator[str]:
+    number = f"{heading.number}. " if heading.number else ""
+    key = f" (`{heading.key}`)" if heading.key else ""
+    yield f"## {number}{escape(heading.title)}{key}"
+    if " = " in heading.formula:
+        yield f"$$\n{equations.maths(heading.formula)}\n$$"
+
+
+def _table(table: Table) -> str:
+    rule = ["--:" if side == "r" else ":--" for side in table.align]
+    lines = [map(escape, table.headers), rule, *(map(escape, row) for row in table.rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

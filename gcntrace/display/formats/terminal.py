@@ -28,6 +28,7 @@ Line = list[tuple[str, str]]  # text and its Rich style
 
 # Only the terminal's own named colours, which its theme keeps readable, light or dark.
 _TEXT_STYLES = {"note": "magenta", "quiet": "dim", "strong": "bold", "code": "bold"}
+_HALVES = {(False, False): " ", (False, True): "▄", (True, False): "▀", (True, True): "█"}
 _BAR = 16
 _NARROWEST = 40
 
@@ -171,10 +172,10 @@ class Terminal:
     def _grid(self, grid: Grid) -> list[Line]:
         texts = [[self.say(entry.text) for entry in row] for row in grid.entries]
         widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
-        heads = [
-            self._label(x, max(12, w)) for x, w in zip(grid.columns or (), widths, strict=False)
-        ]
-        widths = [max(w, cell_len(x)) for w, x in zip_longest(widths, heads, fillvalue="")]  # type: ignore[misc]
+        heads = [""] * len(widths)
+        if grid.columns:
+            heads = [self._label(x, max(12, w)) for x, w in zip(grid.columns, widths, strict=True)]
+        widths = [max(w, cell_len(x)) for x, w in zip(heads, widths, strict=True)]
         widths[0] += max(0, len(grid.typed) - sum(widths) - 2 * len(widths) + 2)
         labels = [self._label(x, self.width // 4) + " " for x in grid.rows or ()]
         margin = max(map(cell_len, labels), default=0)
@@ -186,17 +187,14 @@ class Terminal:
                 (" " + self.say(right), "dim"),
             ]
 
-        top = "  ".join(_right(x, w) for w, x in zip_longest(widths, heads, fillvalue=""))  # type: ignore[arg-type]
+        top = "  ".join(_right(x, w) for x, w in zip(heads, widths, strict=True))
         caption = [(" " * margin + self.say(grid.symbol), "bold"), (" " + self.say(grid.size), "")]
         lines = [
             caption + ([(f" {grid.remark}", "dim")] if grid.remark else []),
             framed("", "┌", [(top, "dim")], "┐"),
         ]
         for k, (row, cells) in enumerate(zip(grid.entries, texts, strict=True)):
-            middle: Line = []
-            for entry, text, width in zip(row, cells, widths, strict=True):
-                gap = " " * (2 * bool(middle) + width - cell_len(text))
-                middle += [(gap, ""), (text, _style(entry, grid.is_result))]
+            middle = _numbers(row, cells, widths, is_result=grid.is_result)
             lines.append(framed(labels[k] if labels else "", "│", middle, "│"))
         return [*lines, framed("", "└", [(grid.typed.center(cell_len(top)), "dim")], "┘")]
 
@@ -210,18 +208,14 @@ class Terminal:
             [(self.say(pattern.symbol), "bold"), (" non-zeros", "")],
             [(self.say(f"┌{edge}┐"), "dim")],
         ]
-        for upper, lower in zip_longest(filled[::2], filled[1::2], fillvalue=[0] * len(edge)):
-            row = "".join(" ▄▀█"[2 * a + b] for a, b in zip(upper, lower, strict=True))
+        for upper, lower in zip_longest(filled[::2], filled[1::2], fillvalue=[False] * len(edge)):
+            row = "".join(_HALVES[pair] for pair in zip(upper, lower, strict=True))
             lines.append([side, (self.say(row), "cyan"), side])
         return [*lines, [(self.say(f"└{edge}┘"), "dim")]]
 
     def _table(self, table: Table) -> Iterator[Line]:
         rows = [[self.say(cell) for cell in row] for row in (table.headers, *table.rows)]
-        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-        words = [j for j, side in enumerate(table.align) if side == "l"]
-        while sum(widths) + 2 * len(widths) > self.width and max(widths[j] for j in words) > 5:
-            # The last column gives way first, and numbers are never cut.
-            widths[words[-1] if widths[words[-1]] > 10 else max(words, key=widths.__getitem__)] -= 1
+        widths = self._column_widths(rows, table.align)
         has_room = sum(widths) + 2 * len(widths) + _BAR + 2 <= self.width
         for k, row in enumerate(rows):
             cells = [
@@ -237,6 +231,17 @@ class Terminal:
             else:
                 yield [(text.rstrip(), "" if k else "dim")]
 
+    def _column_widths(self, rows: list[list[str]], align: str) -> list[int]:
+        """The last column of words gives way first, and numbers are never cut."""
+        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        words = [j for j, side in enumerate(align) if side == "l"]
+        while sum(widths) + 2 * len(widths) > self.width and max(widths[j] for j in words) > 5:
+            if widths[words[-1]] > 10:
+                widths[words[-1]] -= 1
+            else:
+                widths[max(words, key=widths.__getitem__)] -= 1
+        return widths
+
     def _cut(self, text: str, width: int) -> str:
         gap = self.say("…")
         return text if cell_len(text) <= width else set_cell_size(text, width - len(gap)) + gap
@@ -250,6 +255,14 @@ class Terminal:
                 line = [(" ", "")]
             line += part
         yield line
+
+
+def _numbers(row: list[Entry], texts: list[str], widths: list[int], *, is_result: bool) -> Line:
+    line: Line = []
+    for entry, text, width in zip(row, texts, widths, strict=True):
+        gap = "  " if line else ""
+        line += [(gap + " " * (width - cell_len(text)), ""), (text, _style(entry, is_result))]
+    return line
 
 
 def _style(entry: Entry, is_result: bool) -> str:

@@ -23,19 +23,23 @@ def wrap(items: Sequence[Item], width: int, measure: Measure) -> list[list[Item]
 def _filled(items: Sequence[Item], width: int, measure: Measure) -> list[list[Item]]:
     lines: list[list[Item]] = []
     for group in _fitted(grouped(items), width, measure):
-        above = [x.rows for x in (lines[-1] if lines else ()) if isinstance(x, Grid)]
-        beside = [
-            x._replace(rows=None)
-            if isinstance(x, Grid) and x.rows in [*filter(None, above)][-1:]
-            else x
-            for x in group
-        ]
+        beside = _without_repeated_labels(group, lines[-1] if lines else [])
         is_continued = any(isinstance(x, Grid) and x.remark == "continued" for x in group)
         if lines and not is_continued and sum(map(measure, lines[-1] + beside)) <= width:
             lines[-1] += beside
         else:
             lines.append(group)
     return lines
+
+
+def _without_repeated_labels(group: list[Item], line: list[Item]) -> list[Item]:
+    """Row labels are left off where they are the same as the last ones on the line."""
+    labels = [x.rows for x in line if isinstance(x, Grid) and x.rows]
+    if not labels:
+        return group
+    return [
+        x._replace(rows=None) if isinstance(x, Grid) and x.rows == labels[-1] else x for x in group
+    ]
 
 
 def grouped(items: Sequence[Item]) -> list[list[Item]]:

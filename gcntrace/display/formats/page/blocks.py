@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import re
+import unicodedata
 from collections.abc import Iterable
 from itertools import zip_longest
 
+from gcntrace.algebra import symbols
+from gcntrace.algebra.symbols import Piece, Symbol
 from gcntrace.display import notation
 from gcntrace.display.document import (
     Block,
@@ -35,11 +37,20 @@ def sections(blocks: Iterable[Block]) -> Markup:
 
 
 def _maths(formula: str) -> Markup:
-    text = re.sub(r"\^(-1(?:/2)?)", r"<sup>\1</sup>", joined([formula])).replace(
-        "ᵀ", "<sup>T</sup>"
-    )
-    text = re.sub("⁽.*?⁾", lambda x: f"<sup>{x[0].translate(notation.SUPERSCRIPTS)}</sup>", text)
-    return Markup(text.replace(" - ", " − ").replace(">-1", ">−1"))
+    return joined(map(_piece, symbols.read(notation.unfenced(formula))))
+
+
+def _piece(piece: Piece) -> str:
+    if not isinstance(piece, Symbol):
+        return piece.replace(" - ", " − ")
+    parts = [unicodedata.normalize("NFC", piece.letter + piece.accents)]
+    marks = ("sub", piece.name + piece.index), ("sup", piece.superscript), ("sup", piece.power)
+    parts += [tag(element, mark.replace("-", "−")) for element, mark in marks if mark]
+    if piece.has_prime:
+        parts.append("′")
+    if piece.is_transposed:
+        parts.append(tag("sup", "T"))
+    return joined(parts)
 
 
 def _block(block: Block) -> Markup:
@@ -49,8 +60,8 @@ def _block(block: Block) -> Markup:
                 "h2",
                 tag("span.number", str(number)) if number else None,
                 tag("span", title),
-                formula and tag("span.formula", _maths(formula)),
-                key and tag("code", key),
+                tag("span.formula", _maths(formula)) if formula else None,
+                tag("code", key) if key else None,
             )
         case Text(text, kind):
             return tag(f"p.{kind}", text.strip())

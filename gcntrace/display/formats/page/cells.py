@@ -30,22 +30,13 @@ def describe(cell: Cell, windows: Windows, drawn: Collection[int]) -> dict[str, 
     for link in chain:
         terms = None if link.step.is_given else arithmetic(link, trace.numbers)
         lines.append(working.line(link, windows, terms))
-        uses += [x for x in cells_in(terms) if x.step.key][:_MOST_USES] if terms else []
+        if terms:
+            uses += [x for x in cells_in(terms) if x.step.key][:_MOST_USES]
         spans += [[step.key, i, j] for step, i, j in lines_read(link)]
     if exact := working.exactly(cell, windows):
         lines.append(exact)
 
-    # A layer's result is its neighbours' rows mixed, so look past the weights to that mixing.
-    neighbours = []
-    if cell.step.role in (Role.SCORE, Role.HIDDEN) and cell.step.rows.is_nodes:
-        neighbours = windows.reach.within_layer(cell.step, cell.row)
-    nodes = set(neighbours)
-    pairs = [sorted((cell.row, j)) for j in neighbours if cell.row in drawn and j in drawn]
-    edges = {(i, j) for i, j in pairs}
-    for step, i, j in (cell, *uses):
-        nodes |= {k for k, axis in ((i, step.rows), (j, step.columns)) if axis.is_nodes}
-        if step.rows.is_nodes and step.columns.is_nodes and i in drawn and j in drawn:
-            edges.add((min(i, j), max(i, j)))
+    nodes, edges = _nodes_and_edges(cell, uses, windows, drawn)
     found = {
         "lines": list(map(notation.unfenced, lines)),
         "uses": list(dict.fromkeys(map(address, uses))),
@@ -54,3 +45,22 @@ def describe(cell: Cell, windows: Windows, drawn: Collection[int]) -> dict[str, 
         "edges": sorted(edges),
     }
     return {key: value for key, value in found.items() if value}
+
+
+def _nodes_and_edges(
+    cell: Cell, uses: list[Cell], windows: Windows, drawn: Collection[int]
+) -> tuple[set[int], set[tuple[int, int]]]:
+    # A layer's result is its neighbours' rows mixed, so look past the weights to that mixing.
+    neighbours = []
+    if cell.step.role in (Role.SCORE, Role.HIDDEN) and cell.step.rows.is_nodes:
+        neighbours = windows.reach.within_layer(cell.step, cell.row)
+    nodes = set(neighbours)
+    pairs = [(cell.row, j) for j in neighbours]
+    for step, i, j in (cell, *uses):
+        if step.rows.is_nodes:
+            nodes.add(i)
+        if step.columns.is_nodes:
+            nodes.add(j)
+        if step.is_node_by_node:
+            pairs.append((i, j))
+    return nodes, {(min(i, j), max(i, j)) for i, j in pairs if i in drawn and j in drawn}

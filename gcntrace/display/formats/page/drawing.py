@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.display import notation
 from gcntrace.display.formats.page import placing
@@ -58,21 +59,25 @@ class Drawing:
             yield {"step": "labels", "column": "", "fills": fills, "texts": texts}
         chosen = set(self.trace.selected(self.windows.view))
         for step in self.trace.sweep():
-            if step.rows.is_nodes == step.columns.is_nodes or step not in chosen:
-                continue
-            m, axis = self.trace.numbers[step], step.columns if step.rows.is_nodes else step.rows
-            values = storage.dense(storage.take(m if step.rows.is_nodes else m.T, self.nodes))
-            is_rgb = [name.lower()[:1] for name in axis.labels[:4]] == ["r", "g", "b"]
-            if step.is_given and is_rgb and 0 <= values.min() <= values.max() <= 255:
-                fills = [_hex(row * (255 if values.max() <= 1 else 1)) for row in values]
-                texts = [", ".join(f"{x:g}" for x in row) for row in values]
-                yield {"step": step.key, "column": "RGB", "fills": fills, "texts": texts}
-            used = np.flatnonzero(values.any(0)) if axis.size > SMALL else np.arange(axis.size)
-            for j in used[:SMALL].tolist():
-                column = values[:, j].tolist()
-                top, write = max(map(abs, column)) or 1, self.windows.formatter(step, column)
-                fills, texts = [_shade(x / top) for x in column], list(map(write, column))
-                yield {"step": step.key, "column": axis.labels[j], "fills": fills, "texts": texts}
+            if step.is_by_node and step in chosen:
+                yield from self._colourings_by(step)
+
+    def _colourings_by(self, step: Step) -> Iterator[dict[str, Any]]:
+        m, axis = self.trace.numbers[step], step.columns
+        if not step.rows.is_nodes:
+            m, axis = m.T, step.rows
+        values = storage.dense(storage.take(m, self.nodes))
+        is_rgb = [name.lower()[:1] for name in axis.labels[:4]] == ["r", "g", "b"]
+        if step.is_given and is_rgb and 0 <= values.min() <= values.max() <= 255:
+            fills = [_hex(row * (255 if values.max() <= 1 else 1)) for row in values]
+            texts = [", ".join(f"{x:g}" for x in row) for row in values]
+            yield {"step": step.key, "column": "RGB", "fills": fills, "texts": texts}
+        used = np.flatnonzero(values.any(0)) if axis.size > SMALL else np.arange(axis.size)
+        for j in used[:SMALL].tolist():
+            column = values[:, j].tolist()
+            top, write = max(map(abs, column)) or 1, self.windows.formatter(step, column)
+            fills, texts = [_shade(x / top) for x in column], list(map(write, column))
+            yield {"step": step.key, "column": axis.labels[j], "fills": fills, "texts": texts}
 
     def class_colour(self, label: str) -> str:
         classes = self.fit.classes if self.fit else []
@@ -93,7 +98,7 @@ class Drawing:
 
     def svg(self, colouring: dict[str, Any] | None) -> Markup:
         count = len(self.nodes)
-        radius = 22 if count <= SMALL else 12 if count <= MEDIUM else 7
+        radius = _radius(count)
         points = placing.positions(self.links, SIZE, radius)
         fills = colouring["fills"] if colouring else [_shade(0)] * count
         pairs = np.argwhere(self.links if self.trace.graph.directed else np.triu(self.links))
@@ -121,7 +126,9 @@ class Drawing:
 
     def _node(self, node: int, point: Array, fill: str, radius: int) -> Markup:
         name = notation.visible(self.trace.graph.nodes[node])
-        kind = "" if not self.fit else "given" if self.fit.task.given[node] else "filled"
+        kind = ""
+        if self.fit:
+            kind = "given" if self.fit.task.given[node] else "filled"
         if 0 < len(name) <= 4 and radius > 7:
             label = tag("text", name, dy=".35em", font_size=radius * min(0.8, 3.1 / len(name)))
         else:
@@ -138,6 +145,12 @@ class Drawing:
             role="button",
             aria_label=f"node {name}",
         )
+
+
+def _radius(count: int) -> int:
+    if count <= SMALL:
+        return 22
+    return 12 if count <= MEDIUM else 7
 
 
 def _around(A: Value, centre: int, most_hops: int) -> Array:

@@ -33,7 +33,9 @@ def _by_hops(links: Array) -> Array:
     hops **= 0.8  # so that a path bends instead of running off in a line
     pull = np.divide(1, hops**2, out=np.zeros_like(hops), where=hops > 0)
     points = np.random.default_rng(1).normal(size=(count, 2))
-    for _ in range(300 * (count > 1)):  # stress majorisation, damped
+    if count == 1:
+        return np.zeros((1, 2))
+    for _ in range(300):  # stress majorisation, damped
         apart = points[:, None] - points
         length = np.maximum(np.linalg.norm(apart, axis=2), 1e-9)
         wanted = points + apart * (hops / length)[..., None]

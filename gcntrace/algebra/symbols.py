@@ -1,0 +1,142 @@
+"""Our notation as structure. It is typed as it looks on paper, read here, and drawn by each format.
+
+A symbol is a Latin or Greek letter, with any tilde, hat or bar, and then its marks in this order:
+
+    subscript    h₀, Pⱼ₋₁, a_src; after an accent a word needs no underscore, as in D̃out
+    superscript  H⁽⁰⁾, H⁽ˡ⁺¹⁾
+    power        A^3, D^-1/2, Lᵏ
+    prime        W′
+    transpose    Wᵀ
+
+Three or more plain letters in a row are a word, such as ReLU. All the rest is signs.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+HAT, TILDE, BAR = "\u0302", "\u0303", "\u0304"
+
+_ACCENT = f"[{HAT}{TILDE}{BAR}]"
+_LETTER = "[A-Za-zΑ-Ωα-ω]"
+_LOWERED = "[₀-₉₊₋ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ]"
+_RAISED = "[⁰¹²³⁴-⁹⁺⁻ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᴷᴸᴺ]"
+_ACCENTED = re.compile(f"{_LETTER}{_ACCENT}*")
+_WORD = re.compile(f"(?!d[A-Z])[A-Za-z]{{3,}}(?!{_ACCENT})")  # the d of dPH marks a gradient
+_SYMBOL = re.compile(
+    rf"""
+    (?: (?P<letter> {_LETTER} ) (?P<accents> {_ACCENT}* )
+        (?: (?: _ | (?<={_ACCENT}) (?=[a-z][a-z]) ) (?P<name> [a-z]+ ) )?
+    )?
+    (?P<index> {_LOWERED}+ )?
+    (?P<superscript> ⁽ {_RAISED}+ ⁾ )?
+    (?P<power> {_RAISED}+ | \^ -? (?: \d+ (?:/\d+)? | [A-Za-z]\b ) )?
+    (?P<prime> ′ )?
+    (?P<transpose> ᵀ )?
+    """,
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """A letter and its marks, which are held in ASCII. Marks after a bracket have no letter."""
+
+    letter: str
+    accents: str = ""
+    name: str = ""  # a subscript that is a word
+    index: str = ""  # a subscript that counts
+    superscript: str = ""  # with its brackets
+    power: str = ""
+    has_prime: bool = False
+    is_transposed: bool = False
+
+
+class Word(str):
+    """A function's name, or a word of prose."""
+
+
+class Signs(str):
+    """What stands between symbols and words: operators, brackets, numbers and spaces."""
+
+
+class Notation(str):
+    """A sentence that holds no users' text, so that all of it may be read as our notation."""
+
+
+Piece = Symbol | Word | Signs
+
+
+def read(text: str) -> Iterator[Piece]:
+    """
+    >>> W, times, relu = read("W₂⁽⁰⁾ · ReLU")
+    >>> W.letter, W.index, W.superscript, times, relu
+    ('W', '2', '(0)', ' · ', 'ReLU')
+    """
+    text = "".join(map(_with_accents_apart, text))
+    signs_start = place = 0
+    while place < len(text):
+        found = _WORD.match(text, place) or _SYMBOL.match(text, place)
+        if not found or not found[0]:
+            place += 1
+            continue
+        if signs_start < place:
+            yield Signs(text[signs_start:place])
+        yield Word(found[0]) if found.re is _WORD else _symbol(found)
+        signs_start = place = found.end()
+    if signs_start < place:
+        yield Signs(text[signs_start:])
+
+
+def _with_accents_apart(character: str) -> str:
+    """Â is one character and D̃ is two, though both are a letter and an accent."""
+    if character.isascii() or unicodedata.category(character) not in ("Lu", "Ll"):
+        return character
+    apart = unicodedata.normalize("NFKD", character)
+    return apart if _ACCENTED.fullmatch(apart) else character
+
+
+def _symbol(found: re.Match[str]) -> Symbol:
+    parts = found.groupdict(default="")
+    return Symbol(
+        letter=parts["letter"],
+        accents=parts["accents"],
+        name=parts["name"],
+        index=_on_the_line(parts["index"]),
+        superscript=_on_the_line(parts["superscript"]),
+        power=_on_the_line(parts["power"].removeprefix("^")),
+        has_prime=bool(parts["prime"]),
+        is_transposed=bool(parts["transpose"]),
+    )
+
+
+def _on_the_line(marks: str) -> str:
+    return unicodedata.normalize("NFKC", marks).replace("−", "-")
+
+
+def spelled(letter: str) -> str:
+    """A Greek letter's name. A Latin letter is its own.
+
+    >>> [spelled(x) for x in "λΣW"]
+    ['lambda', 'Sigma', 'W']
+    """
+    if letter.isascii():
+        return letter
+    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+    return name.capitalize() if letter.isupper() else name.lower()
+
+
+def transposed(symbol: str) -> str:
+    """With brackets, unless it is one symbol or the gradient of one.
+
+    >>> [transposed(x) for x in ("W⁽⁰⁾", "dZ", "ÂH", "αh")]
+    ['W⁽⁰⁾ᵀ', 'dZᵀ', '(ÂH)ᵀ', '(αh)ᵀ']
+    """
+    match list(read(symbol)):
+        case [Symbol()] | [Symbol(letter="d", index="", superscript=""), Symbol()]:
+            return f"{symbol}ᵀ"
+        case _:
+            return f"({symbol})ᵀ"
