@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 
 from gcntrace.algebra import symbols
 from gcntrace.algebra.symbols import Notation, Piece, Symbol
+from gcntrace.errors import by
 from gcntrace.graph.names import visible as visible
 
 _OPEN, _CLOSE = "\u2068", "\u2069"  # Unicode's isolates, which `visible` spells out in a name
@@ -74,8 +75,14 @@ def note(text: str) -> str:
     return text if isinstance(text, Notation) else _verbatim_except(_CUT, text)
 
 
+def with_shape(text: str, shape: Sequence[int]) -> str:
+    """As `note`, for a sentence that may give this shape as one of its words."""
+    word = f" {by(shape)} "
+    return word.join(map(note, text.split(word)))
+
+
 def message(text: str) -> str:
-    """A sentence about the input. A shape is ours too, where it is a word of the sentence and so
+    """A line for standard error. A shape is ours too, where it is a word of the sentence and so
     not in quotes, in a list or in a file's name.
 
     >>> translated(message('2×4.csv is 3×2, with no "2×4". Nearest: 2×5.'), in_ascii)

@@ -74,6 +74,13 @@ def test_our_signs_in_notes_are_still_translated(cli, write):
         assert file.read().isascii()
 
 
+def test_a_column_that_looks_like_a_shape(cli, write):
+    write("2×2.csv", "2×4,to\na,b\n")
+    text = cli("forward 2×2.csv --columns 2×4,to --format ascii")
+    assert "2×2.csv" in text
+    assert "between 2×4 and" in text
+
+
 def test_a_name_in_a_message(capsys, monkeypatch):
     monkeypatch.setattr(notation, "SYMBOLS", "\ud800")  # no encoding has it
     output.message('Â.csv is 3×2, and has no node "σ→2×4".')
