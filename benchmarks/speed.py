@@ -2,7 +2,7 @@
 
 DATA holds cora/. PEERS holds pyg_train.py and pyg_forward.py, which docs/performance.md describes.
 SCRATCH gets the generated graphs. The parts are start, cora, large, text, plain (large without
-Polars), blanks and growth.
+Polars), blanks, growth and million.
 """
 
 from __future__ import annotations
@@ -23,6 +23,11 @@ FORWARD = "--dims", "16,7", "--init", "glorot"
 HIDE_POLARS = "import sys; sys.modules['polars'] = None; "
 WITHOUT_POLARS = sys.executable, "-c", HIDE_POLARS + "from gcntrace.__main__ import run; run()"
 LOAD = "import sys, gcntrace; gcntrace.load(sys.argv[1], features=sys.argv[2], missing='zero')"
+WRITE_NOISE = """
+import sys, numpy
+numpy.save(sys.argv[1], numpy.random.default_rng(0).random((int(sys.argv[2]), 3)))
+"""
+EXPECT_MISMATCH = "sh", "-c", '"$@"; test $? = 1', "sh"  # check's exit code is then 1
 EPOCH = """
 import sys, time, gcntrace
 stamps = []
@@ -139,20 +144,40 @@ def blanks(_: Path, __: Path, scratch: Path) -> None:
             report(f"`load`, 200k nodes, {extra} `large`, {name}", result, "clean files", tidy)
 
 
+def fit_command(graph: Files) -> Sequence[object]:
+    edges, features, labels = graph
+    return *GCNTRACE, "fit", edges, "--features", features, "--labels", labels
+
+
+def growing_commands(scratch: Path, nodes: int) -> dict[str, Sequence[object]]:
+    edges, features, _ = graph = generated(scratch, nodes)
+    inputs = edges, "--features", features
+    noise = edges.with_name("noise.npy")  # no mistake explains it, so check tries them all
+    run([*PYTHON, "-c", WRITE_NOISE, noise, nodes])
+    return {
+        "forward": (*GCNTRACE, "forward", *inputs, *FORWARD),
+        "laplacian": (*GCNTRACE, "laplacian", *inputs),
+        "fit": fit_command(graph),
+        "check": (*EXPECT_MISMATCH, *GCNTRACE, "check", *inputs, "--against", noise),
+    }
+
+
 def growth(_: Path, __: Path, scratch: Path) -> None:
-    graphs = [generated(scratch, nodes) for nodes in (100_000, 1_000_000)]
-    for name, *options in (("forward", *FORWARD), ("laplacian",), ("fit", "--model", "gcn")):
-        commands = []
-        for edges, features, labels in graphs:
-            labelled = ("--labels", labels) if name == "fit" else ()
-            commands.append((*GCNTRACE, name, edges, "--features", features, *labelled, *options))
-        small, big = in_turn(commands, 3)
-        report(f"`{name}`, 1M nodes", big, "100k nodes", small)
+    small, big = (growing_commands(scratch, nodes) for nodes in (20_000, 200_000))
+    for name in small:
+        before, after = in_turn([small[name], big[name]], 3)
+        report(f"`{name}`, 200k nodes", after, "20k nodes", before)
+
+
+def million(_: Path, __: Path, scratch: Path) -> None:
+    result = run(fit_command(generated(scratch, 1_000_000)))
+    print(f"| `fit`, 1M nodes | {result} | | | | |")
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 4:
         raise SystemExit(__doc__)
-    parts = {part.__name__: part for part in (start, cora, large, text, plain, blanks, growth)}
+    every_part = start, cora, large, text, plain, blanks, growth, million
+    parts = {part.__name__: part for part in every_part}
     for name in sys.argv[4:] or parts:
         parts[name](*map(Path, sys.argv[1:4]))
