@@ -23,6 +23,9 @@ from gcntrace.algebra.storage.inspection import largest_by_column, row_counts
 from gcntrace.system import limits, threads
 
 THREADED_WORK = 10_000_000  # multiplications
+CACHED = 2**22  # numbers: about what a processor's cache holds
+_BLOCK = 2**17  # entries: few enough that what is made from them stays in the cache
+_NARROW = 64  # columns
 
 
 def inverse(m: Value, *, root: bool) -> Value:
@@ -146,11 +149,20 @@ def _threaded_product(a: Value, b: Array) -> Array:
     """Each row is summed as it would be on one thread, so no digit changes."""
     result = np.empty((a.shape[0], b.shape[1]), np.result_type(a.dtype, b.dtype))
 
-    def fill(rows: slice, span: slice) -> None:
-        parts = a.data[span], a.indices[span], a.indptr[rows.start : rows.stop + 1] - span.start
-        result[rows] = scipy_sparse().csr_array(parts, (rows.stop - rows.start, a.shape[1])) @ b
+    # SciPy waits for memory at each short row of a large b. Fetching many at once is quicker.
+    fetches_first = b.size > CACHED and b.shape[1] <= _NARROW
+    entries = _BLOCK // 8 if fetches_first else _BLOCK
 
-    _by_blocks(a, fill, threaded=True)
+    def fill(rows: slice, span: slice) -> None:
+        columns, operand = a.indices[span], b
+        if fetches_first:
+            operand = b.take(columns, axis=0)
+            columns = np.arange(len(columns), dtype=columns.dtype)
+        parts = a.data[span], columns, a.indptr[rows.start : rows.stop + 1] - span.start
+        block = scipy_sparse().csr_array(parts, (rows.stop - rows.start, len(operand)))
+        result[rows] = block @ operand
+
+    _by_blocks(a, fill, entries=entries, threaded=True)
     return result
 
 
@@ -163,12 +175,15 @@ def _scaled(a: Value, factors: Array, axis: int) -> Value:
         each = factors.take(a.indices[span]) if axis else np.repeat(factors[rows], counts)
         np.multiply(a.data[span], each, out=data[span])
 
-    _by_blocks(a, fill, threaded=a.nnz > THREADED_WORK)
+    _by_blocks(a, fill, entries=_BLOCK, threaded=a.nnz > THREADED_WORK)
     return holding(a, data)
 
 
-def _by_blocks(a: Value, work: Callable[[slice, slice], None], *, threaded: bool) -> None:
-    """Call `work` on blocks of rows with the span of their entries."""
-    cuts = np.linspace(0, a.shape[0], 129 if threaded else 2).astype(int).tolist()
+def _by_blocks(
+    a: Value, work: Callable[[slice, slice], None], *, entries: int, threaded: bool
+) -> None:
+    """Call `work` on blocks of rows that hold about so many entries, with the span of those."""
+    starts = np.searchsorted(a.indptr, np.arange(entries, a.nnz, entries, dtype=a.indptr.dtype))
+    cuts = sorted({0, *starts.tolist(), a.shape[0]})
     blocks = [(slice(i, j), slice(a.indptr[i], a.indptr[j])) for i, j in pairwise(cuts)]
     list((threads.mapped if threaded else map)(lambda block: work(*block), blocks))
