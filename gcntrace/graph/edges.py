@@ -40,8 +40,12 @@ class Edges(NamedTuple):
 
     def first_seen(self, size: int) -> Array:
         """The nodes in the order in which the edges first name them, then the rest."""
-        named = np.concatenate([np.stack([self.sources, self.targets], 1).ravel(), np.arange(size)])
-        return np.argsort(np.unique(named, return_index=True)[1])
+        turns = np.arange(0, 2 * len(self.sources), 2)
+        first_turn = np.full(size, 2 * len(self.sources))
+        np.minimum.at(first_turn, self.sources, turns)
+        turns += 1
+        np.minimum.at(first_turn, self.targets, turns)
+        return np.argsort(first_turn, kind="stable")
 
 
 class Adjacency(NamedTuple):
@@ -60,34 +64,20 @@ class Adjacency(NamedTuple):
 
 
 def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) -> Adjacency:
-    duplicates = "max" if edges.from_matrix else duplicates
-    # One sort does it all. A key is the pair of nodes, and last a bit for the way it was listed.
-    sources, targets, weights = edges[:3]
-    keys = (sources if directed else np.minimum(sources, targets)).astype(np.int64)
-    keys *= size
-    keys += targets if directed else np.maximum(sources, targets)
-    keys *= 2
-    keys += not directed and sources > targets
-    if weights is None and duplicates == "max":
-        keys.sort()
-    else:
-        order = np.argsort(keys)
-        keys, weights = keys[order], np.ones(len(keys)) if weights is None else weights[order]
-    keys, ways = _merged(keys, weights, duplicates)
-    keys >>= 1
+    if edges.from_matrix:
+        duplicates = "max"
+    keys, weights = _sorted(_keys(edges, size, directed), edges.weights, duplicates)
+    keys, weights = _merged(keys, weights, duplicates)  # the repeats that go the same way
+    keys //= 2
     mutual = np.flatnonzero(keys[1:] == keys[:-1])
-    is_lopsided = ways is not None and not np.array_equal(ways[mutual], ways[mutual + 1])
-    keys, weights = _merged(keys, ways, duplicates)
+    is_lopsided = weights is not None and not np.array_equal(weights[mutual], weights[mutual + 1])
+    keys, weights = _merged(keys, weights, duplicates)  # the two ways of an edge
+    rows, columns = _ends(keys, size)
+    del keys
 
     notes = []
-    if (repeats := len(sources) - len(keys)) and not edges.from_matrix:
-        how = "keeping the largest weight (--duplicates sum adds them)"
-        how = how if duplicates == "max" else "adding their weights"
-        notes.append(f"Merged {counted(repeats, 'row')} that repeated an edge, {how}.")
-    rows = (keys // size).astype(np.int32)
-    keys -= rows * np.int64(size)
-    columns = keys.astype(np.int32)
-    del keys
+    if not edges.from_matrix:
+        notes += _repeat_notes(len(edges.sources) - len(rows), duplicates)
     direction_notes = []
     if not directed:
         single = int(np.count_nonzero(rows != columns)) - len(mutual)
@@ -95,11 +85,53 @@ def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) ->
     notes += direction_notes
     if weights is not None and not np.isfinite(weights).all():
         raise GcntraceError("the edges' weights must be finite numbers, also when summed.")
-    if weights is not None and not (kept := weights != 0).all():
+    if weights is not None and not weights.all():
+        kept = weights != 0
         notes.append(f"Dropped {counted(int((~kept).sum()), 'edge')} of weight 0.")
         rows, columns, weights = rows[kept], columns[kept], weights[kept]
     A = storage.of_edges(rows, columns, weights, size, mirrored=not directed)
     return Adjacency(edges, A, notes, looks_directed=bool(direction_notes))
+
+
+def _keys(edges: Edges, size: int, directed: bool) -> Array:
+    """A number for each edge, so that one sort brings its repeats and its reverse next to it.
+
+    It is 2 (row × size + column), plus 1 if an undirected edge was listed from its higher end.
+    """
+    rows, columns = edges.sources, edges.targets
+    if not directed:
+        rows, columns = np.minimum(rows, columns), np.maximum(rows, columns)
+    keys = rows.astype(np.int64)
+    keys *= size
+    keys += columns
+    keys *= 2
+    if not directed:
+        keys += np.where(edges.sources > edges.targets, np.int8(1), np.int8(0))
+    return keys
+
+
+def _sorted(keys: Array, weights: Array | None, duplicates: str) -> tuple[Array, Array | None]:
+    if weights is None:
+        keys.sort()
+        return keys, np.ones(len(keys)) if duplicates == "sum" else None
+    order = np.argsort(keys)
+    return keys[order], weights[order]
+
+
+def _ends(pairs: Array, size: int) -> tuple[Array, Array]:
+    """The rows and columns of numbers that are row × size + column."""
+    rows, columns = np.empty(len(pairs), np.int32), np.empty(len(pairs), np.int32)
+    np.divmod(pairs, size, out=(rows, columns), casting="unsafe")
+    return rows, columns
+
+
+def _repeat_notes(repeats: int, duplicates: str) -> list[str]:
+    if repeats == 0:
+        return []
+    how = "adding their weights"
+    if duplicates == "max":
+        how = "keeping the largest weight (--duplicates sum adds them)"
+    return [f"Merged {counted(repeats, 'row')} that repeated an edge, {how}."]
 
 
 def _merged(keys: Array, weights: Array | None, duplicates: str) -> tuple[Array, Array | None]:

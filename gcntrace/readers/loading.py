@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count, repeat
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, counted, listed, quoted, require_choice
-from gcntrace.graph.edges import AS_UNDIRECTED, DUPLICATES, build_adjacency
+from gcntrace.graph.edges import AS_UNDIRECTED, DUPLICATES, Adjacency, build_adjacency
 from gcntrace.graph.graph import Graph, Origin
 from gcntrace.graph.names import natural
 from gcntrace.readers import binary
@@ -23,6 +23,7 @@ from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.nodes import NodeTable
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
+from gcntrace.readers.tables import large
 from gcntrace.system import limits, threads
 from gcntrace.system.files import PathLike, os_errors
 from gcntrace.system.progress import Progress, silent
@@ -56,17 +57,17 @@ def load(
     if chosen and matrix:
         raise GcntraceError("--columns is for an edge list and --matrix for a matrix. Give one.")
     origin = Origin(encoding=encoding, labels=labels)
-    origin.arguments = [
-        str(path),
-        *(["--matrix"] if matrix else []),
-        *(["--directed"] if directed else []),
-    ]
-    options = {"--features": features, "--columns": ",".join(chosen), "--encoding": encoding}
-    options |= {
-        "--duplicates": duplicates.replace("max", ""),
-        "--missing": missing.replace("error", ""),
-    }
-    origin.arguments += [word for flag, x in options.items() if x for word in (flag, str(x))]
+    origin.arguments = _arguments(
+        path,
+        flags={"--matrix": matrix, "--directed": directed},
+        options={
+            "--features": features,
+            "--columns": ",".join(chosen),
+            "--encoding": encoding,
+            "--duplicates": None if duplicates == "max" else duplicates,
+            "--missing": None if missing == "error" else missing,
+        },
+    )
 
     def opened(path: PathLike) -> Source:
         require_file(Path(path))
@@ -78,29 +79,25 @@ def load(
     limits.require(f"nodes in {source.name}", len(listing.names), limits.NODES, "Use fewer.")
     origin.description = f"Read {source.name}: {listing.description}."
     companion = _companion(source, "labels")
-    origin.files += [companion] if companion else []
+    if companion:
+        origin.files.append(companion)
     origin.labels = companion if labels is None else labels
 
     features = features or _companion(source, "features")
     table_source = opened(features) if features else listing.attributes
-    edges = listing.edges.both_ways() if directed and listing.directed is False else listing.edges
-    build = partial(build_adjacency, edges, len(listing.names), directed, duplicates)
-    # Sorting the edges frees the GIL, so it can go on while the features are parsed.
-    built = threads.meanwhile(build) if len(edges.sources) > _MANY_EDGES else build
+    adjacency_in = _start_adjacency(listing, directed, duplicates)
     table = NodeTable(None, None, [])
     if table_source:
         label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
         table = feature_tables.read(table_source, listing.names, missing, label)
         origin.table, origin.lines, origin.left_out = table_source.name, table.lines, table.left_out
-        origin.description += f" Features: {table_source.name}." if table.names else ""
+        if table.names:
+            origin.description += f" Features: {table_source.name}."
     nodes, rows = _in_row_order(listing, table, source, origin.table, missing)
+    origin.negative_edges = _negative_edges(listing, rows, source)
 
-    if listing.edges.weights is not None and listing.lines is not None:
-        for k in np.flatnonzero(listing.edges.weights < 0)[::-1].tolist():
-            ends = rows[[edges.sources[k], edges.targets[k]]].tolist()
-            origin.negative_edges |= dict.fromkeys(ends, source.place(listing.lines[k]))
     graph = Graph(
-        built().renumbered(rows, len(nodes)),
+        adjacency_in(rows, len(nodes)),
         table.values if table.names else None,
         nodes=nodes,
         feature_names=table.names,
@@ -112,6 +109,43 @@ def load(
     graph.notes[:0] = listing.notes + table.notes
     graph.origin, graph.columns = origin, table.columns
     return graph
+
+
+def _arguments(path: PathLike, flags: dict[str, bool], options: dict[str, Any]) -> list[str]:
+    """The words of a command that reads the same graph."""
+    words = [str(path), *(flag for flag, is_given in flags.items() if is_given)]
+    for option, value in options.items():
+        if value:
+            words += [option, str(value)]
+    return words
+
+
+def _start_adjacency(
+    listing: Listing, directed: bool, duplicates: str
+) -> Callable[[Array, int], Adjacency]:
+    """A function that gives A, once each listed node's row and the number of rows are known."""
+    edges = listing.edges
+    if directed and listing.directed is False:
+        edges = edges.both_ways()
+    build = partial(build_adjacency, directed=directed, duplicates=duplicates)
+    is_large = len(edges.sources) > _MANY_EDGES
+    if is_large and not listing.is_sorted:  # they will move, which costs less before A is built
+        return lambda rows, size: build(edges.renumbered(rows), size)
+    as_listed = partial(build, edges, len(listing.names))
+    # Sorting the edges frees the GIL, so it can go on while the features are parsed.
+    built = threads.meanwhile(as_listed) if is_large else as_listed
+    return lambda rows, size: built().renumbered(rows, size)
+
+
+def _negative_edges(listing: Listing, rows: Array, source: Source) -> dict[int, str]:
+    """For each row with an edge of negative weight, the place of its first one."""
+    edges = listing.edges
+    places: dict[int, str] = {}
+    if edges.weights is not None and listing.lines is not None:
+        for k in np.flatnonzero(edges.weights < 0)[::-1].tolist():
+            ends = rows[[edges.sources[k], edges.targets[k]]].tolist()
+            places |= dict.fromkeys(ends, source.place(listing.lines[k]))
+    return places
 
 
 def _listing(source: Source, columns: list[str], matrix: bool) -> Listing:
@@ -149,8 +183,7 @@ def _in_row_order(
     rows: Array = np.arange(len(names), dtype=np.int32)
     absent: list[str] = []
     if nodes != names:
-        row_of = dict(zip(nodes, count()))
-        rows = np.fromiter(map(row_of.get, names, repeat(-1)), np.int32)
+        rows = _rows(listing, nodes)
         lacking = sorted(np.flatnonzero(rows < 0).tolist(), key=lambda k: natural(names[k]))
         absent = [names[k] for k in lacking]
         if absent and table.names and missing == "error":
@@ -168,6 +201,14 @@ def _in_row_order(
     for cells in table.columns.values():
         cells += [""] * len(absent)
     return nodes + absent, rows
+
+
+def _rows(listing: Listing, nodes: list[str]) -> Array:
+    """Where each listed name is among the nodes, or -1."""
+    if listing.uses_polars:
+        return large.positions(listing.names, nodes)
+    row_of = dict(zip(nodes, count()))
+    return np.fromiter(map(row_of.get, listing.names, repeat(-1)), np.int32)
 
 
 def _no_row(

@@ -109,7 +109,7 @@ class Source:
     def text(self) -> str:
         return "".join(text for _, text in self.chunks())
 
-    def chunks(self) -> Iterator[tuple[int, str]]:
+    def chunks(self, length: int | None = None) -> Iterator[tuple[int, str]]:
         """The number of each chunk's first line, and its text, which ends in a newline."""
         line = 1
         with self._opened() as (file, raw, size):
@@ -119,14 +119,14 @@ class Source:
                 raise GcntraceError(
                     f"--encoding {self.encoding} is unknown. Try utf-8, utf-16, cp1252 or gbk."
                 ) from None
-            while text := self._chunk(reader, line):
+            while text := self._chunk(reader, line, length or CHUNK):
                 yield line, text.removeprefix("\ufeff") if line == 1 else text
                 line += text.count("\n")
                 self.progress(f"Reading {self.path.name}", raw.tell(), size)
 
-    def _chunk(self, reader: IO[str], line: int) -> str:
+    def _chunk(self, reader: IO[str], line: int, length: int) -> str:
         try:
-            text = reader.read(CHUNK) + reader.readline(limits.LINE)
+            text = reader.read(length) + reader.readline(limits.LINE)
             for _ in range(100):  # a quoted cell may hold line breaks: do not end inside it
                 if '"' not in text or text.count('"') % 2 == 0:
                     break

@@ -9,7 +9,8 @@ import pytest
 from helpers import ROOT, edges_of
 
 import gcntrace
-from gcntrace.readers import source
+from gcntrace.readers import loading, source
+from gcntrace.readers.graphs import edge_list
 from gcntrace.readers.tables import large, regular
 from gcntrace.readers.tables.table import Table
 
@@ -39,6 +40,7 @@ ODD_LINES = ["", " ", "\t", "# note", "#note", ",", ",,", ",,,", ";;;", "7", "1,
 def engine(request, monkeypatch):
     monkeypatch.setattr(large, "BYTES", 0)
     monkeypatch.setattr(source, "CHUNK", 300)
+    monkeypatch.setattr(large, "CHUNK", 300)
     if request.param == "polars":
         pytest.importorskip("polars", reason="needs the large extra")
     else:
@@ -123,7 +125,33 @@ def test_ids_that_share_a_hash_stay_apart(monkeypatch):
     pl = pytest.importorskip("polars", reason="needs the large extra")
     monkeypatch.setattr(pl.Series, "hash", lambda ids: ids.str.len_bytes())
     names, places = large.numbered([pl.Series(["bo", "ann"]), pl.Series(["cy", "bo"])])
-    assert (names, places.tolist()) == (["bo", "ann", "cy"], [0, 1, 2, 0])
+    assert sorted(names) == ["ann", "bo", "cy"]
+    assert names.gather(places).to_list() == ["bo", "ann", "cy", "bo"]
+
+
+def test_text_ids_are_listed_in_order_of_appearance(write, engine):
+    chance = random.Random(0)
+    pairs = [[f"n{chance.randrange(300)}" for _ in "st"] for _ in range(400)]
+    path = write("g.csv", "source,target\n" + "\n".join(map(",".join, pairs)))
+    listing = edge_list.read(edge_list.open_table(source.Source(path), []), [])
+    assert listing.names == list(dict.fromkeys(name for pair in pairs for name in pair))
+    assert np.array(listing.names)[np.transpose(listing.edges[:2])].tolist() == pairs
+
+
+@pytest.mark.parametrize("prefix", ["", "n"])
+@pytest.mark.parametrize("directed", [False, True])
+def test_many_edges_give_the_graph_that_few_do(write, monkeypatch, engine, prefix, directed):
+    chance = random.Random(0)
+    nodes = [f"{prefix}{k}" for k in chance.sample(range(300), 300)]
+    rows = [",".join([*chance.choices(nodes[:280], k=2), chance.choice("123")]) for _ in nodes]
+    write("g.csv", "source,target,weight\n" + "\n".join(rows))
+    write("f.csv", "node,x\n" + "\n".join(f"{node},1" for node in nodes[20:]))
+    few = gcntrace.load("g.csv", features="f.csv", missing="zero", directed=directed)
+    monkeypatch.setattr(loading, "_MANY_EDGES", 0)
+    many = gcntrace.load("g.csv", features="f.csv", missing="zero", directed=directed)
+    assert (many.nodes, many.notes) == (few.nodes, few.notes)
+    assert np.array_equal(many.adjacency.toarray(), few.adjacency.toarray())
+    assert np.array_equal(many.listed[:3], few.listed[:3])
 
 
 def test_a_short_row_is_not_taken_for_one_with_a_blank_cell(write, engine):

@@ -19,34 +19,53 @@ class EdgeIds:
         self.are_integers = True
         self._uses_polars = uses_polars
         self._numbering = Numbering()
-        self._parts: list[Any] = []  # each edge's source, then its target
+        self._blocks: list[tuple[Any, Any]] = []  # sources and targets
 
     def add(self, sources: Any, targets: Any) -> None:
         if self.are_integers and isinstance(sources, np.ndarray) and sources.dtype != object:
-            self._parts.append(_narrowed(np.stack([sources, targets], axis=1).ravel()))
+            self._blocks.append((_narrowed(sources), _narrowed(targets)))
             return
         if self.are_integers:
             self.are_integers = False
-            self._parts = [self._as_text(part[::2], part[1::2]) for part in self._parts]
-        self._parts.append(self._as_text(sources, targets))
+            self._blocks = [self._as_text(*block) for block in self._blocks]
+        self._blocks.append(self._as_text(sources, targets))
 
-    def _as_text(self, sources: Any, targets: Any) -> Any:
+    def _as_text(self, sources: Any, targets: Any) -> tuple[Any, Any]:
+        """As series for Polars to number at the end, or else numbered now."""
         if self._uses_polars:
-            return large.in_turn(sources, targets)
+            return large.as_text(sources), large.as_text(targets)
         ends = np.stack([sources, targets], axis=1).ravel()
-        return self._numbering(ends.tolist() if ends.dtype == object else map(str, ends.tolist()))
+        ends = self._numbering(ends.tolist() if ends.dtype == object else map(str, ends.tolist()))
+        return ends[::2], ends[1::2]
 
     def finish(self, weights: Array | None) -> tuple[list[str], Edges]:
-        """The names, ascending if they are integers, and the edges between their positions."""
+        """The names, and the edges between their positions.
+
+        Integers are in ascending order, and text is in order of appearance.
+        """
+        parts = [sources for sources, _ in self._blocks] + [targets for _, targets in self._blocks]
+        self._blocks = []
         if self.are_integers:
-            names, ends = _ranked(np.concatenate(self._parts))
-        elif self._uses_polars:
-            names, ends = large.numbered(self._parts)
-        else:
-            names, ends = self._numbering.names, np.concatenate(self._parts)
-        self._parts = []
-        edges = Edges(ends[::2], ends[1::2], weights)
-        return (names, edges) if self.are_integers else cleaned(names, edges)
+            names, ends = _ranked(np.concatenate(parts))
+            return names, _halved(ends, weights)
+        if not self._uses_polars:
+            return cleaned(self._numbering.names, _halved(np.concatenate(parts), weights))
+        ids, ends = large.numbered(parts)
+        del parts
+        edges = _halved(ends, weights)
+        order = edges.first_seen(len(ids))
+        return cleaned(ids.gather(order).to_list(), edges.renumbered(_inverse(order)))
+
+
+def _halved(ends: Array, weights: Array | None) -> Edges:
+    sources, targets = np.split(ends, 2)
+    return Edges(sources, targets, weights)
+
+
+def _inverse(order: Array) -> Array:
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    return places
 
 
 def _narrowed(ids: Array) -> Array:

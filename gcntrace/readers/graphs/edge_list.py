@@ -57,7 +57,7 @@ def read(table: Table, columns: Sequence[str]) -> Listing:
 
     names, edges = ids.finish(np.concatenate(weights)[:, 0] if weight else None)
     listing = Listing(names, edges, _describe(table, chosen), table.notes, np.concatenate(lines))
-    listing.is_sorted = ids.are_integers
+    listing.is_sorted, listing.uses_polars = ids.are_integers, table.uses_polars
     if not (ids.are_integers or all(map(INTEGER.fullmatch, names))):
         _check_names(table, listing, ends)
     unused = [table.title(j) for j in range(index, table.width) if j not in chosen]

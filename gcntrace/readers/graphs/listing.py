@@ -23,6 +23,7 @@ class Listing:
     notes: list[str] = field(default_factory=list)
     lines: Array | None = None  # of each edge
     is_sorted: bool = False  # the names are in natural order already
+    uses_polars: bool = False
     directed: bool | None = None  # what the file says of itself, if anything
     attributes: Source | None = None  # a table of the nodes, if the file holds one
 

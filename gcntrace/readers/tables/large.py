@@ -17,6 +17,7 @@ from gcntrace.readers.tables import regular
 from gcntrace.readers.tables.regular import Columns, Kinds
 
 BYTES = 2**24  # a file is large past this size
+CHUNK = 2**22  # characters: more than usual, since each call of Polars has a cost of its own
 MOST_COLUMNS = 300  # Polars pays for each column of each chunk, so NumPy wins on wider tables
 
 
@@ -68,32 +69,53 @@ def _load(text: str, separator: str, kinds: Kinds) -> Columns | None:
     return Columns(texts, numbers)
 
 
-def in_turn(sources: Any, targets: Any) -> Any:
-    """Two columns of ids as one series of text: each edge's source, then its target."""
+def as_text(cells: Any) -> Any:
     import polars as pl
 
-    ends = pl.concat([pl.Series(cells).cast(pl.String) for cells in (sources, targets)])
-    return ends.gather(np.arange(len(ends)).reshape(2, -1).T.ravel())
+    return pl.Series(cells).cast(pl.String)
 
 
-def numbered(parts: Sequence[Any]) -> tuple[list[str], Array]:
-    """The distinct ids in these series in order of appearance, and each id's place among them."""
+def numbered(parts: Sequence[Any]) -> tuple[Any, Array]:
+    """The distinct ids in these series, in no set order, and each id's place among them."""
     import polars as pl
 
-    ids = pl.concat(parts)
-    # Looking up hashes takes a third of the time of looking up text.
-    names, places = _numbered_by(ids, ids.hash())
+    # Sorting ids into buckets by their hashes takes a fraction of the time of looking up text.
+    ids = pl.concat(parts, rechunk=False)
+    size = len(ids) // 2 + 1
+    buckets = [(part.hash() % size).cast(pl.Int32).to_numpy() for part in parts]
+    holders, places = _one_from_each(np.concatenate(buckets), size)
+    names = ids.gather(holders)
+
+    # The few ids that share a bucket with another are looked up as text after all.
+    is_stray = pl.concat(
+        names.gather(places[span]) != part for part, span in zip(parts, _spans(parts), strict=True)
+    )
+    strays = ids.filter(is_stray)
+    more_names = strays.unique()
+    places[is_stray.to_numpy()] = len(names) + positions(strays, more_names)
+    return pl.concat([names, more_names]), places
+
+
+def _one_from_each(buckets: Array, size: int) -> tuple[Array, Array]:
+    """One item from each bucket in use, and for every item the place of its bucket among those."""
+    table = np.full(size, -1, np.int32)
+    table[buckets] = np.arange(len(buckets), dtype=np.int32)
+    used = np.flatnonzero(table >= 0)
+    holders = table[used]
+    table[used] = np.arange(len(used))
+    return holders, table[buckets]
+
+
+def _spans(parts: Sequence[Any]) -> list[slice]:
     starts = np.cumsum([0, *map(len, parts)])
-    spelled = (names.gather(places[start:end]) for start, end in pairwise(starts))
-    if not all(map(pl.Series.equals, spelled, parts)):  # two ids share a hash
-        names, places = _numbered_by(ids, ids)
-    return names.to_list(), places
+    return [slice(start, end) for start, end in pairwise(starts)]
 
 
-def _numbered_by(ids: Any, keys: Any) -> tuple[Any, Array]:
+def positions(ids: Any, among: Any) -> Array:
+    """Where each id is among some distinct ones, or -1."""
     import polars as pl
 
-    firsts = keys.arg_unique()
-    numbers = pl.int_range(len(firsts), dtype=pl.Int32, eager=True)
-    places = keys.replace_strict(keys.gather(firsts), numbers)
-    return ids.gather(firsts), places.to_numpy(writable=True)
+    ids, among = pl.Series(ids, dtype=pl.String), pl.Series(among, dtype=pl.String)
+    numbers = pl.int_range(len(among), dtype=pl.Int32, eager=True)
+    found = ids.replace_strict(among, numbers, default=-1, return_dtype=pl.Int32)
+    return np.array(found.to_numpy(), np.int32)

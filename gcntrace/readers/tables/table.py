@@ -180,7 +180,7 @@ class Table:
 
     def _chunks(self) -> Iterator[tuple[int, str]]:
         start = self.head[0].line
-        for first, text in self.source.chunks():
+        for first, text in self.source.chunks(large.CHUNK if self.uses_polars else None):
             if first < start:
                 first, text = start, text.split("\n", start - first)[-1]
             if text:
