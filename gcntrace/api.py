@@ -15,7 +15,7 @@ from gcntrace.graph.graph import Graph
 from gcntrace.layers.laplacian.powers import Powers, default_k
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
-from gcntrace.models.presets import LAPLACIAN
+from gcntrace.models.presets import GCN, LAPLACIAN
 from gcntrace.readers import samples
 from gcntrace.readers.loading import load
 from gcntrace.system.files import PathLike, os_errors, require_writable
@@ -45,6 +45,8 @@ class Common(Showing, total=False):
 def forward(
     graph: Graph | PathLike | None = None,
     *,
+    layers: str | Sequence[str] | None = None,
+    repeat: int | None = None,
     dims: str | int | Sequence[int] | None = None,
     init: str | float | None = None,
     weights: Any = None,
@@ -63,6 +65,8 @@ def forward(
     """
     graph, view = _inputs(graph, "graph", options, seed, progress)
     settings = ModelOptions(
+        layers=layers,
+        repeat=repeat,
         dims=dims,
         init=init,
         weights=weights,
@@ -74,7 +78,7 @@ def forward(
     formula = model.formula(graph.node_axis)
     values = bind(graph, formula, found.arrays)
     notes = [*feature_notes(graph), *found.notes, *model.notes(graph)]
-    if found.notes and not last_activation and model.ending != "none":
+    if found.notes and not last_activation and model.preset is GCN and model.ending != "none":
         notes.append("Most libraries' models end without an activation: --last-activation none.")
     trace = Trace(graph, model, formula, values, notes=notes, exact=exact, view=view)
     trace.inputs += found.files
@@ -121,6 +125,8 @@ def fit(
     backward: bool = False,
     k: int | None = None,
     normalized: bool = False,
+    layers: str | Sequence[str] | None = None,
+    repeat: int | None = None,
     dims: str | int | Sequence[int] | None = None,
     init: str | float | None = None,
     activation: str | None = None,
@@ -147,6 +153,8 @@ def fit(
             f"gcntrace fit {labels} --labels, or gcntrace fit GRAPH --labels {labels}"
         )
     settings = candidates.Options(
+        layers=layers,
+        repeat=repeat,
         dims=dims,
         init=init,
         weights=weights,
@@ -180,6 +188,8 @@ def check(
     graph: Graph | PathLike | None = None,
     *,
     against: Any,
+    layers: str | Sequence[str] | None = None,
+    repeat: int | None = None,
     dims: str | int | Sequence[int] | None = None,
     init: str | float | None = None,
     weights: Any = None,
@@ -200,6 +210,8 @@ def check(
 
     graph, view = _inputs(graph, "graph", options, seed, progress)
     settings = ModelOptions(
+        layers=layers,
+        repeat=repeat,
         dims=dims,
         init=init,
         weights=weights,

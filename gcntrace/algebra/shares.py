@@ -12,9 +12,10 @@ from gcntrace.algebra.axes import SINGLE
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
 from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Transpose
+from gcntrace.algebra.operations.columns import Concat
 from gcntrace.algebra.reordering import weights_first
 from gcntrace.algebra.roles import Role
-from gcntrace.algebra.steps import Step, downstream, given, make, rewrite, walk, with_role
+from gcntrace.algebra.steps import Step, downstream, given, make, replaced, walk, with_role
 from gcntrace.algebra.storage import Array, Value
 
 
@@ -34,8 +35,8 @@ class Shares(NamedTuple):
 def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:
     """Split Σⱼ mix[j] × step[node, j] by source node. None if that cannot be done exactly.
 
-    With each ReLU held open or shut as it fell, the step is linear in the features and the
-    biases, so gradient × input adds up exactly. No other activation can be held like that: the
+    With each ReLU, maximum and attention held as it fell, the step is linear in the features and
+    the biases, so gradient × input adds up exactly. No other activation can be held like that: the
     split starts before the step's own, and stops at the last one below it.
     """
     if step.operation.activates and not step.operation.linear:
@@ -47,7 +48,7 @@ def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:
     # Multiplying by W and by the mix first keeps every gradient narrow, even where X = I.
     output = step if step.rows.is_nodes else make(Transpose(), step)
     start = given("source", source.rows, source.columns)
-    output = rewrite([output], lambda x: start if x is source else x)[output]
+    output = replaced(output, {source: start} | {x: x for x in attention(step)})
     output = weights_first(output @ given("mix", output.columns, SINGLE), always=True)
     seed = np.zeros((source.rows.size, 1))
     seed[node] = 1
@@ -72,9 +73,14 @@ def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:
         for place, operand in enumerate(x.operands):
             if operand is start:
                 by_node += effect(x, place)
-            elif operand not in reached and isinstance(x.operation, Sum):
+            elif operand not in reached and isinstance(x.operation, Sum | Concat):
                 bias += effect(x, place).sum()
     return Shares(step, source, by_node, float(bias))
+
+
+def attention(step: Step) -> set[Step]:
+    """The steps on edges that a step is made from. They mix the rows as Â would."""
+    return {x for x in walk([step]) if x.pattern}
 
 
 def _row_products(a: Value, b: Value) -> Array:
@@ -83,7 +89,8 @@ def _row_products(a: Value, b: Value) -> Array:
 
 def _source(step: Step) -> Step | None:
     """The deepest step in which this one is linear, if it is a node's value at all."""
-    order = walk([step])
+    held = attention(step)
+    order = walk([step], known=held)
     features = with_role(order, Role.FEATURES)
     if not (features and step.is_by_node) or with_role(order, Role.LABEL):
         return None
@@ -92,7 +99,7 @@ def _source(step: Step) -> Step | None:
     if not bent:
         return features[0]
     source = bent[-1]
-    is_bypassed = features[0] in walk([step], known=[source])
+    is_bypassed = features[0] in walk([step], known={source, *held})
     return source if source.key and source.is_by_node and not is_bypassed else None
 
 

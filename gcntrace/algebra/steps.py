@@ -96,6 +96,10 @@ class Step:
         return self.rows.is_nodes and self.columns.is_nodes
 
     @property
+    def pattern(self) -> Step | None:
+        return self.operation.pattern(self)
+
+    @property
     def is_by_node(self) -> bool:
         """Whether it holds a row, or a column, for each node."""
         return self.rows.is_nodes != self.columns.is_nodes
@@ -221,6 +225,15 @@ def rewrite(outputs: Iterable[Step], change: Callable[[Step], Step]) -> Mapping[
         operands = tuple(new[operand] for operand in step.operands)
         new[step] = change(step if operands == step.operands else replace(step, operands=operands))
     return new
+
+
+def replaced(output: Step, changes: Mapping[Step, Step]) -> Step:
+    """The formula with these steps in the place of those. It does not look behind them."""
+    new = dict(changes)
+    for step in walk([output], known=changes):
+        operands = tuple(new[operand] for operand in step.operands)
+        new[step] = step if operands == step.operands else replace(step, operands=operands)
+    return new[output]
 
 
 def substitute(output: Step, changes: Mapping[str, Callable[[Step], Step]]) -> Step:

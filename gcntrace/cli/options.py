@@ -86,15 +86,26 @@ showing = group(
     ("--seed", "Fixes everything random. Default: 0.", _whole()),
 )
 layers = group(
-    "GCN",
+    "Model",
+    (
+        "--layers",
+        "A list such as gat:8:heads=2,elu,linear:3, of gcn, sage, gat, gin, cheb, sgc, pagerank, "
+        "linear, batchnorm, residual and activations.",
+        {"metavar": "LIST"},
+    ),
     ("--dims", "Each layer's width, such as 16,7.", {"metavar": "D1,D2,..."}),
-    ("--init", "Every weight: a number, or glorot for random.", {"metavar": "VALUE"}),
+    ("--repeat", "Run the layers N times over.", _whole()),
+    ("--init", "The weights: a number, identity, or glorot for random.", {"metavar": "VALUE"}),
     (
         "--weights",
         "An .npz, .safetensors or .json, or a CSV per layer.",
         _PATH | {"multiple": True},
     ),
-    ("--activation", "relu (default), sigmoid, tanh, softmax or none.", _choice(ACTIVATIONS)),
+    (
+        "--activation",
+        "relu (default), elu, leaky-relu, sigmoid, tanh, softmax or none.",
+        _choice(ACTIVATIONS),
+    ),
     (
         "--last-activation",
         "The last layer's, if it differs; log-softmax too.",

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from gcntrace.algebra.operations.activations import (
+    Elu,
+    LeakyRelu,
     LogSoftmax,
     NoActivation,
     Relu,
@@ -38,6 +40,22 @@ class Activation(Layer):
 class ReluLayer(Activation):
     name = "relu"
     function = Relu()
+
+
+class EluLayer(Activation):
+    name = "elu"
+    function = Elu()
+
+
+@dataclass(frozen=True)
+class LeakyReluLayer(Activation):
+    slope: float = 0.01
+
+    name = "leaky-relu"
+
+    @property
+    def operation(self) -> Operation:
+        return LeakyRelu(self.slope)
 
 
 class SigmoidLayer(Activation):

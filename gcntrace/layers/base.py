@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from typing import ClassVar
+from dataclasses import dataclass, fields, replace
+from typing import ClassVar, Self
 
 from gcntrace.algebra.steps import Step
 from gcntrace.errors import GcntraceError
@@ -21,12 +21,17 @@ class Layer:
     """Its fields are its options, and are all that a saved model keeps of it besides weights."""
 
     name: ClassVar[str]
+    is_listed: ClassVar[bool] = True  # whether --layers takes it
     opens_block: ClassVar[bool] = True  # else it belongs to the numbered block before it
+    once_per_block: ClassVar[bool] = False  # a second one would reuse its keys, so it opens another
     letter: ClassVar[str] = "Z"  # of its result, unless that ends the block and so is H
     title: ClassVar[str] = "mix features"  # of its result
     input_name: ClassVar[tuple[str, str]] = "H0", "H⁽⁰⁾"  # of the features, if it comes first
     overflow_fix: ClassVar[str] = "Use fewer layers, or smaller weights or features."
     mistakes: ClassVar[tuple[Mistake, ...]] = ()  # that `check` tries
+
+    def __post_init__(self) -> None:
+        """A layer refuses its bad options here."""
 
     def __call__(self, H: Step, at: Scope) -> Step:
         """The formula. The model names the result, unless the layer has."""
@@ -40,7 +45,7 @@ class Layer:
             if option.name == "width" and value:
                 parts.append(str(value))
             elif option.name != "bias" and value != option.default:
-                parts.append(f"{option.name}={_typed(value)}")
+                parts.append(f"{option.name}={typed(value)}")
         return ":".join(parts)
 
     def notes(self, graph: Graph) -> list[str]:
@@ -63,12 +68,16 @@ class Layer:
         """The coordinates in which a model that ends in this layer is trained."""
         return Basis()
 
+    def for_training(self) -> Layer:
+        """The layer as it runs while it learns, if that differs."""
+        return self
+
     def for_tracing(self, graph: Graph) -> Layer:
         """The same numbers by other steps, if the usual ones would not fit on this graph."""
         return self
 
 
-def _typed(value: object) -> str:
+def typed(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:g}" if isinstance(value, float) else str(value)
@@ -84,6 +93,14 @@ class Weighted(Layer):
     def __post_init__(self) -> None:
         limits.require("a layer's width", self.width, limits.WIDTH, "Use narrower layers.")
 
+    @property
+    def columns(self) -> int:
+        """Of its result."""
+        return self.width
+
+    def with_columns(self, count: int) -> Self:
+        return replace(self, width=count)
+
     def biased(self, Z: Step, at: Scope) -> Step:
         return Z + at.bias("b", Z.columns) if self.bias else Z
 
@@ -91,4 +108,4 @@ class Weighted(Layer):
 def require_steps(k: int) -> None:
     if k < 0:
         raise GcntraceError(f"-k must be 0 or more, not {k}.")
-    limits.require("K", k, limits.DEPTH, "Use a smaller -k.")
+    limits.require("K", k, limits.DEPTH, "Use a smaller k.")

@@ -48,22 +48,30 @@ def _pygcn(A: Step, I: Step) -> Step:
 
 class Convention(NamedTuple):
     formula: Callable[[Step, Step], Step]
+    oriented: Callable[[Step], Step]  # for the layers that do not use Â
     summary: str
 
 
 CONVENTIONS = {
     "paper": Convention(
         _paper,
+        lambda A: A,
         "the paper's convention: D̃^-1/2 Ã D̃^-1/2 with row sums, and a loop w becomes w + 1",
     ),
     "pyg": Convention(
-        _pyg, "PyG's convention: messages follow the arrows, and an existing loop keeps its weight"
+        _pyg,
+        lambda A: A.T,
+        "PyG's convention: messages follow the arrows, and an existing loop keeps its weight",
     ),
     "dgl": Convention(
-        _dgl, "DGL's convention: degrees count edges, in on the left and out on the right"
+        _dgl,
+        lambda A: A.T,
+        "DGL's convention: degrees count edges, in on the left and out on the right",
     ),
     "pygcn": Convention(
-        _pygcn, "pygcn's convention: each row of max(A, Aᵀ) + I is divided by its sum"
+        _pygcn,
+        lambda A: A.apply(Larger(), A.T),
+        "pygcn's convention: each row of max(A, Aᵀ) + I is divided by its sum",
     ),
 }
 OPTIONAL_KEYS = ("D_inv", "D_inv_sqrt", "D_out", "D_out_inv_sqrt")  # that only some of them have

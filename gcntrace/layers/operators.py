@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.operations.entrywise import Nonzero
 from gcntrace.algebra.operations.normalising import Degrees
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, given
-from gcntrace.layers.conventions import normalised
+from gcntrace.graph.graph import Graph
+from gcntrace.layers.conventions import CONVENTIONS, normalised
 
 
 class Operators:
@@ -33,3 +36,21 @@ class Operators:
     def D(self) -> Step:
         degrees = self.A.apply(Degrees())
         return self.once("D", lambda: degrees.named("D", title="Degrees", role=Role.DEGREES))
+
+    def oriented(self, m: Step) -> Step:
+        """A matrix of edges, turned so that row i holds those along which node i gathers."""
+        return CONVENTIONS[self.convention].oriented(m)
+
+    @property
+    def C(self) -> Step:
+        """1 for each edge, whatever it weighs."""
+        edges = self.oriented(self.A).apply(Nonzero())
+        return self.once("C", lambda: edges.named("C", title="Neighbours", role=Role.LINKS))
+
+
+def unweighted(name: str, graph: Graph) -> list[str]:
+    """The note of a layer that uses C."""
+    weights = storage.stored(graph.adjacency)
+    if ((weights == 0) | (weights == 1)).all():
+        return []
+    return [f"The {name} layer ignores the edges' weights: C has a 1 for each edge."]

@@ -29,5 +29,5 @@ class PageRank(Layer):
         for j in range(1, self.k + 1):
             P = (1 - self.alpha) * (A_hat @ P) + own
             if j < self.k:
-                P = at.show(P, f"P_{j}", "spread")
+                P = at.part(j).show(P, "P", "spread")
         return P

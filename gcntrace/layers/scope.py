@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import unicodedata
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
 
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.operations.base import Parameter
@@ -12,13 +14,24 @@ from gcntrace.algebra.steps import Step, make, subscript, superscript
 from gcntrace.layers.operators import Operators
 
 
+@dataclass
 class Scope:
     """One numbered block of layers, from H⁽ˡ⁾ to H⁽ˡ⁺¹⁾."""
 
-    def __init__(self, graph: Operators, number: int, entered: Step) -> None:
-        self.graph, self.number, self.entered = graph, number, entered
-        self.classes: Axis | None = None  # if this block's columns are the classes
-        self.told: list[Step] = []  # the order in which a trace shows the block's steps
+    graph: Operators
+    inputs: Sequence[Step]  # the H that entered each block, up to this one
+    classes: Axis | None = None  # if this block's columns are the classes
+    told: list[Step] = field(default_factory=list)  # the order in which a trace shows its steps
+    _part: int | None = None
+    _part_name: str = ""
+
+    @property
+    def number(self) -> int:
+        return len(self.inputs) - 1
+
+    def part(self, number: int | None, name: str = "") -> Scope:
+        """For one head or term: W becomes W0_2 and W₂⁽⁰⁾."""
+        return replace(self, _part=number, _part_name=name)
 
     def columns(self, width: int) -> Axis:
         if self.classes and self.classes.size == width:
@@ -35,42 +48,41 @@ class Scope:
     def parameter(
         self, letter: str, rows: Axis, columns: Axis, title: str, *, role: Role, start: float | None
     ) -> Step:
-        key, symbol = _numbered(letter, self.number)
-        step = make(Parameter(key, rows, columns, start))
-        return step.named(key, symbol, self._titled(title), role=role, layer=self.number)
+        key = key_of(letter, self.number, self._part)
+        return self._named(make(Parameter(key, rows, columns, start)), letter, title, role)
 
     def show(self, step: Step, letter: str, title: str, role: Role = Role.MIXED) -> Step:
         """An intermediate, numbered like the H that it comes from: ÂH is AH0 and ÂH⁽⁰⁾."""
-        key, symbol = _numbered(letter, self.number)
-        return self.tell(step.named(key, symbol, self._titled(title), role=role))
+        return self.tell(self._named(step, letter, title, role))
 
     def result(self, step: Step, letter: str, title: str, role: Role) -> Step:
         """A layer's result, numbered like the H that the block ends in."""
-        key, symbol = _numbered(letter, self.number + 1)
-        repeats = sum(x.key.partition("_")[0] == key for x in self.told)
-        if repeats:
-            key, symbol = _numbered(f"{letter}_{repeats + 1}", self.number + 1)
-        return self.tell(step.named(key, symbol, self._titled(title), role=role))
+        taken = {x.key for x in self.told}
+        part = next(
+            x for x in chain([None], count(2)) if key_of(letter, self.number + 1, x) not in taken
+        )
+        return self.tell(self.part(part)._named(step, letter, title, role, ahead=1))
 
     def tell(self, step: Step) -> Step:
         """A step that has its name already."""
         self.told.append(replace(step, layer=self.number))
         return self.told[-1]
 
-    def _titled(self, title: str) -> str:
-        return f"Layer {self.number + 1}: {title}"
+    def _named(self, step: Step, letter: str, title: str, role: Role, ahead: int = 0) -> Step:
+        number, where = self.number + ahead, f"Layer {self.number + 1}"
+        symbol = letter if self._part is None else letter + subscript(self._part)
+        if self._part_name and self._part is not None:
+            where += f", {self._part_name} {self._part}"
+        key, symbol = key_of(letter, number, self._part), symbol + superscript(number)
+        return step.named(key, symbol, f"{where}: {title}", role=role, layer=self.number)
 
 
-def _numbered(letter: str, number: int) -> tuple[str, str]:
-    """The key and the symbol. After an underscore, a second number tells a head or a term.
-
-    >>> _numbered("ÂH", 0), _numbered("α_2", 1)
-    (('AH0', 'ÂH⁽⁰⁾'), ('alpha1_2', 'α₂⁽¹⁾'))
+def key_of(letter: str, number: int, part: int | None = None) -> str:
     """
-    letter, _, part = letter.partition("_")
-    if not part:
-        return f"{typeable(letter)}{number}", letter + superscript(number)
-    return f"{typeable(letter)}{number}_{part}", letter + subscript(int(part)) + superscript(number)
+    >>> key_of("ÂH", 0), key_of("α", 1, 2)
+    ('AH0', 'alpha1_2')
+    """
+    return f"{typeable(letter)}{number}" + ("" if part is None else f"_{part}")
 
 
 def typeable(letters: str) -> str:

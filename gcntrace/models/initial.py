@@ -16,7 +16,7 @@ from gcntrace.models.model import Model
 
 
 def initial_weights(model: Model, init: str | float, seed: int) -> dict[str, Array]:
-    """Every matrix one number, or drawn as Glorot and Bengio do. The rest start as declared."""
+    """Every matrix one number, I, or drawn as Glorot and Bengio do. The rest start as declared."""
     fill = _filler(init, seed)
     weights = {}
     for key, step in model.parameters.items():
@@ -31,12 +31,14 @@ def initial_weights(model: Model, init: str | float, seed: int) -> dict[str, Arr
 def _filler(init: str | float, seed: int) -> Callable[[tuple[int, int]], Array]:
     if init == "glorot":
         return partial(_glorot, np.random.default_rng(seed))
+    if init == "identity":
+        return lambda shape: np.eye(*shape)
     try:
         number = float(init)
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
-        raise GcntraceError(f"--init takes a number or glorot, not {quoted(str(init))}.")
+        raise GcntraceError(f"--init takes a number, glorot or identity, not {quoted(str(init))}.")
     return lambda shape: np.full(shape, number)
 
 

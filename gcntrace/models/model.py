@@ -52,7 +52,7 @@ class Model:
         """The layers by number: each that opens a block, with those that follow it."""
         blocks: list[list[Layer]] = []
         for layer in self.layers:
-            if layer.opens_block or not blocks:
+            if not blocks or layer.opens_block or _repeats(layer, blocks[-1]):
                 blocks.append([])
             blocks[-1].append(layer)
         return blocks
@@ -62,13 +62,14 @@ class Model:
         graph = Operators(nodes, self.convention)
         columns = Axis("feature", self.features)
         H = scaling.features(nodes, columns, self.scaling, *self.layers[0].input_name)
-        told = [H]
+        told, inputs = [H], [H]
         for number, block in enumerate(self.blocks):
-            at = Scope(graph, number, H)
+            at = Scope(graph, tuple(inputs))
             if self.classes and number >= self._last_weighted:
                 at.classes = Axis("class", self.classes)
             H = _run(block, at)
             told += at.told
+            inputs.append(H)
         if self.classes and not self._ends_in_prediction(H):
             told.append(H.apply(Softmax()).named("y", title="Predict"))
         return self.preset.renamed([*graph.built.values(), *told], self)
@@ -91,7 +92,7 @@ class Model:
 
     @property
     def widths(self) -> tuple[int, ...]:
-        return tuple(layer.width for layer in self.layers if isinstance(layer, Weighted))
+        return tuple(layer.columns for layer in self.layers if isinstance(layer, Weighted))
 
     @property
     def activation(self) -> Activation | None:
@@ -110,6 +111,9 @@ class Model:
         layers = (*(self.layers[:-1] if ends_in_one else self.layers), ACTIVATIONS[name]())
         return replace(self, layers=layers, classes=self.classes if name == "softmax" else ())
 
+    def for_training(self) -> Model:
+        return replace(self, layers=tuple(layer.for_training() for layer in self.layers))
+
     def for_tracing(self, graph: Graph) -> Model:
         return replace(self, layers=tuple(layer.for_tracing(graph) for layer in self.layers))
 
@@ -121,8 +125,12 @@ class Model:
         return self.layers[-1].basis(graph, is_scaled=self.scaling != "none")
 
 
+def _repeats(layer: Layer, block: Sequence[Layer]) -> bool:
+    return layer.once_per_block and any(other.name == layer.name for other in block)
+
+
 def _run(block: Sequence[Layer], at: Scope) -> Step:
-    H = at.entered
+    H = at.inputs[-1]
     for place, layer in enumerate(block, 1):
         H = layer(H, at)
         if H.key:

@@ -9,12 +9,15 @@ from typing import Any
 from gcntrace.errors import GcntraceError, quoted, require_choice
 from gcntrace.layers.activations import ACTIVATIONS, Activation
 from gcntrace.layers.base import Layer
+from gcntrace.models import listing
 from gcntrace.models.model import Model
 from gcntrace.system import limits
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
+    layers: str | Sequence[str] | None = None
+    repeat: int | None = None
     dims: str | int | Sequence[int] | None = None
     init: str | float | None = None
     weights: Any = None
@@ -27,6 +30,21 @@ class ModelOptions:
     def __post_init__(self) -> None:
         require_choice("--activation", self.activation or "none", ACTIVATIONS)
         require_choice("--last-activation", self.last_activation or "none", ACTIVATIONS)
+        if self.repeat is not None and not 1 <= self.repeat <= limits.DEPTH:
+            raise GcntraceError(f"--repeat must be from 1 to {limits.DEPTH}, not {self.repeat}.")
+        if self.layers is not None and (self.dims is not None or self.activation):
+            raise GcntraceError(
+                "--layers lists the widths and the activations itself, as in gcn:16,relu,gcn:7. "
+                "Drop --dims and --activation."
+            )
+
+    @property
+    def copies(self) -> int:
+        return self.repeat or 1
+
+    def listed(self) -> tuple[Layer, ...] | None:
+        """One copy of the layers that were listed, some perhaps still without a width."""
+        return None if self.layers is None else listing.parse(self.layers)
 
     def widths(self) -> tuple[int, ...] | None:
         if self.dims is None:
@@ -49,6 +67,13 @@ class ModelOptions:
         hidden = ACTIVATIONS[self.activation or "relu"]()
         last = ACTIVATIONS[self.last_activation or ending]()
         return (*(x for layer in layers[:-1] for x in (layer, hidden)), layers[-1], last)
+
+    def ended(self, layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
+        """A list with the last activation that was given, in the place of any that it has."""
+        if not self.last_activation:
+            return layers
+        kept = layers[:-1] if isinstance(layers[-1], Activation) else layers
+        return (*kept, ACTIVATIONS[self.last_activation]())
 
     def applied_to(self, model: Model) -> Model:
         """A saved model with the activations and the convention that were given."""

@@ -41,9 +41,7 @@ class Request(NamedTuple):
 
 
 class Preset:
-    """As it is, this serves any list of layers."""
-
-    name = "layers"
+    name = ""
     title = "Forward pass"
     takes: tuple[str, ...] = ()  # the options that it has
     hop = "hop"  # what one mixing of neighbours is called
@@ -85,7 +83,7 @@ class Preset:
         return f"--model {self.label(model)}"
 
     def describe(self, model: Model) -> str:
-        return ", ".join(layer.describe() for layer in model.layers)
+        raise NotImplementedError
 
     def renamed(self, formula: list[Step], model: Model) -> list[Step]:
         """The formula under the keys and titles that this model is known by."""

@@ -18,6 +18,7 @@ from gcntrace.layers.laplacian.classifier import LaplacianClassifier
 from gcntrace.layers.laplacian.powers import Powers, default_k
 from gcntrace.layers.linear import Linear
 from gcntrace.layers.pagerank import PageRank
+from gcntrace.models import listing
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset, Recipe, Request
@@ -25,15 +26,42 @@ from gcntrace.models.preset import Preset, Recipe, Request
 FEATURES_ALONE = "features alone"
 
 
+class ListPreset(Preset):
+    """Whatever `--layers` lists."""
+
+    name = "layers"
+    takes = "layers", "repeat", "init", "last_activation", "convention"
+
+    def layers(self, request: Request) -> tuple[Layer, ...]:
+        options, layers = request.options, request.held
+        if not layers:
+            listed = (options.listed() or ()) * options.copies
+            layers = tuple(replace(x, bias=True) if isinstance(x, Weighted) else x for x in listed)
+        usual = None if options.init == "identity" else 16
+        features = len(request.graph.feature_names)
+        layers = listing.sized(layers, features, usual=usual, last=request.classes)
+        return options.ended(layers)
+
+    def describe(self, model: Model) -> str:
+        names = [layer.describe() for layer in model.layers]
+        period = next(k for k in range(1, len(names) + 1) if names[:k] * (len(names) // k) == names)
+        listed = ", ".join(names[:period])
+        if period < len(names):
+            listed = f"{len(names) // period} times ({listed})"
+        bias = "with" if any(x.bias for x in model.layers if isinstance(x, Weighted)) else "no"
+        return f"{listed}; {bias} bias, {model.convention} convention"
+
+
 class GcnPreset(Preset):
     name = "gcn"
     title = "GCN forward pass"
-    takes = "dims", "init", "activation", "last_activation", "convention"
+    takes = "dims", "repeat", "init", "activation", "last_activation", "convention"
     hop = "layer"
     auto_limit = math.inf
 
     def layers(self, request: Request) -> tuple[Layer, ...]:
-        layers = request.held or [Gcn(width, bias=True) for width in _widths(request, hidden=16)]
+        widths = [*_widths(request, hidden=16)] * request.options.copies
+        layers = request.held or [Gcn(width, bias=True) for width in widths]
         _require_classes(layers, request)
         return request.options.activated(layers, ending="softmax")
 
@@ -192,6 +220,6 @@ def _require_classes(layers: Sequence[Layer], request: Request) -> None:
         )
 
 
-LIST, LAPLACIAN, GCN, APPNP = Preset(), LaplacianPreset(), GcnPreset(), AppnpPreset()
+LIST, LAPLACIAN, GCN, APPNP = ListPreset(), LaplacianPreset(), GcnPreset(), AppnpPreset()
 PRESETS: dict[str, Preset] = {x.name: x for x in (LAPLACIAN, GCN, APPNP)}  # simplest first
 MODELS = ("auto", *PRESETS)

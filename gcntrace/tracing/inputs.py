@@ -15,13 +15,18 @@ from gcntrace.algebra.steps import Step, named_operands, walk, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, by, counted, listed, quoted
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.base import Layer
 from gcntrace.layers.gcn import Gcn
+from gcntrace.models import listing
 from gcntrace.models.initial import initial_weights
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
+from gcntrace.models.preset import Preset
 from gcntrace.models.presets import GCN, LIST
 from gcntrace.readers import weights as weight_files
 from gcntrace.readers.weights import Weights
+
+DEFAULT_WIDTH = 3  # the tutorial's
 
 
 def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
@@ -50,11 +55,11 @@ def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph
         if model.ending != "softmax":
             model = replace(model, classes=())
         return with_features_of(model, graph, weights.name), model, weights
-    layers = weights.layers if weights else [Gcn(width) for width in options.widths() or (3,)]
+    preset, layers = _forward_layers(options, len(graph.feature_names), weights)
     model = Model(
-        preset=GCN,
+        preset=preset,
         features=graph.feature_names,
-        layers=options.activated(layers, ending=options.activation or "relu"),
+        layers=layers,
         convention=options.convention or "paper",
     )
     if weights is None:
@@ -62,6 +67,21 @@ def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph
         weights = Weights("--init", initial_weights(model, init, seed))
     require_shapes(model, weights)
     return graph, model, weights
+
+
+def _forward_layers(
+    options: ModelOptions, features: int, weights: Weights | None
+) -> tuple[Preset, tuple[Layer, ...]]:
+    listed = options.listed()
+    if weights:
+        layers = weights.layers
+    else:
+        one = listed or tuple(Gcn(width) for width in options.widths() or [0])
+        usual = None if options.init == "identity" else DEFAULT_WIDTH
+        layers = listing.sized(one * options.copies, features, usual=usual)
+    if listed:
+        return LIST, options.ended(layers)
+    return GCN, options.activated(layers, ending=options.activation or "relu")
 
 
 def require_shapes(model: Model, weights: Weights) -> None:

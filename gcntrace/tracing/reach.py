@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.pruning import ReceptiveField
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, downstream, walk, with_role
@@ -29,8 +28,7 @@ class Reach:
     @cached_property
     def mixers(self) -> list[Step]:
         """The N×N steps that mix the nodes' rows on the way to the output."""
-        products = [x for x in self._order if isinstance(x.operation, Product)]
-        used = [x.operands[0] for x in products if x.operation.links(x)]
+        used = [x.operands[0] for x in self._order if x.is_by_node and x.operation.links(x)]
         named = [step for step in dict.fromkeys(used) if step.key]
         return named or with_role(self._trace.order, Role.MIXER)
 

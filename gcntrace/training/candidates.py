@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.errors import GcntraceError, require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.models import scaling
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset, Recipe, Request
-from gcntrace.models.presets import LAPLACIAN, MODELS, PRESETS
+from gcntrace.models.presets import LAPLACIAN, LIST, MODELS, PRESETS
 from gcntrace.readers.weights import Weights
 from gcntrace.tracing.inputs import require_shapes
 
@@ -38,6 +39,10 @@ class Options(ModelOptions):
     def preset(self, weights: Weights | None) -> Preset | None:
         """The model that the options or the weights call for. None leaves the choice open."""
         preset = PRESETS.get(self.model)
+        if self.listed():
+            if preset:
+                raise GcntraceError("--model is short for a list of layers. Give one of the two.")
+            preset = LIST
         if weights:
             preset = preset or weights.preset
             _require_held(preset, weights)
@@ -62,8 +67,9 @@ def _require_taken(preset: Preset, given: list[str]) -> None:
         if name not in preset.takes:
             owners = " or ".join(x.name for x in PRESETS.values() if name in x.takes)
             flag = "-k" if name == "k" else "--" + name.replace("_", "-")
+            other = "a list of layers" if preset is LIST else preset.name
             raise GcntraceError(
-                f"{flag} belongs to --model {owners}, not {preset.name}. Drop one of them."
+                f"{flag} belongs to --model {owners}, not {other}. Drop one of them."
             )
 
 
@@ -98,11 +104,21 @@ def build(
             convention=options.convention or "paper",
         )
         notes = preset.notes(request)
+        _require_column_for_each_class(model)
     if weights:
         require_shapes(model, weights)
     given: dict[str, Any] = {"epochs": options.epochs, "rate": options.lr, "init": options.init}
     changes = {name: value for name, value in given.items() if value is not None}
     return Candidate(model, replace(preset.recipe(model), **changes), notes)
+
+
+def _require_column_for_each_class(model: Model) -> None:
+    y = model.formula(Axis("node", 0))[-1]
+    if y.rows is not SINGLE and len(model.classes) not in y.shape:
+        raise GcntraceError(
+            f"shapes do not fit: the last layer has {y.columns.size} columns, but there are "
+            f"{len(model.classes)} classes. End with a layer that has no width, such as linear."
+        )
 
 
 def _scaling(graph: Graph, options: Options, preset: Preset) -> str:

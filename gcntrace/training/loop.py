@@ -17,8 +17,8 @@ from gcntrace.algebra.operations.arithmetic import Total
 from gcntrace.algebra.operations.learning import DropoutMask
 from gcntrace.algebra.pruning import only_rows
 from gcntrace.algebra.reordering import weights_first
-from gcntrace.algebra.roles import Role
-from gcntrace.algebra.steps import Step, by_key, given, rewrite, with_role
+from gcntrace.algebra.roles import LEARNED, Role
+from gcntrace.algebra.steps import Step, by_key, given, rewrite, walk, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
@@ -55,16 +55,23 @@ class Trainer:
     ) -> None:
         self.model, self.recipe, self.seed = model, recipe, seed
         self.basis = model.basis(graph)
-        self.y = self.basis.formula(model.formula(graph.node_axis)[-1])
-        self.given = dict(start or {})
-        keys = [step.key for step in with_role(model.parameters.values(), Role.STORED)]
-        self.stored = {key: self.given.pop(key) for key in keys if key in self.given}
-        self.stored = self.stored or scaling.measured(graph.features, model.scaling)
+        given = dict(start or {})
+        is_applied = bool(given) and not recipe.epochs
+        learning = model if is_applied else model.for_training()
+        self.y = self.basis.formula(learning.formula(graph.node_axis)[-1])
+
+        known = scaling.measured(graph.features, model.scaling) | given
+        stored = with_role(learning.parameters.values(), Role.STORED)
+        self.stored = {step.key: known[step.key] for step in stored}
         self.values = bind(graph, [self.y], self.stored | self.basis.inputs)
+
+        learned = [step.key for step in with_role(model.parameters.values(), *LEARNED)]
+        self.given = {key: given[key] for key in learned if key in given}
         if self.given:
             self.start = self.basis.into(self.given)
         else:
-            self.start = self.basis.start(initial_weights(model, recipe.init, seed))
+            initial = initial_weights(model, recipe.init, seed)
+            self.start = self.basis.start({key: initial[key] for key in learned})
         # Single precision halves the work on a large graph. The trace is always double.
         is_large = storage.is_sparse(graph.adjacency) or storage.is_sparse(graph.features)
         self.dtype = np.float32 if is_large and recipe.dropout else np.float64
@@ -79,15 +86,17 @@ class Trainer:
         weights = {key: x.astype(self.dtype) for key, x in self.start.items()}
         losses: list[float] = []
         best, kept = self.start, 0
-        if self.recipe.epochs:
+        if self.recipe.epochs and weights:
             with np.errstate(all="ignore"):
                 best, losses, kept = self._descend(weights, task, rows, val, tick)
         best = {key: x.astype(float) for key, x in best.items()}
-        scores = two_sided(storage.dense(self.values.fork(best)[self._scores(self.y)]))
+        Z, values = self._scores(self.y), self.values.fork(best)
+        scores = two_sided(storage.dense(values[Z]))
+        measured = {x.key: values[x] for x in with_role(walk([Z]), Role.STORED)}
         if not (np.isfinite(scores).all() and np.isfinite(losses).all()):
             raise GcntraceError("training overflowed. Use a smaller --lr, or --scale columns.")
         own = self.given if self.given and not losses else self.basis.back(best)
-        return Trained(own | self.stored, losses, kept, scores)
+        return Trained(own | self.stored | measured, losses, kept, scores)
 
     def _descend(
         self,

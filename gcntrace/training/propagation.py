@@ -30,7 +30,7 @@ class Propagation:
     def labels(self, task: Task, rows: Array) -> Array:
         """Each node's class by the labels of `rows`; NONE where they tie or do not reach it."""
         start = given("labels", self._nodes, Axis("class", task.classes))
-        spread = PageRank(STEPS)(start, Scope(Operators(self._nodes), 0, start))
+        spread = PageRank(STEPS)(start, Scope(Operators(self._nodes), [start]))
         values = Values(self._graph.inputs() | {"A": self._A})
         (scores,) = Replay([spread], values, ["labels"], float)({"labels": task.targets(rows)})
         second, first = np.sort(scores, axis=1)[:, -2:].T

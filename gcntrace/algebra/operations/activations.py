@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.operations.arithmetic import Total
 from gcntrace.algebra.operations.base import Operation, Reads
 from gcntrace.algebra.operations.entrywise import Entrywise, Gate, Same
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.steps import Step, constant
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term, times
 
@@ -31,6 +32,41 @@ class Relu(Entrywise):
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
         return G * step.operands[0].apply(Gate())
+
+
+class LeakyRelu(Entrywise):
+    name = "LeakyReLU"
+    activates = linear = True
+
+    def __init__(self, slope: float = 0.01) -> None:
+        self.slope = slope
+
+    def of(self, x: Array) -> Array:
+        return np.where(x > 0, x, x * self.slope)
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return self.slope * G + (1 - self.slope) * G * step.operands[0].apply(Gate())
+
+    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        given = Cell(step.operands[0], i, j)
+        if values[given.step][i, j] > 0:
+            return times(given)
+        return times(Cell(constant(self.slope), 0, 0), given)
+
+    def pattern(self, step: Step) -> Step | None:
+        return step.operands[0].pattern
+
+
+class Elu(Entrywise):
+    name = "ELU"
+    exact = False
+    activates = True
+
+    def of(self, x: Array) -> Array:
+        return np.where(x > 0, x, np.expm1(np.minimum(x, 0)))
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return G * (1 - (-1 * step).apply(Relu()))  # below 0 the slope is ELU + 1
 
 
 class Sigmoid(Entrywise):
@@ -114,7 +150,11 @@ def _shifted(Z: Value, axis: int) -> Array:
 
 
 def _odds(Z: Step, i: int, j: int, axis: int) -> Arithmetic:
-    """Σₖ exp(Zₖ - Z[i,j]) over the cell's row or column: the inverse of its softmax."""
     rivals = [Cell(Z, i, k) if axis else Cell(Z, k, j) for k in range(Z.shape[axis])]
-    gaps = [Arithmetic((Term((rival,)), Term((Cell(Z, i, j),), -1))) for rival in rivals]
+    return odds(rivals, Cell(Z, i, j))
+
+
+def odds(rivals: Sequence[Cell], cell: Cell) -> Arithmetic:
+    """Σ exp(rival - cell): the inverse of the cell's softmax among them."""
+    gaps = [Arithmetic((Term((rival,)), Term((cell,), -1))) for rival in rivals]
     return Arithmetic(tuple(Term((Call("exp", gap),)) for gap in gaps))

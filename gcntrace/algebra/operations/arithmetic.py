@@ -54,7 +54,13 @@ class Product(Operation):
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
         A, B = step.operands
-        return G @ B.T if index == 0 else A.T @ G
+        if index == 1:
+            return A.T @ G
+        if A.pattern:  # then only its edges have a gradient, and G Bᵀ would be dense
+            from gcntrace.algebra.operations.edges import EdgeDot  # which is built on this file
+
+            return A.pattern.apply(EdgeDot(), G, B)
+        return G @ B.T
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         A, B = step.operands
@@ -70,7 +76,7 @@ class Product(Operation):
 
     def links(self, step: Step) -> Step | None:
         left = step.operands[0]
-        return left if left.is_node_by_node else None
+        return (left.pattern or left) if left.is_node_by_node else None
 
 
 class Sum(Rowwise):

@@ -65,6 +65,10 @@ class Operation:
 
     def links(self, step: Step) -> Step | None:
         """The N×N step whose non-zeros say who a node's neighbours are here."""
+        return self.pattern(step)
+
+    def pattern(self, step: Step) -> Step | None:
+        """For a step that exists only on edges, the fixed matrix whose non-zeros those are."""
         return None
 
 

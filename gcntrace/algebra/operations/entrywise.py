@@ -10,7 +10,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.operations.arithmetic import unbroadcast
 from gcntrace.algebra.operations.base import Rowwise
 from gcntrace.algebra.steps import Step
-from gcntrace.algebra.storage import Array, Value
+from gcntrace.algebra.storage import Array, Value, edgewise
 from gcntrace.algebra.terms import Arithmetic, Cell, call, times
 
 if TYPE_CHECKING:
@@ -81,8 +81,8 @@ class Absolute(Entrywise):
 class Nonzero(Flat):
     name = "nonzero"
 
-    def of(self, x: Array) -> Array:
-        return np.not_equal(x, 0).astype(x.dtype)
+    def value(self, *operands: Value) -> Value:
+        return edgewise.pattern(operands[0])
 
 
 class Inverse(Entrywise):

@@ -55,6 +55,7 @@ from gcntrace.algebra.storage.inspection import (
     term_counts,
     used_columns,
 )
+from gcntrace.algebra.storage.joining import side_by_side
 
 __all__ = [
     "DENSE_NODES",
@@ -93,6 +94,7 @@ __all__ = [
     "reachable",
     "row",
     "row_counts",
+    "side_by_side",
     "stack",
     "stored",
     "take",

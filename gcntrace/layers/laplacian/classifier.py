@@ -32,6 +32,7 @@ class LaplacianClassifier(Powers):
     bias: bool = False
 
     name = "laplacian"
+    is_listed = False
 
     def __call__(self, H: Step, at: Scope) -> Step:
         if at.classes is None:

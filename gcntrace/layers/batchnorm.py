@@ -1,0 +1,57 @@
+"""Batch normalisation (Ioffe and Szegedy, 2015), with all the nodes as the batch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.operations.arithmetic import Total
+from gcntrace.algebra.operations.entrywise import InverseRoot
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, constant
+from gcntrace.errors import GcntraceError
+from gcntrace.layers.base import Layer
+from gcntrace.layers.scope import Scope
+
+
+@dataclass(frozen=True)
+class BatchNorm(Layer):
+    """(H - μ)/√(v + ε) ⊙ γ + β, with the mean μ and the variance v that training stored."""
+
+    eps: float = 1e-5
+
+    name = "batchnorm"
+    opens_block = False
+    once_per_block = True
+    letter = "N"
+    title = "rescale and shift"
+
+    def __post_init__(self) -> None:
+        if not self.eps > 0:
+            raise GcntraceError(f"batchnorm's eps must be above 0, not {self.eps}.")
+
+    def __call__(self, H: Step, at: Scope) -> Step:
+        mean, variance = self.statistics(H, at)
+        gamma = at.parameter("γ", SINGLE, H.columns, "scales", role=Role.COEFFICIENT, start=1.0)
+        beta = at.bias("β", H.columns, "shifts")
+
+        scales = (variance + constant(self.eps)).apply(InverseRoot())
+        return at.show((H - mean) * scales, "S", "standardise") * gamma + beta
+
+    def statistics(self, H: Step, at: Scope) -> tuple[Step, Step]:
+        mean = at.parameter("μ", SINGLE, H.columns, "means", role=Role.STORED, start=0.0)
+        return mean, at.parameter("v", SINGLE, H.columns, "variances", role=Role.STORED, start=1.0)
+
+    def for_training(self) -> Layer:
+        return _Measuring(self.eps)
+
+
+class _Measuring(BatchNorm):
+    """μ and v come from the nodes, under the keys that they are stored by."""
+
+    def statistics(self, H: Step, at: Scope) -> tuple[Step, Step]:
+        share = 1 / max(H.rows.size, 1)
+        mean = at.show(share * H.apply(Total(0)), "μ", "means", Role.STORED)
+        centred = H - mean
+        variance = share * (centred * centred).apply(Total(0))
+        return mean, at.show(variance, "v", "variances", Role.STORED)

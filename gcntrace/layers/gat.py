@@ -1,0 +1,86 @@
+"""Graph attention (Veličković et al., 2018)."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Self
+
+from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.operations.activations import LeakyRelu
+from gcntrace.algebra.operations.columns import Concat
+from gcntrace.algebra.operations.edges import EdgeSoftmax, EdgeSum
+from gcntrace.algebra.operations.entrywise import Nonzero
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, constant
+from gcntrace.errors import GcntraceError
+from gcntrace.graph.graph import Graph
+from gcntrace.layers.base import Weighted
+from gcntrace.layers.operators import Operators, unweighted
+from gcntrace.layers.scope import Scope
+
+MOST_HEADS = 64
+DESTINATION, SOURCE = "adst", "asrc"
+
+
+@dataclass(frozen=True)
+class Gat(Weighted):
+    """Each head gives α G, with G = H W and α a softmax over each node's edges and its loop.
+
+    The heads stand side by side or are averaged, and then comes b. `width` is one head's.
+    """
+
+    heads: int = 1
+    concat: bool = True
+    slope: float = 0.2
+
+    name = "gat"
+    title = "gather by attention"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= self.heads <= MOST_HEADS:
+            raise GcntraceError(f"gat takes from 1 to {MOST_HEADS} heads, not {self.heads}.")
+
+    def __call__(self, H: Step, at: Scope) -> Step:
+        if self.heads == 1:
+            return self.biased(self.head(H, at), at)
+        heads = [at.part(number, "head") for number in range(1, self.heads + 1)]
+        first, *others = (x.show(self.head(H, x), "O", "gather") for x in heads)
+        if self.concat:
+            return self.biased(first.apply(Concat(at.columns(self.columns)), *others), at)
+        share = constant(1 / self.heads, f"1/{self.heads}")
+        return self.biased(share * reduce(operator.add, others, first), at)
+
+    def head(self, H: Step, at: Scope) -> Step:
+        C = at.graph.once("C_tilde", lambda: _looped(at.graph))
+        W = at.weight("W", H.columns, at.columns(self.width))
+        a_dst = at.weight(DESTINATION, W.columns, SINGLE, "attention, for the node that gathers")
+        a_src = at.weight(SOURCE, W.columns, SINGLE, "attention, for its neighbour")
+
+        G = at.show(H @ W, "G", "mix features")
+        s = at.show(G @ a_dst, "s", "score as the gatherer")
+        t = at.show(G @ a_src, "t", "score as a neighbour")
+        E = at.show(C.apply(EdgeSum(), s, t).apply(LeakyRelu(self.slope)), "E", "edge scores")
+        return at.show(C.apply(EdgeSoftmax(), E), "α", "attention", Role.MIXER) @ G
+
+    @property
+    def columns(self) -> int:
+        return self.width * self.heads if self.concat else self.width
+
+    def with_columns(self, count: int) -> Self:
+        if self.concat and count % self.heads:
+            raise GcntraceError(
+                f"{self.heads} heads side by side cannot give {count} columns. Average them with "
+                "concat=no, or give gat a width."
+            )
+        return replace(self, width=count // self.heads if self.concat else count)
+
+    def notes(self, graph: Graph) -> list[str]:
+        return unweighted(self.name, graph)
+
+
+def _looped(graph: Operators) -> Step:
+    looped = (graph.C + graph.I).apply(Nonzero())
+    return looped.named("C_tilde", "C̃", "Neighbours, and one loop each", role=Role.LINKS)

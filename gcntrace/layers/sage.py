@@ -1,0 +1,60 @@
+"""GraphSAGE (Hamilton, Ying and Leskovec, 2017)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gcntrace.algebra.operations.edges import NeighbourMax
+from gcntrace.algebra.operations.entrywise import Inverse
+from gcntrace.algebra.operations.normalising import Degrees, InverseLength
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step
+from gcntrace.errors import require_choice
+from gcntrace.graph.graph import Graph
+from gcntrace.layers.base import Weighted
+from gcntrace.layers.operators import unweighted
+from gcntrace.layers.scope import Scope
+
+AGGREGATIONS = ("mean", "sum", "max")
+
+
+@dataclass(frozen=True)
+class Sage(Weighted):
+    """Z = aggr(C, H) W + H V + b. No loops are added, and a node with no neighbours gathers 0."""
+
+    aggr: str = "mean"
+    normalize: bool = False  # whether the rows of Z are scaled to length 1
+
+    name = "sage"
+    title = "combine neighbours and self"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("sage's aggr", self.aggr, AGGREGATIONS)
+
+    def __call__(self, H: Step, at: Scope) -> Step:
+        columns = at.columns(self.width)
+        W = at.weight("W", H.columns, columns, "weights of the neighbours")
+        V = at.weight("V", H.columns, columns, "weights of the node itself")
+        Z = self.biased(self.aggregate(H, at) @ W + H @ V, at)
+        if not self.normalize:
+            return Z
+        U = at.show(Z, "U", "combine, before scaling")
+        return U * at.show(U.apply(InverseLength()), "r", "row scales", Role.SCALE)
+
+    def aggregate(self, H: Step, at: Scope) -> Step:
+        C = at.graph.C
+        if self.aggr == "sum":
+            return at.show(C @ H, "CH", "sum the neighbours")
+        if self.aggr == "max":
+            return at.show(C.apply(NeighbourMax(), H), "M", "take the largest neighbour")
+        return at.show(at.graph.once("P", lambda: _mean(C)) @ H, "PH", "average the neighbours")
+
+    def notes(self, graph: Graph) -> list[str]:
+        return unweighted(self.name, graph)
+
+
+def _mean(C: Step) -> Step:
+    counts = C.apply(Degrees()).named("K", title="Count the neighbours", role=Role.DEGREES)
+    inverse = counts.apply(Inverse()).named("K_inv", "K^-1", "Invert the diagonal")
+    return (inverse @ C).named("P", title="Mean over the neighbours", role=Role.MIXER)
