@@ -112,6 +112,7 @@ SCALAR = {
     "nonzero": lambda x: float(x != 0),
     "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
     "tanh": math.tanh,
+    "ELU": lambda x: x if x > 0 else math.expm1(x),
     "exp": math.exp,
     "ln": math.log,
     "abs": abs,

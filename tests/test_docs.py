@@ -12,11 +12,6 @@ import gcntrace
 from gcntrace.checking.mistakes import known_mistakes
 from gcntrace.cli import main
 from gcntrace.layers import LAYERS
-from gcntrace.layers.activations import ACTIVATIONS
-from gcntrace.models import saved
-from gcntrace.models.initial import initial_weights
-from gcntrace.models.model import Model
-from gcntrace.models.presets import LIST
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"```(console|python)\n(.*?)```", re.DOTALL)
@@ -87,17 +82,13 @@ def test_the_architectures_new_layer_needs_only_its_place_in_the_list(monkeypatc
     (code,) = [x for _, x in BLOCK.findall(read(ROOT / "docs/architecture.md")) if "Weighted" in x]
     exec(code, defined := {})
     monkeypatch.setitem(LAYERS, "contrast", defined["Contrast"])
-    layers = defined["Contrast"](width=2, bias=True, share=0.5), ACTIVATIONS["softmax"]()
-    model = Model(preset=LIST, features=tuple("RGB"), layers=layers, classes=("0", "1"))
-    np.savez("start.npz", **saved.to_arrays(model, initial_weights(model, 0, seed=0)))
-
-    fit = gcntrace.fit(weights="start.npz", epochs=20, lr=1e-4, backward=True, save="m.npz")
-    assert fit.trace["Loss"].values[0, 0] < np.log(2)
+    fit = gcntrace.fit(layers="contrast:share=0.5", epochs=20, backward=True, save="m.npz")
+    assert fit.trace["Loss"].values[0, 0] < fit.losses[0]
     trace = gcntrace.forward(fit.trace.graph, weights="m.npz")
     m = {key: matrix.values for key, matrix in trace.items()}
     expected = (m["H0"] - 0.5 * m["A_hat"] @ m["H0"]) @ fit.weights["W0"] + fit.weights["b0"]
-    np.testing.assert_allclose(m["Z1"], expected)
-    found = trace.explain("Z1:x1,0")
+    np.testing.assert_allclose(m["H1"], expected)
+    found = trace.explain("H1:x1,0")
     assert sum(found.by_node.values()) + found.bias == pytest.approx(expected[0, 0])
     for ending in ("txt", "md", "tex", "html", "json"):
         trace.save(f"out.{ending}")

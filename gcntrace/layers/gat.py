@@ -21,7 +21,6 @@ from gcntrace.layers.operators import Operators, unweighted
 from gcntrace.layers.scope import Scope
 
 MOST_HEADS = 64
-DESTINATION, SOURCE = "adst", "asrc"
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,8 @@ class Gat(Weighted):
     def head(self, H: Step, at: Scope) -> Step:
         C = at.graph.once("C_tilde", lambda: _looped(at.graph))
         W = at.weight("W", H.columns, at.columns(self.width))
-        a_dst = at.weight(DESTINATION, W.columns, SINGLE, "attention, for the node that gathers")
-        a_src = at.weight(SOURCE, W.columns, SINGLE, "attention, for its neighbour")
+        a_dst = at.weight("a_dst", W.columns, SINGLE, "attention, for the node that gathers")
+        a_src = at.weight("a_src", W.columns, SINGLE, "attention, for its neighbour")
 
         G = at.show(H @ W, "G", "mix features")
         s = at.show(G @ a_dst, "s", "score as the gatherer")

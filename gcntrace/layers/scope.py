@@ -11,6 +11,7 @@ from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.operations.base import Parameter
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, make, subscript, superscript
+from gcntrace.algebra.symbols import spelled
 from gcntrace.layers.operators import Operators
 
 
@@ -88,4 +89,4 @@ def key_of(letter: str, number: int, part: int | None = None) -> str:
 def typeable(letters: str) -> str:
     """Without accents, and with Greek letters spelled out."""
     bare = (x for x in unicodedata.normalize("NFD", letters) if not unicodedata.combining(x))
-    return "".join(x if x.isascii() else unicodedata.name(x).split()[-1].lower() for x in bare)
+    return "".join(map(spelled, bare))

@@ -83,7 +83,7 @@ class Preset:
         return f"--model {self.label(model)}"
 
     def describe(self, model: Model) -> str:
-        raise NotImplementedError
+        return ", ".join(layer.describe() for layer in model.layers)
 
     def renamed(self, formula: list[Step], model: Model) -> list[Step]:
         """The formula under the keys and titles that this model is known by."""

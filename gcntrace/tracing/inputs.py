@@ -145,7 +145,7 @@ def _require_positive(step: Step, graph: Graph, values: Values) -> None:
     raise GcntraceError(
         (f"{place}: " if place else "")
         + f"negative weights give node {quoted(graph.nodes[row])} a degree of {degree:g}"
-        + (f" in {links[0].symbol}" if links else "")
+        + (f" in {links[0].key}" if links else "")
         + ", and normalising needs a positive one. Make the weights positive, or leave them out "
         "with --columns SOURCE,TARGET."
     )

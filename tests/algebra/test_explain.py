@@ -5,6 +5,7 @@ from helpers import operations, random_graph, random_weights, recomputed
 import gcntrace
 from gcntrace.algebra.explain import arithmetic
 from gcntrace.algebra.operations.base import Operation, Rowwise
+from gcntrace.algebra.operations.edges import OnEdges
 from gcntrace.algebra.operations.entrywise import Entrywise, Flat, Same
 from gcntrace.algebra.operations.learning import DropoutMask, Entry
 from gcntrace.algebra.operations.normalising import Diagonal, DiagonalOf
@@ -24,6 +25,8 @@ def every_kind_of_trace(seed):
             last_activation="log-softmax",
         )
     yield gcntrace.laplacian(graph, k=2, normalized=True)
+    layers = "gat:1:heads=2,elu,linear:2,relu,sage:2:aggr=max:normalize=yes,leaky-relu"
+    yield gcntrace.fit(graph, labels=list("ababa"), layers=layers, epochs=3, backward=True).trace
     for labels in (["a", "b", "a", None, None], ["a", "b", "c", None, None]):
         for options in (
             {"model": "laplacian", "k": 2},
@@ -50,7 +53,7 @@ def test_a_cells_terms_recompute_it_for_every_kind_of_step(seed):
                 working = arithmetic(Cell(step, i, j), trace.numbers)
                 expected = pytest.approx(trace.numbers[step][i, j], abs=1e-10)
                 assert recomputed(working, trace.numbers) == expected, step
-    bases = {Operation, Rowwise, Entrywise, Flat}
+    bases = {Operation, Rowwise, Entrywise, Flat, OnEdges}
     never_shown = {Same, DropoutMask, Entry, Diagonal, DiagonalOf}
     assert operations() - bases - never_shown <= met
 

@@ -12,6 +12,15 @@ from gcntrace.algebra.gradient import gradients
 from gcntrace.algebra.operations.activations import LogSoftmax, Softmax
 from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Total, Transpose
 from gcntrace.algebra.operations.base import Constant, Input, Operation, Parameter, Rowwise
+from gcntrace.algebra.operations.columns import Columns, Concat
+from gcntrace.algebra.operations.edges import (
+    EdgeDot,
+    EdgeSoftmax,
+    EdgeSum,
+    NeighbourMax,
+    OnEdges,
+    ToWinners,
+)
 from gcntrace.algebra.operations.entrywise import (
     Absolute,
     Entrywise,
@@ -35,6 +44,7 @@ from gcntrace.algebra.steps import given, make
 from gcntrace.layers.activations import ACTIVATIONS
 
 AXES = {"n": Axis("node", 4), "f": Axis("feature", 3), "k": Axis("power", 2), "1": SINGLE}
+EDGES = np.array([[1.0, 1, 0, 1], [0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 1, 0]])
 STRETCHED = ["nf nf", "nf 1f", "n1 nf", "11 nf", "n1 1f"]
 CASES = [
     *((Product(), x) for x in ("nn nf", "nf fk", "1n n1")),
@@ -48,6 +58,12 @@ CASES = [
     (DiagonalOf(), "nn"),
     (Diagonal(), "n1"),
     (Larger(), "nn nn"),
+    (Concat(Axis("column", 6)), "nf n1 nk"),
+    (Columns(1, SINGLE), "nf"),
+    (EdgeSum(), "#nn n1 n1"),
+    (EdgeDot(), "#nn nf nf"),
+    (EdgeSoftmax(), "#nn nn"),
+    (NeighbourMax(), "#nn nf"),
     (Combination(), "1k nf nf"),
     (Overlaps(AXES["k"]), "nf nf nf"),
     (Entry(1), "1f"),
@@ -83,7 +99,10 @@ def test_gradient(operation, shapes, form):
         operands.append(given(f"x{k}", AXES[shape[-2]], AXES[shape[-1]]))
         x = random.normal(size=operands[-1].shape)
         numbers[f"x{k}"] = np.abs(x) + 0.1 if shape[0] == "+" else x
-    assert_gradients(make(operation, *operands), operands, numbers, form)
+    sources = operands
+    if shapes[0] == "#":  # a pattern of edges, which is not a number to nudge
+        numbers["x0"], sources = EDGES, operands[1:]
+    assert_gradients(make(operation, *operands), sources, numbers, form)
 
 
 def test_cross_entropy():
@@ -100,8 +119,8 @@ def test_a_chain_through_an_inverse_root():
 
 
 def test_no_operation_is_left_out():
-    bases = {Operation, Rowwise, Entrywise, Flat}
-    others = {Input, Parameter, Constant, CrossEntropy, DropoutMask}
+    bases = {Operation, Rowwise, Entrywise, Flat, OnEdges}
+    others = {Input, Parameter, Constant, CrossEntropy, DropoutMask, ToWinners}
     assert operations() - bases - others == {type(operation) for operation, _ in CASES}
 
 

@@ -1,7 +1,6 @@
 """What every registered layer must get right, on a tiny graph and on a directed, sparse one."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,38 +18,35 @@ from gcntrace.algebra.roles import LEARNED
 from gcntrace.algebra.steps import with_role
 from gcntrace.algebra.terms import Cell
 from gcntrace.layers import LAYERS
-from gcntrace.layers.base import Weighted
-from gcntrace.layers.laplacian.classifier import LaplacianClassifier
-from gcntrace.layers.linear import Linear
-from gcntrace.models import saved
-from gcntrace.models.model import Model
-from gcntrace.models.presets import LIST
 from gcntrace.tracing.reach import Reach
 
 LABELS = {0: "a", 1: "b", 2: "c", 3: "a"}
 
 
-def model_around(kind):
+VARIANTS = [
+    "sage:aggr=sum:normalize=yes",
+    "sage:aggr=max",
+    "gat:2:heads=2",
+    "gat:heads=3:concat=no:slope=0.1",
+    "gin:eps=0.5",
+    "cheb:k=4",
+    "sgc:k=2",
+    "gcn:4,batchnorm,relu,residual",
+]
+CASES = [(name, size) for name in (*LAYERS, *VARIANTS) for size in (6, 230)]
+
+
+@pytest.fixture(scope="module", params=CASES, ids=str)
+def fit(request):
     """The layer between two others, unless it is a whole classifier."""
-    layer = kind()
-    if isinstance(layer, LaplacianClassifier):
-        return (replace(layer, k=3, normalized=True, bias=True),)
-    if isinstance(layer, Weighted):
-        layer = replace(layer, width=4, bias=True)
-    return Linear(4, bias=True), layer, Linear(3, bias=True)
-
-
-@pytest.fixture(scope="module", params=[(x, n) for x in LAYERS for n in (6, 230)], ids=str)
-def fit(request, tmp_path_factory):
     name, size = request.param
+    options = {"layers": f"linear:4,{name},linear"}
+    if name == "residual":
+        options = {"layers": "linear:4,gcn:4,residual,linear"}
+    if name == "laplacian":
+        options = {"model": name, "k": 3, "normalized": True}
     graph = random_graph(size, size, directed=size > 200)
-    layers = model_around(LAYERS[name])
-    model = Model(preset=LIST, features=graph.feature_names, layers=layers, classes=tuple("abc"))
-    random = np.random.default_rng(0)
-    weights = {key: random.uniform(-1, 1, x.shape) for key, x in model.parameters.items()}
-    path = tmp_path_factory.mktemp("model") / "start.npz"
-    np.savez(path, **saved.to_arrays(model, weights))
-    return gcntrace.fit(graph, labels=LABELS, weights=path, epochs=2, backward=True)
+    return gcntrace.fit(graph, labels=LABELS, epochs=3, backward=True, **options)
 
 
 def learned(fit):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.operations.arithmetic import Transpose
+from gcntrace.algebra.operations.arithmetic import Sum, Transpose
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, downstream, named_operands, with_role
 from gcntrace.algebra.terms import Cell
@@ -76,7 +76,7 @@ def shapes(windows: Windows) -> Iterator[Block]:
 def _carriers(trace: Trace) -> set[Step]:
     """The steps that hold what has become of the features."""
     found = downstream(trace.order, lambda step: step.role in (Role.DATA, Role.FEATURES))
-    return {step for step in found if step.role is not Role.SCALE}
+    return {step for step in found if step.role is not Role.SCALE and not step.pattern}
 
 
 def _path(trace: Trace, carriers: set[Step]) -> list[Step]:
@@ -96,6 +96,8 @@ def _arrow(step: Step, carriers: set[Step]) -> str:
     """What makes a step from the one before: other matrices, else a function."""
     if others := [_caption(x) for x in named_operands(step) if x not in carriers]:
         return ", ".join(others)
+    if isinstance(step.operation, Sum):
+        return "add"
     first = step.spelled()[0]
     if isinstance(first, str) and first != "(":
         return first.rstrip("(")
@@ -104,10 +106,16 @@ def _arrow(step: Step, carriers: set[Step]) -> str:
 
 def _columns_rule(trace: Trace) -> str:
     weights = with_role(trace.order, Role.WEIGHT)
-    if not weights:
+    if not (weights and trace.output.rows.is_nodes):
         return ""
-    widths = " → ".join(map(str, (len(trace.model.features), *trace.model.widths)))
-    return (
-        f"Rows stay N = {len(trace.graph.nodes)} (nodes). Columns go {widths}, set by the columns "
-        f"of {weights[-1].symbol}."
-    )
+    weighted = {W.layer for W in weights}
+    results = [H for H in with_role(trace.order, Role.HIDDEN) if H.layer in weighted]
+    widths = [trace.features.columns.size, *(H.columns.size for H in results)]
+    rule = f"Rows stay N = {len(trace.graph.nodes)} (nodes). Columns go {_arrows(widths)}"
+    last = [W for W in weights if W.layer == weights[-1].layer and W.columns.size == widths[-1]]
+    return f"{rule}, set by the columns of {last[0].symbol}." if last else f"{rule}."
+
+
+def _arrows(widths: list[int]) -> str:
+    shown = [*widths[:4], "…", *widths[-4:]] if len(widths) > 12 else widths
+    return " → ".join(map(str, shown))
