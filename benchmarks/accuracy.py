@@ -1,7 +1,8 @@
 """Test accuracy of `gcntrace fit`, run as a whole process: accuracy.py DATA [PART ...]
 
 DATA holds cora/, citeseer/, texas/ and wisconsin/, each with edges.csv, features.csv.gz, and
-labels.csv or the ten splits labels-0.csv to labels-9.csv. The parts are gcn, auto and shuffled.
+labels.csv or the ten splits labels-0.csv to labels-9.csv. The parts are gcn, layers, auto and
+shuffled.
 """
 
 from __future__ import annotations
@@ -69,6 +70,11 @@ def gcn(data: Path) -> None:
         measure("gcn", data / name, 10, "--model", "gcn")
 
 
+def layers(data: Path) -> None:
+    for listed in ("sage:16,relu,sage", "gat:8:heads=8,elu,gat"):
+        measure(listed, data / "cora", 3, "--layers", listed)
+
+
 def auto(data: Path) -> None:
     for name in ("cora", "citeseer", "texas", "wisconsin"):
         measure("auto", data / name, 3)
@@ -90,6 +96,6 @@ def shuffled(data: Path) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         raise SystemExit(__doc__)
-    parts = {part.__name__: part for part in (gcn, auto, shuffled)}
+    parts = {part.__name__: part for part in (gcn, layers, auto, shuffled)}
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))

@@ -2,7 +2,7 @@
 
 DATA holds cora/. PEERS holds pyg_train.py and pyg_forward.py, which docs/performance.md describes.
 SCRATCH gets the generated graphs. The parts are start, cora, large, text, plain (large without
-Polars), blanks, growth and million.
+Polars), attention, blanks, growth and million.
 """
 
 from __future__ import annotations
@@ -109,6 +109,14 @@ def plain(_: Path, peers: Path, scratch: Path) -> None:
     forward("integer ids, without `large`", WITHOUT_POLARS, peers, graph, "csr")
 
 
+def attention(_: Path, __: Path, scratch: Path) -> None:
+    edges, features, _ = generated(scratch, 100_000)
+    layers = "--layers", "gat:8:heads=8,elu,gat:7", "--init", "glorot"
+    peer = *PYTHON, Path(__file__).with_name("pyg_gat.py"), edges, features
+    ours, theirs = in_turn([(*GCNTRACE, "forward", edges, "--features", features, *layers), peer], 3)
+    report("two `gat` layers, 100k nodes", ours, "PyG `GATConv`", theirs)
+
+
 def blank_line(number: int, line: str) -> str:
     return line + "\n" if number % 1000 == 999 else line
 
@@ -177,7 +185,7 @@ def million(_: Path, __: Path, scratch: Path) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 4:
         raise SystemExit(__doc__)
-    every_part = start, cora, large, text, plain, blanks, growth, million
+    every_part = start, cora, large, text, plain, attention, blanks, growth, million
     parts = {part.__name__: part for part in every_part}
     for name in sys.argv[4:] or parts:
         parts[name](*map(Path, sys.argv[1:4]))

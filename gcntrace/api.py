@@ -80,7 +80,16 @@ def forward(
     notes = [*feature_notes(graph), *found.notes, *model.notes(graph)]
     if found.notes and not last_activation and model.preset is GCN and model.ending != "none":
         notes.append("Most libraries' models end without an activation: --last-activation none.")
-    trace = Trace(graph, model, formula, values, notes=notes, exact=exact, view=view)
+    trace = Trace(
+        graph,
+        model,
+        formula,
+        values,
+        notes=notes,
+        is_random=init == "glorot",
+        exact=exact,
+        view=view,
+    )
     trace.inputs += found.files
     return trace
 

@@ -87,12 +87,18 @@ def _row_products(a: Value, b: Value) -> Array:
     return storage.total(storage.multiply(a, b), 1)[:, 0]
 
 
+def is_nodes_value(step: Step) -> bool:
+    """The labels enter only with the loss, so what depends on them is not a node's own value."""
+    roles = {x.role for x in walk([step])}
+    return step.is_by_node and Role.FEATURES in roles and Role.LABEL not in roles
+
+
 def _source(step: Step) -> Step | None:
     """The deepest step in which this one is linear, if it is a node's value at all."""
     held = attention(step)
     order = walk([step], known=held)
     features = with_role(order, Role.FEATURES)
-    if not (features and step.is_by_node) or with_role(order, Role.LABEL):
+    if not (features and is_nodes_value(step)):
         return None
     reached = downstream(order, features.__contains__)
     bent = [x for x in order if x in reached and x not in features and _bends(x, reached)]

@@ -18,6 +18,7 @@ class Seen:
     steps: Mapping[str, Step]  # all of them, by key
     values: Values
     is_exact: bool
+    is_random: bool  # whether the weights were drawn, so that another seed gives others
     largest: dict[Step, float] = field(default_factory=dict)  # each step's largest magnitude
     rounded: set[Step] = field(default_factory=set)  # whose whole numbers cannot be trusted
     _said: set[str] = field(default_factory=set)

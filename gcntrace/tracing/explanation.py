@@ -9,7 +9,8 @@ import numpy as np
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.explain import arithmetic
-from gcntrace.algebra.shares import Shares, shares
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.shares import Shares, is_nodes_value, shares
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.terms import Arithmetic, Cell
 from gcntrace.errors import GcntraceError, nearest, quoted
@@ -26,6 +27,14 @@ class Explanation(NamedTuple):
     def by_node(self) -> dict[str, float]:
         """What each node adds to the value, leaving out those that add nothing."""
         return self.shares.named() if self.shares else {}
+
+    @property
+    def has_no_exact_shares(self) -> bool:
+        """Whether it is a node's value, made from the features, and yet cannot be split."""
+        if self.shares:
+            source = self.shares.source
+            return self.shares.split is source and source.role is not Role.FEATURES
+        return is_nodes_value(self.cell.step)
 
     @property
     def bias(self) -> float:

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations.activations import Relu, Sigmoid
+from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Extent
 from gcntrace.errors import GcntraceError, counted
 from gcntrace.layers import conventions
 from gcntrace.layers.seen import Seen
 from gcntrace.models.model import Model
+from gcntrace.tracing.depth import FEWEST_LAYERS, Summary, summary
 
 _SATURATED = 1e-3
 
@@ -26,6 +27,7 @@ class Remarks:
         self.notes: dict[Step, list[str]] = {}
         self.extents: dict[Step, Extent] = {}
         self.rounded = seen.rounded
+        self.summaries: dict[Step, Summary] = {}  # of a deep model's input and each layer's result
 
     def observe(self, step: Step) -> None:
         """Compute a step. Those before it must have been observed."""
@@ -37,7 +39,10 @@ class Remarks:
         if not math.isfinite(seen.largest[step]):
             fix = model.layers[0].overflow_fix
             raise GcntraceError(f"{step.key} overflows: its values pass 1.8e308. {fix}")
-        notes = list(_activation(step, seen.values))
+        is_deep = len(model.blocks) >= FEWEST_LAYERS
+        if is_deep and step.role in (Role.FEATURES, Role.HIDDEN) and step.rows.is_nodes:
+            self.summaries[step] = summary(seen.values[step])
+        notes = list(_activation(step, seen))
         if step.layer is None:
             notes += conventions.remarks(step, seen.graph, model.convention)
         else:
@@ -45,12 +50,14 @@ class Remarks:
         self.notes[step] = notes
 
 
-def _activation(step: Step, values: Values) -> Iterator[str]:
-    cells = math.prod(step.shape)
+def _activation(step: Step, seen: Seen) -> Iterator[str]:
+    values, cells = seen.values, math.prod(step.shape)
     if isinstance(step.operation, Relu):
         zeroed = np.count_nonzero(storage.stored(values[step.operands[0]]) < 0)
         if zeroed:
             yield f"ReLU zeroed {zeroed} of {counted(cells, 'cell')} in {step.symbol}."
+        if zeroed and seen.is_random and not seen.largest[step]:
+            yield "Nothing is left: that is the luck of these random weights. Try another --seed."
     elif isinstance(step.operation, Sigmoid):
         flat = np.count_nonzero(np.minimum(values[step], 1 - values[step]) < _SATURATED)
         if 4 * flat >= cells:

@@ -47,6 +47,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         *,
         further: Sequence[Step] = (),
         notes: Sequence[str] = (),
+        is_random: bool = False,
         exact: bool | None = None,
         view: View | None = None,
     ) -> None:
@@ -58,7 +59,9 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         self.opening_notes = [*graph.notes, *notes]
         self.inputs = list(graph.origin.files)
         self.significant: dict[Step, int] = {}  # steps that need more digits than the rest
-        self.remarks = Remarks(model, Seen(graph, self.steps, values, is_exact=bool(exact)))
+        self.remarks = Remarks(
+            model, Seen(graph, self.steps, values, is_exact=bool(exact), is_random=is_random)
+        )
         self.wants_exact = exact
         self._exact = ExactValues(values, limits.EXACT_WORK if exact else limits.EXACT_WORK_UNASKED)
         cells = sum(math.prod(x.shape) for x in self.steps.values() if x.rows is not x.columns)

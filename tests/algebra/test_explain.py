@@ -132,3 +132,16 @@ def test_a_label_may_hold_a_comma_and_numbers_are_labels_not_positions():
     assert trace.explain("A:Doe, J.,7").value == 1
     with pytest.raises(gcntrace.GcntraceError, match='no row "0"'):
         trace.explain("A:0,7")
+
+
+def test_what_cannot_be_split_exactly_says_so(cli):
+    def told(layers, cell):
+        return cli.prose("forward --layers", layers, "--explain", cell)
+
+    assert "each attention held as it fell" in told("gat:2", "H1:0,0")
+    assert "each maximum and ReLU held" in told("sage:2:aggr=max,relu", "H1:0,0")
+    for layers in ("sage:2:normalize=yes", "gcn:2,tanh,residual"):
+        text = told(layers, "H1:0,0")
+        assert "no exact split by node" in text
+        assert "By the node" not in text
+    assert "no exact split" not in told("gcn", "H0:0,0")

@@ -134,6 +134,8 @@ def _entries(m: Value, number_type: type) -> Iterator[list[Any]]:
 
 def _conclusions(result: Shown, view: View) -> Iterator[tuple[str, dict[str, Any]]]:
     trace = result.trace
+    if summaries := trace.remarks.summaries:
+        yield "depth", {step.key: found._asdict() for step, found in summaries.items()}
     if view.explain:
         found = trace.explain(view.explain)
         step, i, j = found.cell

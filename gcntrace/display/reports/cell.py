@@ -10,10 +10,11 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.explain import arithmetic, cells_in
-from gcntrace.algebra.operations.activations import Relu
+from gcntrace.algebra.operations.activations import LeakyRelu, Relu
 from gcntrace.algebra.operations.arithmetic import Product
+from gcntrace.algebra.operations.edges import EdgeSoftmax, NeighbourMax
 from gcntrace.algebra.roles import Role
-from gcntrace.algebra.shares import Shares
+from gcntrace.algebra.shares import Shares, attention
 from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.storage import Array
 from gcntrace.algebra.terms import Cell
@@ -27,6 +28,10 @@ from gcntrace.tracing.trace import SMALL, Trace
 
 _MOST_PARTS = 4  # cells that are worked out in turn
 _MOST_SHARES = 8
+NO_SHARES = (
+    "This is not a sum of one part from each node, since the features meet again in a product or "
+    "after an activation. So it has no exact split by node."
+)
 
 
 def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
@@ -56,6 +61,8 @@ def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
     shares = found.shares
     if shares and shares.split is not shares.source and (found.by_node or found.bias):
         yield from _by_node(shares, cell, windows)
+    elif found.has_no_exact_shares:
+        yield Text(NO_SHARES, "note")
 
 
 def _long_name(cell: Cell) -> str:
@@ -103,15 +110,22 @@ def _by_node(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Block]:
     if shares.split is not cell.step:
         before = name_of(cell._replace(step=shares.split))
         yield Text(f"A sum does not pass through this activation, so it is {before} that is split.")
-    is_gated = any(isinstance(x.operation, Relu) for x in walk([shares.split]))
-    caveat = ", with each ReLU held as it fell" if is_gated else ""
-    yield Text(f"By the node it came from{caveat}:")
+    yield Text(f"By the node it came from{what_is_held(shares)}:")
     extra = {}
     if windows.reach.depth == 1 and len(windows.reach.mixers) == 1:
         (mixer,) = windows.reach.mixers
         name = notation.verbatim(mixer.rows.labels[node])
         extra[f"{mixer.symbol}[{name},j]"] = lambda j: windows.text(Cell(mixer, node, j))
     yield from share_table(shares, node, windows, extra)
+
+
+def what_is_held(shares: Shares) -> str:
+    kinds = {Relu: "ReLU", LeakyRelu: "ReLU", NeighbourMax: "maximum", EdgeSoftmax: "attention"}
+    steps = walk(
+        [shares.split], known=[x for x in attention(shares.split) if x.role is not Role.MIXER]
+    )
+    held = dict.fromkeys(kinds[type(x.operation)] for x in steps if type(x.operation) in kinds)
+    return f", with each {' and '.join(held)} held as it fell" if held else ""
 
 
 def _sources(adds: Array) -> Array:
@@ -157,8 +171,9 @@ def share_table(
     if 1 < len(amounts) <= _MOST_PARTS:
         yield Text(f"{notation.joined([write(x) for x in amounts])} = {write(total)}", "maths")
     if shares.source.role is not Role.FEATURES:
+        what = "activation" if shares.source.operation.activates else "product"
         yield Text(
-            f"A sum does not pass through the activation in {shares.source.symbol}, so these are "
+            f"A sum does not pass through the {what} in {shares.source.symbol}, so these are "
             "the shares of its rows, not of the features.",
             "note",
         )

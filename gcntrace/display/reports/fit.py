@@ -10,7 +10,7 @@ from gcntrace.algebra import storage
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Curve, Heading, Table, Text
 from gcntrace.display.notation import listed, verbatim
-from gcntrace.display.reports.cell import share_table
+from gcntrace.display.reports.cell import NO_SHARES, share_table
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.training.result import Fit, Label
@@ -172,7 +172,9 @@ def _why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
     winner, runner_up = verbatim(margin.winner), verbatim(margin.runner_up)
     verdict = f"beats {runner_up} by {size}" if margin.size else f"ties with {runner_up}"
     yield Heading(f"Node {verbatim(row.node)}: {winner} {verdict}")
-    if margin.shares and margin.size:
+    if margin.size and not (margin.shares and margin.shares.split is not margin.shares.source):
+        yield Text(NO_SHARES, "note")
+    elif margin.shares and margin.size:
         yield Text("That margin, in scores before the last activation, by whose features gave it:")
         given = {"given label": lambda j: verbatim(fit.names[j]) if fit.task.given[j] else "-"}
         yield from share_table(margin.shares, node, windows, given)

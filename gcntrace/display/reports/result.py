@@ -11,6 +11,7 @@ from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Text
 from gcntrace.display.reports import flow as report_flow
 from gcntrace.display.reports import steps as report_steps
+from gcntrace.display.reports.depth import by_layer
 from gcntrace.display.reports.windows import Windows
 from gcntrace.tracing.trace import SMALL, Matrix, Trace
 from gcntrace.tracing.view import Shown, View
@@ -68,6 +69,8 @@ def _steps(windows: Windows, *, all_by_default: bool) -> Iterator[Block]:
     yield from report_steps.sections(windows, None if tells_all else chosen)
     if tells_all:
         yield from report_flow.shapes(windows)
+    if all_by_default:
+        yield from by_layer(windows)
     if windows.node is not None:
         yield from report_flow.neighbourhood(windows, windows.node)
 

@@ -1,0 +1,43 @@
+"""What depth does to the nodes' rows: the figures behind the over-smoothing table."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Value
+
+FEWEST_LAYERS = 4  # that get the table
+FINEST = 1e-6  # a smaller distance is lost in rounding
+
+
+class Summary(NamedTuple):
+    apart: float  # from 0, where all rows point the same way, to 1
+    dead_columns: int
+    largest: float
+
+
+def summary(H: Value) -> Summary:
+    alive = np.count_nonzero(storage.largest_by_column(H))
+    return Summary(_apart(H), H.shape[1] - int(alive), storage.largest(H))
+
+
+def _apart(H: Value) -> float:
+    """The root mean square distance of the rows from their mean, leaving out rows of zeros.
+
+    Each row is first scaled to length 1, since mixing by Â ends in rows that differ only by a
+    factor of √degree, and since all of H may shrink or grow. Single numbers are scaled together.
+    """
+    if H.shape[1] == 1:
+        count = H.shape[0]
+        unit = storage.multiply(H, storage.inverse_lengths(H.T) * math.sqrt(count))
+    else:
+        scales = storage.inverse_lengths(H)
+        count, unit = int(np.count_nonzero(scales)), storage.multiply(H, scales)
+    if not storage.largest(unit):
+        return 0.0
+    mean = storage.total(unit, 0) / count
+    return math.sqrt(max(0.0, 1 - float((mean * mean).sum())))
