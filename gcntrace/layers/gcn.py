@@ -16,6 +16,7 @@ from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Value
 from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES
 from gcntrace.layers.base import Weighted
+from gcntrace.layers.filled import Arrays, Filled, has_exactly
 from gcntrace.layers.mistake import Context, Mistake
 from gcntrace.layers.scope import Scope
 from gcntrace.layers.seen import Seen
@@ -52,6 +53,13 @@ class Gcn(Weighted):
         W = at.weight("W", H.columns, at.columns(self.width))
         AH = at.show(at.graph.A_hat @ H, "ÂH", "mix neighbours")
         return self.biased(AH @ W, at)
+
+    def from_library(self, group: Arrays) -> Filled | None:
+        if has_exactly(group, {"lin.weight": 2}, "bias"):
+            return self.filled({"W": group["lin.weight"].T}, group.get("bias"))
+        if has_exactly(group, {"weight": 2}, "bias"):  # DGL and pygcn, which keep it in×out
+            return self.filled({"W": group["weight"]}, group.get("bias"), is_guess=True)
+        return None
 
     def remarks(self, step: Step, seen: Seen) -> Iterator[str]:
         if step.role is not Role.HIDDEN:

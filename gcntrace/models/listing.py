@@ -23,6 +23,16 @@ def parse(text: str | Sequence[str]) -> tuple[Layer, ...]:
     return tuple(_layer(item.strip().lower()) for item in text.split(","))
 
 
+def stated(text: str | Sequence[str]) -> list[set[str]]:
+    """
+    >>> stated("gcn:4,cheb:k=2,relu")
+    [{'width'}, {'k'}, set()]
+    """
+    text = text if isinstance(text, str) else ",".join(map(str, text))
+    options = (item.lower().split(":")[1:] for item in text.split(","))
+    return [{x.split("=")[0].strip() if "=" in x else "width" for x in parts} for parts in options]
+
+
 def _layer(item: str) -> Layer:
     name, *parts = (part.strip() for part in item.split(":"))
     name = _ALIASES.get(name.replace("_", ""), name)

@@ -50,12 +50,7 @@ class Model:
     @cached_property
     def blocks(self) -> list[list[Layer]]:
         """The layers by number: each that opens a block, with those that follow it."""
-        blocks: list[list[Layer]] = []
-        for layer in self.layers:
-            if not blocks or layer.opens_block or _repeats(layer, blocks[-1]):
-                blocks.append([])
-            blocks[-1].append(layer)
-        return blocks
+        return blocks_of(self.layers)
 
     def formula(self, nodes: Axis) -> list[Step]:
         """The model's landmarks, in the order in which they are told. The last is its output."""
@@ -123,6 +118,15 @@ class Model:
 
     def basis(self, graph: Graph) -> Basis:
         return self.layers[-1].basis(graph, is_scaled=self.scaling != "none")
+
+
+def blocks_of(layers: Sequence[Layer]) -> list[list[Layer]]:
+    blocks: list[list[Layer]] = []
+    for layer in layers:
+        if not blocks or layer.opens_block or _repeats(layer, blocks[-1]):
+            blocks.append([])
+        blocks[-1].append(layer)
+    return blocks
 
 
 def _repeats(layer: Layer, block: Sequence[Layer]) -> bool:

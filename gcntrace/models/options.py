@@ -46,6 +46,10 @@ class ModelOptions:
         """One copy of the layers that were listed, some perhaps still without a width."""
         return None if self.layers is None else listing.parse(self.layers)
 
+    def stated(self) -> list[set[str]]:
+        """For each listed layer, the options that were typed, which weights may not change."""
+        return [] if self.layers is None else listing.stated(self.layers)
+
     def widths(self) -> tuple[int, ...] | None:
         if self.dims is None:
             return None

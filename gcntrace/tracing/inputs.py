@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -23,8 +24,7 @@ from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset
 from gcntrace.models.presets import GCN, LIST
-from gcntrace.readers import weights as weight_files
-from gcntrace.readers.weights import Weights
+from gcntrace.readers.weights import Weights, files, filling, plain
 
 DEFAULT_WIDTH = 3  # the tutorial's
 
@@ -32,15 +32,49 @@ DEFAULT_WIDTH = 3  # the tutorial's
 def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
     if options.weights is None:
         return None
-    found = weight_files.read(options.weights, len(graph.feature_names), graph.origin.encoding)
+    contents = files.read(options.weights, graph.origin.encoding)
     if options.init is not None:
         raise GcntraceError("--weights and --init both set the weights. Give one.")
-    if options.widths() not in (None, found.widths):
+    features, layers = len(graph.feature_names), options.listed()
+    if contents.model:
+        found = Weights(contents.name, contents.arrays, contents.model)
+        _require_saved_layers(options, found)
+    elif layers:
+        found = filling.fill(contents, layers, features, options.copies, options.stated())
+    else:
+        found = _repeated(plain.read(contents, features), options)
+    if (widths := options.widths()) and not layers and widths * options.copies != found.widths:
         raise GcntraceError(
             f"--dims is {options.dims}, but the layers in {found.name} have widths "
             f"{','.join(map(str, found.widths))}. Drop --dims."
         )
-    return found
+    return found._replace(files=contents.files)
+
+
+def _repeated(weights: Weights, options: ModelOptions) -> Weights:
+    """A plain GCN's weights for each copy, unless they are those of all the copies already."""
+    layers = len(weights.widths)
+    if weights.preset is not GCN or layers == len(options.widths() or [0]) * options.copies:
+        return weights
+    shifts = [layers * copy for copy in range(options.copies)]
+    return weights._replace(arrays=filling.copied(weights.arrays, shifts))
+
+
+def _require_saved_layers(options: ModelOptions, weights: Weights) -> None:
+    layers = options.listed()
+    if layers:
+        own, given = options.ended(weights.layers), options.ended(layers * options.copies)
+        stated = chain(options.stated() * options.copies, repeat(()))
+        is_same = weights.preset is LIST and [x.name for x in own] == [x.name for x in given]
+        if is_same and not any(map(filling.conflict, given, own, stated)):
+            return
+    elif options.copies == 1:
+        return
+    raise GcntraceError(
+        f"{weights.name} is a saved model with layers of its own: "
+        f"{listed([x.describe() for x in weights.layers], 12)}. "
+        f"Drop {'--layers' if layers else '--repeat'}."
+    )
 
 
 def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph, Model, Weights]:
@@ -86,13 +120,17 @@ def _forward_layers(
 
 def require_shapes(model: Model, weights: Weights) -> None:
     before = f"X has {counted(len(model.features), 'column')}"
-    for step in with_role(model.parameters.values(), *LEARNED):
+    for step in model.parameters.values():
+        if step.role not in LEARNED and step.key not in weights.arrays:
+            continue  # it will be measured on X
         shape, is_matrix = weights.arrays[step.key].shape, step.role is Role.WEIGHT
         if shape != step.shape:
             hint = " It may be transposed." if is_matrix and shape[1] == step.shape[0] else ""
+            # In a list, the matrix before it need not be the one that sets its rows.
+            why = "in this model" if weights.listed else f"{before}, so"
             raise GcntraceError(
-                f"shapes do not fit: {step.key} in {weights.name} is {by(shape)}, but {before}, "
-                f"so it must be {by(step.shape)}.{hint}"
+                f"shapes do not fit: {step.key} in {weights.name} is {by(shape)}, but {why} "
+                f"it must be {by(step.shape)}.{hint}"
             )
         if is_matrix:
             before = f"{step.key} is {by(shape)}"
