@@ -113,7 +113,9 @@ def attention(_: Path, __: Path, scratch: Path) -> None:
     edges, features, _ = generated(scratch, 100_000)
     layers = "--layers", "gat:8:heads=8,elu,gat:7", "--init", "glorot"
     peer = *PYTHON, Path(__file__).with_name("pyg_gat.py"), edges, features
-    ours, theirs = in_turn([(*GCNTRACE, "forward", edges, "--features", features, *layers), peer], 3)
+    ours, theirs = in_turn(
+        [(*GCNTRACE, "forward", edges, "--features", features, *layers), peer], 3
+    )
     report("two `gat` layers, 100k nodes", ours, "PyG `GATConv`", theirs)
 
 

@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import SINGLE
 from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.operations.entrywise import Same
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, given, rewrite
+from gcntrace.algebra.storage import Value
 from gcntrace.layers.base import Layer
 from gcntrace.layers.mistake import Change, Context, Mistake
+
+
+class _Renumbered(Operation):
+    """A square matrix with each node moved to the row that a column of positions gives it."""
+
+    def value(self, *operands: Value) -> Value:
+        A, places = operands
+        return storage.moved(storage.take(A), places[:, 0], len(places))
 
 
 def _as_listed(A: Step, _: Context) -> Step:
@@ -17,8 +28,7 @@ def _as_listed(A: Step, _: Context) -> Step:
 
 
 def _reordered(A: Step, _: Context) -> Step:
-    P = given("edge order", A.rows, A.columns).unnamed()
-    return P @ A.unnamed() @ P.T
+    return A.unnamed().apply(_Renumbered(), given("edge order", A.rows, SINGLE).unnamed())
 
 
 def _transposed(W: Step, _: Context) -> Step:
@@ -47,6 +57,7 @@ GENERAL = (
         changes=(_reordered,),
         what="A's nodes are numbered as the edges first name them, while X's are not",
         fix="build A with X's row order: nx.adjacency_matrix(G, nodelist=ids)",
+        is_local=False,
     ),
     Mistake(
         id="edges-doubled",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -13,9 +14,11 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations.base import Operation
+from gcntrace.algebra.pruning import ReceptiveField
 from gcntrace.algebra.reordering import weights_first
 from gcntrace.algebra.roles import Role
-from gcntrace.algebra.steps import Step, by_key, with_role
+from gcntrace.algebra.steps import Step, by_key, downstream, walk, with_role
+from gcntrace.checking import excerpt
 from gcntrace.checking.mistakes import commit, known_mistakes
 from gcntrace.checking.targets import Target
 from gcntrace.graph.edges import build_adjacency
@@ -67,19 +70,19 @@ class Search:
         activation: Operation,
     ) -> None:
         self.targets, self.endings, self.model = targets, endings, model
-        self._activation = activation
+        self._graph, self._activation = graph, activation
         self._formulas = {}
         for name in CONVENTIONS:
             open_ended = replace(model.ending_in("none"), convention=name)
             self._formulas[name] = by_key(open_ended.formula(graph.node_axis))
         self.last = list(self._formulas[model.convention])[-1]
         size = len(graph.nodes)
-        order = np.arange(size), graph.listed.first_seen(size), np.ones(size)
+        places = np.argsort(graph.listed.first_seen(size)).astype(np.int32)
         as_listed = build_adjacency(graph.listed, size, directed=True, duplicates=graph.duplicates)
         self._values = values.fork(
             {
                 "A as listed": as_listed.matrix,
-                "edge order": storage.from_entries(*order, (size, size)),
+                "edge order": places[:, None],
             }
         )
         for steps in self._formulas.values():  # most suspects leave Â alone
@@ -103,9 +106,46 @@ class Search:
         found = {}
         for done, suspect in enumerate(suspects):
             progress("Trying known mistakes", done, len(suspects))
+            if self._is_cleared_nearby(suspect):
+                continue
             if ending := next(self._endings_that_match(suspect), None):
                 found[suspect] = ending
         return found
+
+    def _is_cleared_nearby(self, suspect: Suspect) -> bool:
+        if not (self._nearby and all(mistake.is_local for mistake in suspect.mistakes)):
+            return False
+        return not any(self._nearby._endings_that_match(suspect))
+
+    @cached_property
+    def _nearby(self) -> Search | None:
+        """The same search for a few rows of the output, on the nodes that make them."""
+        Z, target = self._formulas[self.model.convention][self.last], self.targets.get(self.last)
+        if not (target and Z.rows.is_nodes and Z.rows.size >= excerpt.FEWEST_NODES):
+            return None
+        ours = self._values[_ended(Z, self.endings[0])]
+        telling = target.worst(ours)[0] if target.wrong(ours) else 0
+        part = excerpt.around(self._graph, telling, hops=self._depth(Z))
+        if part is None:
+            return None
+        nearby = Search(
+            part.graph,
+            self.model,
+            Values({**self._values.inputs, **part.graph.inputs()}),
+            {self.last: target.of_rows(part.probes, part.rows)},
+            endings=self.endings,
+            activation=self._activation,
+        )
+        # A model that looks further, such as by a mean over all nodes, gives other rows there.
+        there = nearby._values[nearby._formulas[self.model.convention][self.last]]
+        here = storage.take(self._values[Z], part.probes)
+        gap = storage.largest(storage.add(storage.take(there, part.rows), here, -1))
+        return nearby if gap <= 1e-9 * storage.largest(here) else None
+
+    def _depth(self, Z: Step) -> int:
+        live = downstream(walk([Z]), lambda step: step.role is Role.FEATURES)
+        field = ReceptiveField(Z, np.array([0]), self._values, live)
+        return max((field.depth[step] for step in field.order), default=0)
 
     def _formulas_of(self, suspect: Suspect) -> Iterator[dict[str, Step]]:
         asked = self._formulas[self.model.convention]

@@ -33,8 +33,17 @@ class Target(NamedTuple):
     values: Value
     tolerance: Array | float
     precision: str
+    rows: Array | None = None  # those of ours that it stands for, if not all
+
+    def of_rows(self, theirs: Array, ours: Array) -> Target:
+        tolerance = self.tolerance
+        if np.ndim(tolerance):
+            tolerance = storage.take(tolerance, theirs)
+        return Target(storage.take(self.values, theirs), tolerance, self.precision, ours)
 
     def gaps(self, ours: Value) -> Value:
+        if self.rows is not None:
+            ours = storage.take(ours, self.rows)
         with np.errstate(all="ignore"):
             return storage.entrywise(np.abs, storage.add(self.values, ours, -1))
 

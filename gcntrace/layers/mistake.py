@@ -31,4 +31,5 @@ class Mistake:
     keys: tuple[str, ...] = ()  # if it changes only these
     renames: bool = True  # whether the wrong matrix takes the step's place under its key
     builds_on: bool = False  # whether its first way keeps an earlier mistake in a mixer
+    is_local: bool = True  # whether a node's row still depends only on the nodes around it
     may_skip_ending: bool = False  # whether the last activation may be missing too
