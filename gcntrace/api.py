@@ -16,7 +16,7 @@ from gcntrace.layers.laplacian.powers import Powers, default_k
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN, LAPLACIAN
-from gcntrace.readers import samples
+from gcntrace.readers import brackets, samples
 from gcntrace.readers.loading import load
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
@@ -247,14 +247,19 @@ def _inputs(
         raise GcntraceError(f"--seed must be 0 or more, not {seed}.")
     reading: dict[str, Any] = dict(options)
     view = View(**{x.name: reading.pop(x.name) for x in fields(View) if x.name in reading})
+    is_typed = brackets.is_typed(reading.get("features"))
     if graph is None:
         graph = load(samples.folder() / f"{sample}.csv", **reading)
-        told = f" Features: {reading['features']}." if reading.get("features") else ""
+        features = "as typed" if is_typed else reading.get("features")
+        told = f" Features: {features}." if features else ""
         graph.origin.description = f'No file given: sample "{sample}".{told}'
         graph.origin.is_sample = True
     elif isinstance(graph, str | os.PathLike):
         graph = load(graph, labels=labels, progress=progress, **reading)
     elif not isinstance(graph, Graph):
+        if is_typed:
+            source = brackets.opened(reading["features"], "matrix of features", None)
+            reading["features"] = brackets.numbers(source)
         graph = Graph(graph, **reading)
     elif reading:
         raise GcntraceError(

@@ -18,7 +18,7 @@ from gcntrace.errors import GcntraceError, listed, nearest, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import clean_all, read_back
 from gcntrace.layers.conventions import OPTIONAL_KEYS
-from gcntrace.readers import arrays, binary
+from gcntrace.readers import arrays, binary, brackets
 from gcntrace.readers.arrays import Numbers
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
@@ -86,7 +86,7 @@ def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
 def _is_pasted(against: Any) -> bool:
     if not isinstance(against, str) or os.path.exists(against):
         return False
-    return "\n" in against or "[[" in against
+    return "\n" in against or "[[" in against or brackets.is_typed(against)
 
 
 def _under_our_keys(

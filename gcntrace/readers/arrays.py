@@ -54,7 +54,7 @@ def read(source: Source, height: int | None = None) -> Numbers:
     if "[,1]" in text:  # as R prints a matrix
         source = Source.of_text(source.name, text := re.sub(r"\[\d*,\d*\]", "", text))
     if re.search(r"\[\s*[-+.\d\[]", text):
-        return _parse(source, _bracketed(source, text), None)
+        return _parse(source, _bracketed(source, text), None, may_be_named=False)
     found = dialect.detect(source, _numbers_the_columns, lambda cells: False)
     rows = list(_body(source, found))
     header = found.header
@@ -103,7 +103,9 @@ def _bracketed(source: Source, text: str) -> list[dialect.Row]:
     return rows
 
 
-def _parse(source: Source, rows: list[dialect.Row], header: list[str] | None) -> Numbers:
+def _parse(
+    source: Source, rows: list[dialect.Row], header: list[str] | None, *, may_be_named: bool = True
+) -> Numbers:
     if not rows or not rows[0].cells:
         raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
     named = _heads_names(header[0]) if header else False
@@ -112,7 +114,7 @@ def _parse(source: Source, rows: list[dialect.Row], header: list[str] | None) ->
         for row in rows
         if row.cells
     )
-    named &= len(rows[0].cells) > 1
+    named &= may_be_named and len(rows[0].cells) > 1
     cells = []
     for row in rows:
         if len(row.cells) != len(rows[0].cells):

@@ -12,7 +12,7 @@ from gcntrace.algebra import storage
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import clean, clean_label, lookalikes, read_back, unguarded
-from gcntrace.readers import binary
+from gcntrace.readers import binary, brackets
 from gcntrace.readers import nodes as features
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
@@ -53,6 +53,9 @@ def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
         labels = _of_column(graph, folded[given.casefold()])
     elif isinstance(given, str) and graph.has_features and given in graph.feature_names:
         return read(_without_feature(graph, given), given)
+    elif brackets.is_typed(given):
+        labels = _of_python(graph, brackets.words(Source.of_typed("the typed labels", given)))
+        labels.origin = "the typed labels"
     elif isinstance(given, str | os.PathLike):
         labels = _of_file(graph, Path(given))
     else:
@@ -133,7 +136,11 @@ def _of_file(graph: Graph, path: Path) -> Labels:
     if source.suffix == ".npy":
         labels.names = _of_python(graph, binary.read_npy(source).ravel()).names
         return labels
-    table = features.open_table(binary.as_table(source, labels.notes))
+    text = binary.as_table(source, labels.notes)
+    if brackets.holds_matrix(text):
+        labels.names = _of_python(graph, brackets.words(text)).names
+        return labels
+    table = features.open_table(text)
     row_of = {node: row for row, node in enumerate(graph.nodes)}
     _settle_header(table, row_of)
     node, label, split = _columns(table)

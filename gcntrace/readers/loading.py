@@ -16,12 +16,11 @@ from gcntrace.errors import GcntraceError, counted, listed, quoted, require_choi
 from gcntrace.graph.edges import AS_UNDIRECTED, DUPLICATES, Adjacency, build_adjacency
 from gcntrace.graph.graph import Graph, Origin
 from gcntrace.graph.names import natural
-from gcntrace.readers import binary
+from gcntrace.readers import binary, brackets
 from gcntrace.readers import nodes as feature_tables
 from gcntrace.readers.graphs import adjacency_table, edge_list, graph_formats, line_formats
 from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.nodes import NodeTable
-from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import large
 from gcntrace.system import limits, threads
@@ -69,12 +68,12 @@ def load(
         },
     )
 
-    def opened(path: PathLike) -> Source:
-        require_file(Path(path))
-        origin.files.append(Path(path))
-        return Source(path, encoding, progress)
+    def opened(given: PathLike, what: str) -> Source:
+        source = brackets.opened(given, what, encoding, progress)
+        origin.files += source.files
+        return source
 
-    source = opened(path)
+    source = opened(path, "matrix")
     listing = _listing(source, chosen, matrix)
     limits.require(f"nodes in {source.name}", len(listing.names), limits.NODES, "Use fewer.")
     origin.description = f"Read {source.name}: {listing.description}."
@@ -84,7 +83,7 @@ def load(
     origin.labels = companion if labels is None else labels
 
     features = features or _companion(source, "features")
-    table_source = opened(features) if features else listing.attributes
+    table_source = opened(features, "matrix of features") if features else listing.attributes
     adjacency_in = _start_adjacency(listing, directed, duplicates)
     table = NodeTable(None, None, [])
     if table_source:
@@ -92,7 +91,8 @@ def load(
         table = feature_tables.read(table_source, listing.names, missing, label)
         origin.table, origin.lines, origin.left_out = table_source.name, table.lines, table.left_out
         if table.names:
-            origin.description += f" Features: {table_source.name}."
+            name = "as typed" if table_source.is_typed else table_source.name
+            origin.description += f" Features: {name}."
     nodes, rows = _in_row_order(listing, table, source, origin.table, missing)
     origin.negative_edges = _negative_edges(listing, rows, source)
 
@@ -117,7 +117,7 @@ def _arguments(path: PathLike, flags: dict[str, bool], options: dict[str, Any]) 
     for option, value in options.items():
         if value:
             words += [option, str(value)]
-    return words
+    return [" ".join(word.split()) if brackets.is_typed(word) else word for word in words]
 
 
 def _start_adjacency(
@@ -152,9 +152,15 @@ def _listing(source: Source, columns: list[str], matrix: bool) -> Listing:
     if source.suffix in graph_formats.READERS:
         if columns:
             raise GcntraceError(f"--columns is for tables, and {source.name} is none. Drop it.")
+        if source.suffix == ".json" and brackets.holds_matrix(source):
+            return adjacency_table.read_brackets(source)
         return graph_formats.READERS[source.suffix](source)
     notes: list[str] = []
     source = binary.as_table(source, notes)
+    if brackets.holds_matrix(source):
+        if columns:
+            raise GcntraceError(f"--columns is for tables, and {source.name} is none. Drop it.")
+        return adjacency_table.read_brackets(source)
     if next(source.chunks(), (0, ""))[1].startswith("%%MatrixMarket") and not columns:
         return graph_formats.READERS[".mtx"](source)
     if not (columns or matrix) and line_formats.has_dicts(source):
@@ -167,7 +173,7 @@ def _listing(source: Source, columns: list[str], matrix: bool) -> Listing:
 
 
 def _companion(source: Source, kind: str) -> Path | None:
-    if str(source.path) == "-":
+    if source.is_typed or str(source.path) == "-":
         return None
     stem = (Path(source.path.stem) if source.packed else source.path).stem
     paths = (source.path.with_name(f"{stem}.{kind}.{ending}") for ending in ("csv", "csv.gz"))

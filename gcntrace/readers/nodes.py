@@ -12,7 +12,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted, listed, quoted
 from gcntrace.graph.names import clean, read_back, unguarded
-from gcntrace.readers import binary
+from gcntrace.readers import binary, brackets
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import dialect, headings
 from gcntrace.readers.tables.numbers import Tally, is_missing, is_number
@@ -48,9 +48,13 @@ def open_table(source: Source, label: str | None = None) -> Table:
 def read(source: Source, nodes: list[str], missing: str, label: str | None) -> NodeTable:
     """`nodes` are those of the edges. `label` may name a column that must stay out of X."""
     if source.suffix in (".npy", ".mtx"):
-        return _read_array(source, nodes, missing)
+        read_array = binary.read_npy if source.suffix == ".npy" else binary.read_matrix_market
+        return _of_array(source, binary.numbers(source, read_array(source)), nodes, missing)
     notes: list[str] = []
-    table = open_table(binary.as_table(source, notes), label)
+    text = binary.as_table(source, notes)
+    if brackets.holds_matrix(text):
+        return _of_array(source, brackets.numbers(text), nodes, missing)
+    table = open_table(text, label)
     _settle_header(table, nodes)
     header = table.header or []
     named = headings.find(headings.NODE, header) or _named_like_ids(table, nodes)
@@ -183,9 +187,7 @@ def _feature_names(table: Table, used: list[int]) -> list[str]:
     return names
 
 
-def _read_array(source: Source, nodes: Sequence[str], missing: str) -> NodeTable:
-    read = binary.read_npy if source.suffix == ".npy" else binary.read_matrix_market
-    X = binary.numbers(source, read(source))
+def _of_array(source: Source, X: Value, nodes: Sequence[str], missing: str) -> NodeTable:
     X = X[:, None] if X.ndim == 1 else X
     if X.ndim != 2 or X.shape[0] != len(nodes):
         raise GcntraceError(
@@ -199,7 +201,9 @@ def _read_array(source: Source, nodes: Sequence[str], missing: str) -> NodeTable
         fix = MISSING_FIX if np.isnan(values[k]) else "Give a finite number."
         raise GcntraceError(f"{source.name}[{rows[k]}, {columns[k]}] is {values[k]}. {fix}")
     names = [f"f{j}" for j in range(X.shape[1])]
-    return NodeTable(None, storage.compact(X), names, notes=[_NO_IDS.format(source.name)])
+    are_numbered = source.is_typed and list(nodes) == list(map(str, range(len(nodes))))
+    notes = [] if are_numbered else [_NO_IDS.format(source.name)]
+    return NodeTable(None, storage.compact(X), names, notes=notes)
 
 
 def filled(X: Value, absent: int, missing: str) -> tuple[Value, list[str]]:

@@ -52,6 +52,7 @@ class Source:
         self.packed = self.path.suffix.lower() == ".gz"
         self.suffix = (Path(self.path.stem) if self.packed else self.path).suffix.lower()
         self.has_lines = True
+        self.is_typed = False  # in the place of a file's name, so that its path means nothing
         self.size = 0  # bytes as stored, once it has been opened
         self._held: bytes | None = None
         self._measured = False
@@ -62,6 +63,17 @@ class Source:
         source.name, source.has_lines = name, has_lines
         source._held = text.encode(errors="replace")
         return source
+
+    @staticmethod
+    def of_typed(name: str, text: str) -> Source:
+        source = Source.of_text(name, text, has_lines=False)
+        source.is_typed = True
+        return source
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that must not be overwritten."""
+        return [] if self.is_typed else [self.path]
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}" if self.has_lines else self.name

@@ -42,7 +42,7 @@ def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
     elif layers:
         found = filling.fill(contents, layers, features, options.copies, options.stated())
     else:
-        found = _repeated(plain.read(contents, features), options)
+        found = _repeated(plain.read(contents, features), options, features)
     if (widths := options.widths()) and not layers and widths * options.copies != found.widths:
         raise GcntraceError(
             f"--dims is {options.dims}, but the layers in {found.name} have widths "
@@ -51,11 +51,13 @@ def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
     return found._replace(files=contents.files)
 
 
-def _repeated(weights: Weights, options: ModelOptions) -> Weights:
+def _repeated(weights: Weights, options: ModelOptions, features: int) -> Weights:
     """A plain GCN's weights for each copy, unless they are those of all the copies already."""
     layers = len(weights.widths)
-    if weights.preset is not GCN or layers == len(options.widths() or [0]) * options.copies:
+    holds_all = options.copies == 1 or layers == len(options.widths() or [0]) * options.copies
+    if holds_all or weights.preset is not GCN:
         return weights
+    filling.require_repeatable(weights.name, weights.layers, features)
     shifts = [layers * copy for copy in range(options.copies)]
     return weights._replace(arrays=filling.copied(weights.arrays, shifts))
 

@@ -58,6 +58,8 @@ def test_copies_share_one_copys_weights(options):
         for matrix in used:
             H = np.tanh(trace["A_hat"].values @ H @ matrix)
         assert last(trace) == pytest.approx(H)
+    with pytest.raises(GcntraceError, match="takes 3 columns but gives 2"):
+        forward(weights=[draw(3, 2)], repeat=3, **options)
 
 
 def test_dgl_keys():

@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,8 +17,7 @@ from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
 from gcntrace.models import saved
 from gcntrace.models.model import Model
-from gcntrace.readers import arrays, binary
-from gcntrace.readers.samples import require_file
+from gcntrace.readers import arrays, binary, brackets
 from gcntrace.readers.source import Source
 
 PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".ckpt", ".bin")
@@ -44,27 +44,32 @@ def read(given: Any, encoding: str | None = None) -> Contents:
         return _contents("the weights", given)
     items = [given] if isinstance(given, str | os.PathLike) else list(given)
     if not all(isinstance(item, str | os.PathLike) for item in items):
-        return _contents("the weights", items)
+        are_rows = getattr(given, "ndim", 0) == 2 or all(map(_is_row, items))
+        return _contents("the weights", [given] if are_rows else items)
 
     sources = [_source(part, encoding) for item in items for part in _parts(item)]
-    name = ", ".join(source.name for source in sources)
+    name = ", ".join(dict.fromkeys(source.name for source in sources))
     if len(sources) == 1 and sources[0].suffix in (".npz", ".safetensors", ".json"):
         contents = _archive(sources[0])
     else:
         contents = _one_per_file(name, sources)
-    return contents._replace(files=tuple(source.path for source in sources))
+    return contents._replace(files=tuple(path for source in sources for path in source.files))
+
+
+def _is_row(item: Any) -> bool:
+    return isinstance(item, list | tuple) and all(isinstance(x, Real) for x in item)
 
 
 def _parts(item: Any) -> list[Any]:
-    return [item] if os.path.exists(item) else str(item).split(",")
+    return [item] if os.path.exists(item) else brackets.split(str(item))
 
 
 def _source(given: Any, encoding: str | None) -> Source:
-    path = Path(given)
-    if path.suffix.lower() in PICKLES:
-        raise GcntraceError(f"{path} is a pickle, which gcntrace never opens. Export it: {_EXPORT}")
-    require_file(path)
-    return Source(path, encoding)
+    if str(given).lower().endswith(PICKLES):
+        raise GcntraceError(
+            f"{given} is a pickle, which gcntrace never opens. Export it: {_EXPORT}"
+        )
+    return brackets.opened(given, "matrix of weights", encoding)
 
 
 def _contents(name: str, given: Mapping[Any, Any] | list[Any]) -> Contents:
@@ -104,7 +109,9 @@ def _stored(source: Source) -> Mapping[str, Any] | list[Any]:
 
 def _one_per_file(name: str, sources: list[Source]) -> Contents:
     """Files named like keys have those keys. Others count by the order in which they are given."""
-    matrices = [arrays.read(source).values for source in sources]
+    matrices = [brackets.numbers(x) if x.is_typed else arrays.read(x).values for x in sources]
+    if matrices[0].ndim == 1 and sources[0].is_typed:  # after a matrix, it would be its bias
+        matrices[0] = matrices[0][:, None]
     stems = [re.sub(r"^w(?=\d+$)", "W", source.path.stem) for source in sources]
     if _are_keys(stems):
         return _contents(name, dict(zip(stems, matrices, strict=True)))

@@ -56,7 +56,8 @@ def fill(
     filling = _filling(contents, slots[: len(layers)], features)
     if filling.left:
         filling = _filling(contents, slots, features)
-    else:
+    elif copies > 1:
+        require_repeatable(contents.name, filling.layers, features)
         ends = [slot.number for slot in slots[len(layers) - 1 :: len(layers)]]
         filling.arrays = copied(filling.arrays, [end - ends[0] for end in ends])
         filling.layers *= copies
@@ -70,6 +71,15 @@ def fill(
     told = [f"{contents.name}: {listed(filling.told, 12)}."] if filling.told else []
     arrays = _shaped(contents.name, filling.arrays, model)
     return Weights(contents.name, arrays, notes=(*told, *filling.doubts), listed=model.layers)
+
+
+def require_repeatable(name: str, layers: Sequence[Layer], features: int) -> None:
+    widths = [layer.columns for layer in layers if isinstance(layer, Weighted)]
+    if widths and widths[-1] != features:
+        raise GcntraceError(
+            f"--repeat cannot use {name} again: it takes {counted(features, 'column')} but gives "
+            f"{widths[-1]}. Make the two equal, or give weights for every copy."
+        )
 
 
 def copied(arrays: Arrays, shifts: Sequence[int]) -> dict[str, Array]:

@@ -23,6 +23,8 @@ _THEIRS = re.compile(r"(?:(.*?)\.)??(lin\.weight|weight|bias)")
 def read(contents: Contents, features: int) -> Weights:
     """X has `features` columns."""
     name, found, ordered = contents.name, contents.arrays, contents.are_ordered
+    if not contents.are_named and any(x.ndim == 1 for x in found.values()):
+        found = _with_biases(found)
     if {"h", "W"} <= set(found) <= {"h", "W", "b"}:
         return _checked(Weights(name, {key: np.atleast_2d(x) for key, x in found.items()}))
 
@@ -42,6 +44,21 @@ def read(contents: Contents, features: int) -> Weights:
             told.append(f"W{k} = {layers[layer]['W']}" + (" transposed" if in_pyg else ""))
     notes = (f"{name}: {listed(told, 4)}.",) if told else ()
     return _checked(Weights(name, renamed, notes=notes))
+
+
+def _with_biases(found: dict[str, Array]) -> dict[str, Array]:
+    """In a list such as [W, b, W, b], a flat list after a matrix is its bias."""
+    if any(key.startswith("b") for key in found):
+        return found
+    keyed: dict[str, Array] = {}
+    layers = 0
+    for x in found.values():
+        if x.ndim == 1 and layers and f"b{layers - 1}" not in keyed:
+            keyed[f"b{layers - 1}"] = x
+        else:
+            keyed[f"W{layers}"] = x
+            layers += 1
+    return keyed
 
 
 def _grouped(name: str, found: Mapping[str, Array], in_pyg: bool) -> dict[str, dict[str, str]]:
