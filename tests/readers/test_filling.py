@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from helpers import pyg
 
 import gcntrace
 from gcntrace import GcntraceError
@@ -127,8 +128,7 @@ def test_fit_and_check(tmp_path):
 
 
 def test_pygs_state_dicts(tmp_path):
-    torch = pytest.importorskip("torch")
-    nn = pytest.importorskip("torch_geometric.nn")
+    torch, nn = pyg()
     torch.manual_seed(0)
     edges = torch.tensor(np.array(np.nonzero(A)))
 
