@@ -17,6 +17,7 @@ from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN, LAPLACIAN
 from gcntrace.readers import brackets, samples
+from gcntrace.readers.live.data import graph_of, is_data, is_module
 from gcntrace.readers.loading import load
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
@@ -43,13 +44,14 @@ class Common(Showing, total=False):
 
 @os_errors("read")
 def forward(
-    graph: Graph | PathLike | None = None,
+    graph: Graph | PathLike | Any = None,
     *,
     layers: str | Sequence[str] | None = None,
     repeat: int | None = None,
     dims: str | int | Sequence[int] | None = None,
     init: str | float | None = None,
     weights: Any = None,
+    inputs: Any = None,
     activation: str | None = None,
     last_activation: str | None = None,
     convention: str | None = None,
@@ -60,9 +62,13 @@ def forward(
 ) -> Trace:
     """H⁽ˡ⁺¹⁾ = σ(Â H⁽ˡ⁾ W⁽ˡ⁾ + b⁽ˡ⁾): by default one ReLU layer of width 3, all weights 0.5.
 
+    With a PyG `Data` and a module as `weights`, it traces that model to its own output. `inputs`
+    are the model's arguments, if it takes neither (x, edge_index) nor the Data.
+
     >>> forward(dims=[4, 2], init="glorot")["H2"].shape
     (3, 2)
     """
+    given = graph
     graph, view = _inputs(graph, "graph", options, seed, progress)
     settings = ModelOptions(
         layers=layers,
@@ -72,8 +78,13 @@ def forward(
         weights=weights,
         activation=activation,
         last_activation=last_activation,
-        convention=convention,
+        convention=convention or _own_convention(given),
     )
+    if _is_live(weights, inputs):
+        from gcntrace.tracing import live
+
+        if live.needs_running(given, settings, inputs):
+            graph, settings = live.traced(graph, settings, live.run(given, graph, weights, inputs))
     graph, model, found = forward_model(graph, settings, seed)
     formula = model.formula(graph.node_axis)
     values = bind(graph, formula, found.arrays)
@@ -96,7 +107,7 @@ def forward(
 
 @os_errors("read")
 def laplacian(
-    graph: Graph | PathLike | None = None,
+    graph: Graph | PathLike | Any = None,
     *,
     k: int | None = None,
     normalized: bool = False,
@@ -122,7 +133,7 @@ def laplacian(
 
 @os_errors("read")
 def fit(
-    graph: Graph | PathLike | None = None,
+    graph: Graph | PathLike | Any = None,
     *,
     labels: Any = None,
     model: str = "auto",
@@ -194,14 +205,15 @@ def fit(
 
 @os_errors("read")
 def check(
-    graph: Graph | PathLike | None = None,
+    graph: Graph | PathLike | Any = None,
     *,
-    against: Any,
+    against: Any = None,
     layers: str | Sequence[str] | None = None,
     repeat: int | None = None,
     dims: str | int | Sequence[int] | None = None,
     init: str | float | None = None,
     weights: Any = None,
+    inputs: Any = None,
     activation: str | None = None,
     last_activation: str | None = None,
     convention: str | None = None,
@@ -212,11 +224,14 @@ def check(
 ) -> Check:
     """Compare a GCN's output, or its intermediates by key, with `forward`'s, and name the cause.
 
+    A live model as `weights` needs no `against`: it is run, and held to `layers` or `formula`.
+
     >>> check(against="[[.2833 .2833 .2833] [.275 .275 .275] [.225 .225 .225]]").causes
     [['convention-pygcn'], ['row-normalized']]
     """
     from gcntrace.checking.diagnosis import diagnose
 
+    given = graph
     graph, view = _inputs(graph, "graph", options, seed, progress)
     settings = ModelOptions(
         layers=layers,
@@ -226,9 +241,39 @@ def check(
         weights=weights,
         activation=activation,
         last_activation=last_activation,
-        convention=convention,
+        convention=convention or _own_convention(given),
     )
-    return diagnose(graph, against, settings, seed=seed, exact=exact, view=view, progress=progress)
+    recording = None
+    if _is_live(weights, inputs):
+        from gcntrace.tracing import live
+
+        if against is None or live.needs_running(given, settings, inputs):
+            run = live.run(given, graph, weights, inputs)
+            graph, settings = live.meant(graph, settings, run)
+            if against is None:
+                against, recording = run.output, run
+    if against is None:
+        raise GcntraceError("check needs your numbers as against=, or a live model as weights=.")
+    return diagnose(
+        graph,
+        against,
+        settings,
+        recording=recording,
+        seed=seed,
+        exact=exact,
+        view=view,
+        progress=progress,
+    )
+
+
+def _is_live(weights: Any, inputs: Any) -> bool:
+    if inputs is not None and not is_module(weights):
+        raise GcntraceError("inputs= gives a live model's arguments. Pass that model as weights=.")
+    return is_module(weights)
+
+
+def _own_convention(graph: Any) -> str | None:
+    return "pyg" if is_data(graph) else None
 
 
 def _require_showable(trace: Trace, view: View) -> None:
@@ -256,7 +301,7 @@ def _inputs(
         graph.origin.is_sample = True
     elif isinstance(graph, str | os.PathLike):
         graph = load(graph, labels=labels, progress=progress, **reading)
-    elif not isinstance(graph, Graph):
+    elif not (isinstance(graph, Graph) or is_data(graph)):
         if is_typed:
             source = brackets.opened(reading["features"], "matrix of features", None)
             reading["features"] = brackets.numbers(source)
@@ -265,6 +310,8 @@ def _inputs(
         raise GcntraceError(
             f"{next(iter(reading))}= is for reading a file. Give it to load or Graph."
         )
+    elif is_data(graph):
+        graph = graph_of(graph)
     if view.node is not None:
         graph.row_of(view.node)
     return graph, view

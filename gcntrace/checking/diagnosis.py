@@ -6,6 +6,7 @@ from typing import Any
 
 from gcntrace.algebra.steps import by_key
 from gcntrace.checking import targets
+from gcntrace.checking.departure import first_departure
 from gcntrace.checking.result import Check, Finding, Mismatch
 from gcntrace.checking.search import USUAL_ENDINGS, Search, Suspect
 from gcntrace.checking.targets import Theirs
@@ -13,6 +14,7 @@ from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.conventions import CONVENTIONS
 from gcntrace.models.options import ModelOptions
+from gcntrace.readers.live.recording import Recording
 from gcntrace.system.progress import Progress
 from gcntrace.tracing.inputs import bind, feature_notes, forward_model
 from gcntrace.tracing.trace import Trace
@@ -24,6 +26,7 @@ def diagnose(
     against: Any,
     options: ModelOptions,
     *,
+    recording: Recording | None,
     seed: int,
     exact: bool | None,
     view: View,
@@ -65,6 +68,7 @@ def diagnose(
         findings=findings,
         hidden=hidden,
         last_activation=ending,
+        departure=first_departure(trace, recording) if recording and difference else None,
     )
 
 

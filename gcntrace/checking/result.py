@@ -10,6 +10,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.roles import Role
+from gcntrace.checking.departure import Departure
 from gcntrace.checking.targets import Theirs
 from gcntrace.errors import counted
 from gcntrace.tracing.trace import Trace
@@ -61,11 +62,13 @@ class Check(Shown):
     findings: list[list[Finding]]  # every smallest set that gives their numbers
     hidden: list[str]  # on a pass, the mistakes that would have passed too
     last_activation: str
+    departure: Departure | None = None  # known only of a live model
 
     def __post_init__(self) -> None:
         self.view = self.trace.view
         self.agrees = self.difference is None
-        self.first_difference = self.difference.key if self.difference else None
+        first = self.departure or self.difference
+        self.first_difference = first.key if first else None
         self.causes = [[finding.id for finding in cause] for cause in self.findings]
 
     def __bool__(self) -> bool:
@@ -96,6 +99,8 @@ class Check(Shown):
             Line(f"Worst cell: {place} is {theirs:.6g} in yours and should be {ours:.6g}."),
             self._settings(key),
         ]
+        if self.departure:
+            lines.append(Line(self.departure.sentence, "finding"))
         if not math.isfinite(theirs):
             hint = "A NaN or an infinity often comes from the inverse root of a degree of 0."
             lines.append(Line(hint))
@@ -144,6 +149,8 @@ class Check(Shown):
                 "and are the edge weights the same?"
             ),
         ]
+        if self.departure:
+            return lines[:1]
         keys = list(self.trace)
         agreed = [k for k in self.theirs.targets if keys.index(k) < keys.index(key)]
         between = keys[keys.index(agreed[-1]) + 1 if agreed else 0 : keys.index(key)]

@@ -22,7 +22,7 @@ from gcntrace.readers import arrays, binary, brackets
 from gcntrace.readers.arrays import Numbers
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
-from gcntrace.readers.weights import PICKLES
+from gcntrace.readers.weights.files import PICKLES
 
 FLOAT32 = 1e-5  # of the matrix's largest value: what a dozen layers in single precision stay within
 

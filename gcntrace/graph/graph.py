@@ -133,6 +133,22 @@ class Graph:
         )
         return twin
 
+    def with_matrices(
+        self, *, adjacency: Value = None, features: Value = None, note: str = ""
+    ) -> Graph:
+        """The same nodes with another A or another X."""
+        A = self.adjacency if adjacency is None else adjacency
+        X = self.features if features is None else features
+        twin = Graph(
+            A,
+            X if self.has_features or features is not None else None,
+            nodes=self.nodes,
+            feature_names=self.feature_names if X.shape == self.features.shape else None,
+            directed=self.directed or not storage.is_symmetric(A),
+        )
+        twin.origin, twin.notes = self.origin, [*self.notes, note] if note else self.notes
+        return twin
+
     def inputs(self) -> dict[str, Value]:
         """The matrices that every formula may ask for, by name."""
         return {"A": self.adjacency, "I": storage.identity(len(self.nodes)), "X": self.features}

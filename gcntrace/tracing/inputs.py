@@ -24,14 +24,15 @@ from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset
 from gcntrace.models.presets import GCN, LIST
-from gcntrace.readers.weights import Weights, files, filling, plain
+from gcntrace.readers.weights import files, filling, plain
+from gcntrace.readers.weights.found import Weights
 
 DEFAULT_WIDTH = 3  # the tutorial's
 
 
 def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
-    if options.weights is None:
-        return None
+    if options.weights is None or isinstance(options.weights, Weights):
+        return options.weights
     contents = files.read(options.weights, graph.origin.encoding)
     if options.init is not None:
         raise GcntraceError("--weights and --init both set the weights. Give one.")
@@ -115,7 +116,7 @@ def _forward_layers(
         one = listed or tuple(Gcn(width) for width in options.widths() or [0])
         usual = None if options.init == "identity" else DEFAULT_WIDTH
         layers = listing.sized(one * options.copies, features, usual=usual)
-    if listed:
+    if listed or (weights and weights.listed):
         return LIST, options.ended(layers)
     return GCN, options.activated(layers, ending=options.activation or "relu")
 

@@ -15,7 +15,7 @@ from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset, Recipe, Request
 from gcntrace.models.presets import LAPLACIAN, LIST, MODELS, PRESETS
-from gcntrace.readers.weights import Weights
+from gcntrace.readers.weights.found import Weights
 from gcntrace.tracing.inputs import require_shapes
 
 

@@ -12,7 +12,7 @@ from gcntrace.graph.graph import Graph
 from gcntrace.models.presets import LAPLACIAN, LIST, PRESETS
 from gcntrace.readers import labels as label_files
 from gcntrace.readers.labels import Labels
-from gcntrace.readers.weights import Weights
+from gcntrace.readers.weights.found import Weights
 from gcntrace.system.progress import Progress
 from gcntrace.tracing.inputs import feature_notes, read_weights, with_features_of
 from gcntrace.tracing.view import View

@@ -100,6 +100,10 @@ def largest_by_column(m: Value) -> Array:
     return dense(sizes.reshape(1, -1))
 
 
+def is_symmetric(m: Value) -> bool:
+    return not largest(m - m.T)
+
+
 def is_whole(m: Value) -> bool:
     numbers = stored(m)
     return all(np.array_equal(part, np.rint(part)) for part in (numbers[:100], numbers))

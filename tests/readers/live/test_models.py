@@ -1,0 +1,263 @@
+"""Live PyTorch models: each is traced to its own output, or refused by name."""
+
+import copy
+
+import numpy as np
+import pytest
+from helpers import pyg
+from numpy.testing import assert_allclose
+
+import gcntrace
+
+torch, nn = pyg()
+F, Data = torch.nn.functional, pytest.importorskip("torch_geometric.data").Data
+Linear, BatchNorm = torch.nn.Linear, torch.nn.BatchNorm1d
+
+
+class Net(torch.nn.Module):
+    """Modules, and a function that is the forward pass."""
+
+    def __init__(self, steps, **modules):
+        super().__init__()
+        self.steps = steps
+        for name, module in modules.items():
+            self.add_module(name, module)
+
+    def forward(self, x, edge_index, edge_weight=None):
+        return self.steps(self, x, edge_index, edge_weight)
+
+
+def two(first, second, between=F.relu, weighted=False):
+    def steps(m, x, edges, weights):
+        graph = (edges, weights) if weighted else (edges,)
+        x = between(m.conv1(F.dropout(x, 0.5, m.training), *graph))
+        return m.conv2(F.dropout(x, 0.5, m.training), *graph).log_softmax(dim=-1)
+
+    return Net(steps, conv1=first, conv2=second)
+
+
+def normed(kind):
+    def steps(m, x, edges, _):
+        for conv, norm in zip(m.convs, m.bns, strict=False):
+            x = F.dropout(F.relu(norm(conv(x, edges))), 0.5, m.training)
+        return m.convs[-1](x, edges).log_softmax(dim=-1)
+
+    convs = torch.nn.ModuleList([kind(4, 4), kind(4, 4), kind(4, 3)])
+    return Net(steps, convs=convs, bns=torch.nn.ModuleList([BatchNorm(4), BatchNorm(4)]))
+
+
+def residual(m, x, edges, _):
+    x = m.embed(x).relu_()
+    h = m.conv(x, edges)
+    h += x
+    x = torch.tanh(h)
+    return m.head(x + F.leaky_relu(m.sage(x.clone(), edges), 0.3))
+
+
+def by_hand(m, x, edges, weights):
+    ends, scaled = nn.conv.gcn_conv.gcn_norm(edges, weights, len(x))
+    A_hat = torch.sparse_coo_tensor(ends.flip(0), scaled, check_invariants=True)
+    x = torch.relu(torch.spmm(A_hat, x @ m.first.weight.T) + m.first.bias)
+    return m.second(A_hat.to_dense() @ x)
+
+
+def appnp(m, x, edges, weights):
+    return m.prop(m.lin2(m.lin1(x).relu()), edges, weights)
+
+
+def gin(m, x, edges, _):
+    return m.conv(x, edges) + x
+
+
+def plain(steps, **modules):
+    return Net(lambda m, x, edges, _: steps(m, x, edges), **modules)
+
+
+KNOWN = {
+    "gcn:5 relu gcn:3 log-softmax": lambda: two(
+        nn.GCNConv(4, 5, cached=True), nn.GCNConv(5, 3), weighted=True
+    ),
+    "gcn:4 elu gcn:3 log-softmax": lambda: two(nn.GCNConv(4, 4), nn.GCNConv(4, 3), F.elu),
+    "gat:2:heads=3 elu gat:3:concat=no log-softmax": lambda: two(
+        nn.GATConv(4, 2, 3, dropout=0.6), nn.GATConv(6, 3, concat=False), F.elu
+    ),
+    "sage:4 relu sage:4:aggr=max:normalize=yes log-softmax": lambda: two(
+        nn.SAGEConv(4, 4), nn.SAGEConv(4, 4, "max", normalize=True)
+    ),
+    "cheb:5 relu cheb:3:k=3 log-softmax": lambda: two(
+        nn.ChebConv(4, 5, 2), nn.ChebConv(5, 3, 3), weighted=True
+    ),
+    "sgc:3:k=2": lambda: nn.SGConv(4, 3, K=2, cached=True),
+    "linear:5 relu linear:3 pagerank:k=10": lambda: Net(
+        appnp, lin1=Linear(4, 5), lin2=Linear(5, 3), prop=nn.APPNP(10, 0.1)
+    ),
+    "gcn:4 batchnorm relu gcn:4 batchnorm relu gcn:3 log-softmax": lambda: normed(nn.GCNConv),
+    "sage:4 batchnorm relu sage:4 batchnorm relu sage:3 log-softmax": lambda: normed(nn.SAGEConv),
+    "linear:5 relu gcn:5 residual tanh sage:5:aggr=sum leaky-relu:slope=0.3 residual linear:2": (
+        lambda: Net(
+            residual,
+            head=Linear(5, 2),
+            conv=nn.GCNConv(5, 5),
+            sage=nn.SAGEConv(5, 5, "add"),
+            embed=Linear(4, 5),
+        )
+    ),
+    "gcn:5 relu gcn:3": lambda: Net(by_hand, first=Linear(4, 5), second=Linear(5, 3)),
+    "gin:eps=0.5 linear:4 residual:span=2": lambda: Net(gin, conv=nn.GINConv(Linear(4, 4), 0.5)),
+    "gcn:5 relu gcn:5 relu gcn:3": lambda: nn.GCN(4, 5, 3, 3),
+    "sage:5 batchnorm relu sage:3": lambda: nn.GraphSAGE(4, 5, 2, 3, norm="batch_norm"),
+    "gat:3:heads=2 relu gat:3:heads=2:concat=no": lambda: nn.GAT(4, 6, 2, 3, heads=2),
+    "gin linear:5 relu linear:5 relu gin linear:3 relu linear:3": lambda: nn.GIN(4, 5, 2, 3),
+    "gcn:5 relu gcn:5 relu linear:3": lambda: nn.GCN(4, 5, 2, 3, jk="last"),
+    "linear:5 batchnorm relu linear:3": lambda: plain(lambda m, x, _: m.f(x), f=nn.MLP([4, 5, 3])),
+}
+UNKNOWN = {
+    r"conv2 \(GATv2Conv\)": lambda: two(nn.GCNConv(4, 5), nn.GATv2Conv(5, 3)),
+    r"conv1 \(TransformerConv\)": lambda: two(nn.TransformerConv(4, 5), nn.GraphConv(5, 3)),
+    "gelu in Net": lambda: two(nn.GCNConv(4, 5), nn.GCNConv(5, 3), F.gelu),
+    "then elu in Net gives other": lambda: two(
+        nn.GCNConv(4, 5), nn.GCNConv(5, 3), lambda x: F.elu(x, 2.0)
+    ),
+    "stays on in eval": lambda: two(nn.GCNConv(4, 5), nn.GCNConv(5, 3), F.dropout),
+    "add_self_loops=False": lambda: two(nn.GCNConv(4, 5), nn.GCNConv(5, 3, add_self_loops=False)),
+    "project=True": lambda: two(nn.SAGEConv(4, 5, project=True), nn.SAGEConv(5, 3)),
+    "aggr=min": lambda: two(nn.SAGEConv(4, 5, "min"), nn.SAGEConv(5, 3)),
+    "normalization=rw": lambda: nn.ChebConv(4, 3, 3, "rw"),
+    r"norms.0 \(LayerNorm\)": lambda: nn.GCN(4, 5, 2, 3, norm="layer_norm"),
+    "cat in jk": lambda: nn.GCN(4, 5, 2, 3, jk="cat"),
+    "two branches": lambda: plain(
+        lambda m, x, e: m.conv(x, e) + m.skip(x), conv=nn.GCNConv(4, 3), skip=Linear(4, 3)
+    ),
+    "mul in Net": lambda: plain(lambda m, x, e: 2 * m.conv(x, e), conv=nn.GCNConv(4, 3)),
+    "over the nodes": lambda: plain(lambda m, x, e: m.conv(x, e).softmax(0), conv=nn.GCNConv(4, 3)),
+    "not made from x": lambda: plain(
+        lambda m, x, e: m.conv(m.table.weight[: len(x)], e),
+        conv=nn.GCNConv(4, 3),
+        table=torch.nn.Embedding(300, 4),
+    ),
+}
+
+
+@pytest.fixture(params=[9, 250])
+def data(request):
+    """Directed and weighted, with a loop; its last node is isolated."""
+    size = request.param
+    torch.manual_seed(0)
+    pairs = torch.cat([torch.randint(size - 1, (2, 3 * size)), torch.zeros(2, 1).long()], 1)
+    edges = pairs.unique(dim=1)
+    return Data(torch.randn(size, 4), edges, edge_weight=0.5 + torch.rand(edges.shape[1]))
+
+
+def made(build):
+    model = build()
+    with torch.no_grad():
+        for key, x in model.state_dict().items():
+            if "bias" in key or "running" in key:
+                x.uniform_(0.2, 1)
+    return model
+
+
+def output(model, *arguments):
+    return copy.deepcopy(model).eval()(*arguments).detach().numpy()
+
+
+def last(trace):
+    return np.asarray(list(trace.values())[-1])
+
+
+@pytest.mark.parametrize("layers", KNOWN)
+def test_a_model_is_traced_to_its_own_output(data, layers):
+    model = made(KNOWN[layers])
+    expected = output(model, data.x, data.edge_index, data.edge_weight)
+    trace = gcntrace.forward(data, weights=model)
+    assert " ".join(layer.describe() for layer in trace.model.layers) == layers
+    assert_allclose(last(trace), expected, atol=2e-5)
+    assert trace.model.convention == "pyg"
+
+
+@pytest.mark.parametrize("words", UNKNOWN)
+def test_any_other_is_refused_by_name(data, words):
+    with pytest.raises(gcntrace.GcntraceError, match=words):
+        gcntrace.forward(data, weights=made(UNKNOWN[words]))
+
+
+def test_the_model_is_left_as_it_was_and_training_mode_is_noted(data):
+    model = two(nn.GCNConv(4, 5, cached=True), nn.SGConv(5, 3, cached=True))
+    model.conv2.eval()
+    state = torch.get_rng_state()
+    assert "training mode" in " ".join(gcntrace.forward(data, weights=model).notes)
+    assert (model.training, model.conv1.training, model.conv2.training) == (True, True, False)
+    assert model.conv1._cached_edge_index is model.conv2._cached_x is None
+    assert not any(x._forward_hooks or x._forward_pre_hooks for x in model.modules())
+    assert torch.equal(state, torch.get_rng_state())
+    assert "training mode" not in " ".join(gcntrace.forward(data, weights=model.eval()).notes)
+
+
+def test_weights_that_the_model_never_sees_are_left_out_with_a_note(data):
+    trace = gcntrace.forward(data, weights=two(nn.GCNConv(4, 5), nn.GCNConv(5, 3)))
+    assert np.asarray(trace["A"]).max() == 1
+    assert "does not use the edges' weights" in " ".join(trace.notes)
+
+
+def test_other_ways_of_calling(data):
+    class OnData(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.conv = nn.GCNConv(4, 3)
+
+        def forward(self, data):
+            return self.conv(data.x, data.edge_index.flip(0)), "more"
+
+    class Backwards(OnData):
+        def forward(self, edges, x):
+            return self.conv(x, edges)
+
+    model = OnData()
+    assert_allclose(last(gcntrace.forward(data, weights=model)), model(data)[0].detach(), atol=1e-5)
+    model, inputs = Backwards(), (data.edge_index, 2 * data.x)
+    with pytest.raises(gcntrace.GcntraceError, match="inputs="):
+        gcntrace.forward(data, weights=model)
+    for given in (inputs, dict(zip(("edges", "x"), inputs, strict=True))):
+        trace = gcntrace.forward(data, weights=model, inputs=given)
+        assert_allclose(last(trace), output(model, *inputs), atol=1e-5)
+
+
+def test_repeated_edges_add_up_in_a_gcn_and_are_never_dropped_silently(data):
+    between = data.edge_index[:, data.edge_index[0] != data.edge_index[1]]
+    data = Data(data.x, torch.cat([between, between[:, :3]], 1))
+    model = nn.GCN(4, 5, 2, 3)
+    expected = output(model, data.x, data.edge_index)
+    assert_allclose(last(gcntrace.forward(data, weights=model)), expected, atol=1e-5)
+    with pytest.raises(gcntrace.GcntraceError, match="repeated edges"):
+        gcntrace.forward(data, weights=nn.GraphSAGE(4, 5, 2, 3))
+
+
+def test_with_a_graph_only_a_plain_gcn_is_read_from_its_keys(samples):
+    by_keys = gcntrace.forward("probe.csv", weights=nn.GCN(3, 4, 2, 2))
+    assert (by_keys.model.convention, by_keys.model.ending) == ("paper", "relu")
+    graph, model = gcntrace.load("probe.csv"), nn.GraphSAGE(3, 3, 2, aggr="max")
+    tensors = (
+        torch.tensor(graph.features).float(),
+        torch.tensor(np.array(graph.adjacency.nonzero())),
+    )
+    trace = gcntrace.forward(graph, weights=model)
+    assert_allclose(last(trace), output(model, *tensors), atol=1e-5)
+    assert trace["H2"].rows == graph.nodes
+
+
+def test_check_runs_the_model_and_names_the_first_layer_that_departs(data):
+    model = made(lambda: two(nn.SAGEConv(4, 5), nn.SAGEConv(5, 3, "max")))
+    assert gcntrace.check(data, weights=model, layers="sage,relu,sage:aggr=max")
+    wrong = gcntrace.check(data, weights=model, layers="sage,relu,sage")
+    assert wrong.first_difference == "Z2"
+    assert "layer 2 (sage:3" in repr(wrong)
+    assert "conv2 (SAGEConv)" in repr(wrong)
+    other = gcntrace.check(data, weights=model, layers="sage,tanh,sage:aggr=max")
+    assert other.first_difference == "H1"
+
+
+def test_check_finds_the_cause_in_a_model_that_forward_refuses(data):
+    first, second = (nn.GCNConv(*x, add_self_loops=False) for x in ((4, 5), (5, 3)))
+    found = gcntrace.check(data, weights=made(lambda: two(first, second, weighted=True)))
+    assert found.first_difference == "Z1"
+    assert ["no-self-loops"] in found.causes
