@@ -47,6 +47,7 @@ def forward(
     graph: Graph | PathLike | Any = None,
     *,
     layers: str | Sequence[str] | None = None,
+    formula: str | None = None,
     repeat: int | None = None,
     dims: str | int | Sequence[int] | None = None,
     init: str | float | None = None,
@@ -72,6 +73,7 @@ def forward(
     graph, view = _inputs(graph, "graph", options, seed, progress)
     settings = ModelOptions(
         layers=layers,
+        formula=formula,
         repeat=repeat,
         dims=dims,
         init=init,
@@ -86,15 +88,15 @@ def forward(
         if live.needs_running(given, settings, inputs):
             graph, settings = live.traced(graph, settings, live.run(given, graph, weights, inputs))
     graph, model, found = forward_model(graph, settings, seed)
-    formula = model.formula(graph.node_axis)
-    values = bind(graph, formula, found.arrays)
+    steps = model.formula(graph.node_axis)
+    values = bind(graph, steps, found.arrays)
     notes = [*feature_notes(graph), *found.notes, *model.notes(graph)]
     if found.notes and not last_activation and model.preset is GCN and model.ending != "none":
         notes.append("Most libraries' models end without an activation: --last-activation none.")
     trace = Trace(
         graph,
         model,
-        formula,
+        steps,
         values,
         notes=notes,
         is_random=init == "glorot",
@@ -146,6 +148,7 @@ def fit(
     k: int | None = None,
     normalized: bool = False,
     layers: str | Sequence[str] | None = None,
+    formula: str | None = None,
     repeat: int | None = None,
     dims: str | int | Sequence[int] | None = None,
     init: str | float | None = None,
@@ -174,6 +177,7 @@ def fit(
         )
     settings = candidates.Options(
         layers=layers,
+        formula=formula,
         repeat=repeat,
         dims=dims,
         init=init,
@@ -209,6 +213,7 @@ def check(
     *,
     against: Any = None,
     layers: str | Sequence[str] | None = None,
+    formula: str | None = None,
     repeat: int | None = None,
     dims: str | int | Sequence[int] | None = None,
     init: str | float | None = None,
@@ -235,6 +240,7 @@ def check(
     graph, view = _inputs(graph, "graph", options, seed, progress)
     settings = ModelOptions(
         layers=layers,
+        formula=formula,
         repeat=repeat,
         dims=dims,
         init=init,

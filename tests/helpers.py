@@ -117,6 +117,7 @@ SCALAR = {
     "ln": math.log,
     "abs": abs,
     "1/": lambda x: 1 / x,
+    "√": math.sqrt,
     "1/√": lambda x: x**-0.5,
 }
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.exact import NotExact
+from gcntrace.algebra.exact import NotExact, Surd
 from gcntrace.algebra.operations.arithmetic import Product
-from gcntrace.algebra.operations.base import Input
+from gcntrace.algebra.operations.base import Constant, Input
 from gcntrace.algebra.steps import Step, downstream, walk
 from gcntrace.algebra.storage import Array, Value
+from gcntrace.errors import GcntraceError
+from gcntrace.system import limits
 
 
 class Values:
@@ -36,8 +39,16 @@ class Values:
         if isinstance(step.operation, Input):
             return self.inputs[step.operation.name]
         operands = [self._known[operand] for operand in step.operands]
-        with np.errstate(all="ignore"):  # whoever asked reports overflow, in its own words
-            return step.operation.value(*operands)
+        try:
+            with np.errstate(all="ignore"):  # whoever asked reports overflow, in its own words
+                return step.operation.value(*operands)
+        except limits.TooLarge as error:
+            if not step.origin:
+                raise
+            raise GcntraceError(
+                f"{step.origin}: {error.excess} Make it one product with a narrow matrix, as in "
+                "A^3 X W, or keep to the edges, as in A * (H H^T)."
+            ) from None
 
     def fork(self, inputs: Mapping[str, Value]) -> Values:
         """A scratch copy with more inputs. It starts with all that is known here."""
@@ -87,6 +98,8 @@ class ExactValues:
         self._cost[step] = before + _exact_cost(step, operands)
         if self._cost[step] > self._budget:
             raise NotExact
+        if isinstance(step.operation, Constant) and isinstance(step.operation.number, Fraction):
+            return np.full((1, 1), Surd({1: step.operation.number}))  # 1/3 has no exact float
         return storage.exact(step.operation.value(*operands) if operands else self._values[step])
 
 

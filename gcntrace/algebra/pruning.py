@@ -38,7 +38,8 @@ class ReceptiveField:
             for operand, reads in zip(step.operands, step.operation.reads(step), strict=True):
                 asked = self.asked(step, reads)
                 self.wanted[operand] = _union(asked, self.wanted.get(operand, asked))
-                depth = self.depth[step] if reads is Reads.OWN else self.depth[step] + 1
+                is_hop = reads is not Reads.OWN and step.operation.mixes
+                depth = self.depth[step] + 1 if is_hop else self.depth[step]
                 self.depth[operand] = max(depth, self.depth.get(operand, 0))
 
     def computed(self, step: Step) -> Rows:

@@ -106,7 +106,8 @@ def _source(step: Step) -> Step | None:
         return features[0]
     source = bent[-1]
     is_bypassed = features[0] in walk([step], known={source, *held})
-    return source if source.key and source.is_by_node and not is_bypassed else None
+    has_node_rows = source.is_by_node and source.rows.is_nodes
+    return source if source.key and has_node_rows and not is_bypassed else None
 
 
 def _bends(step: Step, reached: Container[Step]) -> bool:

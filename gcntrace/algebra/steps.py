@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Transpose
@@ -31,6 +32,7 @@ class Step:
     title: str = ""
     role: Role = Role.OTHER
     layer: int | None = None  # counted from 0; the graph's own steps belong to none
+    origin: str = ""  # where in a formula it was typed
 
     def named(
         self,
@@ -126,7 +128,7 @@ class Step:
         words = [token if isinstance(token, str) else token.symbol for token in self.spelled()]
         right = " ".join(word for word in words if word != "·")
         right = right.replace("( ", "(").replace(" )", ")").replace(" ,", ",")
-        if self.is_given and right == self.key:
+        if right == self.symbol or (self.is_given and right == self.key):
             return self.symbol
         return f"{self.symbol} = {right}"
 
@@ -144,7 +146,7 @@ def given(
     return make(Input(name, rows, columns)).named(name, title=title, role=role)
 
 
-def constant(number: float, text: str = "") -> Step:
+def constant(number: float | Fraction, text: str = "") -> Step:
     return make(Constant(number, text))
 
 

@@ -93,6 +93,7 @@ layers = group(
         "linear, batchnorm, residual and activations.",
         {"metavar": "LIST"},
     ),
+    ("--formula", 'A layer as on paper, such as "relu(D^-1 A H W)".', {"metavar": "TEXT"}),
     ("--dims", "Each layer's width, such as 16,7.", {"metavar": "D1,D2,..."}),
     ("--repeat", "Run the layers N times over.", _whole()),
     ("--init", "The weights: a number, identity, or glorot for random.", {"metavar": "VALUE"}),

@@ -6,6 +6,7 @@ from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer
 from gcntrace.layers.batchnorm import BatchNorm
 from gcntrace.layers.cheb import Chebyshev
+from gcntrace.layers.formula.layer import Formula
 from gcntrace.layers.gat import Gat
 from gcntrace.layers.gcn import Gcn
 from gcntrace.layers.gin import Gin
@@ -29,5 +30,6 @@ _LAYERS: list[type[Layer]] = [
     Residual,
     *ACTIVATIONS.values(),
     LaplacianClassifier,
+    Formula,
 ]
 LAYERS = {layer.name: layer for layer in _LAYERS}

@@ -28,7 +28,6 @@ class Layer:
     once_per_block: ClassVar[bool] = False  # a second one would reuse its keys, so it opens another
     letter: ClassVar[str] = "Z"  # of its result, unless that ends the block and so is H
     title: ClassVar[str] = "mix features"  # of its result
-    input_name: ClassVar[tuple[str, str]] = "H0", "H⁽⁰⁾"  # of the features, if it comes first
     overflow_fix: ClassVar[str] = "Use fewer layers, or smaller weights or features."
     mistakes: ClassVar[tuple[Mistake, ...]] = ()  # that `check` tries
 
@@ -49,6 +48,10 @@ class Layer:
             elif option.name != "bias" and value != option.default:
                 parts.append(f"{option.name}={typed(value)}")
         return ":".join(parts)
+
+    def input_name(self, *, is_scaled: bool) -> tuple[str, str]:
+        """The key and the symbol of the features, if it comes first."""
+        return "H0", "H⁽⁰⁾"
 
     def from_library(self, group: Arrays) -> Filled | None:
         """From the arrays of one module of PyG or DGL, if their keys are exactly this layer's."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.operations.entrywise import Nonzero
 from gcntrace.algebra.operations.normalising import Degrees
 from gcntrace.algebra.roles import Role
-from gcntrace.algebra.steps import Step, given
+from gcntrace.algebra.steps import Step, by_key, given
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.conventions import CONVENTIONS, normalised
 
@@ -28,9 +29,21 @@ class Operators:
             self.built[key] = build()
         return self.built[key]
 
+    @cached_property
+    def _normalising(self) -> dict[str, Step]:
+        return by_key([normalised(self.A, self.I, self.convention)])
+
+    @property
+    def A_tilde(self) -> Step:
+        return self.once("A_tilde", lambda: self._normalising["A_tilde"])
+
+    @property
+    def D_tilde(self) -> Step:
+        return self.once("D_tilde", lambda: self._normalising["D_tilde"])
+
     @property
     def A_hat(self) -> Step:
-        return self.once("A_hat", lambda: normalised(self.A, self.I, self.convention))
+        return self.once("A_hat", lambda: self._normalising["A_hat"])
 
     @property
     def D(self) -> Step:

@@ -23,6 +23,8 @@ class Scope:
     inputs: Sequence[Step]  # the H that entered each block, up to this one
     classes: Axis | None = None  # if this block's columns are the classes
     told: list[Step] = field(default_factory=list)  # the order in which a trace shows its steps
+    taken: set[str] = field(default_factory=set)  # the model's keys that a new step must avoid
+    span: int = 1  # the layers that it stands for: a typed formula may spell out several
     _part: int | None = None
     _part_name: str = ""
 
@@ -58,19 +60,18 @@ class Scope:
 
     def result(self, step: Step, letter: str, title: str, role: Role) -> Step:
         """A layer's result, numbered like the H that the block ends in."""
-        taken = {x.key for x in self.told}
-        part = next(
-            x for x in chain([None], count(2)) if key_of(letter, self.number + 1, x) not in taken
-        )
-        return self.tell(self.part(part)._named(step, letter, title, role, ahead=1))
+        number, parts = self.number + self.span, chain([None], count(2))
+        part = next(x for x in parts if key_of(letter, number, x) not in self.taken)
+        return self.tell(self.part(part)._named(step, letter, title, role, ahead=self.span))
 
     def tell(self, step: Step) -> Step:
         """A step that has its name already."""
+        self.taken.add(step.key)
         self.told.append(replace(step, layer=self.number))
         return self.told[-1]
 
     def _named(self, step: Step, letter: str, title: str, role: Role, ahead: int = 0) -> Step:
-        number, where = self.number + ahead, f"Layer {self.number + 1}"
+        number, where = self.number + ahead, f"Layer {self.number + self.span}"
         symbol = letter if self._part is None else letter + subscript(self._part)
         if self._part_name and self._part is not None:
             where += f", {self._part_name} {self._part}"

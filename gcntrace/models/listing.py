@@ -9,6 +9,7 @@ from typing import Any
 from gcntrace.errors import GcntraceError, quoted
 from gcntrace.layers import LAYERS
 from gcntrace.layers.base import Layer, Weighted, typed
+from gcntrace.layers.formula.layer import Formula
 
 _ALIASES = {"leakyrelu": "leaky-relu", "logsoftmax": "log-softmax"}
 _BOOLEANS = {"yes": True, "true": True, "no": False, "false": False}
@@ -87,7 +88,7 @@ def sized(
     layers: Sequence[Layer], features: int, *, usual: int | None, last: int | None = None
 ) -> tuple[Layer, ...]:
     """With every width filled in: the `last` columns, and `usual` or else as many as came in."""
-    weighted = [k for k, layer in enumerate(layers) if isinstance(layer, Weighted)]
+    weighted = [k for k, layer in enumerate(layers) if isinstance(layer, Weighted | Formula)]
     filled, columns = [], features
     for place, layer in enumerate(layers):
         if isinstance(layer, Weighted):
@@ -96,5 +97,7 @@ def sized(
             elif not layer.width:
                 layer = replace(layer, width=usual) if usual else layer.with_columns(columns)
             columns = layer.columns
+        elif isinstance(layer, Formula):
+            layer = layer.sized(usual=usual, last=last if place == weighted[-1] else None)
         filled.append(layer)
     return tuple(filled)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.operations.activations import Softmax
 from gcntrace.algebra.operations.base import Parameter
 from gcntrace.algebra.roles import Role
-from gcntrace.algebra.steps import Step, walk
+from gcntrace.algebra.steps import Step, by_key, walk
 from gcntrace.algebra.symbols import Notation
 from gcntrace.errors import require_choice
 from gcntrace.graph.graph import Graph
@@ -20,6 +20,7 @@ from gcntrace.layers.activations import ACTIVATIONS, Activation
 from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.basis import Basis
 from gcntrace.layers.conventions import CONVENTIONS
+from gcntrace.layers.formula.layer import Formula
 from gcntrace.layers.operators import Operators
 from gcntrace.layers.scope import Scope
 from gcntrace.models import scaling
@@ -27,6 +28,8 @@ from gcntrace.system import limits
 
 if TYPE_CHECKING:
     from gcntrace.models.preset import Preset
+
+_KEYS_OF_FIT = "y", "mask", "target", "M", "Loss"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,7 @@ class Model:
     classes: tuple[str, ...] = ()
     scaling: str = "none"
     convention: str = "paper"
+    nodes: int = field(default=0, compare=False)  # only a typed formula's shapes depend on it
 
     def __post_init__(self) -> None:
         require_choice("--scale", self.scaling, scaling.SCALINGS)
@@ -56,10 +60,12 @@ class Model:
         """The model's landmarks, in the order in which they are told. The last is its output."""
         graph = Operators(nodes, self.convention)
         columns = Axis("feature", self.features)
-        H = scaling.features(nodes, columns, self.scaling, *self.layers[0].input_name)
+        name = self.layers[0].input_name(is_scaled=self.scaling != "none")
+        H = scaling.features(nodes, columns, self.scaling, *name)
         told, inputs = [H], [H]
+        taken = {*by_key([H]), *(_KEYS_OF_FIT if self.classes else ())}
         for number, block in enumerate(self.blocks):
-            at = Scope(graph, tuple(inputs))
+            at = Scope(graph, tuple(inputs), taken=taken)
             if self.classes and number >= self._last_weighted:
                 at.classes = Axis("class", self.classes)
             H = _run(block, at)
@@ -71,7 +77,8 @@ class Model:
 
     @cached_property
     def _last_weighted(self) -> int:
-        numbers = (k for k, block in enumerate(self.blocks) if isinstance(block[0], Weighted))
+        openers = (block[0] for block in self.blocks)
+        numbers = (k for k, layer in enumerate(openers) if isinstance(layer, Weighted | Formula))
         return max(numbers, default=0)
 
     @staticmethod
@@ -82,7 +89,7 @@ class Model:
     @cached_property
     def parameters(self) -> dict[str, Step]:
         """The inputs that belong to the model, learned or stored, by key."""
-        steps = walk(self.formula(Axis("node", 0)))
+        steps = walk(self.formula(Axis("node", self.nodes)))
         return {step.key: step for step in steps if isinstance(step.operation, Parameter)}
 
     @property
@@ -139,8 +146,9 @@ def _run(block: Sequence[Layer], at: Scope) -> Step:
         H = layer(H, at)
         if H.key:
             continue
+        title = H.title or layer.title
         if place == len(block):
-            H = at.result(H, "H", layer.title, Role.HIDDEN)
+            H = at.result(H, "H", title, Role.HIDDEN)
         else:
-            H = at.result(H, layer.letter, layer.title, Role.SCORE if place == 1 else Role.OTHER)
+            H = at.result(H, layer.letter, title, Role.SCORE if place == 1 else Role.OTHER)
     return H

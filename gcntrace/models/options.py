@@ -9,6 +9,7 @@ from typing import Any
 from gcntrace.errors import GcntraceError, quoted, require_choice
 from gcntrace.layers.activations import ACTIVATIONS, Activation
 from gcntrace.layers.base import Layer
+from gcntrace.layers.formula.layer import Formula, layers_of
 from gcntrace.models import listing
 from gcntrace.models.model import Model
 from gcntrace.system import limits
@@ -17,6 +18,7 @@ from gcntrace.system import limits
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     layers: str | Sequence[str] | None = None
+    formula: str | None = None
     repeat: int | None = None
     dims: str | int | Sequence[int] | None = None
     init: str | float | None = None
@@ -32,6 +34,8 @@ class ModelOptions:
         require_choice("--last-activation", self.last_activation or "none", ACTIVATIONS)
         if self.repeat is not None and not 1 <= self.repeat <= limits.DEPTH:
             raise GcntraceError(f"--repeat must be from 1 to {limits.DEPTH}, not {self.repeat}.")
+        if self.layers is not None and self.formula is not None:
+            raise GcntraceError("--layers and --formula both say what runs. Give one.")
         if self.layers is not None and (self.dims is not None or self.activation):
             raise GcntraceError(
                 "--layers lists the widths and the activations itself, as in gcn:16,relu,gcn:7. "
@@ -44,6 +48,8 @@ class ModelOptions:
 
     def listed(self) -> tuple[Layer, ...] | None:
         """One copy of the layers that were listed, some perhaps still without a width."""
+        if self.formula is not None:
+            return layers_of(self.formula, self.widths(), self.activation or "relu", self.copies)
         return None if self.layers is None else listing.parse(self.layers)
 
     def stated(self) -> list[set[str]]:
@@ -86,4 +92,6 @@ class ModelOptions:
             name = self.last_activation if place == len(layers) - 1 else self.activation
             if name and isinstance(layer, Activation):
                 layers[place] = ACTIVATIONS[name]()
+            elif self.activation and isinstance(layer, Formula):
+                layers[place] = replace(layer, activation=self.activation)
         return replace(model, layers=tuple(layers), convention=self.convention or model.convention)

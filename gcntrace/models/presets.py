@@ -8,11 +8,14 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, TypeVar
 
+from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, rewrite, superscript, with_role
 from gcntrace.errors import GcntraceError, counted
 from gcntrace.layers.activations import ReluLayer
 from gcntrace.layers.base import Layer, Weighted
+from gcntrace.layers.formula.layer import Formula
+from gcntrace.layers.formula.vocabulary import SIGMA
 from gcntrace.layers.gcn import Gcn
 from gcntrace.layers.laplacian.classifier import LaplacianClassifier
 from gcntrace.layers.laplacian.powers import Powers, default_k
@@ -30,7 +33,7 @@ class ListPreset(Preset):
     """Whatever `--layers` lists."""
 
     name = "layers"
-    takes = "layers", "repeat", "init", "last_activation", "convention"
+    takes: tuple[str, ...] = "layers", "repeat", "init", "last_activation", "convention"
 
     def layers(self, request: Request) -> tuple[Layer, ...]:
         options, layers = request.options, request.held
@@ -50,6 +53,42 @@ class ListPreset(Preset):
             listed = f"{len(names) // period} times ({listed})"
         bias = "with" if any(x.bias for x in model.layers if isinstance(x, Weighted)) else "no"
         return f"{listed}; {bias} bias, {model.convention} convention"
+
+
+class FormulaPreset(ListPreset):
+    """Whatever `--formula` says."""
+
+    name = "formula"
+    takes = *ListPreset.takes, "formula", "dims", "activation"
+
+    def recipe(self, model: Model) -> Recipe:
+        """The GCN's, though one formula may spell out all its layers."""
+        first = {W.key[1:] for W in with_role(model.parameters.values(), Role.WEIGHT)[:1]}
+        results = with_role(model.formula(Axis("node", model.nodes)), Role.HIDDEN)
+        dropped = {step.key for step in results[:-1]}
+        return replace(
+            super().recipe(model),
+            decay=lambda step: 5e-4 if step.key[1:] in first else 0.0,
+            dropout=lambda step: step.role is Role.FEATURES or step.key in dropped,
+        )
+
+    def describe(self, model: Model) -> str:
+        formula = model.layers[0]
+        if not isinstance(formula, Formula):
+            return super().describe(model)
+        parts = [formula.describe()]
+        if len(model.blocks) > 1:
+            parts.append(f"{len(model.blocks)} times")
+        if SIGMA in formula.tree.functions:
+            parts.append(f"σ is {formula.activation}")
+        if model.ending != (formula.ending or "none"):
+            parts.append(f"the last activation is {model.ending}")
+        if {"A_tilde", "D_tilde", "A_hat"} & set(formula.tree.given):
+            parts.append(f"{model.convention} convention")
+        return ", ".join(parts)
+
+    def settings(self, model: Model) -> dict[str, Any]:
+        return super().settings(model) | {"nodes": model.nodes}
 
 
 class GcnPreset(Preset):
@@ -221,5 +260,10 @@ def _require_classes(layers: Sequence[Layer], request: Request) -> None:
 
 
 LIST, LAPLACIAN, GCN, APPNP = ListPreset(), LaplacianPreset(), GcnPreset(), AppnpPreset()
+FORMULA = FormulaPreset()
 PRESETS: dict[str, Preset] = {x.name: x for x in (LAPLACIAN, GCN, APPNP)}  # simplest first
 MODELS = ("auto", *PRESETS)
+
+
+def of_listed(layers: Sequence[Layer]) -> Preset:
+    return FORMULA if isinstance(layers[0], Formula) else LIST

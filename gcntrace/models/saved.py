@@ -21,7 +21,7 @@ from gcntrace.layers.laplacian.classifier import LaplacianClassifier
 from gcntrace.layers.pagerank import PageRank
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
-from gcntrace.models.presets import APPNP, LIST, PRESETS
+from gcntrace.models.presets import APPNP, FORMULA, LIST, PRESETS
 
 VERSION = 2
 MARK = "format_version"
@@ -97,15 +97,19 @@ def _model(settings: Mapping[str, Any], layers: tuple[Layer, ...]) -> Model:
         raise ValueError("its names are not text")
     if len(set(classes)) < 2:
         raise ValueError("it has fewer than two classes")
+    nodes = settings.get("nodes", 0)
+    if type(nodes) is not int or nodes < 0:
+        raise ValueError("its number of nodes is no whole number")
     model = Model(
-        preset=(PRESETS | {LIST.name: LIST})[settings["kind"]],
+        nodes=nodes,
+        preset=(PRESETS | {LIST.name: LIST, FORMULA.name: FORMULA})[settings["kind"]],
         features=features,
         layers=layers,
         classes=classes,
         scaling=settings["scaling"],
         convention=settings["convention"],
     )
-    y = model.formula(Axis("node", 0))[-1]
+    y = model.formula(Axis("node", model.nodes))[-1]
     if y.rows.is_nodes and y.columns.size != len(classes):
         raise ValueError("its last layer does not have a column for each class")
     return model

@@ -8,6 +8,10 @@ CELLS = 250_000_000  # stored numbers in one matrix: 2 GB
 NODES = 20_000_000
 WIDTH = 65_536  # columns of one layer
 DEPTH = 1_000  # layers, or K
+FORMULA_LENGTH = 1_000  # characters
+FORMULA_DEPTH = 30  # brackets, functions and powers inside each other
+FORMULA_POWER = 100
+FORMULA_STEPS = 300
 LINE = 16_000_000  # characters
 UNPACKED = 4 * 2**30  # bytes of one file
 PRINTED_CELLS = 1_000_000  # under --full
@@ -19,6 +23,15 @@ EXACT_WORK = 1_000_000  # products of fractions under --exact: a few seconds
 EXACT_WORK_UNASKED = 10_000
 
 
+class TooLarge(GcntraceError):
+    """Keeps what went past its limit, so that a caller who knows a better fix can give that."""
+
+    excess = ""
+
+
 def require(what: str, size: int, limit: int, fix: str) -> None:
     if size > limit:
-        raise GcntraceError(f"{what}: {size:,} is past the limit of {limit:,}. {fix}")
+        excess = f"{what}: {size:,} is past the limit of {limit:,}."
+        error = TooLarge(f"{excess} {fix}")
+        error.excess = excess
+        raise error

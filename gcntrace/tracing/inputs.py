@@ -23,8 +23,8 @@ from gcntrace.models.initial import initial_weights
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset
-from gcntrace.models.presets import GCN, LIST
-from gcntrace.readers.weights import files, filling, plain
+from gcntrace.models.presets import FORMULA, GCN, LIST, of_listed
+from gcntrace.readers.weights import files, filling, formulas, plain
 from gcntrace.readers.weights.found import Weights
 
 DEFAULT_WIDTH = 3  # the tutorial's
@@ -40,6 +40,8 @@ def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
     if contents.model:
         found = Weights(contents.name, contents.arrays, contents.model)
         _require_saved_layers(options, found)
+    elif options.formula is not None:
+        found = formulas.fill(contents, options, graph)
     elif layers:
         found = filling.fill(contents, layers, features, options.copies, options.stated())
     else:
@@ -65,6 +67,10 @@ def _repeated(weights: Weights, options: ModelOptions, features: int) -> Weights
 
 def _require_saved_layers(options: ModelOptions, weights: Weights) -> None:
     layers = options.listed()
+    if layers and options.formula is not None:
+        if weights.layers[0].describe() == layers[0].describe():
+            return
+        raise GcntraceError(f"{weights.name} is a saved model of its own. Drop --formula.")
     if layers:
         own, given = options.ended(weights.layers), options.ended(layers * options.copies)
         stated = chain(options.stated() * options.copies, repeat(()))
@@ -83,7 +89,7 @@ def _require_saved_layers(options: ModelOptions, weights: Weights) -> None:
 def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph, Model, Weights]:
     """The model that `forward` and `check` run: the tutorial's layer unless the options differ."""
     weights = read_weights(options, graph)
-    if weights and weights.preset not in (GCN, LIST):
+    if weights and weights.preset not in (GCN, LIST, FORMULA):
         raise GcntraceError(
             f"{weights.name} holds no GCN. Trace it with: gcntrace fit --weights FILE --epochs 0"
         )
@@ -96,6 +102,7 @@ def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph
     model = Model(
         preset=preset,
         features=graph.feature_names,
+        nodes=len(graph.nodes),
         layers=layers,
         convention=options.convention or "paper",
     )
@@ -117,7 +124,7 @@ def _forward_layers(
         usual = None if options.init == "identity" else DEFAULT_WIDTH
         layers = listing.sized(one * options.copies, features, usual=usual)
     if listed or (weights and weights.listed):
-        return LIST, options.ended(layers)
+        return of_listed(layers), options.ended(layers)
     return GCN, options.activated(layers, ending=options.activation or "relu")
 
 
@@ -163,11 +170,21 @@ def feature_notes(graph: Graph) -> list[str]:
 def bind(graph: Graph, formula: Sequence[Step], inputs: Mapping[str, Array]) -> Values:
     """Values for the formula, once it is sure that the degrees have the roots it takes."""
     values = Values({**graph.inputs(), **inputs})
+    for step in with_role(walk(formula), *LEARNED):
+        if step.key in inputs and inputs[step.key].shape != step.shape:
+            raise _for_another_graph(step, inputs[step.key])
     if storage.stored(graph.adjacency).min(initial=0) < 0:
         inverted = [x.operands[0] for x in walk(formula) if isinstance(x.operation, Inverse)]
         for degrees in with_role(inverted, Role.DEGREES):
             _require_positive(degrees, graph, values)
     return values
+
+
+def _for_another_graph(step: Step, weights: Array) -> GcntraceError:
+    return GcntraceError(
+        f"shapes do not fit: the model's {step.key} is {by(weights.shape)}, but on this graph it "
+        f"must be {by(step.shape)}. Use a graph with as many nodes as the one it was trained on."
+    )
 
 
 def _require_positive(step: Step, graph: Graph, values: Values) -> None:

@@ -14,7 +14,7 @@ from gcntrace.models import scaling
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset, Recipe, Request
-from gcntrace.models.presets import LAPLACIAN, LIST, MODELS, PRESETS
+from gcntrace.models.presets import LAPLACIAN, LIST, MODELS, PRESETS, of_listed
 from gcntrace.readers.weights.found import Weights
 from gcntrace.tracing.inputs import require_shapes
 
@@ -39,10 +39,10 @@ class Options(ModelOptions):
     def preset(self, weights: Weights | None) -> Preset | None:
         """The model that the options or the weights call for. None leaves the choice open."""
         preset = PRESETS.get(self.model)
-        if self.listed():
+        if layers := self.listed():
             if preset:
                 raise GcntraceError("--model is short for a list of layers. Give one of the two.")
-            preset = LIST
+            preset = of_listed(layers)
         if weights:
             preset = preset or weights.preset
             _require_held(preset, weights)
@@ -99,6 +99,7 @@ def build(
             preset=preset,
             features=graph.feature_names,
             layers=preset.layers(request),
+            nodes=len(graph.nodes),
             classes=classes,
             scaling=request.scaling,
             convention=options.convention or "paper",
@@ -113,7 +114,7 @@ def build(
 
 
 def _require_column_for_each_class(model: Model) -> None:
-    y = model.formula(Axis("node", 0))[-1]
+    y = model.formula(Axis("node", model.nodes))[-1]
     if y.rows is not SINGLE and len(model.classes) not in y.shape:
         raise GcntraceError(
             f"shapes do not fit: the last layer has {y.columns.size} columns, but there are "

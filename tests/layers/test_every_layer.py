@@ -33,7 +33,15 @@ VARIANTS = [
     "sgc:k=2",
     "gcn:4,batchnorm,relu,residual",
 ]
-CASES = [(name, size) for name in (*LAYERS, *VARIANTS) for size in (6, 230)]
+FORMULAS = [
+    "P = D^-1 A; softmax(P relu(P X W0 + b0) W1)",
+    "M = concat(X, D^-1 (A X)); y = relu(M W0); dW0 = y W1^T; dW0 - 1/3 A^2 y V1",
+    "tanh(D_tilde^-1/2 A_tilde D_tilde^1/2 H W + H V + b) / 2",
+]
+ON_EDGES = "G = X W; (A * (G G^T)) G + G"  # a large graph takes it edge by edge
+NAMES = [name for name in LAYERS if name != "formula"]
+CASES = [(name, size) for name in (*NAMES, *VARIANTS, *FORMULAS) for size in (6, 230)]
+CASES.append((ON_EDGES, 230))
 
 
 @pytest.fixture(scope="module", params=CASES, ids=str)
@@ -45,6 +53,8 @@ def fit(request):
         options = {"layers": "linear:4,gcn:4,residual,linear"}
     if name == "laplacian":
         options = {"model": name, "k": 3, "normalized": True}
+    if name in (*FORMULAS, ON_EDGES):
+        options = {"formula": name, "repeat": 2 if "H" in name else None}
     graph = random_graph(size, size, directed=size > 200)
     return gcntrace.fit(graph, labels=LABELS, epochs=3, backward=True, **options)
 

@@ -7,6 +7,7 @@ of one cell, and how it is written. Gradients are built from steps, so they are 
 from __future__ import annotations
 
 from enum import Enum, auto
+from fractions import Fraction
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -37,6 +38,7 @@ class Operation:
     random: ClassVar[bool] = False  # the value differs each time
     linear: ClassVar[bool] = False  # in each operand on its own, once any gate is held
     activates: ClassVar[bool] = False  # a cell says little without the cell under it
+    mixes: ClassVar[bool] = True  # reading other rows than its own counts as a hop
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         """By default the operands' common axes, with any single row or column broadcast."""
@@ -113,8 +115,8 @@ class Parameter(Input):
 
 
 class Constant(Operation):
-    def __init__(self, number: float, text: str = "") -> None:
-        self.number, self.text = number, text or f"{number:.12g}"
+    def __init__(self, number: float | Fraction, text: str = "") -> None:
+        self.number, self.text = number, text or f"{float(number):.12g}"
 
     def value(self, *operands: Value) -> Value:
         return np.full((1, 1), float(self.number))

@@ -56,7 +56,13 @@ def by_row(M: Value, combine: np.ufunc, numbers: Array) -> Array:
 
 def dots(M: Value, U: Value, V: Value) -> Array:
     """U[i]·V[j] for each edge (i, j)."""
-    (i, j), U, V = ends(M), dense(U), dense(V)
+    i, j = ends(M)
+    if is_sparse(U) and is_sparse(V):
+        U, V = U.tocsr(), V.tocsr()
+        reached = int(row_counts(U)[i].sum() + row_counts(V)[j].sum())
+        limits.require("numbers read along the edges", reached, limits.CELLS, "Use fewer features.")
+        return np.asarray(U[i].multiply(V[j]).sum(axis=1))
+    U, V = dense(U), dense(V)
     return np.asarray(sum((U[i, part] * V[j, part]).sum(1) for part in _blocks(M, U)))
 
 

@@ -24,7 +24,8 @@ _NEIGHBOURS, _MIXERS = 12, 3  # the most rows and columns of coefficients
 def neighbourhood(windows: Windows, node: int) -> Iterator[Block]:
     yield Heading(f"Node {verbatim(windows.trace.graph.nodes[node])}: who reaches it")
     yield from _coefficients(windows, node)
-    yield from _receptive_field(windows, node)
+    if windows.trace.output in _carriers(windows.trace):  # a typed formula may never use X
+        yield from _receptive_field(windows, node)
 
 
 def _coefficients(windows: Windows, node: int) -> Iterator[Block]:
@@ -69,7 +70,7 @@ def shapes(windows: Windows) -> Iterator[Block]:
         stops, arrows = [*stops[:4], *stops[-4:]], [*arrows[:3], "…", *arrows[-3:]]
     yield Heading("Shapes")
     yield Flow(stops, arrows)
-    if rule := trace.model.layers[-1].shapes(trace.features) or _columns_rule(trace):
+    if rule := trace.model.blocks[-1][0].shapes(trace.features) or _columns_rule(trace):
         yield Text(rule)
 
 

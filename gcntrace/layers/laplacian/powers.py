@@ -35,7 +35,6 @@ class Powers(Layer):
     normalized: bool = False
 
     name = "powers"
-    input_name = "X0", "x⁽⁰⁾"
     overflow_fix = "Use a smaller K, or --normalized."
 
     def __post_init__(self) -> None:
@@ -53,6 +52,9 @@ class Powers(Layer):
             power = L.apply(multiply, x[-1])
             x.append(at.tell(power.named(key, symbol, "Differences from neighbours")))
         return x
+
+    def input_name(self, *, is_scaled: bool) -> tuple[str, str]:
+        return "X0", "x⁽⁰⁾"
 
     def describe(self) -> str:
         which = "normalised Laplacian" if self.normalized else "Laplacian"

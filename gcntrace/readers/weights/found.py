@@ -12,7 +12,7 @@ from gcntrace.layers.gcn import Gcn
 from gcntrace.layers.laplacian.classifier import LaplacianClassifier
 from gcntrace.models.model import Model
 from gcntrace.models.preset import Preset
-from gcntrace.models.presets import GCN, LAPLACIAN, LIST
+from gcntrace.models.presets import GCN, LAPLACIAN, of_listed
 
 
 class Weights(NamedTuple):
@@ -30,7 +30,7 @@ class Weights(NamedTuple):
         if self.model:
             return self.model.preset
         if self.listed:
-            return LIST
+            return of_listed(self.listed)
         return LAPLACIAN if "h" in self.arrays else GCN
 
     @property
