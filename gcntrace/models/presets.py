@@ -61,6 +61,14 @@ class FormulaPreset(ListPreset):
     name = "formula"
     takes = *ListPreset.takes, "formula", "dims", "activation"
 
+    def notes(self, request: Request) -> list[str]:
+        if not isinstance(self.layers(request)[-1], ReluLayer):
+            return []
+        return [
+            "The last ReLU comes before fit's softmax, where a score that it zeroes stops "
+            "learning. --last-activation softmax replaces it."
+        ]
+
     def recipe(self, model: Model) -> Recipe:
         """The GCN's, though one formula may spell out all its layers."""
         first = {W.key[1:] for W in with_role(model.parameters.values(), Role.WEIGHT)[:1]}

@@ -9,7 +9,7 @@ import numpy as np
 
 from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.graph.graph import Graph
-from gcntrace.models.presets import LAPLACIAN, LIST, PRESETS
+from gcntrace.models.presets import FORMULA, LAPLACIAN, LIST, PRESETS
 from gcntrace.readers import labels as label_files
 from gcntrace.readers.labels import Labels
 from gcntrace.readers.weights.found import Weights
@@ -109,7 +109,7 @@ def _candidates(
             f"{counted(len(problem.train), 'label')} are too few to hold any out and compare "
             "models, so auto uses the plain Laplacian model."
         )
-    elif options.model == "auto" and not weights and preset is not LIST:
+    elif options.model == "auto" and not weights and preset not in (LIST, FORMULA):
         notes.append(f"The options given belong to --model {preset.name}, so no other was tried.")
     return [candidates.build(graph, problem.classes, options, preset, weights)]
 

@@ -242,6 +242,19 @@ def test_sizes_that_agree_by_chance_are_computed():
     assert_allclose(last("X A", graph), graph.features @ graph.adjacency)
 
 
+def test_fit_notes_a_relu_before_its_softmax(cli):
+    line = "fit --epochs 1 --show none --formula relu(AHW)"
+    assert "The last ReLU" in cli.prose(line)
+    assert "The last ReLU" not in cli.prose(line, "--last-activation", "softmax")
+    assert "--model formula" not in cli.prose(line)
+
+
+def test_only_a_nodes_own_result_has_a_receptive_field(cli):
+    line = "forward --node 0 --formula"
+    assert "receptive field" in cli(line, "A X")
+    assert "receptive field" not in cli(line, "D^-1 A") + cli(line, "colmean(A X)")
+
+
 def test_fit_needs_a_row_for_each_node():
     with pytest.raises(GcntraceError, match="a row for each node"):
         gcntrace.fit(GRAPH, labels=LABELS, formula="colmean(X W)")

@@ -61,7 +61,7 @@ class Writer:
                 (f"relu({a})", np.maximum(x, 0)),
                 (f"tanh({a})", np.tanh(x)),
                 (f"softmax({a})", powers / powers.sum(1, keepdims=True)),
-                (f"(-{a}/3)", -x / 3),
+                (f"(-({a})/3)", -x / 3),
                 (f"({a} - colmean({a}))", x - x.mean(0)),
                 (f"(rowsum({a}) * {a})", x.sum(1, keepdims=True) * x),
             ]

@@ -24,7 +24,8 @@ _NEIGHBOURS, _MIXERS = 12, 3  # the most rows and columns of coefficients
 def neighbourhood(windows: Windows, node: int) -> Iterator[Block]:
     yield Heading(f"Node {verbatim(windows.trace.graph.nodes[node])}: who reaches it")
     yield from _coefficients(windows, node)
-    if windows.trace.output in _carriers(windows.trace):  # a typed formula may never use X
+    output = windows.trace.output  # of a typed formula, it may lack X or a part for each node
+    if output in _carriers(windows.trace) and (output.rows.is_nodes or output.columns.is_nodes):
         yield from _receptive_field(windows, node)
 
 

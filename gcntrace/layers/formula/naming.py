@@ -16,7 +16,7 @@ from gcntrace.layers.formula.tree import Definition, Tree
 from gcntrace.layers.scope import Scope
 from gcntrace.system import limits
 
-_LONGEST_KEY, _LONGEST_SYMBOL = 28, 22  # past these a step is called T₁, T₂, …
+_LONGEST_KEY, _LONGEST_SYMBOL = 20, 22  # past these come the keys T1, T2, … and symbols T₁, T₂, …
 _OF_THE_MODEL = re.compile(r"d?[WVb]\d+(_next)?|d[HZ]\d+(_\d+)?")  # keys that may come later
 
 
@@ -67,7 +67,7 @@ class Names:
         if recipe not in shown:
             shown[recipe] = self._named(part, *self._automatic(part))
         step = shown[recipe]
-        is_short = step.symbol == part.symbol and not part.is_fixed
+        is_short = step.key.startswith(part.stem) and not part.is_fixed
         return replace(
             part, step=step, symbol=step.symbol, stem=part.stem if is_short else step.key
         )
@@ -94,7 +94,8 @@ class Names:
             return self._unused(part.stem + number), part.symbol
         prefix, mark = (f"T{number}_", superscript(self._at.number)) if is_numbered else ("T", "")
         k = next(k for k in count(1) if self._is_free(f"{prefix}{k}", is_users=False))
-        return f"{prefix}{k}", f"T{subscript(k)}{mark}"
+        is_readable = len(part.symbol) <= _LONGEST_SYMBOL
+        return f"{prefix}{k}", part.symbol if is_readable else f"T{subscript(k)}{mark}"
 
     def _named(self, part: Part, key: str, symbol: str) -> Step:
         self._at.taken.add(key)
