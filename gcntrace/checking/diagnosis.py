@@ -8,7 +8,8 @@ from gcntrace.algebra.steps import by_key
 from gcntrace.checking import targets
 from gcntrace.checking.departure import first_departure
 from gcntrace.checking.result import Check, Finding, Mismatch
-from gcntrace.checking.search import USUAL_ENDINGS, Search, Suspect
+from gcntrace.checking.search import USUAL_ENDINGS, Search
+from gcntrace.checking.suspects import Suspect
 from gcntrace.checking.targets import Theirs
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ACTIVATIONS
@@ -49,7 +50,7 @@ def diagnose(
 
     agreement = search.matching([Suspect()], progress)
     singles = search.matching(search.singles(), progress)
-    causes = {} if agreement else singles or search.matching(search.pairs(), progress)
+    causes = {} if agreement else singles or search.smallest_sets(progress)
     ending = next(iter((agreement or causes).values()), "")
     ending = ending if ending in endings else search.closest_ending()
 
@@ -59,7 +60,7 @@ def diagnose(
     trace = Trace(graph, model, formula, values.fork({}), notes=notes, exact=exact, view=view)
     trace.inputs += [*weights.files, *theirs.files]
     findings = [[_finding(part, search) for part in cause.parts()] for cause in causes]
-    hidden = [suspect.ids[0] for suspect in singles] if agreement else []
+    hidden = list(dict.fromkeys(suspect.ids[0] for suspect in singles)) if agreement else []
     difference = None if agreement else _first_difference(trace, theirs)
     return Check(
         trace,

@@ -16,6 +16,7 @@ from gcntrace.errors import counted
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
 
+_HOW_MANY = {1: "one known cause", 2: "two known causes together", 3: "three known causes together"}
 _WORTH_EXPORTING = (
     Role.LINKS,
     Role.DEGREES,
@@ -69,7 +70,8 @@ class Check(Shown):
         self.agrees = self.difference is None
         first = self.departure or self.difference
         self.first_difference = first.key if first else None
-        self.causes = [[finding.id for finding in cause] for cause in self.findings]
+        ids = (tuple(finding.id for finding in cause) for cause in self.findings)
+        self.causes = [list(cause) for cause in dict.fromkeys(ids)]
 
     def __bool__(self) -> bool:
         return self.agrees
@@ -124,11 +126,11 @@ class Check(Shown):
         return [
             *lines,
             Line(f"This input could not have revealed: {', '.join(self.hidden)}."),
-            Line("The sample probe, with its weights, tells them apart: gcntrace sample probe"),
+            Line("The sample probe, with its weights, tells a GCN's apart: gcntrace sample probe"),
         ]
 
     def _causes(self) -> list[Line]:
-        kind = "one known cause" if len(self.findings[0]) == 1 else "two known causes together"
+        kind = _HOW_MANY[len(self.findings[0])]
         if len(self.findings) > 1:
             kind += f", in {len(self.findings)} ways that this input cannot tell apart"
         lines = [Line(f"Your numbers are reproduced by {kind}:")]

@@ -1,4 +1,4 @@
-"""Replaying the model with one or two things changed, until it gives the user's numbers."""
+"""Replaying the model with a few things changed, until it gives the user's numbers."""
 
 from __future__ import annotations
 
@@ -6,54 +6,30 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations, product
-from typing import NamedTuple
 
 import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
+from gcntrace.algebra.operations.activations import Softmax
 from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.pruning import ReceptiveField
 from gcntrace.algebra.reordering import weights_first
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, by_key, downstream, walk, with_role
-from gcntrace.checking import excerpt
-from gcntrace.checking.mistakes import commit, known_mistakes
+from gcntrace.checking import changes, excerpt, suspects
+from gcntrace.checking.mistakes import commit, hidden_activations, possible_mistakes, varied
+from gcntrace.checking.suspects import Suspect
 from gcntrace.checking.targets import Target
-from gcntrace.graph.edges import build_adjacency
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ACTIVATIONS
+from gcntrace.layers.base import Layer
 from gcntrace.layers.conventions import CONVENTIONS
-from gcntrace.layers.mistake import Change, Mistake
+from gcntrace.layers.mistake import Mistake
 from gcntrace.models.model import Model
 from gcntrace.system.progress import Progress
 
 USUAL_ENDINGS = ("none", "softmax", "log-softmax")
-
-
-class Suspect(NamedTuple):
-    """Up to two departures from the model as it was asked for."""
-
-    convention: str | None = None
-    mistakes: tuple[Mistake, ...] = ()
-
-    @property
-    def ids(self) -> list[str]:
-        convention = [f"convention-{self.convention}"] if self.convention else []
-        return convention + [mistake.id for mistake in self.mistakes]
-
-    def ways(self) -> list[tuple[Change, ...]]:
-        """Each choice of a change for every mistake."""
-        changes = [mistake.changes for mistake in self.mistakes]
-        if len(changes) == 2 and all(x.role is Role.MIXER for x in self.mistakes):
-            # A second rewrite of a mixer from its factors would only undo the first.
-            changes[1] = changes[1][:1] if self.mistakes[1].builds_on else ()
-        return list(product(*changes))
-
-    def parts(self) -> list[Suspect]:
-        convention = [Suspect(self.convention)] if self.convention else []
-        return convention + [Suspect(None, (mistake,)) for mistake in self.mistakes]
 
 
 class Search:
@@ -70,42 +46,47 @@ class Search:
         activation: Operation,
     ) -> None:
         self.targets, self.endings, self.model = targets, endings, model
-        self._graph, self._activation = graph, activation
-        self._formulas = {}
-        for name in CONVENTIONS:
-            open_ended = replace(model.ending_in("none"), convention=name)
-            self._formulas[name] = by_key(open_ended.formula(graph.node_axis))
-        self.last = list(self._formulas[model.convention])[-1]
-        size = len(graph.nodes)
-        places = np.argsort(graph.listed.first_seen(size)).astype(np.int32)
-        as_listed = build_adjacency(graph.listed, size, directed=True, duplicates=graph.duplicates)
+        self._graph = graph
+        self._open_ended = model.ending_in("none")
+        self._formulas = {
+            name: self._formula(name, self._open_ended.layers) for name in CONVENTIONS
+        }
+        asked = self._formulas[model.convention]
+        self.last = list(asked)[-1]
+        self._activation = next(iter(hidden_activations(asked)), activation)
         self._values = values.fork(
-            {
-                "A as listed": as_listed.matrix,
-                "edge order": places[:, None],
-            }
+            changes.least_feature(graph) | dict(values.inputs) | changes.inputs(graph)
         )
         for steps in self._formulas.values():  # most suspects leave Â alone
             for mixer in with_role(steps.values(), Role.MIXER):
                 self._values[mixer]
 
+    def _formula(self, convention: str, layers: tuple[Layer, ...]) -> dict[str, Step]:
+        model = replace(self._open_ended, convention=convention, layers=layers)
+        return by_key(model.formula(self._graph.node_axis))
+
+    @cached_property
+    def _candidates(self) -> tuple[list[str], list[Mistake]]:
+        conventions = [name for name in CONVENTIONS if name != self.model.convention]
+        asked = self._formulas[self.model.convention]
+        mistakes = possible_mistakes(self.model.layers, asked, self._graph)
+        if not (self.last in self.targets and _sums_to_1_by_column(self.targets[self.last])):
+            mistakes = [mistake for mistake in mistakes if not mistake.ending]
+        return conventions, mistakes
+
     def singles(self) -> list[Suspect]:
-        others = [Suspect(name) for name in CONVENTIONS if name != self.model.convention]
-        return others + [Suspect(None, (mistake,)) for mistake in known_mistakes(self.model.layers)]
+        return suspects.singles(*self._candidates)
 
-    def pairs(self) -> list[Suspect]:
-        found = []
-        for a, b in combinations(self.singles(), 2):
-            pair = Suspect(a.convention, a.mistakes + b.mistakes)
-            if not b.convention and pair.ways():
-                found.append(pair)
-        return found
+    def smallest_sets(self, progress: Progress) -> dict[Suspect, str]:
+        """The matches among the pairs, or else among the triples."""
+        found = self.matching(suspects.pairs(*self._candidates), progress)
+        return found or self.matching(suspects.triples(*self._candidates), progress)
 
-    def matching(self, suspects: Sequence[Suspect], progress: Progress) -> dict[Suspect, str]:
+    def matching(self, tried: Sequence[Suspect], progress: Progress) -> dict[Suspect, str]:
         """Those that give the user's numbers, each with the last activation that it needs."""
         found = {}
-        for done, suspect in enumerate(suspects):
-            progress("Trying known mistakes", done, len(suspects))
+        for done, suspect in enumerate(tried):
+            progress("Trying known mistakes", done, len(tried))
             if self._is_cleared_nearby(suspect):
                 continue
             if ending := next(self._endings_that_match(suspect), None):
@@ -149,23 +130,39 @@ class Search:
 
     def _formulas_of(self, suspect: Suspect) -> Iterator[dict[str, Step]]:
         asked = self._formulas[self.model.convention]
-        for changes in suspect.ways():
-            steps = self._formulas[suspect.convention or self.model.convention]
-            for mistake, change in zip(suspect.mistakes, changes, strict=True):
-                steps = commit(steps, mistake, change, self._activation)
+        convention = suspect.convention or self.model.convention
+        for ways in suspect.ways():
+            made = list(zip(suspect.mistakes, ways, strict=True))
+            layers, steps = self._open_ended.layers, self._formulas[convention]
+            for mistake, way in made:
+                if mistake.variants:
+                    layers = varied(layers, mistake, mistake.variants[way])
+            if layers != self._open_ended.layers:
+                steps = self._formula(convention, layers)
+            for mistake, way in made:
+                if mistake.changes:
+                    steps = commit(steps, mistake, mistake.changes[way], self._activation)
             yield asked | steps
 
-    def _endings_that_match(self, suspect: Suspect) -> Iterator[str]:
+    def _last_activations(self, suspect: Suspect) -> dict[str, Operation]:
         endings = list(self.endings)
         if any(mistake.may_skip_ending for mistake in suspect.mistakes):
             endings.append("none")
+        found = {name: ACTIVATIONS[name]().operation for name in endings}
+        for mistake in suspect.mistakes:
+            if mistake.ending:
+                found = {k: mistake.ending(x) for k, x in found.items() if isinstance(x, Softmax)}
+        return found
+
+    def _endings_that_match(self, suspect: Suspect) -> Iterator[str]:
+        endings = self._last_activations(suspect)
         for steps in self._formulas_of(suspect):
             quick = by_key([weights_first(steps[self.last])])
             steps |= {x.key: x for x in with_role(quick.values(), Role.SCORE, Role.HIDDEN)}
             values = self._values.fork({})
-            fitting = endings
+            fitting = list(endings)
             if self.last in self.targets:
-                outputs = {x: values[_ended(steps[self.last], x)] for x in endings}
+                outputs = {name: values[steps[self.last].apply(x)] for name, x in endings.items()}
                 fitting = [x for x in endings if not self.targets[self.last].wrong(outputs[x])]
             if fitting and self._earlier_steps_match(steps, values):
                 yield fitting[0]
@@ -204,3 +201,11 @@ class Search:
 
 def _ended(Z: Step, ending: str) -> Step:
     return Z.apply(ACTIVATIONS[ending]().operation)
+
+
+def _sums_to_1_by_column(target: Target) -> bool:
+    """Or its exponentials do. Nothing else can come from a softmax over the nodes."""
+    first = storage.column(target.values, 0)
+    slack = 0.1 + len(first) * np.max(target.tolerance)
+    with np.errstate(all="ignore"):
+        return bool(min(abs(first.sum() - 1), abs(np.exp(first).sum() - 1)) <= slack)

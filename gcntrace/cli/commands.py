@@ -108,7 +108,7 @@ def fit(labels: str | None, **given: Any) -> None:
 @options.reading
 @options.showing
 def check(**given: Any) -> None:
-    """Say why your own GCN's numbers differ from the formula's.
+    """Say why your own model's numbers differ from the formula's.
 
     Exits with 0 if they agree and 1 if they differ.
 

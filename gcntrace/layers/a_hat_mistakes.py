@@ -66,23 +66,25 @@ def _in_a_hat(id: str, change: Change, what: str, fix: str) -> Mistake:
     return Mistake(id=id, role=Role.MIXER, keys=("A_hat",), changes=(change,), what=what, fix=fix)
 
 
+NO_SELF_LOOPS = Mistake(
+    id="no-self-loops",
+    role=Role.IDENTITY,
+    changes=(lambda I, _: 0 * I,),
+    what="no self-loops are added: A stands in for A + I",
+    fix="use A + I, not A; in PyG's layers, add_self_loops=True",
+    renames=False,
+)
+DOUBLE_SELF_LOOPS = Mistake(
+    id="double-self-loops",
+    role=Role.IDENTITY,
+    changes=(lambda I, _: 2 * I,),
+    what="self-loops are added twice: Ã = A + 2I",
+    fix="add I once; GCNConv adds it for you, and improved=True adds 2I",
+    renames=False,
+)
 A_HAT_MISTAKES = (
-    Mistake(
-        id="no-self-loops",
-        role=Role.IDENTITY,
-        changes=(lambda I, _: 0 * I,),
-        what="no self-loops are added: Â = D^-1/2 A D^-1/2",
-        fix="normalise A + I, not A",
-        renames=False,
-    ),
-    Mistake(
-        id="double-self-loops",
-        role=Role.IDENTITY,
-        changes=(lambda I, _: 2 * I,),
-        what="self-loops are added twice: Ã = A + 2I",
-        fix="add I once; GCNConv adds it for you, and improved=True adds 2I",
-        renames=False,
-    ),
+    NO_SELF_LOOPS,
+    DOUBLE_SELF_LOOPS,
     Mistake(
         id="degree-from-a",
         role=Role.DEGREES,

@@ -10,27 +10,17 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.operations.activations import Sigmoid, Softmax
-from gcntrace.algebra.operations.arithmetic import Sum
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Value
 from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES
 from gcntrace.layers.base import Weighted
 from gcntrace.layers.filled import Arrays, Filled, has_exactly
-from gcntrace.layers.mistake import Context, Mistake
+from gcntrace.layers.mistake import Mistake, becoming
 from gcntrace.layers.scope import Scope
 from gcntrace.layers.seen import Seen
 
 _LIKENESS_CELLS = 2_000_000  # in larger matrices, do not look for likenesses
-
-
-def _bias_inside(Z: Step, context: Context) -> Step:
-    AH = context.steps.get(f"AH{Z.layer}")
-    if not (AH and isinstance(Z.operation, Sum)):
-        return Z
-    product, b = Z.operands  # as an earlier mistake may have left them
-    (A_hat, H), W = AH.operands, product.operands[1]
-    return A_hat @ (H @ W + b)
 
 
 @dataclass(frozen=True)
@@ -38,16 +28,6 @@ class Gcn(Weighted):
     """Z = Â H W + b, from N×N Â, N×F H and F×width W."""
 
     name = "gcn"
-    mistakes = (
-        *A_HAT_MISTAKES,
-        Mistake(
-            id="bias-before-aggregation",
-            role=Role.SCORE,
-            changes=(_bias_inside,),
-            what="the bias is added before the neighbours are mixed: Â(HW + b)",
-            fix="use Linear(bias=False), and add b after multiplying by Â",
-        ),
-    )
 
     def __call__(self, H: Step, at: Scope) -> Step:
         W = at.weight("W", H.columns, at.columns(self.width))
@@ -74,6 +54,25 @@ class Gcn(Weighted):
                 f"The rows of {step.symbol} are equal because those of Â are: every node is "
                 "linked to every other, so each takes the same average."
             )
+
+
+class _BiasFirst(Gcn):
+    def __call__(self, H: Step, at: Scope) -> Step:
+        W = at.weight("W", H.columns, at.columns(self.width))
+        at.show(at.graph.A_hat @ H, "ÂH", "mix neighbours")  # unused, but it may have been exported
+        return at.graph.A_hat @ self.biased(H @ W, at)
+
+
+Gcn.mistakes = (
+    *A_HAT_MISTAKES,
+    Mistake(
+        id="bias-before-aggregation",
+        role=Role.SCORE,
+        variants=(becoming(_BiasFirst),),
+        what="the bias is added before the neighbours are mixed: Â(HW + b)",
+        fix="use Linear(bias=False), and add b after multiplying by Â",
+    ),
+)
 
 
 def _over_smoothing(step: Step, seen: Seen) -> Iterator[str]:

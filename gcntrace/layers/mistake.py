@@ -1,10 +1,10 @@
-"""What a known mistake is: a small change to a formula."""
+"""What a known mistake is: a small change to a formula's steps, or to its layers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.roles import Role
@@ -20,16 +20,40 @@ class Context(NamedTuple):
 Change = Callable[[Step, Context], Step]
 """What is computed in a step's place. It returns a step that it has no use for as it is."""
 
+Variant = Callable[[Any], Any]
+"""The layer that runs in a layer's place. It keeps the keys, so that steps can be compared."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Mistake:
+    """It has `changes`, `variants` or an `ending`. Each of them is one way of making it."""
+
     id: str
     role: Role  # of the steps that it changes; two mistakes are made in the order of their roles
-    changes: tuple[Change, ...]  # each is one way of making it
     what: str
     fix: str
+    changes: tuple[Change, ...] = ()
+    variants: tuple[Variant, ...] = ()  # of the layers that list this mistake
+    ending: Callable[[Operation], Operation] | None = None  # what becomes of a last softmax
     keys: tuple[str, ...] = ()  # if it changes only these
-    renames: bool = True  # whether the wrong matrix takes the step's place under its key
+    sees_every_step: bool = False  # whatever its role, and with a key or not
+    renames: bool = True  # whether the wrong matrix takes the key of a step of its role
     builds_on: bool = False  # whether its first way keeps an earlier mistake in a mixer
     is_local: bool = True  # whether a node's row still depends only on the nodes around it
     may_skip_ending: bool = False  # whether the last activation may be missing too
+    stands_alone: bool = False  # whether it is not worth trying with every other mistake
+
+    @property
+    def ways(self) -> range:
+        return range(len(self.changes or self.variants) or 1)
+
+
+def becoming(kind: type) -> Variant:
+    """The layer as this subclass. One that is a variant already keeps its own methods too."""
+
+    def variant(layer: Any) -> Any:
+        if issubclass(kind, type(layer)):
+            return kind(**vars(layer))
+        return type(kind.__name__, (kind, type(layer)), {})(**vars(layer))
+
+    return variant

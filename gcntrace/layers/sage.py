@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from gcntrace.algebra.operations.edges import NeighbourMax
-from gcntrace.algebra.operations.entrywise import Inverse
+from gcntrace.algebra.operations.entrywise import Inverse, Nonzero, Same
 from gcntrace.algebra.operations.normalising import Degrees, InverseLength
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step
@@ -13,7 +13,8 @@ from gcntrace.errors import require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Weighted
 from gcntrace.layers.filled import Arrays, Filled, has_exactly
-from gcntrace.layers.operators import unweighted
+from gcntrace.layers.mistake import Mistake, becoming
+from gcntrace.layers.operators import Operators, unweighted
 from gcntrace.layers.scope import Scope
 
 AGGREGATIONS = ("mean", "sum", "max")
@@ -42,19 +43,31 @@ class Sage(Weighted):
         columns = at.columns(self.width)
         W = at.weight("W", H.columns, columns, "weights of the neighbours")
         V = at.weight("V", H.columns, columns, "weights of the node itself")
-        Z = self.biased(self.aggregate(H, at) @ W + H @ V, at)
+        Z = self.biased(self.combine(self.aggregate(H, at), W, H, V), at)
         if not self.normalize:
             return Z
         U = at.show(Z, "U", "combine, before scaling")
         return U * at.show(U.apply(InverseLength()), "r", "row scales", Role.SCALE)
 
     def aggregate(self, H: Step, at: Scope) -> Step:
-        C = at.graph.C
+        C = self.neighbours(at.graph)
         if self.aggr == "sum":
             return at.show(C @ H, "CH", "sum the neighbours")
         if self.aggr == "max":
             return at.show(C.apply(NeighbourMax(), H), "M", "take the largest neighbour")
-        return at.show(at.graph.once("P", lambda: _mean(C)) @ H, "PH", "average the neighbours")
+        P = at.graph.once("P", lambda: self.mean(C))
+        return at.show(P @ H, "PH", "average the neighbours")
+
+    def combine(self, gathered: Step, W: Step, H: Step, V: Step) -> Step:
+        return gathered @ W + H @ V
+
+    def neighbours(self, graph: Operators) -> Step:
+        return graph.C
+
+    def mean(self, C: Step) -> Step:
+        counts = C.apply(Degrees()).named("K", title="Count the neighbours", role=Role.DEGREES)
+        inverse = counts.apply(Inverse()).named("K_inv", "K^-1", "Invert the diagonal")
+        return (inverse @ C).named("P", title="Mean over the neighbours", role=Role.MIXER)
 
     def letters(self) -> list[str]:
         return ["W", "V"]
@@ -69,7 +82,58 @@ class Sage(Weighted):
         return unweighted(self.name, graph)
 
 
-def _mean(C: Step) -> Step:
-    counts = C.apply(Degrees()).named("K", title="Count the neighbours", role=Role.DEGREES)
-    inverse = counts.apply(Inverse()).named("K_inv", "K^-1", "Invert the diagonal")
-    return (inverse @ C).named("P", title="Mean over the neighbours", role=Role.MIXER)
+class _AnotherLoop(Sage):
+    def neighbours(self, graph: Operators) -> Step:
+        return graph.C + graph.I
+
+
+class _OneLoop(Sage):
+    def neighbours(self, graph: Operators) -> Step:
+        return (graph.C + graph.I).apply(Nonzero())
+
+
+class _Undivided(Sage):
+    def mean(self, C: Step) -> Step:
+        return C.apply(Same()).named_like(super().mean(C))
+
+
+class _NeighboursOnly(Sage):
+    def combine(self, gathered: Step, W: Step, H: Step, V: Step) -> Step:
+        return gathered @ W
+
+
+class _Swapped(Sage):
+    def combine(self, gathered: Step, W: Step, H: Step, V: Step) -> Step:
+        return super().combine(gathered, V, H, W)
+
+
+Sage.mistakes = (
+    Mistake(
+        id="self-in-mean",
+        role=Role.LINKS,
+        variants=(becoming(_AnotherLoop), becoming(_OneLoop)),
+        what="each node is counted among its own neighbours",
+        fix="add no self-loops before a sage layer: the node has its own weights, V",
+    ),
+    Mistake(
+        id="sum-for-mean",
+        role=Role.MIXER,
+        variants=(becoming(_Undivided),),
+        what="the neighbours are summed, not averaged",
+        fix='divide by the number of neighbours; in SAGEConv, aggr="mean"',
+    ),
+    Mistake(
+        id="no-self-weight",
+        role=Role.SCORE,
+        variants=(becoming(_NeighboursOnly),),
+        what="the node's own term, H V, is left out",
+        fix="add H @ V; in SAGEConv, root_weight=True",
+    ),
+    Mistake(
+        id="self-and-neighbours-swapped",
+        role=Role.SCORE,
+        variants=(becoming(_Swapped),),
+        what="W multiplies the node itself, and V its neighbours",
+        fix="exchange them; in SAGEConv, lin_l takes the neighbours and lin_r the node",
+    ),
+)

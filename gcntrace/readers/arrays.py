@@ -39,10 +39,13 @@ def of_array(given: Any, name: str) -> Numbers:
         raise GcntraceError(f"{name} has rows of different lengths.") from None
     if array.dtype.kind not in "biuf":
         raise GcntraceError(f"{name} holds {array.dtype}, not real numbers.")
-    values = storage.cast(array, np.float64)
-    if kind in _HALVES:
-        return Numbers(values, _HALVES[kind] * storage.largest(np.nan_to_num(values)), kind)
-    return Numbers(values)
+    numbers = Numbers(storage.cast(array, np.float64))
+    return _in_half_precision(numbers, kind) if kind in _HALVES else numbers
+
+
+def _in_half_precision(numbers: Numbers, kind: str) -> Numbers:
+    largest = storage.largest(np.nan_to_num(numbers.values, posinf=0, neginf=0))
+    return numbers._replace(rounding=numbers.rounding + _HALVES[kind] * largest, precision=kind)
 
 
 def read(source: Source, height: int | None = None) -> Numbers:
@@ -54,7 +57,9 @@ def read(source: Source, height: int | None = None) -> Numbers:
     if "[,1]" in text:  # as R prints a matrix
         source = Source.of_text(source.name, text := re.sub(r"\[\d*,\d*\]", "", text))
     if re.search(r"\[\s*[-+.\d\[]", text):
-        return _parse(source, _bracketed(source, text), None, may_be_named=False)
+        numbers = _parse(source, _bracketed(source, text), None, may_be_named=False)
+        half = re.search(r"dtype=[\w.]*?(b?float16)", text)
+        return _in_half_precision(numbers, half[1]) if half else numbers
     found = dialect.detect(source, _numbers_the_columns, lambda cells: False)
     rows = list(_body(source, found))
     header = found.header
@@ -135,13 +140,16 @@ def _parse(
 def _rounding(cells: list[str], values: Array) -> tuple[Array | float, str]:
     """Half a unit of the last digit, whether the file keeps so many decimals or so many digits.
 
-    Writers drop trailing zeros, so the longest cell tells. Whole numbers alone are taken as exact.
+    Writers drop trailing zeros, so the longest cell tells. Whole numbers alone are taken as exact,
+    unless they were cut short as 1.2346e+08 is.
     """
     parts = [Decimal(cell).as_tuple() for cell in cells if len(cell.lower().partition("e")[2]) < 6]
     decimals = max((-int(part.exponent) for part in parts), default=0)
-    if decimals <= 0:
+    if decimals <= 0 and not any(re.search(r"\.\d+[eE]", cell) for cell in cells):
         return 0.0, "float32"
-    digits = max(len(part.digits) for part in parts)
+    digits = max((len(part.digits) for part in parts), default=20)
     sizes = np.abs(np.nan_to_num(values, posinf=0, neginf=0))
     last_digit = 10.0 ** (np.floor(np.log10(np.maximum(sizes, 1e-200))) + 1 - min(digits, 20))
+    if decimals <= 0:
+        return last_digit / 2, counted(digits, "digit")
     return np.maximum(10.0**-decimals, last_digit) / 2, counted(decimals, "decimal")

@@ -6,7 +6,16 @@ import gcntrace
 from gcntrace.checking.mistakes import known_mistakes
 from gcntrace.layers.gcn import Gcn
 
-IDS = [mistake.id for mistake in known_mistakes([Gcn])]
+# The rest of a GCN's mistakes are any model's, and are made in test_mistakes.py.
+ELSEWHERE = {
+    "edges-reversed",
+    "weights-ignored",
+    "features-row-scaled",
+    "no-aggregation",
+    "other-activation",
+    "softmax-over-nodes",
+}
+IDS = [mistake.id for mistake in known_mistakes([Gcn]) if mistake.id not in ELSEWHERE]
 
 
 def wrong_gcn(edges, X, weights, *mistakes, other_way=False):
@@ -65,19 +74,6 @@ def diagnosed(seed, *mistakes, **how):
     edges, X, weights, graph = problem(seed)
     theirs = wrong_gcn(edges, X, weights, *mistakes, **how)
     return gcntrace.check(graph, weights=weights, against=theirs, last_activation="none")
-
-
-def test_there_are_17():
-    assert len(set(IDS)) == 17
-
-
-def test_the_code_in_the_fixes_runs_and_gives_a_hat():
-    fixes = {mistake.id: mistake.fix for mistake in known_mistakes([Gcn])}
-    names = {"A": np.array([[0, 1, 1], [1, 0, 0], [1, 0, 0]]), "I": np.eye(3)}
-    exec(fixes["degree-from-a"], names)
-    A_hat = eval(fixes["row-normalized"].partition(": ")[2], names)
-    r = 6**-0.5
-    np.testing.assert_allclose(A_hat, [[1 / 3, r, r], [r, 1 / 2, 0], [r, 0, 1 / 2]])
 
 
 @pytest.mark.parametrize("seed", [1, 2])

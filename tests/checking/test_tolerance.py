@@ -43,3 +43,26 @@ def test_float16_may_be_off_by_4e_3(share, agrees):
     X = theirs.astype(float)
     X[0, 0] += share * 4e-3
     assert check(X, theirs).agrees == agrees
+
+
+@pytest.mark.parametrize(
+    ("text", "off_by"),
+    [
+        ("tensor([[0.1250, 0.2500], [0.5000, 1.0000]], dtype=torch.float16)", 4e-3),
+        ("array([[0.1250, 0.2500], [0.5000, 1.0000]], dtype=float16)", 4e-3),
+        ("tensor([[0.1250, 0.2500], [0.5000, 1.0000]], dtype=torch.bfloat16, grad_fn=<F>)", 1.6e-2),
+    ],
+)
+@EDGES_OF_THE_RANGE
+def test_printed_half_precision_is_known_by_its_dtype(text, off_by, share, agrees):
+    X = np.array([[0.125 + share * off_by, 0.25], [0.5, 1]])
+    assert check(X, text).agrees == agrees
+
+
+@EDGES_OF_THE_RANGE
+def test_large_printed_values_may_be_off_by_half_of_their_last_digit(share, agrees):
+    X = np.array([[1.2346e8, -2.0001e8], [1.5e8, 1.1111e8]])
+    X[0, 0] += share * (5e3 + 1e-5 * 2e8)
+    assert (
+        check(X, "tensor([[1.2346e+08, -2.0001e+08], [1.5000e+08, 1.1111e+08]])").agrees == agrees
+    )

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def title(result: Shown) -> str:
-    by_kind = {"fit": "Filling in labels", "check": "Checking a GCN"}
+    by_kind = {"fit": "Filling in labels", "check": "Checking a model"}
     return by_kind.get(result.kind, result.trace.model.preset.title)
 
 
