@@ -255,3 +255,29 @@ def test_a_pass_lists_no_mistake_that_the_model_cannot_have(layer):
     hidden = problem.check(problem.run()["out"]).hidden
     # A mean is the same with every edge twice.
     assert [x for x in hidden if "convention" not in x] == ["edges-doubled"] * (layer == "sage")
+
+
+@pytest.mark.parametrize("is_sparse", [False, True], ids=["probe", "directed-sparse"])
+@pytest.mark.parametrize(
+    ("formula", "own"),
+    [
+        ("relu(A_hat H W + b)", "degree-from-a"),
+        (
+            "B = A + I; R = diag(rowsum(B))^-1/2; P = R B R; P relu(P X W0 + b0) W1 + b1",
+            "no-self-loops",
+        ),
+    ],
+)
+def test_a_typed_formula_is_diagnosed(formula, own, is_sparse):
+    problem, cases = Problem("gcn", is_sparse), {x.id: x for x in ANY_LAYER + OWN["gcn"]}
+    assert problem.check(problem.run()["out"], formula=formula)
+    for id in (own, "weights-ignored", "no-aggregation", "no-bias", "other-activation"):
+        theirs = problem.run((cases[id].right, cases[id].wrong))["out"]
+        assert problem.check(theirs, formula=formula).causes == [[id]]
+
+
+@pytest.mark.parametrize(("layer", "right"), [("gcn", "At = A + I"), ("gat", "Z = softmax(E, 1)")])
+def test_directed_edges_may_be_listed_twice(layer, right):
+    wrong = {"gcn": "At = 2 * A + I", "gat": "Z = softmax(E + np.log(2 - I), 1)"}[layer]
+    problem = Problem(layer, True)
+    assert problem.check(problem.run((right, wrong))["out"]).causes == [["edges-doubled"]]
