@@ -77,7 +77,7 @@ GENERAL = (
         role=Role.ADJACENCY,
         changes=(changes.added_to_reverse, changes.listed_twice),
         what="every edge counts twice",
-        fix="list each direction once, and symmetrise with np.maximum(A, A.T), not A + A.T",
+        fix="list each direction once: np.maximum(A, A.T), not A + A.T",
         sees_every_step=True,
         renames=False,
     ),

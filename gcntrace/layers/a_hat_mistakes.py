@@ -70,7 +70,7 @@ NO_SELF_LOOPS = Mistake(
     id="no-self-loops",
     role=Role.IDENTITY,
     changes=(lambda I, _: 0 * I,),
-    what="no self-loops are added: A stands in for A + I",
+    what="no self-loops are added",
     fix="use A + I, not A; in PyG's layers, add_self_loops=True",
     renames=False,
 )
