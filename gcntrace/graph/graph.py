@@ -16,6 +16,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted, require_choice
+from gcntrace.graph import tensors
 from gcntrace.graph.edges import DUPLICATES, Adjacency, Edges, build_adjacency
 from gcntrace.graph.names import clean, natural
 
@@ -37,7 +38,7 @@ class Origin:
 
 
 class Graph:
-    """Build one from a square array, a SciPy matrix, a networkx graph or a list of `edges`.
+    """Build one from a square array, a sparse matrix, a networkx graph or a list of `edges`.
 
     Edges are undirected unless `directed`. Without `features`, X = I. `labels` has one label for
     each node, or maps nodes to labels. To read files, use `gcntrace.load`.
@@ -63,6 +64,8 @@ class Graph:
         require_choice("--duplicates", duplicates, DUPLICATES)
         if (adjacency is None) == (edges is None):
             raise GcntraceError("give Graph either an adjacency matrix or edges=, and not both.")
+        tensors.refuse_dgl(adjacency if edges is None else edges)
+        adjacency, features = tensors.untracked(adjacency), tensors.untracked(features)
         self.directed = directed
         self.duplicates = duplicates
         self.origin = Origin(labels=labels)
@@ -77,12 +80,15 @@ class Graph:
         if isinstance(adjacency, Adjacency):  # from a reader, which has checked everything
             self.nodes, built = tuple(nodes or ()), adjacency
         else:
-            self.nodes, given = (
-                _of_matrix(adjacency, nodes) if edges is None else _of_pairs(edges, nodes)
-            )
+            notes: list[str] = []
+            if edges is None:
+                self.nodes, given = _of_matrix(adjacency, nodes)
+            else:
+                self.nodes, given, notes = _of_edges(edges, nodes, features)
             built = build_adjacency(
                 given, len(self.nodes), directed=directed, duplicates=duplicates
             )
+            built.notes.extend(notes)
             features = _by_index(features, self.nodes)
             features = copy.deepcopy(features)  # the caller may go on to change its array
         if not self.nodes:
@@ -233,19 +239,21 @@ def _of_matrix(given: Any, nodes: Iterable[Any] | None) -> tuple[tuple[str, ...]
     return names, Edges.of_matrix(A)
 
 
-def _edge_rows(pairs: Any) -> list[tuple[Any, ...]]:
-    """A tuple for each edge, from a list, a table or an array."""
-    pairs = pairs.to_numpy(object) if hasattr(pairs, "to_numpy") else pairs
-    if getattr(pairs, "ndim", 0) == 2 and np.shape(pairs)[0] == 2 and np.shape(pairs)[1] > 3:
-        pairs = np.asarray(pairs).T  # such as an edge_index
-    rows = [tuple(edge) for edge in (pairs.tolist() if hasattr(pairs, "tolist") else pairs)]
-    if any(len(row) not in (2, 3) for row in rows):
-        raise GcntraceError("each edge is (source, target) or (source, target, weight).")
-    return rows
+def _of_edges(
+    edges: Any, nodes: Iterable[Any] | None, features: Any
+) -> tuple[tuple[str, ...], Edges, list[str]]:
+    rows, notes = tensors.edge_rows(edges)
+    if nodes is None and (nodes := tensors.numbered_nodes(rows, features)):
+        notes.append(
+            f"The features have {counted(len(nodes), 'row')}, so the nodes are 0 to "
+            f"{len(nodes) - 1}. Those that no edge names are isolated."
+        )
+    return *_of_pairs(rows, nodes), notes
 
 
-def _of_pairs(pairs: Any, nodes: Iterable[Any] | None) -> tuple[tuple[str, ...], Edges]:
-    rows = _edge_rows(pairs)
+def _of_pairs(
+    rows: Sequence[tuple[Any, ...]], nodes: Iterable[Any] | None
+) -> tuple[tuple[str, ...], Edges]:
     ends = [clean(end) for row in rows for end in row[:2]]
     names = _distinct(sorted(set(ends), key=natural) if nodes is None else nodes, None, "nodes")
     row_of = {name: row for row, name in enumerate(names)}
