@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from gcntrace.algebra.steps import by_key
-from gcntrace.checking import targets
+from gcntrace.checking import readings, targets
 from gcntrace.checking.departure import first_departure
 from gcntrace.checking.result import Check, Finding, Mismatch
 from gcntrace.checking.search import USUAL_ENDINGS, Search
@@ -49,6 +49,17 @@ def diagnose(
     )
 
     agreement = search.matching([Suspect()], progress)
+    if not agreement and (other := readings.agreeing(graph, theirs, options, weights, endings)):
+        return diagnose(
+            graph,
+            theirs,
+            other,
+            recording=recording,
+            seed=seed,
+            exact=exact,
+            view=view,
+            progress=progress,
+        )
     singles = search.matching(search.singles(), progress)
     causes = {} if agreement else singles or search.smallest_sets(progress)
     ending = next(iter((agreement or causes).values()), "")

@@ -68,6 +68,8 @@ class Theirs(NamedTuple):
 
 
 def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
+    if isinstance(against, Theirs):  # standard input can be read only once
+        return against
     last, files = list(steps)[-1], []
     if _is_pasted(against):
         name = "your text"
@@ -110,12 +112,11 @@ def _under_our_keys(
 
 
 def _of_file(source: Source, last: str, height: int) -> tuple[str, dict[str, Numbers]]:
-    if source.suffix in PICKLES:
-        raise GcntraceError(
-            f"{source.name} is a pickle, which gcntrace never opens. Export it: "
-            'np.save("out.npy", out.detach().cpu().numpy())'
-        )
     require_file(source.path)
+    if source.suffix in PICKLES:
+        held = binary.read_torch(source, 'np.save("out.npy", out.detach().cpu().numpy())')
+        by_key = {str(key): x for key, x in held.items()} if isinstance(held, Mapping) else None
+        return source.name, _of_arrays({last: held} if by_key is None else by_key, source.name)
     if source.suffix != ".npz":
         return source.name, {last: arrays.read(source, height)}
     return source.name, _of_arrays(binary.read_npz(source), source.name)

@@ -1,9 +1,10 @@
-"""Files that a library opens for us: NumPy's, Matrix Market, Excel and safetensors."""
+"""Files that a library opens for us: NumPy's, Matrix Market, Excel, safetensors and PyTorch's."""
 
 from __future__ import annotations
 
 import importlib
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,10 @@ from gcntrace.system import limits
 
 _SMALLER = "Use a part of the data."
 _SHEET_CELLS = 50_000_000  # blank ones too, since each is written out as text
+_TORCH_FILES = ".pt", ".pth", ".ckpt", ".bin"
+_SAFE_TORCH = 2, 6  # before it, a file could run code in spite of weights_only
+_SAFETENSORS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "BOOL": "?"}
+_SAFETENSORS |= {"I16": "<i2", "I8": "i1", "U64": "<u8", "U32": "<u4", "U16": "<u2", "U8": "u1"}
 
 
 def library(module: str, source: Source) -> Any:
@@ -93,10 +98,51 @@ def read_sparse_npz(source: Source) -> Value:
 
 
 def read_safetensors(source: Source) -> dict[str, Array]:
-    safetensors = library("safetensors.numpy", source)
+    safetensors = library("safetensors", source)
     with parsing(source, "a safetensors file of 16-, 32- or 64-bit floats"):
-        arrays = safetensors.load(source.bytes().getvalue())
-    return {key: arrays[key] for key in sorted(arrays)}
+        tensors = dict(safetensors.deserialize(source.bytes().getvalue()))
+        return {key: _safetensor(**tensors[key]) for key in sorted(tensors)}
+
+
+def _safetensor(dtype: str, shape: list[int], data: bytes) -> Array:
+    if dtype == "BF16":  # which NumPy lacks: the upper half of a float32
+        return (np.frombuffer(data, "<u2").astype(np.uint32) << 16).view(np.float32).reshape(shape)
+    return np.frombuffer(data, _SAFETENSORS[dtype]).reshape(shape)
+
+
+def read_torch(source: Source, export: str) -> Any:
+    """Tensors in plain containers, and nothing that could run. `export` is the other way in."""
+    if source.suffix not in _TORCH_FILES:
+        raise GcntraceError(
+            f"{source.name} is a pickle, which gcntrace never opens. Export it: {export}"
+        )
+    file, torch = source.bytes(), _safe_torch()
+    if torch is None:
+        raise GcntraceError(
+            f"{source.name} is a pickle, which gcntrace opens only through PyTorch 2.6 or later. "
+            f"Install that, or export it: {export}"
+        )
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            checked = _archive(source) if file.getvalue().startswith(b"PK") else file
+            return torch.load(checked, map_location="cpu", weights_only=True)
+    except (GcntraceError, MemoryError):
+        raise
+    except Exception as error:
+        raise GcntraceError(
+            f"{source.name} is damaged, or holds more than tensors, such as a whole model, which "
+            f"gcntrace never unpickles. Export it: {export}"
+        ) from error
+
+
+def _safe_torch() -> Any:
+    try:
+        torch = importlib.import_module("torch")
+    except ImportError:
+        return None
+    version = tuple(map(int, re.findall(r"\d+", torch.__version__)[:2]))
+    return torch if version >= _SAFE_TORCH else None
 
 
 def read_matrix_market(source: Source) -> Value:

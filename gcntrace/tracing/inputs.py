@@ -16,6 +16,7 @@ from gcntrace.algebra.steps import Step, named_operands, walk, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, by, counted, listed, quoted
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer
 from gcntrace.layers.gcn import Gcn
 from gcntrace.models import listing
@@ -24,7 +25,7 @@ from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset
 from gcntrace.models.presets import FORMULA, GCN, LIST, of_listed
-from gcntrace.readers.weights import files, filling, formulas, plain
+from gcntrace.readers.weights import files, filling, formulas, inferring, plain
 from gcntrace.readers.weights.found import Weights
 
 DEFAULT_WIDTH = 3  # the tutorial's
@@ -45,24 +46,36 @@ def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
     elif layers:
         found = filling.fill(contents, layers, features, options.copies, options.stated())
     else:
-        found = _repeated(plain.read(contents, features), options, features)
+        found = _repeated(_without_list(contents, options, features), options, features)
     if (widths := options.widths()) and not layers and widths * options.copies != found.widths:
         raise GcntraceError(
             f"--dims is {options.dims}, but the layers in {found.name} have widths "
             f"{','.join(map(str, found.widths))}. Drop --dims."
         )
-    return found._replace(files=contents.files)
+    others = tuple(other._replace(files=contents.files) for other in found.others)
+    return found._replace(files=contents.files, others=others)
+
+
+def _without_list(contents: files.Contents, options: ModelOptions, features: int) -> Weights:
+    files.require_finite(contents)
+    if plain.are_ours(contents):
+        return plain.read(contents)
+    return inferring.read(contents, features, ACTIVATIONS[options.activation or "relu"]())
 
 
 def _repeated(weights: Weights, options: ModelOptions, features: int) -> Weights:
     """A plain GCN's weights for each copy, unless they are those of all the copies already."""
+    if weights.listed and options.copies > 1:
+        raise GcntraceError(f"{weights.name} is no plain GCN. To repeat it, list its --layers.")
     layers = len(weights.widths)
     holds_all = options.copies == 1 or layers == len(options.widths() or [0]) * options.copies
     if holds_all or weights.preset is not GCN:
         return weights
     filling.require_repeatable(weights.name, weights.layers, features)
     shifts = [layers * copy for copy in range(options.copies)]
-    return weights._replace(arrays=filling.copied(weights.arrays, shifts))
+    plain_others = [x for x in weights.others if not x.listed]
+    others = tuple(x._replace(arrays=filling.copied(x.arrays, shifts)) for x in plain_others)
+    return weights._replace(arrays=filling.copied(weights.arrays, shifts), others=others)
 
 
 def _require_saved_layers(options: ModelOptions, weights: Weights) -> None:

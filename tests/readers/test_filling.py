@@ -92,7 +92,7 @@ NORM = {"gamma0": [1, 1, 1], "beta0": [0, 0, 0], "mu0": [0, 0, 0]}
         ("sage", CHEB, r"no weights for layer 1 \(sage\). Still unused: c \(cheb\)"),
         ("cheb,cheb", CHEB, "no weights for layer 2"),
         ("cheb", CHEB | {"head.weight": draw(2, 2)}, "no layer takes: head"),
-        ("linear", {"c.att": draw(1, 1, 2), "c.lin_l.weight": draw(2, 3)}, "keys att, lin_l"),
+        ("linear", {"c.att": draw(1, 1, 2), "c.lin_l.weight": draw(2, 3)}, "keys of GATv2Conv"),
         ("linear", {"a.weight": draw(2, 5)}, "given 3 columns, but a in the weights takes 5"),
         ("sage", {"W0": draw(3, 2)}, "lacks V0"),
         ("sage", {"W0": draw(3, 2), "V0": draw(2, 3)}, "V0 .* must be 3×2"),

@@ -1,4 +1,4 @@
-"""Weights: `files` opens them, and `filling` or `plain` gives them to a model's layers."""
+"""Weights: `files` opens them, and `filling`, `inferring` or `plain` finds their layers."""
 
 from gcntrace.readers.weights.files import PICKLES
 from gcntrace.readers.weights.found import Weights

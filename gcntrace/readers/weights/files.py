@@ -19,6 +19,7 @@ from gcntrace.models import saved
 from gcntrace.models.model import Model
 from gcntrace.readers import arrays, binary, brackets
 from gcntrace.readers.source import Source
+from gcntrace.readers.weights import checkpoints
 
 PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".ckpt", ".bin")
 _EXPORT = 'np.savez("weights.npz", **{k: v.cpu().numpy() for k, v in model.state_dict().items()})'
@@ -41,15 +42,21 @@ def read(given: Any, encoding: str | None = None) -> Contents:
     if hasattr(given, "state_dict"):
         given = given.state_dict()
     if isinstance(given, Mapping):
-        return _contents("the weights", given)
+        return _contents("the weights", checkpoints.state_dict(given))
     items = [given] if isinstance(given, str | os.PathLike) else list(given)
     if not all(isinstance(item, str | os.PathLike) for item in items):
         are_rows = getattr(given, "ndim", 0) == 2 or all(map(_is_row, items))
         return _contents("the weights", [given] if are_rows else items)
 
-    sources = [_source(part, encoding) for item in items for part in _parts(item)]
+    sources = [
+        brackets.opened(x, "matrix of weights", encoding) for item in items for x in _parts(item)
+    ]
+    if len(sources) > 1 and any(x.suffix in PICKLES for x in sources):
+        raise GcntraceError(
+            f"give one PyTorch file with all the weights, or export them: {_EXPORT}"
+        )
     name = ", ".join(dict.fromkeys(source.name for source in sources))
-    if len(sources) == 1 and sources[0].suffix in (".npz", ".safetensors", ".json"):
+    if len(sources) == 1 and sources[0].suffix in (".npz", ".safetensors", ".json", *PICKLES):
         contents = _archive(sources[0])
     else:
         contents = _one_per_file(name, sources)
@@ -62,14 +69,6 @@ def _is_row(item: Any) -> bool:
 
 def _parts(item: Any) -> list[Any]:
     return [item] if os.path.exists(item) else brackets.split(str(item))
-
-
-def _source(given: Any, encoding: str | None) -> Source:
-    if str(given).lower().endswith(PICKLES):
-        raise GcntraceError(
-            f"{given} is a pickle, which gcntrace never opens. Export it: {_EXPORT}"
-        )
-    return brackets.opened(given, "matrix of weights", encoding)
 
 
 def _contents(name: str, given: Mapping[Any, Any] | list[Any]) -> Contents:
@@ -91,6 +90,7 @@ def _archive(source: Source) -> Contents:
         return Contents(source.name, weights, model=model)
     if "nodes" in found:  # a whole trace
         found = {key: x for key, x in found.items() if OWN_KEY.fullmatch(key) or key == "h"}
+    found = checkpoints.state_dict(found)
     are_sorted = source.suffix == ".safetensors"
     return _contents(source.name, found)._replace(are_ordered=not are_sorted)
 
@@ -100,6 +100,11 @@ def _stored(source: Source) -> Mapping[str, Any] | list[Any]:
         return binary.read_npz(source)
     if source.suffix == ".safetensors":
         return binary.read_safetensors(source)
+    if source.suffix in PICKLES:
+        held = binary.read_torch(source, _EXPORT)
+        if isinstance(held, Mapping):
+            return held
+        return list(held) if isinstance(held, list | tuple) else [held]
     with binary.parsing(source, "a JSON object of matrices"):
         document = json.loads(source.text())
         if isinstance(document, list):

@@ -15,12 +15,12 @@ from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.layers.base import Layer, Weighted, typed
 from gcntrace.layers.filled import KEY, Arrays, Filled, numbered
 from gcntrace.layers.linear import Linear
+from gcntrace.layers.sgc import Sgc
 from gcntrace.models.model import Model, blocks_of
 from gcntrace.models.presets import LIST
-from gcntrace.readers.weights import groups
+from gcntrace.readers.weights import groups, handwritten, matching, readings
 from gcntrace.readers.weights.files import OWN_KEY, Contents, require_finite
 from gcntrace.readers.weights.found import Weights
-from gcntrace.readers.weights.plain import LINEAR
 
 
 class Slot(NamedTuple):
@@ -41,6 +41,7 @@ class Filling:
     told: list[str] = field(default_factory=list)  # what went where
     doubts: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
+    squares: dict[str, str] = field(default_factory=dict)  # how each was assumed to lie, by key
 
 
 def fill(
@@ -70,7 +71,14 @@ def fill(
         )
     told = [f"{contents.name}: {listed(filling.told, 12)}."] if filling.told else []
     arrays = _shaped(contents.name, filling.arrays, model)
-    return Weights(contents.name, arrays, notes=(*told, *filling.doubts), listed=model.layers)
+    weights = Weights(contents.name, arrays, notes=(*told, *filling.doubts), listed=model.layers)
+    # Copies that share a matrix must all turn it.
+    shared = [filling.arrays[key] for key in filling.squares]
+    squares = [key for key, x in filling.arrays.items() if any(x is m for m in shared)]
+    open_k = [i for i, x in enumerate(slots) if isinstance(x.layer, Sgc) and "k" not in x.stated]
+    others = [*readings.turned(weights, squares), *readings.with_other_hops(weights, open_k)]
+    doubts = [readings.layout_note([*filling.squares.values()])] if squares else []
+    return readings.offered(weights, others, doubts)
 
 
 def require_repeatable(name: str, layers: Sequence[Layer], features: int) -> None:
@@ -110,10 +118,19 @@ def _slots(layers: Sequence[Layer], stated: Sequence[Collection[str]]) -> list[S
 def _filling(contents: Contents, slots: list[Slot], features: int) -> Filling:
     if not contents.are_named:
         return _by_order(contents, slots)
-    if all(map(OWN_KEY.fullmatch, contents.arrays)):
+    if all(map(OWN_KEY.fullmatch, contents.arrays)) and not _counts_from_one(contents, slots):
         keyed = {(x if KEY.fullmatch(x) else f"{x}0"): m for x, m in contents.arrays.items()}
         return _by_keys(contents.name, keyed, slots)
     return _by_modules(contents, slots, features)
+
+
+def _counts_from_one(contents: Contents, slots: list[Slot]) -> bool:
+    """Whether W1, b1, … are someone's own names, since the list has a W0."""
+    keys = contents.arrays
+    has_W0 = any("W0" in slot.layer.weight_keys(slot.number) for slot in slots)
+    matrices = sum(len(slot.layer.weight_keys(slot.number)) for slot in slots)
+    is_whole = matrices == sum(key.startswith("W") for key in keys)
+    return has_W0 and is_whole and all(re.fullmatch(r"[Wb][1-9]\d*", key) for key in keys)
 
 
 def _by_keys(name: str, arrays: Arrays, slots: list[Slot]) -> Filling:
@@ -168,10 +185,16 @@ def _bias_key(contents: Contents, name: str, before: list[str], keys: list[str])
 
 def _by_modules(contents: Contents, slots: list[Slot], columns: int) -> Filling:
     """A state dict's order is not that of the calls, so each layer takes a module that fits it."""
-    filling, unused = Filling(), groups.grouped(contents.arrays)
+    expects_cheb = any(slot.layer.name == "cheb" for slot in slots)
+    filling, unused = Filling(), groups.grouped(contents.arrays, expects_cheb=expects_cheb)
+    groups.refuse_lacking(contents.name, unused)
+    turned = matching.turned_families(unused, columns)
     outer = {x: next((y for y in unused if x != y and x.startswith(y)), None) for x in unused}
     for slot in slots:
-        offers = {x: found for x in unused if (found := slot.layer.from_library(unused[x]))}
+        dense = {x: matching.dense_for(slot.layer, x, unused[x], columns, turned) for x in unused}
+        offers = {
+            x: found for x in unused if (found := matching.offer(slot.layer, unused[x], dense[x]))
+        }
         if not offers:
             if slot.layer.weight_keys(slot.number):
                 has = f"Still unused: {_described(unused)}." if unused else "All are taken."
@@ -185,14 +208,18 @@ def _by_modules(contents: Contents, slots: list[Slot], columns: int) -> Filling:
             turn = [outer[x] in unused, outer[x] is None]
             ranks[x] = [offer.inputs not in (None, columns), *turn, *_doubts(slot, x, offer)]
         prefix = min(ranks, key=ranks.__getitem__)
-        found, module = offers[prefix], _module(prefix, unused.pop(prefix))
+        found, module = offers[prefix], groups.named(prefix, unused.pop(prefix))
         if found.inputs not in (None, columns):
             raise GcntraceError(
                 f"shapes do not fit: {slot} is given {counted(columns, 'column')}, but {module} "
                 f"in {contents.name} takes {found.inputs}."
             )
         _require_agreement(slot, found.layer, f"{module} in {contents.name}")
-        rivals = [x for x in ranks if ranks[x] == ranks[prefix] and _family(x) != _family(prefix)]
+        rivals = [
+            x
+            for x in ranks
+            if ranks[x] == ranks[prefix] and groups.family(x) != groups.family(prefix)
+        ]
         if rivals:
             filling.doubts.append(
                 f"{rivals[0].rstrip('.')} fits {slot} as well as {module}, and a state dict does "
@@ -202,15 +229,17 @@ def _by_modules(contents: Contents, slots: list[Slot], columns: int) -> Filling:
         filling.layers.append(found.layer)
         filling.arrays |= {numbered(x, slot.number): m for x, m in found.matrices.items()}
         filling.told.append(f"{module} fills layer {slot.number + 1}'s {slot.layer.name}")
+        if (one := dense[prefix]) and one.is_in_doubt and not isinstance(slot.layer, Linear):
+            filling.squares[f"W{slot.number}"] = f"{module} is {one.layout}"
         if isinstance(found.layer, Weighted):
             columns = found.layer.columns
-    filling.left = [_module(prefix, group) for prefix, group in unused.items()]
+    filling.left = [groups.named(prefix, group) for prefix, group in unused.items()]
     return filling
 
 
 def _doubts(slot: Slot, prefix: str, found: Filled) -> list[bool]:
     """What speaks against this module for this layer, the weightiest first."""
-    is_named_linear = bool(LINEAR.fullmatch(prefix))
+    is_named_linear = handwritten.is_named_linear(prefix)
     return [
         bool(conflict(slot.layer, found.layer, slot.stated)),
         found.is_guess,
@@ -218,19 +247,13 @@ def _doubts(slot: Slot, prefix: str, found: Filled) -> list[bool]:
     ]
 
 
-def _family(prefix: str) -> str:
-    return re.sub(r"\d+", "0", prefix)
-
-
-def _module(prefix: str, group: Arrays) -> str:
-    return prefix.rstrip(".") or next(iter(group))
-
-
 def _described(unused: dict[str, Arrays]) -> str:
     def kind(group: Arrays) -> str:
         return " or ".join(groups.kinds(group)) or f"no layer has the keys {listed(group)}"
 
-    return ", ".join(f"{_module(x, group)} ({kind(group)})" for x, group in [*unused.items()][:4])
+    return ", ".join(
+        f"{groups.named(x, group)} ({kind(group)})" for x, group in [*unused.items()][:4]
+    )
 
 
 def _require_agreement(slot: Slot, found: Layer, name: str) -> None:

@@ -24,6 +24,8 @@ class Weights(NamedTuple):
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
     listed: tuple[Layer, ...] = ()  # the list that they fill, with its sizes
+    others: tuple[Weights, ...] = ()  # what the keys could also mean, the likeliest first
+    changes: tuple[str, ...] = ()  # by which one of those differs from the first reading
 
     @property
     def preset(self) -> Preset:
