@@ -199,3 +199,10 @@ def test_the_activation_goes_between_the_layers_of_a_state_dict():
     assert "as sage:3,tanh,sage:3." in notes(trace)
     with pytest.raises(GcntraceError, match="no plain GCN"):
         output(state, repeat=2)
+
+
+@pytest.mark.parametrize("layers", [["l1"], ["convs.0", "convs.1"]])
+def test_a_hand_written_layer_of_two_matrices_is_not_two_layers(layers):
+    state = {f"{x}.{part}.weight": np.eye(3) for x in layers for part in ("own", "neighbours")}
+    with pytest.raises(GcntraceError, match=f"{layers[0]} holds both"):
+        output(state)

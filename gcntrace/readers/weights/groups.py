@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, listed
@@ -62,6 +62,19 @@ def refuse_lacking(name: str, modules: dict[str, Arrays]) -> None:
             raise GcntraceError(
                 f"{name}: {prefix.rstrip('.') or 'it'} has the keys of {layer} "
                 f"({listed(group, 4)}), a layer that gcntrace lacks."
+            )
+
+
+def refuse_shared_layer(name: str, prefixes: Sequence[str]) -> None:
+    """Unlike matrices in one numbered module, as in a hand-written SAGE, are no chain of GCNs."""
+    seen: dict[str, str] = {}
+    for prefix in prefixes:
+        parent = prefix.rstrip(".").rpartition(".")[0]
+        first = seen.setdefault(parent, prefix)
+        if parent[-1:].isdecimal() and family(first) != family(prefix):
+            raise GcntraceError(
+                f"{name}: {parent} holds both {first.rstrip('.')} and {prefix.rstrip('.')}, which "
+                "are the keys of no layer that gcntrace knows. Give its formula with --formula."
             )
 
 

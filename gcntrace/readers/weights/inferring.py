@@ -11,6 +11,7 @@ from gcntrace.graph.names import natural
 from gcntrace.layers import LAYERS
 from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.batchnorm import BatchNorm
+from gcntrace.layers.cheb import Chebyshev
 from gcntrace.layers.filled import Arrays, Filled, numbered
 from gcntrace.layers.gcn import Gcn
 from gcntrace.layers.gin import Gin
@@ -68,6 +69,8 @@ def read(contents: Contents, features: int, activation: Layer) -> Weights:
     """X has `features` columns. `activation` goes between the layers."""
     modules = _with_networks(contents.name, _modules(contents))
     _tell_linear_from_graph(modules)
+    guessed = [x.prefix for x in modules if isinstance(x.layer, Gcn) and not x.is_gcnconv]
+    groups.refuse_shared_layer(contents.name, guessed)
     modules = _arranged(contents.name, modules, features, is_ordered=contents.are_ordered)
     _lay_out(modules, features)
     modules = [x for module in modules for x in (module, *module.network)]
@@ -265,6 +268,8 @@ def _list_note(weights: Weights, modules: list[Module]) -> str:
 
 def _assumption(module: Module, modules: list[Module]) -> str:
     """What it was taken for, if its keys would fit another layer."""
+    if isinstance(module.layer, Chebyshev):
+        return "ChebConv, not TAGConv"
     if not module.dense or module.is_gcnconv:
         return ""
     if isinstance(module.layer, Sgc):
