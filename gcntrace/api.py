@@ -16,12 +16,13 @@ from gcntrace.layers.laplacian.powers import Powers, default_k
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN, LAPLACIAN
-from gcntrace.readers import brackets, samples
-from gcntrace.readers.live.data import graph_of, is_data, is_module
+from gcntrace.readers import brackets, objects, samples
+from gcntrace.readers.choices import Columns
+from gcntrace.readers.live.data import is_data, is_module
 from gcntrace.readers.loading import load
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
-from gcntrace.tracing.inputs import bind, feature_notes, forward_model
+from gcntrace.tracing.inputs import bind, feature_notes, forward_model, saved_features
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Showing, View
 
@@ -40,6 +41,10 @@ class Common(Showing, total=False):
     duplicates: str
     missing: str
     encoding: str | None
+    categorical: Columns
+    ignore: Columns
+    id: str | int | None
+    unlabelled: Any
 
 
 @os_errors("read")
@@ -70,7 +75,7 @@ def forward(
     (3, 2)
     """
     given = graph
-    graph, view = _inputs(graph, "graph", options, seed, progress)
+    graph, view = _inputs(graph, "graph", options, seed, progress, weights=weights)
     settings = ModelOptions(
         layers=layers,
         formula=formula,
@@ -197,7 +202,7 @@ def fit(
         require_writable(save)
         if not str(save).lower().endswith(".npz"):
             raise GcntraceError(f"--save writes an .npz file, so name it like one, not {save}.")
-    graph, view = _inputs(graph, "colors", options, seed, progress, labels)
+    graph, view = _inputs(graph, "colors", options, seed, progress, labels=labels, weights=weights)
     result = fitting.fit(
         graph, labels, settings, backward=backward, exact=exact, view=view, progress=progress
     )
@@ -237,7 +242,7 @@ def check(
     from gcntrace.checking.diagnosis import diagnose
 
     given = graph
-    graph, view = _inputs(graph, "graph", options, seed, progress)
+    graph, view = _inputs(graph, "graph", options, seed, progress, weights=weights)
     settings = ModelOptions(
         layers=layers,
         formula=formula,
@@ -290,7 +295,14 @@ def _require_showable(trace: Trace, view: View) -> None:
 
 
 def _inputs(
-    graph: Any, sample: str, options: Common, seed: int, progress: Progress, labels: Any = None
+    graph: Any,
+    sample: str,
+    options: Common,
+    seed: int,
+    progress: Progress,
+    *,
+    labels: Any = None,
+    weights: Any = None,
 ) -> tuple[Graph, View]:
     if unknown := options.keys() - Common.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -306,18 +318,10 @@ def _inputs(
         graph.origin.description = f'No file given: sample "{sample}".{told}'
         graph.origin.is_sample = True
     elif isinstance(graph, str | os.PathLike):
-        graph = load(graph, labels=labels, progress=progress, **reading)
-    elif not (isinstance(graph, Graph) or is_data(graph)):
-        if is_typed:
-            source = brackets.opened(reading["features"], "matrix of features", None)
-            reading["features"] = brackets.numbers(source)
-        graph = Graph(graph, **reading)
-    elif reading:
-        raise GcntraceError(
-            f"{next(iter(reading))}= is for reading a file. Give it to load or Graph."
-        )
-    elif is_data(graph):
-        graph = graph_of(graph)
+        known = saved_features(weights)
+        graph = load(graph, labels=labels, model_features=known, progress=progress, **reading)
+    else:
+        graph = objects.read(graph, reading)
     if view.node is not None:
         graph.row_of(view.node)
     return graph, view

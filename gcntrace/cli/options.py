@@ -58,10 +58,14 @@ def _whole(metavar: str = "N") -> dict[str, Any]:
 
 _FLAG = {"is_flag": True, "default": None}
 _PATH = {"type": FILE, "metavar": "FILE"}
+_COLUMNS = {"metavar": "COL,...", "multiple": True}
 
 reading = group(
     "Reading",
     ("--features", "A table of the nodes. Default: NAME.features.csv.", _PATH),
+    ("--id", "Its column of ids, by name or from 1.", {"metavar": "COLUMN"}),
+    ("--categorical", "Its columns to take as categories.", _COLUMNS),
+    ("--ignore", "Its columns to leave out.", _COLUMNS),
     ("--columns", "The edge list's columns, by name or from 1.", {"metavar": "S,T[,WEIGHT]"}),
     ("--matrix", "The table is the adjacency matrix.", _FLAG),
     ("--directed", "Keep each edge's direction.", _FLAG),
@@ -127,6 +131,7 @@ training = group(
         "the column label.",
         {"type": FILE, "metavar": "[FILE|COLUMN]", "is_flag": False, "flag_value": ""},
     ),
+    ("--unlabelled", "A label that stands for none.", {"metavar": "VALUE", "multiple": True}),
     ("--model", "auto (default), laplacian, gcn or appnp.", _choice(MODELS)),
     ("--epochs", "Steps of training; 0 only applies the weights.", _whole()),
     ("--lr", "The learning rate.", {"type": float, "metavar": "X"}),

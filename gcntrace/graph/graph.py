@@ -17,8 +17,9 @@ from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted, require_choice
 from gcntrace.graph import tensors
+from gcntrace.graph.attributes import parted
 from gcntrace.graph.edges import DUPLICATES, Adjacency, Edges, build_adjacency
-from gcntrace.graph.names import clean, natural
+from gcntrace.graph.names import clean, named_by, natural
 
 
 @dataclass
@@ -35,6 +36,13 @@ class Origin:
     table: str = "the graph"  # the name of what the text columns came from
     lines: Array | None = None  # each node's line in it
     left_out: str = ""  # the note on its columns that are no features
+    unused: dict[str, str] = field(default_factory=dict)  # those columns, each with its reason
+    header: list[str] = field(default_factory=list)  # its columns in their order
+    encoded: dict[str, list[str]] = field(default_factory=dict)  # column → its 0/1 features
+    categories: list[str] = field(default_factory=list)  # those of them that no option named
+    label_column: str = ""
+    unlabelled: tuple[str, ...] = ()
+    missing: str = "error"
 
 
 class Graph:
@@ -90,6 +98,10 @@ class Graph:
             )
             built.notes.extend(notes)
             features = _by_index(features, self.nodes)
+            if hasattr(features, "iloc") and features.ndim == 2:
+                self.origin.header = list(map(clean, features.columns))
+                features, texts = parted(features)
+                self.columns |= texts
             features = copy.deepcopy(features)  # the caller may go on to change its array
         if not self.nodes:
             raise GcntraceError("the graph has no nodes.")
@@ -98,6 +110,9 @@ class Graph:
         between = int(storage.row_counts(self.adjacency).sum()) - self.self_loops
         self.edges = between if directed else between // 2
         self._set_features(features, feature_names, is_checked=built is adjacency)
+        # The numeric columns as they were read, whatever becomes of X.
+        self.numeric_names = self.feature_names if self.has_features else ()
+        self.numeric = self.features
 
     def _take_attributes(self, data: list[Mapping[str, Any]]) -> dict[str, list[Any]]:
         """Keep networkx's node attributes as columns, and return those that are features."""
@@ -138,6 +153,40 @@ class Graph:
             storage.take(self.features, columns=columns) if names else None, names, is_checked=False
         )
         return twin
+
+    def with_table(self, features: Value, names: Sequence[str]) -> Graph:
+        """The same graph with these features, which a reader has checked."""
+        twin = copy.copy(self)
+        twin._set_features(features, names, is_checked=True)
+        return twin
+
+    def with_names(self, nodes: Sequence[str], column: str) -> Graph:
+        """The same graph with its nodes named by the cells of a column."""
+        twin = self._with_nodes(named_by(nodes, column))
+        return twin if self.has_features else twin.with_table(None, ())
+
+    def with_isolated(self, nodes: Sequence[str], features: Value) -> Graph:
+        """With more nodes, which have no edge and blank text. `features` is the whole new X."""
+        twin = self._with_nodes([*self.nodes, *nodes])
+        twin.adjacency = storage.moved(self.adjacency, np.arange(len(self.nodes)), len(twin.nodes))
+        twin.columns = {name: cells + [""] * len(nodes) for name, cells in self.columns.items()}
+        return twin.with_table(features, self.feature_names)
+
+    def _with_nodes(self, nodes: Sequence[str]) -> Graph:
+        twin = copy.copy(self)
+        twin.nodes = tuple(nodes)
+        vars(twin).pop("node_axis", None)
+        return twin
+
+    @property
+    def header(self) -> list[str]:
+        """The names of the nodes' own columns, numeric or not, in their table's order."""
+        names = dict.fromkeys([*self.numeric_names, *self.columns])
+        return list(dict.fromkeys(x for x in [*self.origin.header, *names] if x in names))
+
+    def joined(self, table: Any) -> Any:
+        """A pandas table or column with a row for each node, in their order."""
+        return _by_index(table, self.nodes)
 
     def with_matrices(
         self, *, adjacency: Value = None, features: Value = None, note: str = ""

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+
+from gcntrace.errors import GcntraceError, quoted
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 _UNLABELLED = frozenset({"", "?", "unknown", "unknow", "na", "n/a", "#n/a", "nan"})
@@ -28,6 +31,16 @@ def clean_all(names: list[str]) -> list[str]:
     if joined.isascii() and joined.isprintable() and " " not in joined:
         return names
     return list(map(clean, names))
+
+
+def named_by(cells: Iterable[str], column: str) -> list[str]:
+    """The cells of the column that --id names, as the nodes' new names."""
+    names = list(map(clean, cells))
+    for name, count in Counter(names).items():
+        if not name or count > 1:
+            fault = f"holds {quoted(name)} {count} times" if name else "is blank for some node"
+            raise GcntraceError(f"--id: {quoted(column)} {fault}. Choose a column of distinct ids.")
+    return names
 
 
 def visible(text: str) -> str:
@@ -75,6 +88,26 @@ def clean_label(label: object) -> str:
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     return "" if _loosely(text) in _UNLABELLED else text
+
+
+def clean_category(cell: str) -> str:
+    """The value that a cell names, however a spreadsheet or pandas respelled it.
+
+    >>> [clean_category(cell) for cell in ("2.0", "TRUE", " Oslo", "007")]
+    ['2', 'True', 'Oslo', '007']
+    """
+    text = unguarded(clean(cell))
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1]
+    return text.capitalize() if text.casefold() in ("true", "false") else text
+
+
+def number_text(number: float) -> str:
+    """
+    >>> [number_text(x) for x in (3.0, 0.5, float("nan"))]
+    ['3', '0.5', '']
+    """
+    return "" if math.isnan(number) else str(number + 0.0).removesuffix(".0")
 
 
 def _loosely(name: str) -> str:

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from gcntrace.algebra import storage
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import clean, clean_label, lookalikes, read_back, unguarded
-from gcntrace.readers import binary, brackets
+from gcntrace.readers import binary, brackets, categories
 from gcntrace.readers import nodes as features
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import headings
+from gcntrace.readers.tables.numbers import is_number
 from gcntrace.readers.tables.table import Table
 
 _SPLITS = {"": "", "train": "train", "val": "val", "test": "test"}
@@ -41,7 +42,10 @@ class Labels:
 
 
 def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
-    """The labels, if there are any, and the graph without the feature that they may have been."""
+    """The labels, if there are any, and the graph to go with them.
+
+    That has no features from the labels' column, and has the nodes that only their file names.
+    """
     given = graph.origin.labels if given is None or given is True else given
     columns = list(graph.columns)
     if given is None:
@@ -50,17 +54,19 @@ def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
         return graph, None
     folded = {name.casefold(): name for name in columns}
     if isinstance(given, str) and not os.path.isfile(given) and given.casefold() in folded:
-        labels = _of_column(graph, folded[given.casefold()])
-    elif isinstance(given, str) and graph.has_features and given in graph.feature_names:
-        return read(_without_feature(graph, given), given)
+        column = given if given in columns else folded[given.casefold()]
+        labels, graph = _of_column(graph, column), _with_label_column(graph, column)
+    elif isinstance(given, str) and given in graph.numeric_names and given in graph.feature_names:
+        return read(categories.without(graph, [given]), given)
     elif brackets.is_typed(given):
         labels = _of_python(graph, brackets.words(Source.of_typed("the typed labels", given)))
         labels.origin = "the typed labels"
     elif isinstance(given, str | os.PathLike):
-        labels = _of_file(graph, Path(given))
+        graph, labels = _of_file(graph, Path(given))
     else:
         labels = _of_python(graph, given)
 
+    _blank_unlabelled(labels, graph.origin.unlabelled)
     if len(set(labels.names) - {""}) > 2 and (odd := {"null", "NULL", "-"} & set(labels.names)):
         labels.notes.append(
             f"Warning: {quoted(min(odd))} is a class. If it means no label, blank it."
@@ -72,12 +78,43 @@ def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
     return graph, labels
 
 
-def _without_feature(graph: Graph, name: str) -> Graph:
-    j = graph.feature_names.index(name)
-    others = [k for k in range(len(graph.feature_names)) if k != j]
-    rest = graph.with_features(others)
-    rest.columns = graph.columns | {name: list(map(str, storage.column(graph.features, j)))}
-    return rest
+def _with_label_column(graph: Graph, name: str) -> Graph:
+    if name in graph.origin.encoded:
+        graph = categories.explained(categories.without(graph, [name]), graph.origin.unused)
+    twin = copy.copy(graph)
+    twin.origin = replace(graph.origin, label_column=name)
+    return twin
+
+
+def _blank_unlabelled(labels: Labels, unlabelled: Sequence[str]) -> None:
+    """Blank the labels that stand for none: those that the user names, and -1 among text."""
+    classes, marks = set(labels.names) - {""}, set(map(clean_label, unlabelled)) - {""}
+    for mark in sorted(marks - classes):
+        offer = nearest(mark, sorted(classes)) if classes else ""
+        labels.notes.append(f"Warning: --unlabelled {mark} matches no label. {offer}".strip())
+    others = classes - marks - {"-1"}
+    if "-1" in classes - marks and len(others) > 1 and not any(map(is_number, others)):
+        marks.add("-1")
+        nodes = counted(labels.names.count("-1"), "node")
+        labels.notes.append(f"Among text labels, -1 means unlabelled: {nodes}.")
+    if marks:
+        labels.names = ["" if name in marks else name for name in labels.names]
+    if all(labels.names) and "test" not in (labels.splits or ()):
+        labels.notes.append(
+            "Every node has a label. If one value stands for none, name it with --unlabelled VALUE."
+        )
+
+
+def _with_isolated(graph: Graph, nodes: list[str]) -> Graph:
+    """With these nodes too. Their numbers are filled in by --missing, and their text is blank."""
+    columns = list(graph.origin.encoded)
+    graph = categories.without(graph, columns)
+    X, notes = None, list[str]()
+    if graph.has_features:
+        X, notes = features.filled(graph.features, len(nodes), graph.origin.missing)
+    twin = graph.with_isolated(nodes, X)
+    twin.notes = [*graph.notes, *notes]
+    return categories.explained(categories.encoded(twin, columns), graph.origin.unused)
 
 
 def _of_python(graph: Graph, given: Any) -> Labels:
@@ -124,7 +161,7 @@ def _splits(cells: Sequence[str], place: Callable[[int], str]) -> list[str] | No
     return [meaning[cell] or "" for cell in cells] if any(meaning.values()) else None
 
 
-def _of_file(graph: Graph, path: Path) -> Labels:
+def _of_file(graph: Graph, path: Path) -> tuple[Graph, Labels]:
     if not path.exists() and not path.suffix and str(path) != "-":
         names = [*graph.columns, *(graph.feature_names if graph.has_features else ())]
         offer = nearest(str(path), names) if names else "Name the nodes' table with --features."
@@ -135,11 +172,11 @@ def _of_file(graph: Graph, path: Path) -> Labels:
     source = Source(path, graph.origin.encoding)
     if source.suffix == ".npy":
         labels.names = _of_python(graph, binary.read_npy(source).ravel()).names
-        return labels
+        return graph, labels
     text = binary.as_table(source, labels.notes)
     if brackets.holds_matrix(text):
         labels.names = _of_python(graph, brackets.words(text)).names
-        return labels
+        return graph, labels
     table = features.open_table(text)
     row_of = {node: row for row, node in enumerate(graph.nodes)}
     _settle_header(table, row_of)
@@ -157,9 +194,15 @@ def _of_file(graph: Graph, path: Path) -> Labels:
             f"{table.name} has {counted(len(lines), 'label')} for {len(graph.nodes)} nodes, and no "
             "ids. Write each row as node,label."
         )
-    for k in (k for k, name in enumerate(ids) if name not in row_of):
-        unknown = f"there is no node {quoted(ids[k])} in the graph. {nearest(ids[k], graph.nodes)}"
-        raise table.error(lines[k], node or 0, unknown)
+    if unknown := [name for name in ids if name not in row_of]:
+        if problem := _why_unknown(graph, unknown, len(ids)):
+            raise table.error(lines[ids.index(unknown[0])], node or 0, problem)
+        row_of |= {name: row for row, name in enumerate(unknown, len(graph.nodes))}
+        graph = _with_isolated(graph, unknown)
+        labels.notes.append(
+            f"{counted(len(unknown), 'node')} in {table.name} but in no edge, so isolated: "
+            f"{listed(unknown)}."
+        )
 
     def by_row(values: list[str]) -> list[str]:
         placed = [""] * len(graph.nodes)
@@ -175,7 +218,21 @@ def _of_file(graph: Graph, path: Path) -> Labels:
             f"{table.name}: labels from {table.title(label)}; not used: {listed(unused)}."
         )
     labels.notes[:0] = table.notes
-    return labels
+    return graph, labels
+
+
+def _why_unknown(graph: Graph, unknown: list[str], rows: int) -> str:
+    """Why the nodes that only a labels file names cannot be isolated ones, or "" if they can."""
+    name = unknown[0]
+    problem = f"there is no node {quoted(name)} in the graph. {nearest(name, graph.nodes)}"
+    if 2 * len(unknown) >= rows:
+        return problem
+    if set(graph.numeric_names) & set(graph.feature_names) and graph.origin.missing == "error":
+        return (
+            f"{problem} If it is a node with no edge, give it a row in {graph.origin.table}, or "
+            "use --missing zero or --missing mean."
+        )
+    return ""
 
 
 def _settle_header(table: Table, nodes: Mapping[str, int]) -> None:

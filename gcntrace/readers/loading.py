@@ -16,8 +16,9 @@ from gcntrace.errors import GcntraceError, counted, listed, quoted, require_choi
 from gcntrace.graph.edges import AS_UNDIRECTED, DUPLICATES, Adjacency, build_adjacency
 from gcntrace.graph.graph import Graph, Origin
 from gcntrace.graph.names import natural
-from gcntrace.readers import binary, brackets
+from gcntrace.readers import binary, brackets, categories
 from gcntrace.readers import nodes as feature_tables
+from gcntrace.readers.choices import Choices, Columns, position, words
 from gcntrace.readers.graphs import adjacency_table, edge_list, graph_formats, line_formats
 from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.nodes import NodeTable
@@ -42,12 +43,18 @@ def load(
     duplicates: str = "max",
     missing: str = "error",
     encoding: str | None = None,
+    categorical: Columns = None,
+    ignore: Columns = None,
+    id: str | int | None = None,
+    unlabelled: Any = None,
+    model_features: Sequence[str] = (),
     progress: Progress = silent,
 ) -> Graph:
     """Read an edge list, an adjacency matrix or a graph format, with its features.
 
     NAME.features.csv and NAME.labels.csv beside the file are used unless others are named.
-    `labels` is a file, or a column of the features that is then kept out of X.
+    `labels` is a file, or a column of the features that is then kept out of X. `model_features`
+    are those of a saved model, whose columns of categories are then read as text.
     """
     require_choice("--duplicates", duplicates, DUPLICATES)
     require_choice("--missing", missing, feature_tables.MISSING_RULES)
@@ -55,7 +62,8 @@ def load(
     chosen = [str(name).strip() for name in chosen]
     if chosen and matrix:
         raise GcntraceError("--columns is for an edge list and --matrix for a matrix. Give one.")
-    origin = Origin(encoding=encoding, labels=labels)
+    origin = Origin(encoding=encoding, labels=labels, missing=missing, unlabelled=words(unlabelled))
+    choices = Choices.of(categorical, ignore, id)._replace(model_features=model_features)
     origin.arguments = _arguments(
         path,
         flags={"--matrix": matrix, "--directed": directed},
@@ -67,6 +75,8 @@ def load(
             "--missing": None if missing == "error" else missing,
         },
     )
+    origin.arguments += [word for pair in choices.given() for word in pair]
+    origin.arguments += [word for value in origin.unlabelled for word in ("--unlabelled", value)]
 
     def opened(given: PathLike, what: str) -> Source:
         source = brackets.opened(given, what, encoding, progress)
@@ -86,13 +96,20 @@ def load(
     table_source = opened(features, "matrix of features") if features else listing.attributes
     adjacency_in = _start_adjacency(listing, directed, duplicates)
     table = NodeTable(None, None, [])
+    # A graph file's attributes are joined to its nodes already, so there --id only renames them.
+    new_names = None if features else choices.id
     if table_source:
         label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
-        table = feature_tables.read(table_source, listing.names, missing, label)
-        origin.table, origin.lines, origin.left_out = table_source.name, table.lines, table.left_out
-        if table.names:
+        if new_names is not None:
+            choices = choices._replace(id=None, ignore=(*choices.ignore, new_names))
+        table = feature_tables.read(table_source, listing.names, missing, label, choices)
+        origin.table, origin.lines, origin.header = table_source.name, table.lines, table.header
+        if table.names or table.categorical:
             name = "as typed" if table_source.is_typed else table_source.name
             origin.description += f" Features: {name}."
+    else:
+        choices.among([], source.name)
+    as_read = table.values
     nodes, rows = _in_row_order(listing, table, source, origin.table, missing)
     origin.negative_edges = _negative_edges(listing, rows, source)
 
@@ -108,7 +125,12 @@ def load(
         graph.notes.append(f"{source.name} calls itself directed. {AS_UNDIRECTED}")
     graph.notes[:0] = listing.notes + table.notes
     graph.origin, graph.columns = origin, table.columns
-    return graph
+    if table.names:
+        graph.numeric = as_read
+    if new_names is not None:
+        column = table.header[position("--id", new_names, table.header, source.name)]
+        graph, table.unused[column] = graph.with_names(graph.columns[column], column), "an id"
+    return categories.explained(categories.encoded(graph, table.categorical), table.unused)
 
 
 def _arguments(path: PathLike, flags: dict[str, bool], options: dict[str, Any]) -> list[str]:

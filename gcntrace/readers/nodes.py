@@ -10,15 +10,17 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.errors import GcntraceError, counted, listed, quoted
-from gcntrace.graph.names import clean, read_back, unguarded
+from gcntrace.errors import GcntraceError, counted, quoted
+from gcntrace.graph.names import clean, named_by, number_text, read_back, unguarded
 from gcntrace.readers import binary, brackets
+from gcntrace.readers.choices import Choices
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import dialect, headings
 from gcntrace.readers.tables.numbers import Tally, is_missing, is_number
 from gcntrace.readers.tables.table import Table
 
 MISSING_RULES = ("error", "zero", "mean")
+_NO_CHOICES = Choices()
 MISSING_FIX = "Fill it in, or use --missing zero or --missing mean."
 
 
@@ -30,14 +32,19 @@ class NodeTable:
     columns: dict[str, list[str]] = field(default_factory=dict)
     lines: Array | None = None
     notes: list[str] = field(default_factory=list)
-    left_out: str = ""  # the note on its columns that are no features
+    unused: dict[str, str] = field(default_factory=dict)  # why each other column is no feature
+    header: list[str] = field(default_factory=list)
+    categorical: list[str] = field(default_factory=list)
 
 
-def open_table(source: Source, label: str | None = None) -> Table:
+def open_table(source: Source, label: str | None = None, choices: Choices = _NO_CHOICES) -> Table:
     roles = headings.NODE + headings.LABEL + headings.SPLIT
+    names = {clean(name) for _, text in choices.given() for name in text.split(",")}
+    names = {name for name in names if name and not is_number(name)}
+    names |= set() if label is None else {label}
 
     def has_usual_name(cells: Sequence[str]) -> bool:
-        return bool(headings.find(roles, cells)) or (label is not None and label in cells)
+        return bool(headings.find(roles, cells)) or not names.isdisjoint(cells)
 
     def is_surely_header(cells: Sequence[str]) -> bool:
         return bool(headings.find(headings.NODE, cells)) and not any(map(is_number, cells[:1]))
@@ -45,21 +52,29 @@ def open_table(source: Source, label: str | None = None) -> Table:
     return Table(source, has_usual_name, is_surely_header)
 
 
-def read(source: Source, nodes: list[str], missing: str, label: str | None) -> NodeTable:
+def read(
+    source: Source, nodes: list[str], missing: str, label: str | None, choices: Choices
+) -> NodeTable:
     """`nodes` are those of the edges. `label` may name a column that must stay out of X."""
     if source.suffix in (".npy", ".mtx"):
         read_array = binary.read_npy if source.suffix == ".npy" else binary.read_matrix_market
-        return _of_array(source, binary.numbers(source, read_array(source)), nodes, missing)
+        X = binary.numbers(source, read_array(source))
+        return _of_array(source, X, nodes, missing, choices)
     notes: list[str] = []
     text = binary.as_table(source, notes)
     if brackets.holds_matrix(text):
-        return _of_array(source, brackets.numbers(text), nodes, missing)
-    table = open_table(text, label)
+        return _of_array(source, brackets.numbers(text), nodes, missing, choices)
+    table = open_table(text, label, choices)
     _settle_header(table, nodes)
-    header = table.header or []
+    header, titles = table.header or [], _titles(table)
+    chosen = choices.among(titles, table.name)
     named = headings.find(headings.NODE, header) or _named_like_ids(table, nodes)
+    named = [j for j in named if j not in chosen.categorical]
+    if chosen.id is not None and chosen.id not in named:
+        named.append(chosen.id)
     reserved = headings.find(headings.LABEL + headings.SPLIT, header)
     reserved += [j for j, name in enumerate(header) if name.casefold() == str(label).casefold()]
+    reserved += chosen.as_text
     wordy = [j for j in range(table.width) if _has_words(table.head_column(j))]
     texts = sorted({0, *named, *reserved, *wordy})
     numbers = [j for j in range(table.width) if j not in named and j not in reserved]
@@ -68,7 +83,12 @@ def read(source: Source, nodes: list[str], missing: str, label: str | None) -> N
 
     lines, cells, X = table.read(texts, rest)
     cells |= {j: read_back(cells[j], nodes) for j in named or [0]}
-    key = _id_column(table, named, cells, nodes)
+    key = _id_column(table, named, cells, nodes) if chosen.id is None else chosen.id
+    if key in chosen.categorical:
+        raise GcntraceError(
+            f"--categorical: {quoted(titles[key])} holds the ids of {table.name}. Choose another "
+            "column, or name the ids with --id."
+        )
     is_index = bool(header) and bool(headings.INDEX.fullmatch(header[0]))
     if key != 0 and 0 in numbers and not is_index:
         first = table.tallies[0].parse(cells[0], lines)[:, None]
@@ -79,16 +99,15 @@ def read(source: Source, nodes: list[str], missing: str, label: str | None) -> N
     if len(used) < len(rest):
         X = storage.take(X, columns=[rest.index(j) for j in used])
 
-    columns = {table.title(j): cells[j] for j in texts if j != key and j not in used}
-    if not header and (last := table.title(table.width - 1)) in columns:
-        columns["label"] = columns.pop(last)
+    if unread := [j for j in left_out if j not in cells]:  # their first rows looked numeric
+        cells |= table.read(unread, [])[1]
+    last = table.width - 1
+    if not header and last in cells and last not in (key, *used, *chosen.as_text):
+        titles[last] = "label"
         left_out.pop(last, None)
         notes.append(f"{table.name}: the last column is text, so it is the label.")
-    left_out |= {table.title(j): "an id" for j in named if j != key and j not in reserved}
-    reasons = [f"{name} ({why})" for name, why in left_out.items()]
-    not_features = f"{table.name}: not features: {listed(reasons, 12)}." if reasons else ""
-    if not_features:
-        notes.append(not_features)
+    left_out |= {j: "an id" for j in named if j != key and j not in reserved}
+    left_out |= {j: "ignored" for j in chosen.ignored if j != key}
     if key is None:
         notes.append(_NO_IDS.format(table.name))
     ids = (
@@ -96,9 +115,29 @@ def read(source: Source, nodes: list[str], missing: str, label: str | None) -> N
     )
     if ids and ids[-1].casefold() in ("total", "totals", "sum", "合计") and ids[-1] not in nodes:
         raise table.error(lines[-1], key or 0, "this row looks like totals, not a node. Delete it.")
+    names = _feature_names(table, used)
+    for j, name in zip(used, names, strict=True):
+        titles[j] = name
     return NodeTable(
-        ids, X, _feature_names(table, used), columns, lines, table.notes + notes, not_features
+        ids,
+        X,
+        names,
+        columns={titles[j]: cells[j] for j in sorted(cells) if j != key and j not in used},
+        lines=lines,
+        notes=table.notes + notes,
+        unused={titles[j]: why for j, why in left_out.items()},
+        header=titles,
+        categorical=[titles[j] for j in chosen.categorical],
     )
+
+
+def _titles(table: Table) -> list[str]:
+    """A name for each column. One that repeats an earlier name gains its number."""
+    titles: dict[str, None] = {}
+    for j in range(table.width):
+        title = clean(unguarded(table.title(j)))
+        titles[f"{title} (column {j + 1})" if title in titles else title] = None
+    return list(titles)
 
 
 _NO_IDS = "{} has no id column, so its rows are taken as the nodes in natural order."
@@ -159,19 +198,19 @@ def _id_column(
         return None
     raise GcntraceError(
         f"{table.name} has {counted(rows, 'row')} for {counted(len(nodes), 'node')}, and no column "
-        "of ids. Name that column node or id, or give one row for each node."
+        "of ids. Name that column with --id, or give one row for each node."
     )
 
 
-def _numeric(table: Table, columns: list[int], rows: int) -> tuple[list[int], dict[str, str]]:
+def _numeric(table: Table, columns: list[int], rows: int) -> tuple[list[int], dict[int, str]]:
     """The columns that are features, and why each other one is not."""
     used, left_out = [], {}
     for j in columns:
         tally = table.tallies.get(j) or Tally()
         if 2 * tally.words > rows - tally.missing:
-            left_out[table.title(j)] = "text"
+            left_out[j] = "text"
         elif 2 * tally.missing > rows:
-            left_out[table.title(j)] = "mostly blank"
+            left_out[j] = "mostly blank"
         else:
             used.append(j)
     return used, left_out
@@ -187,23 +226,47 @@ def _feature_names(table: Table, used: list[int]) -> list[str]:
     return names
 
 
-def _of_array(source: Source, X: Value, nodes: Sequence[str], missing: str) -> NodeTable:
+def _of_array(
+    source: Source, X: Value, nodes: Sequence[str], missing: str, choices: Choices
+) -> NodeTable:
     X = X[:, None] if X.ndim == 1 else X
-    if X.ndim != 2 or X.shape[0] != len(nodes):
+    if X.ndim != 2 or (X.shape[0] != len(nodes) and choices.id is None):
         raise GcntraceError(
             f"{source.name} has shape {X.shape}, but the graph has {counted(len(nodes), 'node')}. "
             "Give one row for each node."
         )
+    header = [f"f{j}" for j in range(X.shape[1])]
+    chosen = choices.among(header, source.name)
+    apart = chosen.as_text if chosen.id is None else [*chosen.as_text, chosen.id]
+    _require_finite(source, X, missing, but=apart)
+    X = storage.compact(X)
+    columns = {header[j]: list(map(number_text, storage.column(X, j).tolist())) for j in apart}
+    used = [j for j in range(len(header)) if j not in apart]
+    table = NodeTable(
+        None,
+        storage.take(X, columns=used) if apart else X,
+        [header[j] for j in used],
+        columns=columns,
+        unused={header[j]: "ignored" for j in chosen.ignored if j != chosen.id},
+        header=header,
+        categorical=[header[j] for j in chosen.categorical],
+    )
+    if chosen.id is not None:
+        table.ids = named_by(columns.pop(header[chosen.id]), header[chosen.id])
+    elif not (source.is_typed and list(nodes) == list(map(str, range(len(nodes))))):
+        table.notes.append(_NO_IDS.format(source.name))
+    return table
+
+
+def _require_finite(source: Source, X: Value, missing: str, *, but: list[int]) -> None:
     rows, columns, values = storage.entries(X)
     bad = np.isinf(values) if missing != "error" else ~np.isfinite(values)
+    if but:
+        bad &= ~np.isin(columns, but)
     if bad.any():
         k = int(bad.argmax())
         fix = MISSING_FIX if np.isnan(values[k]) else "Give a finite number."
         raise GcntraceError(f"{source.name}[{rows[k]}, {columns[k]}] is {values[k]}. {fix}")
-    names = [f"f{j}" for j in range(X.shape[1])]
-    are_numbered = source.is_typed and list(nodes) == list(map(str, range(len(nodes))))
-    notes = [] if are_numbered else [_NO_IDS.format(source.name)]
-    return NodeTable(None, storage.compact(X), names, notes=notes)
 
 
 def filled(X: Value, absent: int, missing: str) -> tuple[Value, list[str]]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +27,7 @@ from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset
 from gcntrace.models.presets import FORMULA, GCN, LIST, of_listed
+from gcntrace.readers import categories
 from gcntrace.readers.weights import files, filling, formulas, inferring, plain
 from gcntrace.readers.weights.found import Weights
 
@@ -159,10 +162,20 @@ def require_shapes(model: Model, weights: Weights) -> None:
             before = f"{step.key} is {by(shape)}"
 
 
+def saved_features(weights: Any) -> tuple[str, ...]:
+    """The features of a saved model, if `weights` names one. They say how to read the table."""
+    path = weights[0] if isinstance(weights, list | tuple) and len(weights) == 1 else weights
+    if not (isinstance(path, str | os.PathLike) and str(path).lower().endswith(".npz")):
+        return ()
+    model = files.read(path, None).model
+    return model.features if model else ()
+
+
 def with_features_of(model: Model, graph: Graph, name: str) -> Graph:
     """The graph with the features that a saved model knows, in the model's order."""
     if graph.feature_names == model.features:
         return graph
+    graph = categories.for_model(graph, model.features, name)
     position = {feature: j for j, feature in enumerate(graph.feature_names)}
     if lacking := [feature for feature in model.features if feature not in position]:
         has = listed(graph.feature_names) if graph.has_features else "no features (X = I)"

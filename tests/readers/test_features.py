@@ -54,8 +54,8 @@ def test_decisions_are_noted(write):
     graph = gcntrace.load(
         "g.csv", features=write("f.csv", "town,x,rare\nRome,1,\nOslo,3,9\nRome,5,\n")
     )
-    assert "town (text), rare (mostly blank)" in graph.notes[0]
-    assert "natural order" in graph.notes[1]
+    assert "town (text), rare (mostly blank)" in graph.notes[-1]
+    assert "natural order" in graph.notes[0]
 
 
 def test_rows_follow_the_features_and_a_node_only_there_is_isolated(write):
