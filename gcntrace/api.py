@@ -6,7 +6,7 @@ Training and checking are imported when called, so that a plain trace starts qui
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -149,6 +149,7 @@ def fit(
     scale: str = "auto",
     weights: Any = None,
     save: PathLike | None = None,
+    on_read: Callable[[Graph], None] | None = None,
     backward: bool = False,
     k: int | None = None,
     normalized: bool = False,
@@ -168,6 +169,7 @@ def fit(
     """Train on the labelled nodes and fill in the rest.
 
     `labels` is a file, a column's name, a label for each node, or a mapping from node to label.
+    `on_read` is called with the graph before the training, which it may stop by raising.
 
     >>> [row.label for row in fit().labels if not row.given]
     ['0', '1']
@@ -203,6 +205,8 @@ def fit(
         if not str(save).lower().endswith(".npz"):
             raise GcntraceError(f"--save writes an .npz file, so name it like one, not {save}.")
     graph, view = _inputs(graph, "colors", options, seed, progress, labels=labels, weights=weights)
+    if on_read:
+        on_read(graph)
     result = fitting.fit(
         graph, labels, settings, backward=backward, exact=exact, view=view, progress=progress
     )

@@ -152,6 +152,8 @@ def _run(
     if path is not None:  # before the work, not after it
         form = output.format_for(path, form)
         require_writable(path)
+    if form == "xlsx" and function is gcntrace.fit:
+        given["on_read"] = output.require_room_for_fit
     with all_or_none():
         result = _compute(function, graph, given)
         if path is None:

@@ -86,7 +86,7 @@ showing = group(
     ("--digits", "Decimals to print. Default: 4.", _whole()),
     ("--full", "Print large matrices whole.", _FLAG),
     ("--format form", "text, ascii, json, markdown, latex, html or csv.", _choice(FORMATS)),
-    ("-o --output", "Write a .html, .tex, .md, .json, .npz, .csv or .txt.", _PATH),
+    ("-o --output", "A .html, .tex, .md, .json, .npz, .csv, .xlsx, .gexf or .txt.", _PATH),
     ("--seed", "Fixes everything random. Default: 0.", _whole()),
 )
 layers = group(

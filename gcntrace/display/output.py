@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import sys
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
@@ -18,13 +19,14 @@ from gcntrace.display.formats.terminal import Line, Terminal
 from gcntrace.display.reports import result as report
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import GcntraceError, require_choice
+from gcntrace.graph.graph import Graph
 from gcntrace.system.files import PathLike, replacing
 from gcntrace.tracing.view import Shown, View
 
 FORMATS = ("text", "ascii", "json", "markdown", "latex", "html", "csv")
 _BY_EXTENSION = {
     ".txt": "text", ".json": "json", ".md": "markdown", ".markdown": "markdown", ".tex": "latex",
-    ".html": "html", ".htm": "html", ".csv": "csv", ".npz": "npz",
+    ".html": "html", ".htm": "html", ".csv": "csv", ".npz": "npz", ".xlsx": "xlsx", ".gexf": "gexf",
 }  # fmt: skip
 _FILE_WIDTH = 100
 
@@ -36,9 +38,26 @@ class _Console(Console):
 
 def format_for(path: PathLike, asked: str | None) -> str:
     """The extension's format, or the one asked for if the extension does not contradict it."""
+    form = _named_format(path, asked)
+    if form == "xlsx" and find_spec("openpyxl") is None:
+        raise GcntraceError(
+            f"writing {path} needs openpyxl, from the formats extra. Run "
+            'pip install ".[formats]" in gcntrace\'s folder, or pip install openpyxl.'
+        )
+    return form
+
+
+def require_room_for_fit(graph: Graph) -> None:
+    """Raise before the training if its table could not fit in a workbook."""
+    from gcntrace.display.formats import workbook
+
+    workbook.require_room_for_fit(graph)
+
+
+def _named_format(path: PathLike, asked: str | None) -> str:
     implied = _BY_EXTENSION.get(Path(path).suffix.lower())
     if asked:
-        require_choice("--format", asked, (*FORMATS, "npz"))
+        require_choice("--format", asked, (*FORMATS, "npz", "xlsx", "gexf"))
         if implied not in (None, asked, "text"):
             raise GcntraceError(
                 f"--format {asked} does not fit the name {path}. Change one of them."
@@ -46,8 +65,8 @@ def format_for(path: PathLike, asked: str | None) -> str:
         return asked
     if implied is None:
         raise GcntraceError(
-            f"cannot tell the format of {path}. End it in .txt, .json, .md, .tex, .html, .csv or "
-            ".npz, or add --format."
+            f"cannot tell the format of {path}. End it in .txt, .json, .md, .tex, .html, .csv, "
+            ".xlsx, .gexf or .npz, or add --format."
         )
     return implied
 
@@ -78,6 +97,10 @@ def pieces(result: Shown, form: str, view: View) -> Iterable[str]:
         from gcntrace.display.formats import data
 
         return (data.as_json if form == "json" else data.as_csv)(result, view)
+    if form == "gexf":
+        from gcntrace.display.formats import gexf
+
+        return gexf.document(result, view)
     if form == "html":
         from gcntrace.display.formats.page import html
 
@@ -95,6 +118,10 @@ def save(result: Shown, path: PathLike, asked: str | None, view: View) -> None:
             from gcntrace.display.formats import data
 
             data.write_npz(result, view, file)
+        elif form == "xlsx":
+            from gcntrace.display.formats import workbook
+
+            workbook.write(result, view, file)
         else:
             file.writelines(piece.encode() for piece in pieces(result, form, view))
 

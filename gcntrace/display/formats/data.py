@@ -241,20 +241,28 @@ def as_csv(result: Shown, view: View) -> Iterator[str]:
     yield from map(writer.writerow, rows)
 
 
-def _matrix_rows(result: Shown, view: View) -> tuple[Any, Iterator[list[object]]]:
-    trace = result.trace
-    steps = [result.step] if isinstance(result, Matrix) else trace.selected(view)
+def one_step(result: Shown, view: View, holder: str) -> Step:
+    """The one matrix chosen, or the last."""
+    steps = [result.step] if isinstance(result, Matrix) else result.trace.selected(view)
     if view.show is not None and len(steps) != 1:
-        raise GcntraceError("a CSV file holds one matrix. Name one key with --show, or use .npz.")
-    step = steps[-1]
+        raise GcntraceError(f"{holder} holds one matrix. Name one key with --show, or use .npz.")
+    return steps[-1]
+
+
+def corner(step: Step) -> str:
+    """The heading above the names of a matrix's rows."""
+    return "row" if step.rows is SINGLE or step.rows.kind == "column" else step.rows.kind
+
+
+def _matrix_rows(result: Shown, view: View) -> tuple[Any, Iterator[list[object]]]:
+    trace, step = result.trace, one_step(result, view, "a CSV file")
     m = trace.value(step)
     limits.require(f"cells of {step.key}", math.prod(step.shape), limits.CELLS, "Use .npz.")
     number_type = _number_type(trace, step)
-    corner = "row" if step.rows is SINGLE or step.rows.kind == "column" else step.rows.kind
     rows = (
         [_cell(x), *_plain(storage.row(m, i), number_type)] for i, x in enumerate(step.rows.labels)
     )
-    return [corner, *map(_cell, step.columns.labels)], rows
+    return [corner(step), *map(_cell, step.columns.labels)], rows
 
 
 def _cell(value: object) -> object:
