@@ -99,9 +99,7 @@ class Graph:
             built.notes.extend(notes)
             features = _by_index(features, self.nodes)
             if hasattr(features, "iloc") and features.ndim == 2:
-                self.origin.header = list(map(clean, features.columns))
-                features, texts = parted(features)
-                self.columns |= texts
+                features = self._take_text(features, built.notes)
             features = copy.deepcopy(features)  # the caller may go on to change its array
         if not self.nodes:
             raise GcntraceError("the graph has no nodes.")
@@ -124,6 +122,17 @@ class Graph:
             else:
                 self.columns[str(name)] = ["" if x is None else str(x) for x in cells]
         return numeric
+
+    def _take_text(self, table: Any, notes: list[str]) -> Any:
+        """Keep a pandas table's text as columns, and return the rest, which are features."""
+        numbers, texts = parted(table)
+        self.columns |= texts
+        self.origin.header = list(map(clean, table.columns))
+        if texts:
+            self.origin.unused = dict.fromkeys(texts, "text")
+            self.origin.left_out = f"The nodes' text columns are not features: {listed(texts, 12)}."
+            notes.append(self.origin.left_out)
+        return numbers
 
     def _set_features(
         self, features: Any, names: Iterable[Any] | None, *, is_checked: bool

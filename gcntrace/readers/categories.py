@@ -13,7 +13,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Value
 from gcntrace.errors import GcntraceError, counted, listed, quoted
 from gcntrace.graph.graph import Graph
-from gcntrace.graph.names import clean_category, natural, number_text
+from gcntrace.graph.names import clean_category, lookalikes, natural, number_text
 from gcntrace.readers.choices import Choices, category_columns
 from gcntrace.readers.tables import headings
 from gcntrace.readers.tables.numbers import is_missing, is_number
@@ -72,11 +72,17 @@ def _indicators(column: str, cells: Sequence[str], features: Sequence[str]) -> V
 
 def encoded(graph: Graph, columns: Sequence[str]) -> Graph:
     """With a feature for each value of these text columns, after the features that it has."""
-    features = {}
+    features, warnings = {}, []
     for column in columns:
         values = sorted(set(_values(graph.columns[column])), key=natural)
         features[column] = [f"{column}={value}" for value in values]
-    return _with_indicators(graph, features)
+        for alike in lookalikes(values)[:3]:
+            warnings.append(
+                f"Warning: {alike} differ only in case or form, but are two values of {column}."
+            )
+    twin = copy.copy(_with_indicators(graph, features))
+    twin.notes = [*graph.notes, *(note for note in warnings if note not in graph.notes)]
+    return twin
 
 
 def _with_indicators(graph: Graph, features: Mapping[str, list[str]]) -> Graph:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -49,7 +50,7 @@ def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
     given = graph.origin.labels if given is None or given is True else given
     columns = list(graph.columns)
     if given is None:
-        given = next((columns[j] for j in headings.find(headings.LABEL, columns)), None)
+        given = _usual_column(graph, headings.LABEL)
     if given is None:
         return graph, None
     folded = {name.casefold(): name for name in columns}
@@ -76,6 +77,12 @@ def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
             f"Warning: {alike} differ only in case or form, but are separate classes."
         )
     return graph, labels
+
+
+def _usual_column(graph: Graph, role: Sequence[re.Pattern[str]]) -> str | None:
+    """The column with one of this role's usual names, unless --ignore names it."""
+    names = [name for name in graph.columns if graph.origin.unused.get(name) != "ignored"]
+    return next((names[j] for j in headings.find(role, names)), None)
 
 
 def _with_label_column(graph: Graph, name: str) -> Graph:
@@ -135,14 +142,14 @@ def _of_python(graph: Graph, given: Any) -> Labels:
 
 
 def _of_column(graph: Graph, name: str) -> Labels:
-    origin, columns = graph.origin, list(graph.columns)
+    origin = graph.origin
     labels = Labels(_cleaned(graph.columns[name]), origin=f"column {name} of {origin.table}")
 
     def place(row: int) -> str:
         return origin.table + ("" if origin.lines is None else f", line {origin.lines[row]}")
 
-    for j in headings.find(headings.SPLIT, columns)[:1]:
-        labels.splits = _splits(graph.columns[columns[j]], place)
+    if split := _usual_column(graph, headings.SPLIT):
+        labels.splits = _splits(graph.columns[split], place)
     return labels
 
 

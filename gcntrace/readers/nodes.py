@@ -95,7 +95,7 @@ def read(
         X, rest = storage.stack([first.T, X.T]).T, [0, *rest]
     used, left_out = _numeric(table, rest, len(lines))
     for j in used:
-        table.require_numbers(j, MISSING_FIX if missing == "error" else "")
+        _require_numbers(table, j, missing)
     if len(used) < len(rest):
         X = storage.take(X, columns=[rest.index(j) for j in used])
 
@@ -115,7 +115,8 @@ def read(
     )
     if ids and ids[-1].casefold() in ("total", "totals", "sum", "合计") and ids[-1] not in nodes:
         raise table.error(lines[-1], key or 0, "this row looks like totals, not a node. Delete it.")
-    names = _feature_names(table, used)
+    set_aside = [j for j in chosen.as_text if j != key and j not in wordy]
+    names = _feature_names(table, used, set_aside)
     for j, name in zip(used, names, strict=True):
         titles[j] = name
     return NodeTable(
@@ -216,9 +217,20 @@ def _numeric(table: Table, columns: list[int], rows: int) -> tuple[list[int], di
     return used, left_out
 
 
-def _feature_names(table: Table, used: list[int]) -> list[str]:
+def _require_numbers(table: Table, j: int, missing: str) -> None:
+    try:
+        table.require_numbers(j, MISSING_FIX if missing == "error" else "")
+    except GcntraceError as error:
+        if not table.tallies[j].words:
+            raise
+        raise GcntraceError(f"{error} Or name the column with --categorical or --ignore.") from None
+
+
+def _feature_names(table: Table, used: list[int], set_aside: list[int]) -> list[str]:
     if not table.header:
-        return [f"f{k}" for k in range(len(used))]
+        # A saved model goes by these names, so setting a numeric column aside must not shift them.
+        number = {j: k for k, j in enumerate(sorted({*used, *set_aside}))}
+        return [f"f{number[j]}" for j in used]
     names = [clean(unguarded(table.title(j))) for j in used]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)

@@ -85,7 +85,27 @@ def test_python_objects():
     built = gcntrace.Graph(edges=EDGES, features=table.set_index("node").fillna({"office": 2}))
     assert features(gcntrace.forward(built, **options).graph)["office=2"] == [1, 0, 1, 1, 0]
     assert built.feature_names == ("age", "office", "member")
+    assert built.notes == ["The nodes' text columns are not features: town, mail, kind."]
     assert features(with_categories(built))["town=Oslo"] == [1, 0, 0, 1, 1]
+
+
+def test_leaving_out_a_nameless_column_keeps_the_names_of_the_others(write):
+    write("t.csv", "".join(f"{node},{k},7\n" for k, node in enumerate("abcde")))
+    assert features(load(ignore=2)) == {"f1": [7] * 5}
+
+
+def test_codes_that_are_only_mostly_numbers(cli, write):
+    write("t.csv", "node,room\na,1\nb,2b\nc,2B\nd,1\ne,1.0\n")
+    assert "--categorical" in cli.error("forward g.csv --features t.csv")
+    graph = load(categorical="room")
+    assert features(graph)["room=1"] == [1, 0, 0, 1, 1]
+    assert "2B and 2b differ only in case" in graph.notes[0]
+
+
+def test_an_ignored_column_is_neither_the_labels_nor_the_split(write):
+    write("t.csv", "node,label,class,split\na,x,p,even\nb,y,q,odd\n")
+    _, found = labels.read(load(ignore="label,split"), None)
+    assert (found.names[:2], found.splits) == (["p", "q"], None)
 
 
 def test_id_chooses_between_two_columns_of_ids(write):
