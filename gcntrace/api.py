@@ -151,6 +151,7 @@ def fit(
     save: PathLike | None = None,
     on_read: Callable[[Graph], None] | None = None,
     backward: bool = False,
+    balanced: bool = False,
     k: int | None = None,
     normalized: bool = False,
     layers: str | Sequence[str] | None = None,
@@ -198,6 +199,7 @@ def fit(
         epochs=epochs,
         lr=lr,
         scale=scale,
+        balanced=balanced,
         seed=seed,
     )
     if save is not None:

@@ -115,6 +115,8 @@ SCALAR = {
     "ELU": lambda x: x if x > 0 else math.expm1(x),
     "exp": math.exp,
     "ln": math.log,
+    "log1p": lambda x: math.copysign(math.log1p(abs(x)), x),
+    "bell": lambda x: math.exp(-x * x / 2),
     "abs": abs,
     "1/": lambda x: 1 / x,
     "√": math.sqrt,

@@ -15,9 +15,11 @@ class Role(IntEnum):
     SCALE = auto()  # found from X, but applied to it as a weight is
     STORED = auto()  # a parameter that is measured, not learned
     FEATURES = auto()  # what the first layer receives
+    DESCRIPTOR = auto()  # features of each node that are found from the graph
     MIXED = auto()  # rows that have been mixed with their neighbours'
     WEIGHT = auto()
     COEFFICIENT = auto()  # a learned parameter that only scales, such as h
+    PART = auto()  # one of the terms that add up to the scores
     SCORE = auto()  # a layer's result, before its activation
     BIAS = auto()
     HIDDEN = auto()  # what a layer hands on

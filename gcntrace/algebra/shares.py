@@ -27,6 +27,11 @@ class Shares(NamedTuple):
     by_node: Array
     bias: float
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether the split goes all the way down, and not just to an activation."""
+        return is_origin(self.source)
+
     def named(self) -> dict[str, float]:
         labels = self.source.rows.labels
         return {labels[j]: float(self.by_node[j]) for j in np.flatnonzero(self.by_node).tolist()}
@@ -41,23 +46,24 @@ def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:
     """
     if step.operation.activates and not step.operation.linear:
         step = step.operands[0]
-    source = _source(step)
-    if source is None:
+    sources = _sources(step)
+    if not sources:
         return None
 
     # Multiplying by W and by the mix first keeps every gradient narrow, even where X = I.
-    output = step if step.rows.is_nodes else make(Transpose(), step)
-    start = given("source", source.rows, source.columns)
-    output = replaced(output, {source: start} | {x: x for x in attention(step)})
+    source, output = sources[0], step if step.rows.is_nodes else make(Transpose(), step)
+    starts = {x: given(f"source {x.key}", x.rows, x.columns) for x in sources}
+    output = replaced(output, starts | {x: x for x in attention(step)})
     output = weights_first(output @ given("mix", output.columns, SINGLE), always=True)
     seed = np.zeros((source.rows.size, 1))
     seed[node] = 1
-    values = values.fork({"source": values[source], "mix": mix[:, None], "seed": seed})
+    inputs = {start.key: values[x] for x, start in starts.items()}
+    values = values.fork(inputs | {"mix": mix[:, None], "seed": seed})
 
-    order = walk([output])
-    reached = downstream(order, lambda x: x is start)
-    entries = [x for x in order if x.operands[:1] == (start,) and isinstance(x.operation, Product)]
-    G = gradients(output, [start], given("seed", source.rows, SINGLE))
+    order, leaves = walk([output]), set(starts.values())
+    reached = downstream(order, leaves.__contains__)
+    entries = [x for x in order if isinstance(x.operation, Product) and x.operands[0] in leaves]
+    G = gradients(output, leaves, given("seed", source.rows, SINGLE))
 
     def effect(x: Step, operand: int) -> Array:
         """What one operand of a step adds to the output, row by row."""
@@ -71,7 +77,7 @@ def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:
             by_node += _row_products(values[G[x]], values[x])
             continue
         for place, operand in enumerate(x.operands):
-            if operand is start:
+            if operand in leaves:
                 by_node += effect(x, place)
             elif operand not in reached and isinstance(x.operation, Sum | Concat):
                 bias += effect(x, place).sum()
@@ -87,27 +93,33 @@ def _row_products(a: Value, b: Value) -> Array:
     return storage.total(storage.multiply(a, b), 1)[:, 0]
 
 
+def is_origin(step: Step) -> bool:
+    """Whether its rows are what each node brings: its features, or weights of its own."""
+    is_per_node = step.role is Role.WEIGHT and step.rows.is_nodes
+    return is_per_node or step.role in (Role.FEATURES, Role.DESCRIPTOR)
+
+
 def is_nodes_value(step: Step) -> bool:
     """The labels enter only with the loss, so what depends on them is not a node's own value."""
-    roles = {x.role for x in walk([step])}
-    return step.is_by_node and Role.FEATURES in roles and Role.LABEL not in roles
+    order = walk([step])
+    return step.is_by_node and any(map(is_origin, order)) and not with_role(order, Role.LABEL)
 
 
-def _source(step: Step) -> Step | None:
-    """The deepest step in which this one is linear, if it is a node's value at all."""
+def _sources(step: Step) -> list[Step]:
+    """The deepest steps in which this one is linear, if it is a node's value at all."""
     held = attention(step)
     order = walk([step], known=held)
-    features = with_role(order, Role.FEATURES)
-    if not (features and is_nodes_value(step)):
-        return None
-    reached = downstream(order, features.__contains__)
-    bent = [x for x in order if x in reached and x not in features and _bends(x, reached)]
+    origins = [x for x in order if is_origin(x)]
+    if not (origins and is_nodes_value(step)):
+        return []
+    reached = downstream(order, is_origin)
+    bent = [x for x in order if x in reached and not is_origin(x) and _bends(x, reached)]
     if not bent:
-        return features[0]
+        return origins
     source = bent[-1]
-    is_bypassed = features[0] in walk([step], known={source, *held})
+    is_bypassed = any(map(is_origin, walk([step], known={source, *held})))
     has_node_rows = source.is_by_node and source.rows.is_nodes
-    return source if source.key and has_node_rows and not is_bypassed else None
+    return [source] if source.key and has_node_rows and not is_bypassed else []
 
 
 def _bends(step: Step, reached: Container[Step]) -> bool:

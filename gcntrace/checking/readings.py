@@ -10,7 +10,7 @@ from gcntrace.checking.targets import Theirs
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.models.options import ModelOptions
-from gcntrace.readers.weights import Weights
+from gcntrace.readers.weights.found import Weights
 from gcntrace.tracing.inputs import bind, forward_model
 
 

@@ -132,10 +132,11 @@ training = group(
         {"type": FILE, "metavar": "[FILE|COLUMN]", "is_flag": False, "flag_value": ""},
     ),
     ("--unlabelled", "A label that stands for none.", {"metavar": "VALUE", "multiple": True}),
-    ("--model", "auto (default), laplacian, gcn or appnp.", _choice(MODELS)),
+    ("--model", "auto (default), ridge, laplacian, gcn or appnp.", _choice(MODELS)),
     ("--epochs", "Steps of training; 0 only applies the weights.", _whole()),
     ("--lr", "The learning rate.", {"type": float, "metavar": "X"}),
     ("--scale", "Features: auto (default), none, rows or columns.", _choice(SCALES, "RULE")),
+    ("--balanced", "Weigh the classes equally, however rare.", _FLAG),
     ("--backward", "Also trace the gradients and one step of descent.", _FLAG),
     ("--save", "Keep the model in an .npz, for --weights.", _PATH),
 )

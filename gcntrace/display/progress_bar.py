@@ -8,6 +8,7 @@ from typing import Any
 
 from gcntrace.display import notation, output
 from gcntrace.readers.tables import large
+from gcntrace.system.progress import Notice
 
 _PATIENCE = 0.5  # seconds
 _LONG_READ = 2**26  # bytes
@@ -21,9 +22,16 @@ class ProgressBar:
     def __init__(self) -> None:
         self._due = time.monotonic() + _PATIENCE if sys.stderr.isatty() else float("inf")
         self._bar: Any = None
+        self._started = time.monotonic()
+        self._notices: list[str] = []
         self._read_long = False
 
     def __call__(self, task: str, done: int, total: int) -> None:
+        if isinstance(task, Notice):
+            self._notices.append(task)
+            return
+        if self._notices and time.monotonic() > self._started + _PATIENCE:
+            self._give_notices()
         if task.startswith("Reading") and done > _LONG_READ:
             self._read_long = True
         if self._bar is None and time.monotonic() < self._due:
@@ -43,6 +51,12 @@ class ProgressBar:
             self._bar.add_task("")
             self._bar.start()
         self._bar.update(0, description=notation.visible(task), completed=done, total=total)
+
+    def _give_notices(self) -> None:
+        """The result repeats them, so a quick run needs none."""
+        for notice in self._notices:
+            output.message(notice)
+        self._notices.clear()
 
     def close(self) -> None:
         if self._bar is not None:

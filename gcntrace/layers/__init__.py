@@ -14,6 +14,7 @@ from gcntrace.layers.laplacian.classifier import LaplacianClassifier
 from gcntrace.layers.linear import Linear
 from gcntrace.layers.pagerank import PageRank
 from gcntrace.layers.residual import Residual
+from gcntrace.layers.ridge.layer import Ridge
 from gcntrace.layers.sage import Sage
 from gcntrace.layers.sgc import Sgc
 
@@ -30,6 +31,7 @@ _LAYERS: list[type[Layer]] = [
     Residual,
     *ACTIVATIONS.values(),
     LaplacianClassifier,
+    Ridge,
     Formula,
 ]
 LAYERS = {layer.name: layer for layer in _LAYERS}

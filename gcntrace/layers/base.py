@@ -85,7 +85,7 @@ class Layer:
         """The steps that get one cell worked out, unasked."""
         return []
 
-    def shapes(self, features: Step) -> str:
+    def shapes(self, output: Step) -> str:
         """What fixes the output's shape, if it is not the last weights' columns."""
         return ""
 

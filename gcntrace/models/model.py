@@ -42,7 +42,8 @@ class Model:
     classes: tuple[str, ...] = ()
     scaling: str = "none"
     convention: str = "paper"
-    nodes: int = field(default=0, compare=False)  # only a typed formula's shapes depend on it
+    nodes: int = field(default=0, compare=False)  # some parameters' shapes depend on it
+    node_names: tuple[str, ...] = ()  # if it has weights for each node, and so fits no others
 
     def __post_init__(self) -> None:
         require_choice("--scale", self.scaling, scaling.SCALINGS)
@@ -62,7 +63,7 @@ class Model:
         columns = Axis("feature", self.features)
         name = self.layers[0].input_name(is_scaled=self.scaling != "none")
         H = scaling.features(nodes, columns, self.scaling, *name)
-        told, inputs = [H], [H]
+        told, inputs = [H] if self.features else [], [H]
         taken = {*by_key([H]), *(_KEYS_OF_FIT if self.classes else ())}
         for number, block in enumerate(self.blocks):
             at = Scope(graph, tuple(inputs), taken=taken)

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step
+from gcntrace.algebra.storage import Value
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer
+from gcntrace.models import scaling
 
 if TYPE_CHECKING:
     from gcntrace.models.model import Model
@@ -22,6 +24,7 @@ class Recipe:
 
     epochs: int
     rate: float
+    is_solved: bool = False  # in closed form, in place of all this
     init: str | float = "glorot"
     pace: Callable[[Step], float] = lambda _: 1.0  # a parameter's share of the rate
     decay: Callable[[Step], float] = lambda _: 0.0
@@ -44,9 +47,11 @@ class Preset:
     name = ""
     title = "Forward pass"
     takes: tuple[str, ...] = ()  # the options that it has
+    takes_categories = False  # whether text columns become its features unasked
     hop = "hop"  # what one mixing of neighbours is called
     row_scaling = "row-sums"  # what --scale rows means
     auto_limit = 0.0  # auto tries it up to this many stored numbers in A and X
+    passes = 0  # times that an epoch mixes a column for each class over the whole graph
     auto_options: Mapping[str, Any] = {}
 
     def layers(self, request: Request) -> tuple[Layer, ...]:
@@ -56,8 +61,9 @@ class Preset:
         """Whether it can use bare weights that look like another preset's."""
         return held is self
 
-    def scales_itself(self, options: ModelOptions) -> bool:
-        return False
+    def usual_scaling(self, X: Value, options: ModelOptions) -> str:
+        """What --scale auto means."""
+        return scaling.chosen(X, "auto", self.row_scaling)
 
     def notes(self, request: Request) -> list[str]:
         return []

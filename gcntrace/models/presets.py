@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, rewrite, superscript, with_role
+from gcntrace.algebra.storage import Value
 from gcntrace.errors import GcntraceError, counted
 from gcntrace.layers.activations import ReluLayer
 from gcntrace.layers.base import Layer, Weighted
@@ -21,7 +22,8 @@ from gcntrace.layers.laplacian.classifier import LaplacianClassifier
 from gcntrace.layers.laplacian.powers import Powers, default_k
 from gcntrace.layers.linear import Linear
 from gcntrace.layers.pagerank import PageRank
-from gcntrace.models import listing
+from gcntrace.layers.ridge.layer import Ridge
+from gcntrace.models import listing, scaling
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset, Recipe, Request
@@ -129,6 +131,7 @@ class AppnpPreset(Preset):
     hop = "step"
     row_scaling = "row-lengths"
     auto_limit = 1_000_000
+    passes = 8
 
     def layers(self, request: Request) -> tuple[Layer, ...]:
         held = [layer for layer in request.held if isinstance(layer, Weighted)]
@@ -194,6 +197,7 @@ class LaplacianPreset(Preset):
     hop = "step"
     row_scaling = "row-lengths"
     auto_limit = 3_000_000
+    passes = 10
     auto_options = MappingProxyType({"normalized": True})
 
     def layers(self, request: Request) -> tuple[Layer, ...]:
@@ -206,8 +210,9 @@ class LaplacianPreset(Preset):
                 k, bias = held.k, held.bias
         return (LaplacianClassifier(k if options.k is None else options.k, normalized, bias),)
 
-    def scales_itself(self, options: ModelOptions) -> bool:
-        return not options.normalized  # inside its basis
+    def usual_scaling(self, X: Value, options: ModelOptions) -> str:
+        """The plain model scales inside its basis instead."""
+        return super().usual_scaling(X, options) if options.normalized else "none"
 
     def notes(self, request: Request) -> list[str]:
         if request.options.k is not None or request.held:
@@ -242,6 +247,22 @@ class LaplacianPreset(Preset):
         return super().settings(model) | own
 
 
+class RidgePreset(Preset):
+    name = "ridge"
+    takes_categories = True
+    row_scaling = "row-lengths"
+    auto_limit = 3_000_000
+
+    def layers(self, request: Request) -> tuple[Layer, ...]:
+        return (Ridge("degree"),)  # solving chooses the parts
+
+    def usual_scaling(self, X: Value, options: ModelOptions) -> str:
+        return scaling.by_column_kind(X)
+
+    def recipe(self, model: Model) -> Recipe:
+        return Recipe(epochs=0, rate=0.01, is_solved=True)
+
+
 Kind = TypeVar("Kind", bound=Layer)
 
 
@@ -269,7 +290,8 @@ def _require_classes(layers: Sequence[Layer], request: Request) -> None:
 
 LIST, LAPLACIAN, GCN, APPNP = ListPreset(), LaplacianPreset(), GcnPreset(), AppnpPreset()
 FORMULA = FormulaPreset()
-PRESETS: dict[str, Preset] = {x.name: x for x in (LAPLACIAN, GCN, APPNP)}  # simplest first
+RIDGE = RidgePreset()
+PRESETS: dict[str, Preset] = {x.name: x for x in (RIDGE, LAPLACIAN, GCN, APPNP)}  # simplest first
 MODELS = ("auto", *PRESETS)
 
 

@@ -32,6 +32,7 @@ def to_arrays(model: Model, weights: Mapping[str, Array]) -> dict[str, Array]:
         "kind": model.preset.name,
         "features": model.features,
         "classes": model.classes,
+        **({"node_names": model.node_names} if model.node_names else {}),
         "scaling": model.scaling,
         "convention": model.convention,
         "layers": [{"name": layer.name, **asdict(layer)} for layer in model.layers],
@@ -93,15 +94,17 @@ def _format_1(settings: Mapping[str, Any]) -> tuple[Layer, ...]:
 
 def _model(settings: Mapping[str, Any], layers: tuple[Layer, ...]) -> Model:
     features, classes = tuple(settings["features"]), tuple(settings["classes"])
-    if not all(isinstance(name, str) for name in (*features, *classes)):
+    node_names = tuple(settings.get("node_names", ()))
+    if not all(isinstance(name, str) for name in (*features, *classes, *node_names)):
         raise ValueError("its names are not text")
     if len(set(classes)) < 2:
         raise ValueError("it has fewer than two classes")
-    nodes = settings.get("nodes", 0)
+    nodes = settings.get("nodes", len(node_names))
     if type(nodes) is not int or nodes < 0:
         raise ValueError("its number of nodes is no whole number")
     model = Model(
         nodes=nodes,
+        node_names=node_names,
         preset=(PRESETS | {LIST.name: LIST, FORMULA.name: FORMULA})[settings["kind"]],
         features=features,
         layers=layers,

@@ -8,14 +8,17 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.operations.arithmetic import Total
 from gcntrace.algebra.operations.base import Parameter
-from gcntrace.algebra.operations.entrywise import Absolute, Inverse
+from gcntrace.algebra.operations.entrywise import Absolute, Inverse, Soften
 from gcntrace.algebra.operations.normalising import InverseLength
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, given, make
 from gcntrace.algebra.storage import Array, Value
+from gcntrace.system import limits
 
 SCALES = ("auto", "none", "rows", "columns")  # what users ask for, and what a model then does:
-SCALINGS = ("none", "row-sums", "row-lengths", "column-maxima", "standardise")
+SCALINGS = ("none", "row-sums", "row-lengths", "column-maxima", "standardise", "table")
+_SKEWED = 2  # a column with a third moment past this is logged
+_TABLE_WIDTH = 100  # a wider X of counts is words, not a table with categories
 
 
 def features(nodes: Axis, columns: Axis, scaling: str, key: str, symbol: str) -> Step:
@@ -36,6 +39,11 @@ def _scaled(X: Step, scaling: str) -> tuple[Step, str]:
         return X * s, "Scale each column to at most 1"
     if scaling == "standardise":
         return (X - mean) * s, "Standardise each column"
+    if scaling == "table":
+        logged = _stored("logged", X.columns, "Skewed columns")
+        tamed = X * (1 - logged) + X.apply(Soften()) * logged
+        tamed = tamed.named("X_log", title="Take the log of skewed columns")
+        return (tamed - mean) * s, "Standardise the numbers"
     return X, "Features"
 
 
@@ -58,6 +66,13 @@ def chosen(X: Value, scale: str, by_rows: str) -> str:
     return "none"
 
 
+def by_column_kind(X: Value) -> str:
+    """For a model that weighs a table's columns as they come: numbers, categories or words."""
+    if X.shape[1] > _TABLE_WIDTH and _are_counts(X):
+        return "row-lengths"
+    return "table" if X.shape[0] * X.shape[1] <= limits.CELLS // 10 else "column-maxima"
+
+
 def _are_counts(X: Value) -> bool:
     """Like word counts: no negatives, mostly zeros, and every column in much the same unit."""
     if storage.stored(X).min(initial=0) < 0 or 2 * storage.count_nonzero(X) > np.prod(X.shape):
@@ -70,6 +85,8 @@ def _are_counts(X: Value) -> bool:
 
 def measured(X: Value, scaling: str) -> dict[str, Array]:
     """The numbers that a column scaling stores. A scale that would be 0 is 1."""
+    if scaling == "table":
+        return _measured_table(storage.dense(X))
     if scaling not in ("column-maxima", "standardise"):
         return {}
     size = storage.largest_by_column(X)
@@ -82,3 +99,13 @@ def measured(X: Value, scaling: str) -> dict[str, Array]:
         "mean": unit.mean(0, keepdims=True) * size,
         "s": 1 / np.where(spread > 1e-12, spread * size, 1),
     }
+
+
+def _measured_table(X: Array) -> dict[str, Array]:
+    """Columns of 0s and 1s are only centred: scaling a rare category would make it shout."""
+    is_category = np.isin(X, (0, 1)).all(0, keepdims=True)
+    plain = measured(X, "standardise")
+    skew = (((X - plain["mean"]) * plain["s"]) ** 3).mean(0, keepdims=True)
+    logged = (skew > _SKEWED) & ~is_category
+    found = measured(np.where(logged, Soften().of(X), X), "standardise")
+    return found | {"s": np.where(is_category, 1.0, found["s"]), "logged": logged.astype(float)}

@@ -8,3 +8,7 @@ Progress = Callable[[str, int, int], None]
 
 def silent(task: str, done: int, total: int) -> None:
     """The default: nobody is watching."""
+
+
+class Notice(str):
+    """In a task's place: a warning that should be seen before the long work, not after it."""

@@ -9,7 +9,6 @@ import numpy as np
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.explain import arithmetic
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.shares import Shares, is_nodes_value, shares
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.terms import Arithmetic, Cell
@@ -32,8 +31,7 @@ class Explanation(NamedTuple):
     def has_no_exact_shares(self) -> bool:
         """Whether it is a node's value, made from the features, and yet cannot be split."""
         if self.shares:
-            source = self.shares.source
-            return self.shares.split is source and source.role is not Role.FEATURES
+            return self.shares.split is self.shares.source and not self.shares.is_whole
         return is_nodes_value(self.cell.step)
 
     @property

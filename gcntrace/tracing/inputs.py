@@ -18,6 +18,7 @@ from gcntrace.algebra.steps import Step, named_operands, walk, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, by, counted, listed, quoted
 from gcntrace.graph.graph import Graph
+from gcntrace.graph.names import natural
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer
 from gcntrace.layers.gcn import Gcn
@@ -187,6 +188,25 @@ def with_features_of(model: Model, graph: Graph, name: str) -> Graph:
     if unused := sorted(set(position) - set(model.features)):
         twin.notes = [*graph.notes, f"{name} does not use the features {listed(unused)}."]
     return twin
+
+
+def in_node_order(weights: Weights, graph: Graph) -> Weights:
+    """A saved model's rows for each node, in this graph's order."""
+    model = weights.model
+    if not (model and model.node_names) or model.node_names == graph.nodes:
+        return weights
+    row_of = {node: row for row, node in enumerate(model.node_names)}
+    if odd := sorted(row_of.keys() ^ set(graph.nodes), key=natural):
+        raise GcntraceError(
+            f"{weights.name} has weights for each node, so it needs the same nodes, but these are "
+            f"in only one of the two: {listed(odd)}. Run fit on this graph, without --weights."
+        )
+    rows = [row_of[node] for node in graph.nodes]
+    arrays = {
+        key: x[rows] if model.parameters[key].rows.is_nodes else x
+        for key, x in weights.arrays.items()
+    }
+    return weights._replace(arrays=arrays, model=replace(model, node_names=graph.nodes))
 
 
 def feature_notes(graph: Graph) -> list[str]:

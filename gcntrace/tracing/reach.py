@@ -9,6 +9,7 @@ import numpy as np
 
 from gcntrace.algebra.pruning import ReceptiveField
 from gcntrace.algebra.roles import Role
+from gcntrace.algebra.shares import is_origin
 from gcntrace.algebra.steps import Step, downstream, walk, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.tracing.trace import Trace
@@ -21,7 +22,7 @@ class Reach:
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._live = downstream(trace.order, lambda step: step is trace.features)
+        self._live = downstream(trace.order, is_origin)
         self._order = [step for step in walk([trace.output]) if step in self._live]
         self._within: dict[tuple[Step, int], list[int]] = {}
 
@@ -36,7 +37,7 @@ class Reach:
     def depth(self) -> int:
         """How many mixings the longest way from the features to the output passes."""
         field = self._field(self._trace.output, 0, self._live)
-        return field.depth.get(self._trace.features, 0)
+        return max((field.depth[x] for x in field.order if is_origin(x)), default=0)
 
     def hops(self, node: int) -> Array:
         """For each node, after how many mixings it has reached this one's output."""

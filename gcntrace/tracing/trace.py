@@ -145,9 +145,9 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         return downstream(self.order, lambda x: x.is_given and x.role not in of_graph)
 
     @cached_property
-    def features(self) -> Step:
-        """What the first layer receives."""
-        return with_role(self.order, Role.FEATURES)[0]
+    def features(self) -> Step | None:
+        """What the first layer receives, unless the model uses the graph alone."""
+        return next(iter(with_role(self.order, Role.FEATURES)), None)
 
     def exact(self, step: Step, *, anywhere: bool = False) -> Array | None:
         """The step in exact numbers: by default only Â and what leads to it, on a small graph."""

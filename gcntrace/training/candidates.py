@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,9 +15,11 @@ from gcntrace.models import scaling
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset, Recipe, Request
-from gcntrace.models.presets import LAPLACIAN, LIST, MODELS, PRESETS, of_listed
+from gcntrace.models.presets import LAPLACIAN, LIST, MODELS, PRESETS, RIDGE, of_listed
 from gcntrace.readers.weights.found import Weights
 from gcntrace.tracing.inputs import require_shapes
+
+_MOST_MIXING = 8_000_000  # multiplications in one epoch of all the folds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,7 @@ class Options(ModelOptions):
     epochs: int | None = None
     lr: float | None = None
     scale: str = "auto"
+    balanced: bool = False
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -110,7 +114,27 @@ def build(
         require_shapes(model, weights)
     given: dict[str, Any] = {"epochs": options.epochs, "rate": options.lr, "init": options.init}
     changes = {name: value for name, value in given.items() if value is not None}
-    return Candidate(model, replace(preset.recipe(model), **changes), notes)
+    recipe = replace(preset.recipe(model), **changes)
+    if recipe.is_solved:
+        _require_solvable(options, weights)
+        recipe = replace(recipe, is_solved=options.epochs is None)
+    return Candidate(model, recipe, notes)
+
+
+def _require_solvable(options: Options, weights: Weights | None) -> None:
+    if options.lr is not None or options.epochs:
+        flag = "--epochs" if options.epochs else "--lr"
+        raise GcntraceError(f"ridge is solved, not trained, so it takes no {flag}. Drop it.")
+    if options.epochs == 0 and not weights:
+        raise GcntraceError(
+            "ridge is solved, not trained, so --epochs 0 only applies a saved model. Drop it, or "
+            "add --weights."
+        )
+    if options.epochs is None and weights:
+        raise GcntraceError(
+            f"ridge is solved afresh, so it cannot train on from {weights.name}. Add --epochs 0 to "
+            "apply that model, or solve again with --model ridge and no --weights."
+        )
 
 
 def _require_column_for_each_class(model: Model) -> None:
@@ -123,8 +147,8 @@ def _require_column_for_each_class(model: Model) -> None:
 
 
 def _scaling(graph: Graph, options: Options, preset: Preset) -> str:
-    if options.scale == "auto" and (preset.scales_itself(options) or not graph.has_features):
-        return "none"
+    if options.scale == "auto":
+        return preset.usual_scaling(graph.features, options) if graph.has_features else "none"
     return scaling.chosen(graph.features, options.scale, preset.row_scaling)
 
 
@@ -140,15 +164,26 @@ def features_alone(graph: Graph, classes: tuple[str, ...], options: Options) -> 
     return build(graph, classes, replace(options, k=0, normalized=True), LAPLACIAN)
 
 
-def affordable(graph: Graph) -> list[Preset]:
+def affordable(graph: Graph, classes: int, folds: int) -> list[Preset]:
     """What `auto` tries, simplest first. Those that need every node each epoch drop out first."""
-    return [preset for preset in PRESETS.values() if size(graph) <= preset.auto_limit]
+    mixing = 0
+    if folds > 1:  # a product with under eight columns costs about as much as one with eight
+        mixing = storage.count_nonzero(graph.adjacency) * max(classes, 8) * folds
+    return [
+        preset
+        for preset in PRESETS.values()
+        if size(graph) <= preset.auto_limit and mixing * preset.passes <= _MOST_MIXING
+    ]
 
 
-def automatic(graph: Graph, classes: tuple[str, ...], options: Options) -> list[Candidate]:
-    found = [features_alone(graph, classes, options)] if graph.has_features else []
-    for preset in affordable(graph):
-        found.append(build(graph, classes, replace(options, **preset.auto_options), preset))
+def automatic(
+    graph: Graph, classes: tuple[str, ...], options: Options, presets: Sequence[Preset]
+) -> list[Candidate]:
+    if options.epochs is not None or options.lr is not None:  # those ask for training
+        presets = [preset for preset in presets if preset is not RIDGE]
+    found = [build(graph, classes, replace(options, **x.auto_options), x) for x in presets]
+    if graph.has_features:
+        found.insert(1 if RIDGE in presets else 0, features_alone(graph, classes, options))
     return found
 
 

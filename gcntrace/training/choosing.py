@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import count
 from typing import NamedTuple
 
@@ -16,8 +17,11 @@ from gcntrace.system.progress import Progress
 from gcntrace.training.candidates import Candidate, Options, features_alone
 from gcntrace.training.loop import Trained, Trainer
 from gcntrace.training.propagation import Propagation
+from gcntrace.training.solving import Solver
 from gcntrace.training.task import Fold, Task
-from gcntrace.training.trust import COMMONEST, GRAPH_ALONE, Trial, Trust
+from gcntrace.training.trust import COMMONEST, GRAPH_ALONE, WITHOUT_FEATURES, Trial, Trust
+
+_CLEAR_LEAD = 1.0  # standard deviations in a sign test
 
 
 class Outcome(NamedTuple):
@@ -27,76 +31,105 @@ class Outcome(NamedTuple):
     graph_alone: Array  # each node's class by label propagation
 
 
-def choose(
-    graph: Graph,
-    task: Task,
-    candidates: Sequence[Candidate],
-    folds: Sequence[Fold],
-    *,
-    seed: int,
-    start: Mapping[str, Array] | None,
-    progress: Progress,
-) -> Outcome:
-    """The candidate with the most right answers wins, and of equals the first."""
-    has_val = bool(len(task.val))
-    tried = _with_baseline(graph, task, candidates) if folds else []
-    epochs = _total_epochs(tried, candidates, folds=len(folds), has_val=has_val)
-    done = count(1)
+class Contest:
+    """Candidates on one graph and one set of labels. `start` is weights to train on from."""
 
-    def train(candidate: Candidate, rows: Array) -> Trained:
-        weights = start if any(candidate is x for x in candidates) else None
-        trainer = Trainer(graph, candidate.model, candidate.recipe, seed, weights)
-        task_name = f"Training {candidate.name}"
-        return trainer.train(task, rows, task.val, lambda: progress(task_name, next(done), epochs))
+    def __init__(
+        self,
+        graph: Graph,
+        task: Task,
+        candidates: Sequence[Candidate],
+        folds: Sequence[Fold],
+        *,
+        seed: int,
+        start: Mapping[str, Array] | None,
+        progress: Progress,
+    ) -> None:
+        self._graph, self._task, self._candidates, self._folds = graph, task, candidates, folds
+        self._seed, self._start, self._progress = seed, start, progress
+        self._tried = _with_baseline(graph, task, candidates) if folds else []
+        self._solver: Solver | None = None
+        self._finished: dict[str, Trained] = {}  # with val rows, the one fold has all the labels
+        self._done = count(1)
 
-    trials, finished = _try_on_folds(tried, folds, train, has_val=has_val)
+    def run(self) -> Outcome:
+        trials = {x.name: self._trial(x.name, partial(self._fitted, x)) for x in self._tried}
+        if self._solver and self._graph.has_features:
+            solve = partial(self._solver.solve, with_features=False)
+            trials[WITHOUT_FEATURES] = self._trial(WITHOUT_FEATURES, solve)
 
-    progress("Spreading the labels", 0, 1)
-    propagation = Propagation(graph)
-    graph_alone = propagation.labels(task, task.train)
-    winner, trust = candidates[0], None
-    if folds:
-        spread = [graph_alone if has_val else propagation.labels(task, x.train) for x in folds]
-        trials |= _without_a_model(task, folds, spread)
-        truth = np.concatenate([task.truth[fold.held_out] for fold in folds])
-        winner = max(candidates, key=lambda x: int((trials[x.name].answers == truth).sum()))
-        chose = len(candidates) > 1 or (has_val and winner.recipe.epochs > 0)
-        trust = Trust(
-            winner.name, trials, truth, method=_method(task, folds), used_for_choosing=chose
-        )
-    trained = finished.get(winner.name) or train(winner, task.train)
-    return Outcome(winner, trained, trust, graph_alone)
+        self._progress("Spreading the labels", 0, 1)
+        task, propagation = self._task, Propagation(self._graph)
+        graph_alone = propagation.labels(task, task.train)
+        winner, trust = self._candidates[0], None
+        if self._folds:
+            spread = [graph_alone]
+            if not len(task.val):
+                spread = [propagation.labels(task, fold.train) for fold in self._folds]
+            trust = self._trust(trials | _without_a_model(task, self._folds, spread))
+            winner = self._choose(trust)
+        trained = self._finished.get(winner.name) or self._fitted(winner, task.train)
+        return Outcome(winner, trained, trust, graph_alone)
 
+    def _choose(self, trust: Trust) -> Candidate:
+        """The most right answers win, and of equals the first.
 
-def _total_epochs(
-    tried: Sequence[Candidate], candidates: Sequence[Candidate], *, folds: int, has_val: bool
-) -> int:
-    """At most, for the progress bar. Without val rows the winner is trained once more."""
-    epochs = sum(x.recipe.epochs for x in tried) * folds
-    if not has_val:
-        epochs += max(x.recipe.epochs for x in candidates)
-    return epochs
+        On few labels one of several rivals usually leads by luck. So without val rows, a solved
+        model keeps its place unless it is clearly beaten.
+        """
+        first = self._candidates[0]
+        best = max(self._candidates, key=lambda x: trust.accuracy(x.name))
+        is_close = 0 < trust.lead(best.name, first.name)[1] <= _CLEAR_LEAD
+        if first.recipe.is_solved and is_close and not len(self._task.val):
+            best, trust.passed_over = first, best.name
+        trust.model = best.name
+        return best
 
-
-def _try_on_folds(
-    tried: Sequence[Candidate],
-    folds: Sequence[Fold],
-    train: Callable[[Candidate, Array], Trained],
-    *,
-    has_val: bool,
-) -> tuple[dict[str, Trial], dict[str, Trained]]:
-    """Each candidate's held-out answers, and the models that need no more training."""
-    trials, finished = {}, {}
-    for candidate in tried:
+    def _trial(self, name: str, fitted: Callable[[Array], Trained]) -> Trial:
+        """A method's answers for each fold's held-out nodes, from all the other labels."""
         scores = []
-        for fold in folds:
-            trained = train(candidate, fold.train)
+        for fold in self._folds:
+            trained = fitted(fold.train)
             scores.append(trained.scores[fold.held_out])
-            if has_val:  # the one fold has all the training labels
-                finished[candidate.name] = trained
+            if len(self._task.val):
+                self._finished[name] = trained
         y = Softmax().value(np.concatenate(scores))
-        trials[candidate.name] = Trial(y.argmax(1), y.max(1))
-    return trials, finished
+        return Trial(y.argmax(1), y.max(1))
+
+    def _fitted(self, candidate: Candidate, rows: Array) -> Trained:
+        if candidate.recipe.is_solved:
+            self._progress(f"Solving {candidate.name}", 0, self._epochs or 1)
+            self._solver = self._solver or Solver(
+                self._graph, candidate.model, self._task, self._seed
+            )
+            return self._solver.solve(rows)
+        start = self._start if any(candidate is x for x in self._candidates) else None
+        trainer = Trainer(self._graph, candidate.model, candidate.recipe, self._seed, start)
+
+        def tick() -> None:
+            self._progress(f"Training {candidate.name}", next(self._done), self._epochs)
+
+        return trainer.train(self._task, rows, self._task.val, tick)
+
+    @cached_property
+    def _epochs(self) -> int:
+        """At most, for the progress bar. Without val rows the winner is trained once more."""
+        epochs = sum(x.recipe.epochs for x in self._tried) * len(self._folds)
+        if not len(self._task.val):
+            epochs += max(x.recipe.epochs for x in self._candidates)
+        return epochs
+
+    def _trust(self, trials: dict[str, Trial]) -> Trust:
+        task, first = self._task, self._candidates[0]
+        chooses_epoch = bool(len(task.val) and first.recipe.epochs)
+        return Trust(
+            first.name,
+            trials,
+            np.concatenate([task.truth[fold.held_out] for fold in self._folds]),
+            method=_method(task, self._folds),
+            used_for_choosing=len(self._candidates) > 1 or chooses_epoch,
+            is_balanced=task.is_balanced,
+        )
 
 
 def _with_baseline(graph: Graph, task: Task, candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -11,15 +11,17 @@ from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.graph.graph import Graph
 from gcntrace.models.presets import FORMULA, LAPLACIAN, LIST, PRESETS
 from gcntrace.readers import labels as label_files
+from gcntrace.readers.categories import with_categories
 from gcntrace.readers.labels import Labels
 from gcntrace.readers.weights.found import Weights
-from gcntrace.system.progress import Progress
-from gcntrace.tracing.inputs import feature_notes, read_weights, with_features_of
+from gcntrace.system.progress import Notice, Progress
+from gcntrace.tracing.inputs import feature_notes, in_node_order, read_weights, with_features_of
 from gcntrace.tracing.view import View
 from gcntrace.training import candidates, task, tracing
 from gcntrace.training.candidates import Candidate, Options
-from gcntrace.training.choosing import choose
+from gcntrace.training.choosing import Contest, Outcome
 from gcntrace.training.result import Fit
+from gcntrace.training.suspicions import suspicions
 from gcntrace.training.task import Fold, Task
 
 _ALL_FOLDS_UP_TO = 400_000  # numbers that an epoch reads
@@ -37,25 +39,26 @@ def fit(
 ) -> Fit:
     graph, labels = label_files.read(graph, given)
     weights = read_weights(options, graph)
-    if weights and weights.model:
-        graph = with_features_of(weights.model, graph, weights.name)
     only_applies = options.epochs == 0 and not backward
     labels, problem = _task(graph, labels, weights, only_applies=only_applies)
-    notes = [*feature_notes(graph), *_label_notes(labels, problem)]
-    if weights:
-        notes += weights.notes
+    problem = problem._replace(is_balanced=options.balanced)
+    graph = _with_features(graph, problem, options, weights)
+    weights = in_node_order(weights, graph) if weights else None
 
-    most = task.FOLDS if candidates.size(graph) <= _ALL_FOLDS_UP_TO else 1
-    folds = task.folds(problem, most, options.seed)
-    if weights and not (len(problem.val) and len(problem.train)):
-        folds = []  # the weights may have learned from any of these labels
+    warnings = suspicions(graph, problem)
+    for warning in warnings:
+        progress(Notice(warning), 0, 1)
+    notes = [*_label_notes(labels, problem), *warnings, *(weights.notes if weights else ())]
+
+    folds = _folds(graph, problem, options, weights)
     tried = _candidates(graph, problem, options, weights=weights, folds=folds, notes=notes)
     start = weights.arrays if weights else None
-    outcome = choose(
+    contest = Contest(
         graph, problem, tried, folds, seed=options.seed, start=start, progress=progress
     )
+    outcome = contest.run()
 
-    notes += outcome.winner.notes
+    notes = _with_model_notes(notes, graph, outcome)
     trace = tracing.trace(
         graph, problem, outcome, notes, backward=backward, lr=options.lr, exact=exact, view=view
     )
@@ -65,6 +68,36 @@ def fit(
         trace.inputs.append(labels.file)
     command = _command(graph, given, options, outcome.winner) if len(tried) > 1 else None
     return Fit(trace, problem, labels.names, outcome, command)
+
+
+def _with_features(graph: Graph, problem: Task, options: Options, weights: Weights | None) -> Graph:
+    """A saved model decides the features. `auto` and `ridge` take the categories too."""
+    if weights and weights.model and weights.model.features:
+        return with_features_of(weights.model, graph, weights.name)
+    if weights:
+        return graph
+    preset = options.preset(None)
+    # With nothing to compare on, categories must not take the place of X = I unchecked.
+    is_safe = graph.has_features or bool(task.folds(problem, 1, options.seed))
+    takes_them = is_safe if preset is None else preset.takes_categories
+    return with_categories(graph) if takes_them else graph
+
+
+def _folds(graph: Graph, problem: Task, options: Options, weights: Weights | None) -> list[Fold]:
+    if weights and not (len(problem.val) and len(problem.train)):
+        return []  # the weights may have learned from any of these labels
+    most = task.FOLDS if candidates.size(graph) <= _ALL_FOLDS_UP_TO else 1
+    return task.folds(problem, most, options.seed)
+
+
+def _with_model_notes(notes: list[str], graph: Graph, outcome: Outcome) -> list[str]:
+    model = outcome.trained.model
+    notes = [*(feature_notes(graph) if model.features else ()), *notes, *outcome.winner.notes]
+    if model.node_names:
+        notes.append(
+            "This model has weights for each node, so once saved it fits only these nodes."
+        )
+    return notes
 
 
 def _task(
@@ -98,8 +131,9 @@ def _candidates(
     """The models to try, with a note if that is not what `--model` said."""
     preset = options.preset(weights)
     if preset is None and folds:
-        tried = candidates.automatic(graph, problem.classes, options)
-        if len(candidates.affordable(graph)) < len(PRESETS):
+        presets = candidates.affordable(graph, len(problem.classes), len(folds))
+        tried = candidates.automatic(graph, problem.classes, options, presets)
+        if len(presets) < len(PRESETS):
             names = listed([x.name for x in tried])
             notes.append(f"On a graph this large, auto tries only: {names}.")
         return tried
@@ -139,7 +173,11 @@ def _command(graph: Graph, given: Any, options: Options, winner: Candidate) -> s
     if isinstance(given, str) or hasattr(given, "__fspath__"):
         words += ["--labels", str(given)]
     words += winner.model.preset.flags(winner.model).split()
+    if graph.origin.categories and not winner.model.preset.takes_categories:
+        words += [word for name in graph.origin.categories for word in ("--categorical", name)]
     for name in ("epochs", "lr", "scale", "seed"):
         if getattr(options, name) != getattr(Options, name):
             words += [f"--{name}", str(getattr(options, name))]
+    if options.balanced:
+        words.append("--balanced")
     return shlex.join(words)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,10 +36,11 @@ _MEMORY, _SHARPNESS = 0.8, 1 / 0.3
 
 
 class Trained(NamedTuple):
+    model: Model  # solving may have chosen its parts
     weights: dict[str, Array]  # in the formula's own terms, with any stored scaling
-    losses: list[float]
-    epoch: int  # whose weights these are
     scores: Array  # N×C, before the softmax
+    losses: Sequence[float] = ()
+    epoch: int = 0  # whose weights these are
 
 
 class Trainer:
@@ -96,7 +97,7 @@ class Trainer:
         if not (np.isfinite(scores).all() and np.isfinite(losses).all()):
             raise GcntraceError("training overflowed. Use a smaller --lr, or --scale columns.")
         own = self.given if self.given and not losses else self.basis.back(best)
-        return Trained(own | self.stored | measured, losses, kept, scores)
+        return Trained(self.model, own | self.stored | measured, scores, losses, kept)
 
     def _descend(
         self,
@@ -117,7 +118,7 @@ class Trainer:
             rate, decay = recipe.rate * recipe.pace(parameter), scale * recipe.decay(parameter)
             optimisers.append(Adam(matrix, rate, decay))
         pull = _Consistency(len(task.truth), len(task.classes), self.dtype)
-        best, best_mark, kept, losses = weights, (-1, 0.0), recipe.epochs, []
+        best, best_mark, kept, losses = weights, (-1.0, 0.0), recipe.epochs, []
         for epoch in range(1, recipe.epochs + 1):
             Loss, y, *slopes = step(weights | pull.inputs(epoch, recipe.consistency))
             losses.append(float(Loss[0, 0]))
@@ -147,7 +148,7 @@ class Trainer:
     def _gradient(self, task: Task, rows: Array) -> Replay:
         """Gives the loss, the prediction and each weight's gradient, with fresh dropout."""
         Z, values = self._scores(self._with_dropout()), self.values
-        target = task.targets(rows)
+        target = task.weighted_targets(rows)
         if not self.recipe.consistency:  # then no other node matters
             (Z, values), target = only_rows(Z, rows, values, self.start), target[rows]
         y = (Z if self.y.rows.is_nodes else Z.T).apply(self.y.operation)
@@ -162,19 +163,19 @@ class Trainer:
         values = values.fork(loss_inputs(y, target))
         return Replay(outputs, values, {*self.start, "goal", "pull"}, self.dtype)
 
-    def _judge(self, task: Task, val: Array) -> Callable[[dict[str, Array]], tuple[int, float]]:
+    def _judge(self, task: Task, val: Array) -> Callable[[dict[str, Array]], tuple[float, float]]:
         """Marks weights on the val rows by likelihood, which is steadier than a count.
 
         Consistency inflates confidence on purpose, so with it the count comes first.
         """
         Z, values = only_rows(self._scores(self.y), val, self.values, self.start)
         replay, truth = Replay([Z], values, self.start, self.dtype), task.truth[val]
-        known = np.flatnonzero(truth >= 0)
+        known, counts = np.flatnonzero(truth >= 0), task.weights(val)
 
-        def mark(weights: dict[str, Array]) -> tuple[int, float]:
+        def mark(weights: dict[str, Array]) -> tuple[float, float]:
             logs = LogSoftmax().value(two_sided(replay(weights)[0]))
-            right = int((logs.argmax(1) == truth).sum()) if self.recipe.consistency else 0
-            return right, float(logs[known, truth[known]].sum())
+            right = counts @ (logs.argmax(1) == truth) if self.recipe.consistency else 0
+            return float(right), float(counts[known] @ logs[known, truth[known]])
 
         return mark
 
@@ -191,9 +192,12 @@ def class_scores(y: Step, values: Values) -> Array:
 
 
 def loss_inputs(y: Step, target: Array) -> dict[str, Array]:
-    """The mask and the target in the shape of y, from a row of 0s and 1s for each node."""
-    mask = target.sum(1, keepdims=True)
-    target = target[:, 1:] if isinstance(y.operation, Sigmoid) else target
+    """The mask and the target in the shape of y, from a label's weight in each node's row."""
+    if isinstance(y.operation, Sigmoid):  # its loss squares the miss, and so the weight
+        target = np.sqrt(target)
+        mask, target = target.sum(1, keepdims=True), target[:, 1:]
+    else:
+        mask = target.sum(1, keepdims=True)
     if not y.rows.is_nodes:
         mask, target = mask.T, target.T
     return {"mask": mask, "target": target}

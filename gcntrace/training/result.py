@@ -10,7 +10,9 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.operations.activations import Softmax
+from gcntrace.algebra.roles import Role
 from gcntrace.algebra.shares import Shares, shares
+from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.models import saved
 from gcntrace.system.files import PathLike, replacing
@@ -59,7 +61,8 @@ class Fit(Shown):
         self.command = command  # that repeats `auto`'s choice
         self.model, self.classes = trace.model.preset.name, list(task.classes)
         trained = outcome.trained
-        self.weights, self.losses, self.epoch = trained.weights, trained.losses, trained.epoch
+        self.weights, self.losses, self.epoch = trained.weights, list(trained.losses), trained.epoch
+        self.is_solved = outcome.winner.recipe.is_solved
         self.has_dropout = bool(outcome.winner.recipe.dropout)
         self.trust, self.graph_alone = outcome.trust, outcome.graph_alone
 
@@ -128,7 +131,17 @@ class Fit(Shown):
         Z = self.y.operands[0]
         columns = Z.shape[1] if Z.rows.is_nodes else Z.shape[0]
         split = shares(Z, i, mix[-columns:], self.trace.numbers)
-        return Margin(self.classes[first], self.classes[second], float(self.scores[i] @ mix), split)
+        size = float(self.scores[i] @ mix)
+        return Margin(self.classes[first], self.classes[second], size, split)
+
+    def margin_by_part(self, node: object) -> dict[Step, float]:
+        """What each part adds to that margin, if the scores are a sum of named parts."""
+        i = self.trace.graph.row_of(node)
+        first, second = np.argsort(-self.scores[i], kind="stable")[:2]
+        rows = {
+            x: storage.row(self.trace.value(x), i) for x in with_role(self.trace.order, Role.PART)
+        }
+        return {step: float(row[first] - row[second]) for step, row in rows.items()}
 
     def save_model(self, path: PathLike) -> None:
         """Write the model as `--save` does, for `fit --weights` to apply to another graph."""

@@ -26,12 +26,30 @@ class Task(NamedTuple):
     val: Array
     test: Array  # only those that carry a label
     given: Array  # whether the node's label is known, and not held back as a test
+    is_balanced: bool = False  # whether the classes weigh the same, not the labels
+
+    def weights(self, rows: Array) -> Array:
+        """How much each of these labels counts. Their mean is 1."""
+        return label_weights(self.truth[rows], is_balanced=self.is_balanced)
 
     def targets(self, rows: Array) -> Array:
         """N×C, with a 1 at the class of each of these rows."""
         target = np.zeros((len(self.truth), len(self.classes)))
         target[rows, self.truth[rows]] = 1
         return target
+
+    def weighted_targets(self, rows: Array) -> Array:
+        """The same with each label's weight for its 1."""
+        target = self.targets(rows)
+        target[rows] *= self.weights(rows)[:, None]
+        return target
+
+
+def label_weights(truth: Array, *, is_balanced: bool) -> Array:
+    if not (is_balanced and len(truth)):
+        return np.ones(len(truth))
+    _, which, counts = np.unique(truth, return_inverse=True, return_counts=True)
+    return np.asarray(len(truth) / len(counts) / counts[which])
 
 
 def of_labels(labels: Labels, classes: tuple[str, ...] = ()) -> Task:

@@ -29,12 +29,12 @@ def trace(
     exact: bool | None,
     view: View,
 ) -> Trace:
-    model, inputs = outcome.winner.model.for_tracing(graph), dict(outcome.trained.weights)
+    model, inputs = outcome.trained.model.for_tracing(graph), dict(outcome.trained.weights)
     formula, notes = model.formula(graph.node_axis), notes + model.notes(graph)
     y, further = formula[-1], []
     if len(task.train):
         further.append(loss(y, len(task.train)))
-        inputs |= loss_inputs(y, task.targets(task.train))
+        inputs |= loss_inputs(y, task.weighted_targets(task.train))
     values = bind(graph, formula, inputs)
     moved: list[Step] = []
     if backward:

@@ -12,6 +12,12 @@ from gcntrace.algebra.operations.normalising import Diagonal, DiagonalOf
 from gcntrace.algebra.terms import Cell
 
 
+def by_degree(graph):
+    """Labels that the ridge model needs its part for the degrees to tell."""
+    degrees = np.count_nonzero(graph.adjacency + graph.adjacency.T, axis=1)
+    return (degrees > np.median(degrees)).tolist()
+
+
 def every_kind_of_trace(seed):
     graph = random_graph(seed, 5, directed=seed % 2 == 1)
     for convention, activation in zip(
@@ -25,6 +31,9 @@ def every_kind_of_trace(seed):
             last_activation="log-softmax",
         )
     yield gcntrace.laplacian(graph, k=2, normalized=True)
+    yield gcntrace.fit(
+        random_graph(seed, 12), labels=by_degree(random_graph(seed, 12)), model="ridge"
+    ).trace
     layers = "gat:1:heads=2,elu,linear:2,relu,sage:2:aggr=max:normalize=yes,leaky-relu"
     yield gcntrace.fit(graph, labels=list("ababa"), layers=layers, epochs=3, backward=True).trace
     for labels in (["a", "b", "a", None, None], ["a", "b", "c", None, None]):

@@ -23,6 +23,7 @@ from gcntrace.algebra.operations.edges import (
 )
 from gcntrace.algebra.operations.entrywise import (
     Absolute,
+    Bell,
     Entrywise,
     Flat,
     Gate,
@@ -31,6 +32,7 @@ from gcntrace.algebra.operations.entrywise import (
     Larger,
     Nonzero,
     Same,
+    Soften,
 )
 from gcntrace.algebra.operations.learning import (
     Combination,
@@ -51,7 +53,7 @@ CASES = [
     *((operation, x) for operation in (Sum(1), Sum(-1), Hadamard()) for x in STRETCHED),
     *((operation, "nf") for operation in (layer().operation for layer in ACTIVATIONS.values())),
     *((kind(axis), "nf") for kind in (Total, Softmax, LogSoftmax) for axis in (0, 1)),
-    *((kind(), "nf") for kind in (Same, Transpose, Gate, Absolute, Nonzero, Inverse)),
+    *((kind(), "nf") for kind in (Same, Transpose, Gate, Absolute, Nonzero, Inverse, Soften, Bell)),
     (InverseRoot(), "+nf"),
     (InverseLength(), "nf"),
     (Degrees(), "nn"),

@@ -20,7 +20,7 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
         ("forward --show Ahat", "Nearest: A_hat"),
         ("forward --dims 3,x", "--dims lists"),
         ("forward --dims 0", "1 or more"),
-        ("forward --init nan", "a number or glorot"),
+        ("forward --init nan", "a number, glorot or identity"),
         ("forward --init 1e200 --dims 2,2", "overflows"),
         ("forward --digits 99", "from 0 to 15"),
         ("forward --seed -1", "0 or more"),

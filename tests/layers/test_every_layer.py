@@ -18,7 +18,9 @@ from gcntrace.algebra.roles import LEARNED
 from gcntrace.algebra.steps import with_role
 from gcntrace.algebra.terms import Cell
 from gcntrace.layers import LAYERS
+from gcntrace.layers.ridge.parts import PARTS
 from gcntrace.tracing.reach import Reach
+from gcntrace.training import solving
 
 LABELS = {0: "a", 1: "b", 2: "c", 3: "a"}
 
@@ -51,12 +53,24 @@ def fit(request):
     options = {"layers": f"linear:4,{name},linear"}
     if name == "residual":
         options = {"layers": "linear:4,gcn:4,residual,linear"}
+    if name == "ridge":
+        return ridge_with_every_part(random_graph(size, max(size, 12), directed=size > 200))
     if name == "laplacian":
         options = {"model": name, "k": 3, "normalized": True}
     if name in (*FORMULAS, ON_EDGES):
         options = {"formula": name, "repeat": 2 if "H" in name else None}
     graph = random_graph(size, size, directed=size > 200)
     return gcntrace.fit(graph, labels=LABELS, epochs=3, backward=True, **options)
+
+
+def ridge_with_every_part(graph):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(solving, "MOST_PARTS", len(PARTS))
+        patch.setattr(solving, "_GAIN", -np.inf)
+        labels = dict(enumerate("abcab"))
+        fit = gcntrace.fit(graph, labels=labels, model="ridge", backward=True)
+    assert fit.trace.model.layers[0].kinds == list(PARTS.values())
+    return fit
 
 
 def learned(fit):
@@ -109,7 +123,7 @@ def test_it_is_saved_and_loaded(fit):
 
 def test_every_format_holds_every_step(fit):
     titles = [step.title for step in fit.trace.steps.values() if not step.is_given]
-    titles = [title for title in titles if title.isascii()]
+    titles = [title for title in titles if title.isascii() and "'" not in title]
     for ending in ("txt", "md", "tex", "html"):
         fit.save(f"out.{ending}", node=1)
         text = Path(f"out.{ending}").read_text(encoding="utf-8")

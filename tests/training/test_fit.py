@@ -223,7 +223,7 @@ def test_gcn_on_cora():
 def test_auto_on_texas():
     graph, folder = benchmark("texas")
     fit = gcntrace.fit(graph, labels=folder / "labels-0.csv")
-    assert fit.model == "laplacian"
+    assert fit.model in ("ridge", "laplacian")  # those that can ignore the edges
     assert fit.test.correct >= 28
 
 

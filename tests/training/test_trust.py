@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from helpers import random_adjacency
+import scipy.stats
+from helpers import communities, random_adjacency, some
 
 import gcntrace
+from gcntrace.training.trust import Score
 
 
 def verdict(write, wins, losses, ties):
@@ -20,6 +22,8 @@ def verdict(write, wins, losses, ties):
     labels = write("labels.csv", "\n".join(rows))
     fit = gcntrace.fit(gcntrace.Graph(edges=edges), labels=labels, weights=always_a, epochs=0)
     notes = " ".join(fit.notes)
+    if "too few to tell it from" in notes:
+        return "too few"
     if "The graph may help" in notes:
         return "could be chance"
     if "The graph does not help" in notes:
@@ -33,12 +37,13 @@ def verdict(write, wins, losses, ties):
         (4, 0, 5, "helps"),  # σ = √(wins + losses), so these three are 2σ exactly
         (12, 4, 5, "helps"),
         (4, 0, 100, "helps"),
-        (3, 0, 5, "could be chance"),  # 1.7σ
-        (11, 4, 5, "could be chance"),  # 1.8σ
+        (3, 0, 30, "could be chance"),  # 1.7σ
+        (11, 4, 15, "could be chance"),  # 1.8σ
         (3, 0, 57, "could be chance"),  # a lead of a twentieth
         (3, 0, 58, "does not help"),
-        (4, 4, 5, "does not help"),
-        (1, 9, 5, "does not help"),
+        (4, 4, 22, "does not help"),
+        (4, 4, 21, "too few"),
+        (1, 9, 25, "does not help"),
     ],
 )
 def test_the_graph_helps_from_two_sigma_in_a_sign_test(write, wins, losses, ties, expected):
@@ -76,3 +81,64 @@ def test_the_graph_alone_is_twenty_steps_of_pagerank(size, directed):
 
     found = graph_alone(gcntrace.Graph(A, directed=directed), dict(enumerate("abcabc")))
     assert list(found.values()) == expected
+
+
+@pytest.mark.parametrize(("correct", "total"), [(0, 5), (13, 14), (40, 50), (500, 500)])
+def test_the_interval_is_wilsons(correct, total):
+    expected = scipy.stats.binomtest(correct, total).proportion_ci(method="wilson")
+    assert Score(correct, total).interval() == pytest.approx(tuple(expected), abs=1e-4)
+
+
+@pytest.mark.parametrize(("count", "words"), [(12, "12 labels are too few to tell"), (60, "95%")])
+def test_the_held_out_score_comes_with_an_interval(count, words):
+    graph, truth = communities(0)
+    assert words in str(gcntrace.fit(graph, labels=some(truth, count), model="ridge", show="none"))
+
+
+def imbalanced():
+    random = np.random.default_rng(0)
+    truth = (np.arange(600) % 10 == 0).astype(int)
+    X = random.normal(size=(600, 2)) + 0.9 * truth[:, None]
+    return gcntrace.Graph(np.zeros((600, 600)), X), truth
+
+
+@pytest.mark.parametrize(
+    "options", [{"model": "ridge"}, {"model": "gcn"}, {"normalized": True, "k": 0}], ids=str
+)
+def test_balanced_finds_the_rare_class(options):
+    graph, truth = imbalanced()
+    plain, balanced = (
+        gcntrace.fit(graph, labels=some(truth, 300), balanced=x, **options) for x in (False, True)
+    )
+    found = [(x.predicted[300:][truth[300:] == 1] == 1).mean() for x in (plain, balanced)]
+    assert found[0] < 0.4 < 0.6 < found[1]
+    assert "--balanced weighs" in " ".join(plain.notes)
+    assert "--balanced weighs" not in " ".join(balanced.notes)
+    by_class = [x.correct / x.total for x in balanced.trust.by_class(balanced.classes).values()]
+    assert balanced.trust.accuracy(balanced.trust.model) == pytest.approx(np.mean(by_class))
+
+
+def test_a_feature_that_gives_the_label_away_is_named():
+    graph, truth = communities(0, 90)
+    leak = 10 * truth + np.random.default_rng(0).random(90)
+
+    def notes(extra, count):
+        twin = gcntrace.Graph(graph.adjacency, np.c_[graph.features, extra])
+        return " ".join(gcntrace.fit(twin, labels=some(truth, count), model="ridge").notes)
+
+    assert "f4 alone gives the label away" in notes(leak, 30)
+    assert "gives the label away" not in notes(leak, 4)  # so few could line up by chance
+    assert "gives the label away" not in notes(leak % 10, 30)
+
+
+def test_labels_that_are_a_quantity_are_warned_of_before_the_training():
+    graph, heard = communities(0, 90)[0], []
+
+    def fit(labels):
+        heard.clear()
+        listen = lambda task, *_: heard.append(task)  # noqa: E731
+        return gcntrace.fit(graph, labels=labels, model="ridge", progress=listen)
+
+    assert "look like a quantity" in " ".join(fit({i: 100 + i // 2 * 1.5 for i in range(60)}).notes)
+    assert "look like a quantity" in heard[0]
+    assert "quantity" not in " ".join(fit({i: i % 22 for i in range(88)}).notes)

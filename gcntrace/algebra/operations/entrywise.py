@@ -9,7 +9,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.operations.arithmetic import unbroadcast
 from gcntrace.algebra.operations.base import Rowwise
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.steps import Step, constant
 from gcntrace.algebra.storage import Array, Value, edgewise
 from gcntrace.algebra.terms import Arithmetic, Cell, call, times
 
@@ -76,6 +76,35 @@ class Absolute(Entrywise):
     def gradient(self, step: Step, G: Step, index: int) -> Step:
         (X,) = step.operands
         return G * (X.apply(Gate()) - (-1 * X).apply(Gate()))
+
+
+class Soften(Entrywise):
+    """ln(1 + x), and the same mirrored below 0. It brings counts of any size near each other."""
+
+    name = "log1p"
+    exact = False
+
+    def of(self, x: Array) -> Array:
+        return np.asarray(np.sign(x) * np.log1p(np.abs(x)))
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return G * (constant(1) + step.operands[0].apply(Absolute())).apply(Inverse())
+
+
+class Bell(Entrywise):
+    """exp(-x²/2): 1 at 0, and fading to either side."""
+
+    name = "bell"
+    exact = False
+
+    def of(self, x: Array) -> Array:
+        return np.asarray(np.exp(-x * x / 2))
+
+    def value(self, *operands: Value) -> Value:
+        return self.of(storage.dense(operands[0]))
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step:
+        return -1 * G * step * step.operands[0]
 
 
 class Nonzero(Flat):

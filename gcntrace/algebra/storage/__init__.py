@@ -57,6 +57,7 @@ from gcntrace.algebra.storage.inspection import (
     used_columns,
 )
 from gcntrace.algebra.storage.joining import side_by_side
+from gcntrace.algebra.storage.spectrum import top_eigenvectors
 
 __all__ = [
     "DENSE_NODES",
@@ -102,6 +103,7 @@ __all__ = [
     "take",
     "term_counts",
     "to_arrays",
+    "top_eigenvectors",
     "total",
     "used_columns",
 ]

@@ -170,7 +170,7 @@ def share_table(
     )
     if 1 < len(amounts) <= _MOST_PARTS:
         yield Text(f"{notation.joined([write(x) for x in amounts])} = {write(total)}", "maths")
-    if shares.source.role is not Role.FEATURES:
+    if not shares.is_whole:
         what = "activation" if shares.source.operation.activates else "product"
         yield Text(
             f"A sum does not pass through the {what} in {shares.source.symbol}, so these are "

@@ -62,7 +62,11 @@ def _trust(fit: Fit) -> Iterator[Block]:
             yield Text(verdicts.pop(0), "strong")
         yield from _methods(fit, judged)
     if len(task.train):
-        role = "that it learned from" if fit.losses else "given, untrained on them here"
+        role = (
+            "that it learned from"
+            if fit.losses or fit.is_solved
+            else "given, untrained on them here"
+        )
         learned = Score.of(fit.predicted[task.train] == task.truth[task.train])
         yield Text(f"It matches {learned} of the labels {role}.")
     yield from (Text(verdict, "note") for verdict in verdicts)
@@ -78,13 +82,18 @@ def _trust(fit: Fit) -> Iterator[Block]:
 def _methods(fit: Fit, judged: Trust) -> Iterator[Block]:
     """Each method's right answers, with the model's first."""
     rivals = [x for x in judged.trials if x != judged.model]
-    names = [judged.model, *sorted(rivals, key=lambda x: -judged.score(x).correct)]
+    names = [judged.model, *sorted(rivals, key=lambda x: -judged.accuracy(x))]
     rows = [[x, str(judged.score(x))] for x in names]
     rows[0][0] += " (chosen)" if fit.command else " (this model)"
-    bars = [judged.score(x).correct / len(judged.truth) for x in names]
+    bars = [judged.accuracy(x) for x in names]
+    headers = ["method", "right"]
+    if judged.is_balanced:
+        headers.append("balanced")
+        rows = [[*row, f"{100 * share:.0f}%"] for row, share in zip(rows, bars, strict=True)]
     classes = [f"{name}: {score}" for name, score in judged.by_class(fit.classes).items()]
     yield Text(f"Right answers on {judged.method}:")
-    yield Table(["method", "right"], rows, "lr", bars)
+    yield Table(headers, rows, "l".ljust(len(headers), "r"), bars)
+    yield Text(judged.expectation())
     yield Text(f"The model by class: {listed(classes, 10)}.")
 
 
@@ -175,7 +184,15 @@ def _why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
     if margin.size and not (margin.shares and margin.shares.split is not margin.shares.source):
         yield Text(NO_SHARES, "note")
     elif margin.shares and margin.size:
-        yield Text("That margin, in scores before the last activation, by whose features gave it:")
+        what = "features"
+        if parts := fit.margin_by_part(row.node):
+            what = "features or weights"
+            rows = [
+                [x.title, notation.decimal(size, windows.view.digits)] for x, size in parts.items()
+            ]
+            bias = notation.decimal(margin.shares.bias, windows.view.digits)
+            yield Table(["part", "adds"], [*rows, ["Biases", bias]], "lr")
+        yield Text(f"That margin, in scores before the last activation, by whose {what} gave it:")
         given = {"given label": lambda j: verbatim(fit.names[j]) if fit.task.given[j] else "-"}
         yield from share_table(margin.shares, node, windows, given)
     alone = (

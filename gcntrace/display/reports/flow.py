@@ -9,6 +9,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.operations.arithmetic import Sum, Transpose
 from gcntrace.algebra.roles import Role
+from gcntrace.algebra.shares import is_origin
 from gcntrace.algebra.steps import Step, downstream, named_operands, with_role
 from gcntrace.algebra.terms import Cell
 from gcntrace.display.document import Block, Flow, Heading, Table, Text
@@ -71,13 +72,13 @@ def shapes(windows: Windows) -> Iterator[Block]:
         stops, arrows = [*stops[:4], *stops[-4:]], [*arrows[:3], "…", *arrows[-3:]]
     yield Heading("Shapes")
     yield Flow(stops, arrows)
-    if rule := trace.model.blocks[-1][0].shapes(trace.features) or _columns_rule(trace):
+    if rule := trace.model.blocks[-1][0].shapes(trace.output) or _columns_rule(trace):
         yield Text(rule)
 
 
 def _carriers(trace: Trace) -> set[Step]:
     """The steps that hold what has become of the features."""
-    found = downstream(trace.order, lambda step: step.role in (Role.DATA, Role.FEATURES))
+    found = downstream(trace.order, lambda step: step.role is Role.DATA or is_origin(step))
     return {step for step in found if step.role is not Role.SCALE and not step.pattern}
 
 
@@ -112,7 +113,7 @@ def _columns_rule(trace: Trace) -> str:
         return ""
     weighted = {W.layer for W in weights}
     results = [H for H in with_role(trace.order, Role.HIDDEN) if H.layer in weighted]
-    widths = [trace.features.columns.size, *(H.columns.size for H in results)]
+    widths = [len(trace.model.features), *(H.columns.size for H in results)]
     rule = f"Rows stay N = {len(trace.graph.nodes)} (nodes). Columns go {_arrows(widths)}"
     last = [W for W in weights if W.layer == weights[-1].layer and W.columns.size == widths[-1]]
     return f"{rule}, set by the columns of {last[0].symbol}." if last else f"{rule}."

@@ -82,8 +82,8 @@ def _opening(trace: Trace) -> Iterator[Block]:
     yield Text(notation.note(f"{graph.describe()}."))
     yield from (Text(notation.note(note), "note") for note in trace.opening_notes)
     model = f"Model: {trace.model.preset.describe(trace.model)}."
-    is_renamed = trace.features.is_given and trace.features.key != "X"
-    yield Text(f"{model} {trace.features.formula}." if is_renamed else model)
+    H = trace.features
+    yield Text(f"{model} {H.formula}." if H and H.is_given and H.key != "X" else model)
 
 
 def next_step(result: Shown, view: View) -> Iterator[Block]:

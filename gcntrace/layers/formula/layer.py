@@ -121,7 +121,7 @@ class Formula(Layer):
             return super().input_name(is_scaled=is_scaled)
         return ("X_scaled", "X′") if is_scaled else ("X", "X")
 
-    def shapes(self, features: Step) -> str:
+    def shapes(self, output: Step) -> str:
         last = [name for name in self.tree.weights if name in self.tree.last_weights]
         if self.is_repeated or not self.tree.weights:
             return ""

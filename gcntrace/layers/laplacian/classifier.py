@@ -52,8 +52,8 @@ class LaplacianClassifier(Powers):
         S = h.apply(Combination(), *self.powers(X, at, "x"))
         return W @ at.tell(S.named("S", title="Combine the powers")).T
 
-    def shapes(self, features: Step) -> str:
-        size = features.rows.size
+    def shapes(self, output: Step) -> str:
+        size = output.columns.size
         return f"y has a column for each of the N = {size} nodes, and as many rows as W has."
 
     def basis(self, graph: Graph, *, is_scaled: bool) -> Basis:

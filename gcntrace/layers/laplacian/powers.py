@@ -63,8 +63,8 @@ class Powers(Layer):
     def examples(self, steps: Mapping[str, Step]) -> list[Step]:
         return [steps["X1"]] if "X1" in steps else []
 
-    def shapes(self, features: Step) -> str:
-        return f"L is N×N, so every power keeps the shape of X, {by(features.shape)}."
+    def shapes(self, output: Step) -> str:
+        return f"L is N×N, so every power keeps the shape of X, {by(output.shape)}."
 
     def remarks(self, step: Step, seen: Seen) -> Iterator[str]:
         if re.fullmatch(r"X\d+", step.key):

@@ -1,0 +1,1 @@
+"""One linear formula over several views of a node, solved by ridge regression."""

@@ -1,0 +1,208 @@
+"""The parts that the ridge model's scores can be made of. Each is F W for its own F.
+
+No F that is N×N is ever formed: its factors are applied to W, one at a time.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.evaluation import Values
+from gcntrace.algebra.operations.arithmetic import Total
+from gcntrace.algebra.operations.base import Parameter
+from gcntrace.algebra.operations.columns import Concat
+from gcntrace.algebra.operations.entrywise import Bell, Nonzero, Soften
+from gcntrace.algebra.operations.normalising import InverseLength
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step, constant, make, superscript
+from gcntrace.algebra.storage import Array, top_eigenvectors
+from gcntrace.layers.ridge import matrices
+from gcntrace.layers.scope import Scope
+
+WALK_STEPS = 6
+SPREAD_STEPS = 8
+_MOST_VECTORS = 32
+_CENTRES = (-2, -1, 0, 1, 2)  # of the bells, in standard deviations
+_PROBES = 128
+
+
+@dataclass(frozen=True)
+class Part:
+    name: ClassVar[str]
+    title: ClassVar[str]
+    uses_features: ClassVar[bool] = False
+    needs_same_nodes: ClassVar[bool] = False  # whether it has a parameter for each node
+
+    columns: Axis  # the classes
+    at: Scope
+
+    def scores(self, H: Step) -> Step:
+        raise NotImplementedError
+
+    def measured(self, values: Values) -> dict[str, Array]:
+        """What it stores about this graph, before any label is seen."""
+        return {}
+
+    def weights(self, rows: Axis) -> Step:
+        return self.parameter("W", rows, self.columns, f"Weights for {self.title}", Role.WEIGHT)
+
+    def parameter(self, letter: str, rows: Axis, columns: Axis, title: str, role: Role) -> Step:
+        key = f"{letter}_{self.name}"
+        return make(Parameter(key, rows, columns, 0.0)).named(key, "", title, role=role, layer=0)
+
+    def stepped(self, mixer: Step, V: Step, count: int) -> Step:
+        for k in range(1, count + 1):
+            key, symbol = f"V_{self.name}{k}", f"V_{self.name}{superscript(k)}"
+            title = f"{self.title.capitalize()}: step {k}"
+            V = self.at.tell((mixer @ V).named(key, symbol, title, role=Role.MIXED))
+        return V
+
+    def weighed(self, H: Step) -> Step:
+        key, symbol = f"V_{self.name}0", f"V_{self.name}{superscript(0)}"
+        V = H @ self.weights(H.columns)
+        return self.at.tell(V.named(key, symbol, "Weigh the features", role=Role.MIXED))
+
+
+class Walk(Part):
+    """F = P⁶ with rows of length 1. Nodes of one community have like rows."""
+
+    name, title, needs_same_nodes = "walk", "the walk", True
+
+    def scores(self, H: Step) -> Step:
+        r = self.parameter("r", H.rows, SINGLE, "Row scales of the walk", Role.STORED)
+        return self.stepped(matrices.lazy(self.at.graph), self.weights(H.rows), WALK_STEPS) * r
+
+    def measured(self, values: Values) -> dict[str, Array]:
+        """The rows' lengths, from what the walk does to columns of random signs."""
+        P = values[matrices.lazy(self.at.graph)]
+        size = P.shape[0]
+        if size <= _PROBES:
+            V = np.eye(size)
+        else:
+            V = np.random.default_rng(0).choice([-1, 1], (size, _PROBES)) / math.sqrt(_PROBES)
+        for _ in range(WALK_STEPS):
+            V = storage.product(P, V)
+        return {"r_walk": storage.inverse_lengths(V)}
+
+
+class Neighbours(Part):
+    """F = S with rows of length 1. Nodes with the same neighbours have like rows."""
+
+    name, title, needs_same_nodes = "rows", "the neighbours", True
+
+    def scores(self, H: Step) -> Step:
+        S = matrices.symmetric(self.at.graph)
+        r = S.apply(InverseLength()).named("r_rows", title="Row scales of S", role=Role.SCALE)
+        return (S @ self.weights(H.rows)) * self.at.tell(r)
+
+
+class Spectral(Part):
+    """F = the top eigenvectors of S, with rows of length 1. They too tell communities apart."""
+
+    name, title, needs_same_nodes = "spectral", "the eigenvectors", True
+
+    def scores(self, H: Step) -> Step:
+        vectors = Axis("column", _vector_count(H.rows.size))
+        U = self.parameter("U", H.rows, vectors, "Eigenvectors of the graph", Role.STORED)
+        F = U * U.apply(InverseLength())
+        F = self.at.tell(F.named("F_spectral", title="Rows of length 1", role=Role.DESCRIPTOR))
+        return F @ self.weights(vectors)
+
+    def measured(self, values: Values) -> dict[str, Array]:
+        B = values[matrices.links(self.at.graph)]
+        degrees = storage.total(B, 1)
+        # Adding the mean degree keeps small, loose pieces of the graph from taking the vectors.
+        root = storage.inverse(degrees + degrees.mean(), root=True)
+        S = storage.multiply(storage.multiply(B, root), root.T)
+        U = top_eigenvectors(S, _vector_count(len(root)))
+        U[np.abs(U).max(1) < 1e-10] = 0  # rounding, on nodes that no vector reaches
+        return {"U_spectral": U}
+
+
+def _vector_count(nodes: int) -> int:
+    return max(1, min(_MOST_VECTORS, nodes // 6))
+
+
+class Degree(Part):
+    """F = bells over how many links a node and its neighbours have. Like roles have like rows."""
+
+    name, title = "degree", "the degrees"
+
+    def scores(self, H: Step) -> Step:
+        G = self.at.tell(self._sizes().named("G", title="Degree and strength, own and neighbours'"))
+        mean = self.parameter("m", SINGLE, G.columns, "Their means", Role.STORED)
+        scale = self.parameter("s", SINGLE, G.columns, "Their scales", Role.STORED)
+        T = self.at.tell(((G - mean) * scale).named("T", title="Standardise them"))
+
+        first, *others = (_shifted(T, centre).apply(Bell()) for centre in _CENTRES)
+        F = first.apply(Concat(Axis("column", T.columns.size * len(_CENTRES))), *others)
+        F = self.at.tell(F.named("F_degree", title="Bells over them", role=Role.DESCRIPTOR))
+        return F @ self.weights(F.columns)
+
+    def _sizes(self) -> Step:
+        B = matrices.links(self.at.graph)
+        count, strength = (x.apply(Total(1)).apply(Soften()) for x in (B.apply(Nonzero()), B))
+        own = count.apply(Concat(Axis("column", 2)), strength)
+        own = self.at.tell(own.named("g", title="Degree and strength"))
+        return own.apply(Concat(Axis("column", 4)), matrices.mean(self.at.graph) @ own)
+
+    def measured(self, values: Values) -> dict[str, Array]:
+        G = values[self._sizes()]
+        spread = G.std(0, keepdims=True)
+        scale = storage.inverse(np.where(spread > 1e-9, spread, 0), root=False)
+        return {"m_degree": G.mean(0, keepdims=True), "s_degree": scale}
+
+
+def _shifted(T: Step, centre: int) -> Step:
+    if centre == 0:
+        return T
+    return T - constant(centre) if centre > 0 else T + constant(-centre)
+
+
+class Own(Part):
+    """F = H."""
+
+    name, title, uses_features = "own", "its own features", True
+
+    def scores(self, H: Step) -> Step:
+        return H @ self.weights(H.columns)
+
+
+class Near(Part):
+    """F = Q H."""
+
+    name, title, uses_features = "near", "the neighbours' features", True
+
+    def scores(self, H: Step) -> Step:
+        return matrices.mean(self.at.graph) @ self.weighed(H)
+
+
+class Far(Part):
+    """F = Q² H."""
+
+    name, title, uses_features = "far", "the features two hops away", True
+
+    def scores(self, H: Step) -> Step:
+        Q = matrices.mean(self.at.graph)
+        return Q @ self.stepped(Q, self.weighed(H), 1)
+
+
+class Spread(Part):
+    """F = P⁸ H."""
+
+    name, title, uses_features = "spread", "the spread features", True
+
+    def scores(self, H: Step) -> Step:
+        P = matrices.lazy(self.at.graph)
+        return P @ self.stepped(P, self.weighed(H), SPREAD_STEPS - 1)
+
+
+PARTS: dict[str, type[Part]] = {
+    part.name: part for part in (Walk, Neighbours, Spectral, Degree, Own, Near, Far, Spread)
+}

@@ -1,0 +1,84 @@
+"""What looks wrong with the labels themselves, before anything is trained on them."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.errors import listed
+from gcntrace.graph.graph import Graph
+from gcntrace.readers.tables.numbers import PLAIN
+from gcntrace.training.task import Task
+
+_FEWEST_VALUES = 20  # that make numeric labels a quantity
+_PURITY = 0.98
+_CHANCE = 0.01  # of a false alarm among all the features
+_MOST_CELLS = 5_000_000
+
+
+def suspicions(graph: Graph, task: Task) -> list[str]:
+    found = []
+    if len(task.classes) > _FEWEST_VALUES and _is_quantity(task):
+        found.append(
+            f"Warning: the labels look like a quantity: {len(task.classes)} different numbers, "
+            f"from {task.classes[0]} to {task.classes[-1]}. fit takes each as a class of its own, "
+            "with no order. Group them into a few ranges first."
+        )
+    if leaks := [*_numbers_that_tell(graph, task), *_texts_that_tell(graph, task)]:
+        found.append(
+            f"Warning: {listed(leaks)} alone gives the label away. If that is not known for the "
+            "unlabelled nodes, or was made from the label, leave it out with --ignore."
+        )
+    return found
+
+
+def _is_quantity(task: Task) -> bool:
+    """Codes are small whole numbers, each used often. Anything else that is numeric is not."""
+    if not all(map(PLAIN.fullmatch, task.classes)):
+        return False
+    numbers = np.array(task.classes, float)
+    are_codes = storage.is_whole(numbers) and np.abs(numbers).max() <= 2 * len(numbers)
+    return not are_codes or len(task.train) < 3 * len(numbers)
+
+
+def _numbers_that_tell(graph: Graph, task: Task) -> list[str]:
+    """Features in which each class has a range of its own."""
+    width = len(graph.feature_names)
+    if not graph.has_features or _log_chance(task) + math.log(width) > math.log(_CHANCE):
+        return []
+    rows = task.train[:: math.ceil(len(task.train) * width / _MOST_CELLS)]
+    X, truth = storage.dense(storage.take(graph.features, rows)), task.truth[rows]
+    groups = [X[truth == k] for k in np.unique(truth)]
+    lows = np.sort([np.quantile(x, 1 - _PURITY, axis=0, method="lower") for x in groups], axis=0)
+    highs = np.sort([np.quantile(x, _PURITY, axis=0, method="higher") for x in groups], axis=0)
+    apart = (highs[:-1] < lows[1:]).all(0)
+    return [graph.feature_names[j] for j in np.flatnonzero(apart)] if len(groups) > 1 else []
+
+
+def _log_chance(task: Task) -> float:
+    """That a feature which says nothing puts the classes in ranges of their own."""
+    counts = np.unique(task.truth[task.train], return_counts=True)[1].tolist()
+    orders = math.lgamma(len(counts) + 1) + sum(math.lgamma(count + 1) for count in counts)
+    return orders - math.lgamma(sum(counts) + 1)
+
+
+def _texts_that_tell(graph: Graph, task: Task) -> list[str]:
+    """Columns of categories in which each value goes with one class."""
+    truth, found = task.truth[task.train], []
+    for name in graph.origin.categories:
+        cells = np.array(graph.columns[name], object)[task.train]
+        values = np.unique(cells, return_inverse=True)[1]
+        table = np.zeros((values.max() + 1, len(task.classes)))
+        np.add.at(table, (values, truth), 1)
+        # A value's first label proves nothing. Each later one agrees by chance at most this often:
+        chance = table.sum(0).max() / len(truth)
+        agreeing, later = (table.max(1) - 1).sum(), len(truth) - len(table)
+        if (
+            later >= len(truth) / 2
+            and agreeing >= _PURITY * later
+            and chance**agreeing < _CHANCE / 10
+        ):
+            found.append(name)
+    return found
