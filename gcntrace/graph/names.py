@@ -6,7 +6,8 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from decimal import Decimal
 
 from gcntrace.errors import GcntraceError, quoted
 
@@ -15,6 +16,8 @@ _UNLABELLED = frozenset({"", "?", "unknown", "unknow", "na", "n/a", "#n/a", "nan
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DIGITS = re.compile(r"([0-9]+)")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]{1,2})?|[eE]\+[0-9]{2})")
 _CONTROL = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
@@ -31,6 +34,48 @@ def clean_all(names: list[str]) -> list[str]:
     if joined.isascii() and joined.isprintable() and " " not in joined:
         return names
     return list(map(clean, names))
+
+
+def whole_id(name: str) -> str | None:
+    """The integer that an id spells, plainly or as a float. None for any other id.
+
+    >>> [whole_id(name) for name in ("7", "7.0", "7.000e+00", "1e+05", "7.5", "007", "7e1")]
+    ['7', '7', '7', '100000', None, None, None]
+    """
+    if _INTEGER.fullmatch(name):
+        return name
+    if _FLOAT.fullmatch(name) and (number := Decimal(name)) == int(number):
+        return str(int(number))
+    return None
+
+
+def whole_ids(names: list[str]) -> list[str]:
+    """The ids as integers if every one is whole, else as they are. Two may then be the same.
+
+    >>> whole_ids(["1.0", "2", "1"]), whole_ids(["1.0", "1.5"])
+    (['1', '2', '1'], ['1.0', '1.5'])
+    """
+    joined = "".join(names)
+    if "." not in joined and "+" not in joined:
+        return names
+    wholes = []
+    for name in names:
+        if (whole := whole_id(name)) is None:
+            return names
+        wholes.append(whole)
+    return wholes
+
+
+def as_known(name: str, nodes: Container[str]) -> str:
+    """The node that an id means: itself, or else the integer that it spells as a float.
+
+    >>> as_known("1.0", {"1"}), as_known("1.0", {"1", "1.0"}), as_known("2.0", {"1"})
+    ('1', '1.0', '2.0')
+    """
+    if name in nodes:
+        return name
+    whole = whole_id(name)
+    return whole if whole is not None and whole in nodes else name
 
 
 def named_by(cells: Iterable[str], column: str) -> list[str]:

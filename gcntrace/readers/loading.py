@@ -16,10 +16,11 @@ from gcntrace.errors import GcntraceError, counted, listed, quoted, require_choi
 from gcntrace.graph.edges import AS_UNDIRECTED, DUPLICATES, Adjacency, build_adjacency
 from gcntrace.graph.graph import Graph, Origin
 from gcntrace.graph.names import natural
-from gcntrace.readers import binary, brackets, categories
+from gcntrace.readers import brackets, categories
 from gcntrace.readers import nodes as feature_tables
 from gcntrace.readers.choices import Choices, Columns, position, words
-from gcntrace.readers.graphs import adjacency_table, edge_list, graph_formats, line_formats
+from gcntrace.readers.graphs import forms
+from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.nodes import NodeTable
 from gcntrace.readers.source import Source
@@ -84,7 +85,7 @@ def load(
         return source
 
     source = opened(path, "matrix")
-    listing = _listing(source, chosen, matrix)
+    listing = forms.read(GraphFile(source, chosen, matrix, directed))
     limits.require(f"nodes in {source.name}", len(listing.names), limits.NODES, "Use fewer.")
     origin.description = f"Read {source.name}: {listing.description}."
     companion = _companion(source, "labels")
@@ -168,30 +169,6 @@ def _negative_edges(listing: Listing, rows: Array, source: Source) -> dict[int, 
             ends = rows[[edges.sources[k], edges.targets[k]]].tolist()
             places |= dict.fromkeys(ends, source.place(listing.lines[k]))
     return places
-
-
-def _listing(source: Source, columns: list[str], matrix: bool) -> Listing:
-    if source.suffix in graph_formats.READERS:
-        if columns:
-            raise GcntraceError(f"--columns is for tables, and {source.name} is none. Drop it.")
-        if source.suffix == ".json" and brackets.holds_matrix(source):
-            return adjacency_table.read_brackets(source)
-        return graph_formats.READERS[source.suffix](source)
-    notes: list[str] = []
-    source = binary.as_table(source, notes)
-    if brackets.holds_matrix(source):
-        if columns:
-            raise GcntraceError(f"--columns is for tables, and {source.name} is none. Drop it.")
-        return adjacency_table.read_brackets(source)
-    if next(source.chunks(), (0, ""))[1].startswith("%%MatrixMarket") and not columns:
-        return graph_formats.READERS[".mtx"](source)
-    if not (columns or matrix) and line_formats.has_dicts(source):
-        return line_formats.read_dicts(source)
-    table = edge_list.open_table(source, columns)
-    table.notes += notes
-    if matrix or (not columns and adjacency_table.is_matrix(table)):
-        return adjacency_table.read(table)
-    return edge_list.read(table, columns)
 
 
 def _companion(source: Source, kind: str) -> Path | None:

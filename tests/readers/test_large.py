@@ -11,6 +11,7 @@ from helpers import ROOT, edges_of
 import gcntrace
 from gcntrace.readers import loading, source
 from gcntrace.readers.graphs import edge_list
+from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.tables import large, regular
 from gcntrace.readers.tables.table import Table
 
@@ -133,7 +134,7 @@ def test_text_ids_are_listed_in_order_of_appearance(write, engine):
     chance = random.Random(0)
     pairs = [[f"n{chance.randrange(300)}" for _ in "st"] for _ in range(400)]
     path = write("g.csv", "source,target\n" + "\n".join(map(",".join, pairs)))
-    listing = edge_list.read(edge_list.open_table(source.Source(path), []), [])
+    listing = edge_list.read(GraphFile(source.Source(path)))
     assert listing.names == list(dict.fromkeys(name for pair in pairs for name in pair))
     assert np.array(listing.names)[np.transpose(listing.edges[:2])].tolist() == pairs
 

@@ -5,15 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.errors import GcntraceError, by, listed
+from gcntrace.errors import GcntraceError, listed
 from gcntrace.graph.edges import Edges
 from gcntrace.graph.names import clean
-from gcntrace.readers import brackets
+from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
-from gcntrace.readers.source import Source
 from gcntrace.readers.tables import dialect, headings
 from gcntrace.readers.tables.numbers import Tally, is_number
 from gcntrace.readers.tables.table import Table
+
+
+def recognises(file: GraphFile) -> bool:
+    return file.matrix or (not file.columns and is_matrix(file.table))
 
 
 def is_matrix(table: Table) -> bool:
@@ -60,7 +63,8 @@ def is_matrix(table: Table) -> bool:
     return False
 
 
-def read(table: Table) -> Listing:
+def read(file: GraphFile) -> Listing:
+    table = file.table
     width = table.width
     rows = table.count_rows(width + 1)
     if not table.header and rows == width + 1 and dialect.counts(table.head[0].cells):
@@ -95,16 +99,3 @@ def read(table: Table) -> Listing:
     numbered = "" if top or labelled else ", nodes numbered from 0"
     description = f"a {size}×{size} adjacency matrix{numbered}"
     return Listing(names, edges, description, table.notes, lines[edges.sources])
-
-
-def read_brackets(source: Source) -> Listing:
-    A = np.atleast_2d(brackets.numbers(source))
-    if A.shape[0] != A.shape[1]:
-        raise GcntraceError(
-            f"{source.name} is {by(A.shape)}, but a graph in brackets is A, which is square. "
-            "Put a list of edges in a file, one edge to a line."
-        )
-    if not np.isfinite(A).all():
-        raise GcntraceError(f"{source.name} holds a NaN or an infinity. Write 0 for no edge.")
-    description = f"a {by(A.shape)} adjacency matrix, nodes numbered from 0"
-    return Listing(list(map(str, range(len(A)))), Edges.of_matrix(A), description, is_sorted=True)

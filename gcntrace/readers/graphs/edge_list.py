@@ -11,8 +11,8 @@ import numpy as np
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
 from gcntrace.graph.names import lookalikes
 from gcntrace.readers.graphs.edge_ids import EdgeIds
+from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
-from gcntrace.readers.source import Source
 from gcntrace.readers.tables import headings
 from gcntrace.readers.tables.dialect import MARKS
 from gcntrace.readers.tables.numbers import INTEGER, is_missing, is_number
@@ -23,22 +23,13 @@ _ARROW = re.compile("<?(-+|=|–|—)>?|[→↔]")
 _MOST_COMPARED = 100_000  # ids
 
 
-def open_table(source: Source, columns: Sequence[str]) -> Table:
-    names = {name.casefold() for name in columns if not name.isdecimal()}
-
-    def is_surely_header(cells: Sequence[str]) -> bool:
-        given = names and names <= {cell.lstrip("#% ").casefold() for cell in cells}
-        return bool(given) or headings.names_both_ends(cells)
-
-    def has_usual_name(cells: Sequence[str]) -> bool:
-        usual = headings.find(headings.SOURCE + headings.TARGET + headings.WEIGHT, cells)
-        from_cypher = any(re.fullmatch(r"[a-z]\.(name|id)", cell) for cell in cells)
-        return bool(usual) or from_cypher or is_surely_header(cells)
-
-    return Table(source, has_usual_name, is_surely_header)
+def recognises(file: GraphFile) -> bool:
+    """The last resort, so `read` says what is wrong with a table that is no edge list."""
+    return True
 
 
-def read(table: Table, columns: Sequence[str]) -> Listing:
+def read(file: GraphFile) -> Listing:
+    table, columns = file.table, file.columns
     _settle_header(table)
     index = _index_columns(table)
     chosen = _named(table, columns) if columns else _usual(table, index)

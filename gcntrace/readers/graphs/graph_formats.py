@@ -15,8 +15,8 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Value
 from gcntrace.errors import GcntraceError, listed, quoted
 from gcntrace.graph.edges import Edges
-from gcntrace.readers import binary
-from gcntrace.readers.graphs import line_formats
+from gcntrace.readers import binary, brackets
+from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing, Numbering
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import headings
@@ -219,7 +219,6 @@ READERS: dict[str, Callable[[Source], Listing]] = {
     ".npy": _npy,
     ".npz": lambda source: of_matrix(source, binary.read_sparse_npz(source), first=0),
     ".mtx": _matrix_market,
-    ".sif": line_formats.read_sif,
     ".graphml": _networkx("GraphML", _graphml),
     ".gexf": _networkx("GEXF", _gexf),
     ".gml": _networkx("GML", _gml),
@@ -228,3 +227,16 @@ READERS: dict[str, Callable[[Source], Listing]] = {
     ".pajek": _networkx("Pajek", _pajek),
     ".json": _node_link,
 }
+
+
+def recognises(file: GraphFile) -> bool:
+    if file.source.suffix == ".json":
+        return not brackets.holds_matrix(file.source)
+    if file.source.suffix in READERS:
+        return True
+    return not file.columns and next(file.text.chunks(), (0, ""))[1].startswith("%%MatrixMarket")
+
+
+def read(file: GraphFile) -> Listing:
+    file.refuse_columns()
+    return READERS.get(file.source.suffix, _matrix_market)(file.source)
