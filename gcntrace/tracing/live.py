@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,15 @@ from gcntrace.algebra.steps import with_role
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.base import Layer
+from gcntrace.models.model import blocks_of
 from gcntrace.models.options import ModelOptions
 from gcntrace.readers.live import convolutions
 from gcntrace.readers.live.data import EdgeIndex, data_of, is_data, is_module
 from gcntrace.readers.live.recognising import Recognised, recognise
 from gcntrace.readers.live.recording import Call, Recording, record
 from gcntrace.readers.weights.found import Weights
-from gcntrace.tracing.inputs import bind, forward_model
+from gcntrace.tracing.inputs import bind, forward_model, read_weights
 
 NAME = "the model"
 # Of a matrix's largest value, by the bits of the model's numbers: a few layers' rounding.
@@ -62,13 +65,41 @@ def meant(graph: Graph, options: ModelOptions, recording: Recording) -> tuple[Gr
     """What to check a model against: the layers stated, else those it calls, else its keys'."""
     graph = _noted(graph, recording)
     options = replace(options, convention=options.convention or "pyg")
-    if _is_stated(options):
-        return graph, options
     try:
         found = recognise(recording)
     except GcntraceError:  # such as layers written by hand, which are what there is to check
         return graph, options
-    return graph, _with_layers(options, found)
+    if not _is_stated(options):
+        return graph, _with_layers(options, found)
+    if options.layers is None:
+        return graph, options
+    listed = blocks_of((options.listed() or ()) * options.copies)
+    theirs = blocks_of(found.layers)
+    if list(map(_with_parameters, listed)) == list(map(_with_parameters, theirs)):
+        return graph, replace(options, weights=found.arrays)  # in the order of the calls
+    try:
+        read_weights(options, graph)
+    except GcntraceError as error:
+        raise _other_layer(listed, theirs, found) from error
+    return graph, options
+
+
+def _with_parameters(block: Sequence[Layer]) -> list[str]:
+    return [layer.name for layer in block if layer.opens_block or layer.letters()]
+
+
+def _other_layer(
+    listed: list[list[Layer]], theirs: list[list[Layer]], found: Recognised
+) -> GcntraceError:
+    pairs = enumerate(zip_longest(listed, theirs, fillvalue=()))
+    number = next(k for k, (a, b) in pairs if _with_parameters(a) != _with_parameters(b))
+    ours = ", ".join(x.name for block in listed[number : number + 1] for x in block) or "nothing"
+    calls = ", then ".join(x.where for block in found.blocks[number : number + 1] for x in block)
+    return GcntraceError(
+        f"the model departs from the list in layer {number + 1}: the list has {ours}, and the "
+        f"model has {calls or 'nothing'}, so its weights do not fit. It runs: "
+        f"{','.join(layer.describe() for layer in found.layers)}"
+    )
 
 
 def _noted(graph: Graph, recording: Recording) -> Graph:

@@ -261,3 +261,16 @@ def test_check_finds_the_cause_in_a_model_that_forward_refuses(data):
     found = gcntrace.check(data, weights=made(lambda: two(first, second, weighted=True)))
     assert found.first_difference == "Z1"
     assert ["no-self-loops"] in found.causes
+
+
+def test_check_names_a_layer_of_another_kind(data):
+    model = two(nn.GCNConv(4, 5), nn.SAGEConv(5, 3))
+    with pytest.raises(
+        gcntrace.GcntraceError, match=r"layer 2: the list has gcn.*conv2 \(SAGEConv"
+    ):
+        gcntrace.check(data, weights=model, layers="gcn,relu,gcn")
+
+
+def test_check_takes_the_weights_in_the_order_of_the_calls(data):
+    model = plain(lambda m, x, e: m.a(m.b(x, e), e), a=nn.SAGEConv(4, 4), b=nn.SAGEConv(4, 4))
+    assert gcntrace.check(data, weights=model, layers="sage,sage")
