@@ -317,7 +317,12 @@ def _inputs(
     reading: dict[str, Any] = dict(options)
     view = View(**{x.name: reading.pop(x.name) for x in fields(View) if x.name in reading})
     is_typed = brackets.is_typed(reading.get("features"))
-    if graph is None:
+    if isinstance(graph, samples.StandIn):
+        name = graph.name
+        graph = load(samples.folder() / f"{name}.csv", **reading)
+        graph.origin.description = f'There is no {name}.csv here, so this is the sample "{name}".'
+        graph.origin.arguments[0], graph.origin.is_sample = f"{name}.csv", True
+    elif graph is None:
         graph = load(samples.folder() / f"{sample}.csv", **reading)
         features = "as typed" if is_typed else reading.get("features")
         told = f" Features: {features}." if features else ""

@@ -21,6 +21,7 @@ from gcntrace.readers import samples
 from gcntrace.system.files import all_or_none, os_errors, require_writable
 from gcntrace.tracing.view import Shown
 
+_OTHER_FILES = "features", "weights", "labels", "against", "save"
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 
 
@@ -154,8 +155,11 @@ def _run(
         require_writable(path)
     if form == "xlsx" and function is gcntrace.fit:
         given["on_read"] = output.require_room_for_fit
+    # Someone who names or writes any other file means their own graph, not a sample.
+    is_alone = path is None and not any(given.get(option) for option in _OTHER_FILES)
+    stand_in = samples.stand_in(graph) if graph and is_alone else None
     with all_or_none():
-        result = _compute(function, graph, given)
+        result = _compute(function, stand_in or graph, given)
         if path is None:
             _print(result, form or "text")
         else:
@@ -166,7 +170,7 @@ def _run(
     return result
 
 
-def _compute(function: Callable[..., Shown], graph: str | None, given: dict[str, Any]) -> Shown:
+def _compute(function: Callable[..., Shown], graph: object, given: dict[str, Any]) -> Shown:
     chosen = {name: value for name, value in given.items() if value not in (None, ())}
     with closing(ProgressBar()) as bar:
         return function(graph, progress=bar, **chosen)

@@ -79,7 +79,7 @@ reading = group(
 )
 showing = group(
     "Showing",
-    ("--show", "Only these steps, or none.", {"metavar": "KEY,..."}),
+    ("--show", "Only these steps, such as A_hat,H*; or none.", {"metavar": "KEY,..."}),
     ("--explain", "Work out one cell, such as A:0,1.", {"metavar": "KEY:ROW,COL"}),
     ("--node", "Follow one node through every step.", {"metavar": "ID"}),
     ("--exact/--decimal", "Exact values in every step, or in none.", {"default": None}),

@@ -35,6 +35,7 @@ class Grid(NamedTuple):
     is_result: bool = False
     spare_columns: bool = False  # its column labels may be left off to save a line
     remark: str = ""
+    is_just_shown: bool = False  # it stands right above, so it may be left out to save lines
 
     @property
     def size(self) -> str:
@@ -78,7 +79,7 @@ class Heading(NamedTuple):
 
 class Text(NamedTuple):
     text: str
-    kind: str = "plain"  # or note, quiet, strong, maths, code
+    kind: str = "plain"  # or note, quiet, strong, maths, code, or formula: our notation alone
 
 
 class Table(NamedTuple):

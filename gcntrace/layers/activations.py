@@ -16,7 +16,7 @@ from gcntrace.algebra.operations.activations import (
     Tanh,
 )
 from gcntrace.algebra.operations.base import Operation
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.steps import ONE, Step
 from gcntrace.layers.base import Layer
 from gcntrace.layers.scope import Scope
 
@@ -35,6 +35,10 @@ class Activation(Layer):
 
     def __call__(self, H: Step, at: Scope) -> Step:
         return H.apply(self.operation)
+
+    def written(self, H: str, l: str) -> str:
+        opening = str(self.operation.notation(ONE)[0])
+        return f"{opening}{H})" if opening.endswith("(") else H
 
 
 class ReluLayer(Activation):

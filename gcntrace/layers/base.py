@@ -73,6 +73,10 @@ class Layer:
         """Sized by a whole model's matrices, by key. Any may be lacking or of a wrong shape."""
         return self.sized_by(by_letter(matrices, number))
 
+    def written(self, H: str, l: str) -> str:
+        """Its formula in one line, on the input H, with l as the superscript of its weights."""
+        return f"{self.name}({H})"
+
     def notes(self, graph: Graph) -> list[str]:
         """What to know before the first step, such as a part of the input that it ignores."""
         return []
@@ -138,6 +142,9 @@ class Weighted(Layer):
         matrices = weights if b is None else {**weights, "b": b.reshape(1, -1)}
         inputs = len(next(iter(weights.values())))
         return Filled(self.sized_by(matrices), matrices, inputs, is_guess)
+
+    def plus_bias(self, written: str, l: str) -> str:
+        return f"{written} + b{l}" if self.bias else written
 
     def biased(self, Z: Step, at: Scope) -> Step:
         return Z + at.bias("b", Z.columns) if self.bias else Z

@@ -22,6 +22,10 @@ class Basis:
     def start(self, weights: dict[str, Array]) -> dict[str, Array]:
         return weights
 
+    def on_start(self) -> list[str]:
+        """Notes on where the starting weights come from, if that is not plain."""
+        return []
+
     def into(self, weights: Mapping[str, Array]) -> dict[str, Array]:
         return dict(weights)
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gcntrace.algebra.roles import Role
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.steps import Step, superscript
 from gcntrace.algebra.storage import Value
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer
@@ -16,6 +16,8 @@ from gcntrace.models import scaling
 if TYPE_CHECKING:
     from gcntrace.models.model import Model
     from gcntrace.models.options import ModelOptions
+
+_MOST_FORMULAS = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +50,7 @@ class Preset:
     title = "Forward pass"
     takes: tuple[str, ...] = ()  # the options that it has
     takes_categories = False  # whether text columns become its features unasked
+    shows_features = True  # before the first step, since its own steps come to X late
     hop = "hop"  # what one mixing of neighbours is called
     row_scaling = "row-sums"  # what --scale rows means
     auto_limit = 0.0  # auto tries it up to this many stored numbers in A and X
@@ -91,6 +94,14 @@ class Preset:
     def describe(self, model: Model) -> str:
         return ", ".join(layer.describe() for layer in model.layers)
 
+    def formulas(self, model: Model) -> list[str]:
+        """The whole model in a few lines of maths."""
+        if all(block == model.blocks[0] for block in model.blocks[1:]) and len(model.blocks) > 1:
+            return [_written(model.blocks[0], "⁽ˡ⁾", "⁽ˡ⁺¹⁾")]
+        blocks = enumerate(model.blocks[:_MOST_FORMULAS])
+        lines = [_written(block, superscript(k), superscript(k + 1)) for k, block in blocks]
+        return lines if len(lines) == len(model.blocks) else [*lines, "…"]
+
     def renamed(self, formula: list[Step], model: Model) -> list[Step]:
         """The formula under the keys and titles that this model is known by."""
         return formula
@@ -105,3 +116,10 @@ class Preset:
             "k": 0,
             "normalized": False,
         }
+
+
+def _written(block: Sequence[Layer], this: str, following: str) -> str:
+    H = f"H{this}"
+    for layer in block:
+        H = layer.written(H, this)
+    return f"H{following} = {H}"

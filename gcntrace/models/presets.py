@@ -63,6 +63,9 @@ class FormulaPreset(ListPreset):
     name = "formula"
     takes = *ListPreset.takes, "formula", "dims", "activation"
 
+    def formulas(self, model: Model) -> list[str]:
+        return []  # its description is the formula
+
     def notes(self, request: Request) -> list[str]:
         if not isinstance(self.layers(request)[-1], ReluLayer):
             return []
@@ -121,6 +124,11 @@ class GcnPreset(Preset):
         layers = counted(len(model.blocks), "layer")
         return f"GCN, {layers}, {activations}, {bias} bias, {model.convention} convention"
 
+    def formulas(self, model: Model) -> list[str]:
+        A_hat = "D̃^-1/2 Ã D̃^-1/2" if model.convention == "paper" else "Â"
+        bias = " + b⁽ˡ⁾" if with_role(model.parameters.values(), Role.BIAS) else ""
+        return [f"H⁽ˡ⁺¹⁾ = σ({A_hat} H⁽ˡ⁾ W⁽ˡ⁾{bias})"]
+
 
 class AppnpPreset(Preset):
     """Gasteiger et al. (2019): score each node alone, then spread the scores by PageRank."""
@@ -169,6 +177,14 @@ class AppnpPreset(Preset):
         steps = counted(_last(model, PageRank).k, "PageRank step")
         return f"APPNP, {model.widths[0]} hidden units, {steps}"
 
+    def formulas(self, model: Model) -> list[str]:
+        spread = _last(model, PageRank)
+        return [
+            "P⁽⁰⁾ = ReLU(H⁽⁰⁾ W⁽⁰⁾) W⁽¹⁾",
+            f"P⁽ᵏ⁾ = {1 - spread.alpha:g} Â P⁽ᵏ⁻¹⁾ + {spread.alpha:g} P⁽⁰⁾",
+            f"y = softmax(P{superscript(spread.k)})",
+        ]
+
     def renamed(self, formula: list[Step], model: Model) -> list[Step]:
         titles = {"W0": "Hidden weights", "Z1": "Mix features", "H1": "Activate"}
         titles["W1"] = "Output weights"
@@ -198,6 +214,7 @@ class LaplacianPreset(Preset):
     row_scaling = "row-lengths"
     auto_limit = 3_000_000
     passes = 10
+    shows_features = False
     auto_options = MappingProxyType({"normalized": True})
 
     def layers(self, request: Request) -> tuple[Layer, ...]:
@@ -231,6 +248,9 @@ class LaplacianPreset(Preset):
             dropout=lambda step: step.role is Role.FEATURES,
         )
 
+    def formulas(self, model: Model) -> list[str]:
+        return [_last(model, Powers).summary(len(model.classes))]
+
     def label(self, model: Model) -> str:
         return self._typed(model) if _last(model, Powers).k else FEATURES_ALONE
 
@@ -261,6 +281,10 @@ class RidgePreset(Preset):
 
     def recipe(self, model: Model) -> Recipe:
         return Recipe(epochs=0, rate=0.01, is_solved=True)
+
+    def formulas(self, model: Model) -> list[str]:
+        terms = [kind.formula for kind in _last(model, Ridge).kinds]
+        return [f"y = softmax({' + '.join(terms)} + b)"]
 
 
 Kind = TypeVar("Kind", bound=Layer)

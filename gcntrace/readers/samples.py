@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
 from gcntrace.system.files import all_or_none, os_errors, replacing
@@ -22,6 +23,20 @@ COMMANDS = {
     "pixels": "laplacian pixels.csv -k 1",
     "probe": "forward probe.csv --weights probe.weights.json",
 }
+
+
+class StandIn(NamedTuple):
+    """A sample, in the place of a file of its name that is not there."""
+
+    name: str
+
+
+def stand_in(path: str) -> StandIn | None:
+    name = path.removesuffix(".csv")
+    if path == name or name not in SAMPLES:
+        return None
+    has_own = any(os.path.lexists(file.name) for file in folder().glob(f"{name}.*"))
+    return None if has_own or not (folder() / path).is_file() else StandIn(name)
 
 
 def folder() -> Path:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -107,8 +108,14 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         if view.show is None:
             return list(self.steps.values())
         keys = view.show.split(",") if isinstance(view.show, str) else view.show
-        chosen = {self.step(key.strip()) for key in keys if key.strip() not in ("none", "")}
+        patterns = [key.strip() for key in keys if key.strip() not in ("none", "")]
+        chosen = {step for pattern in patterns for step in self._matching(pattern)}
         return [step for step in self.steps.values() if step in chosen]
+
+    def _matching(self, pattern: str) -> list[Step]:
+        """The step of a key, or those of a pattern such as H*."""
+        found = [step for key, step in self.steps.items() if fnmatchcase(key, pattern)]
+        return found or [self.step(pattern)]
 
     def sweep(self) -> Iterator[Step]:
         """Compute and yield each step in turn. A large trace frees what it has finished with."""

@@ -41,6 +41,7 @@ class Trained(NamedTuple):
     scores: Array  # N×C, before the softmax
     losses: Sequence[float] = ()
     epoch: int = 0  # whose weights these are
+    is_fresh: bool = False  # whether they are still the recipe's starting weights
 
 
 class Trainer:
@@ -96,8 +97,9 @@ class Trainer:
         measured = {x.key: values[x] for x in with_role(walk([Z]), Role.STORED)}
         if not (np.isfinite(scores).all() and np.isfinite(losses).all()):
             raise GcntraceError("training overflowed. Use a smaller --lr, or --scale columns.")
+        is_fresh = not (self.given or losses)
         own = self.given if self.given and not losses else self.basis.back(best)
-        return Trained(self.model, own | self.stored | measured, scores, losses, kept)
+        return Trained(self.model, own | self.stored | measured, scores, losses, kept, is_fresh)
 
     def _descend(
         self,

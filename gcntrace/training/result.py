@@ -98,10 +98,7 @@ class Fit(Shown):
             return ["There are no labels to check against, so every label is marked review."]
         if self.task.given.all():
             return []
-        return [
-            f"None of the {len(self.task.train)} labels was held out to judge by, so the "
-            "filled-in labels are guesses."
-        ]
+        return ["No label was held out to test it on, so review the filled-in ones yourself."]
 
     @cached_property
     def labels(self) -> list[Label]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
-from gcntrace.algebra.roles import LEARNED
+from gcntrace.algebra.roles import LEARNED, Role
 from gcntrace.algebra.steps import Step, walk, with_role
+from gcntrace.errors import listed
 from gcntrace.graph.graph import Graph
 from gcntrace.models.loss import loss
 from gcntrace.tracing.inputs import bind
@@ -43,17 +45,32 @@ def trace(
         rate, effect = _plain_rate(Loss, slopes, values, outcome.winner.recipe.rate, lr)
         moved = [_moved(W, slopes[W], rate) for W in with_role(walk([Loss]), *LEARNED)]
         further += [*(G for x, G in slopes.items() if x.key and x is not Loss), *moved]
-        notes.append(effect)
+        notes += [effect, *_standing_still(slopes, values)]
     result = Trace(
         graph, model, formula, values, further=further, notes=notes, exact=exact, view=view
     )
 
     basis = model.basis(graph)
     result.value(y)
+    if outcome.trained.is_fresh:
+        result.opening_notes += basis.on_start()
     result.opening_notes += basis.confirm(class_scores(y, values), outcome.trained.scores)
     if digits := basis.digits(result.steps, values, view.digits):
         result.significant = dict.fromkeys([*with_role(result.order, *LEARNED), *moved], digits)
     return result
+
+
+def _standing_still(slopes: Mapping[Step, Step], values: Values) -> list[str]:
+    """Why some weights get no gradient at the very start."""
+    learned = with_role(slopes, *LEARNED)
+    zeros = [W.key for W in with_role(learned, Role.WEIGHT) if not storage.largest(values[W])]
+    still = [slopes[W].key for W in learned if not storage.largest(values[slopes[W]])]
+    if not (zeros and still) or len(still) == len(learned):
+        return []
+    return [
+        f"{listed(still)} is 0 because {listed(zeros)} starts at 0, so that nothing which it "
+        "multiplies can change the loss yet. See the next step with --epochs 1."
+    ]
 
 
 def _moved(W: Step, slope: Step, rate: float) -> Step:

@@ -15,7 +15,7 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
     ("arguments", "words"),
     [
         ("forward nothing.csv", "nothing.csv: no such file"),
-        ("forward graph.csv", "gcntrace sample graph"),
+        ("forward graph.csv -o out.json", "gcntrace sample graph"),
         ("forward .", "cannot read"),
         ("forward --show Ahat", "Nearest: A_hat"),
         ("forward --dims 3,x", "--dims lists"),

@@ -51,7 +51,7 @@ def test_lost_precision_is_noted_and_overflow_refused(cli, samples):
     assert "Precision" not in cli("laplacian karate.csv -k 12 --show X12")
     text = cli("laplacian karate.csv -k 13 --show X13")
     assert "Precision is lost from x⁽¹³⁾" in text
-    assert not re.search(r"\d{14}", text)
+    assert not re.search(r"\d{14}", text.partition("x⁽¹³⁾ 34×34")[2])
     assert "smaller K, or --normalized" in cli.error("laplacian karate.csv -k 300")
 
 

@@ -24,13 +24,14 @@ def test_the_tutorial():
     assert m["Loss"][0, 0] == pytest.approx(6e-4, abs=5e-5)
     assert (fit.losses[0], len(fit.losses), fit.held_out) == (1, 300, None)
     assert "too few" in " ".join(fit.notes)
-    assert "guesses" in " ".join(fit.notes)
+    assert "No label was held out" in " ".join(fit.notes)
 
 
 @pytest.mark.parametrize("arguments", ["colors.csv", "karate.csv", "karate.csv --normalized"])
 def test_the_printed_h_and_w_give_the_printed_y(cli, samples, arguments):
     def printed(key):
-        rows = re.findall("│(.*)│", cli(f"fit {arguments} --full --show {key}"))
+        result = cli(f"fit {arguments} --full --show {key}").partition(f"{key} 1×")[2]
+        rows = re.findall("│(.*)│", result)
         return np.array(" ".join(rows).split(), float)
 
     L, X = (

@@ -27,7 +27,13 @@ from gcntrace.display.formats.wrapping import Item, wrap
 Line = list[tuple[str, str]]  # text and its Rich style
 
 # Only the terminal's own named colours, which its theme keeps readable, light or dark.
-_TEXT_STYLES = {"note": "magenta", "quiet": "dim", "strong": "bold", "code": "bold"}
+_TEXT_STYLES = {
+    "note": "magenta",
+    "formula": "cyan",
+    "quiet": "dim",
+    "strong": "bold",
+    "code": "bold",
+}
 _HALVES = {(False, False): " ", (False, True): "▄", (True, False): "▀", (True, True): "█"}
 _BAR = 16
 _NARROWEST = 40

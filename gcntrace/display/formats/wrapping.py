@@ -11,13 +11,17 @@ Measure = Callable[[Item], int]
 
 
 def wrap(items: Sequence[Item], width: int, measure: Measure) -> list[list[Item]]:
-    """Each sign stays with its matrix, and operands give up column labels to save a line."""
+    """Each sign stays with its matrix. To save a line, an operand gives up labels or entries."""
     if len(whole := _filled(items, width, measure)) == 1:
         return whole
     spare = [
         x._replace(columns=None) if isinstance(x, Grid) and x.spare_columns else x for x in items
     ]
-    return min(whole, _filled(spare, width, measure), key=len)
+    lines = min(whole, _filled(spare, width, measure), key=len)
+    operands = [x for x in items[:-1] if isinstance(x, Grid)]
+    if len(lines) > 1 and operands and all(x.is_just_shown for x in operands):
+        return _filled(items[-1:], width, measure)
+    return lines
 
 
 def _filled(items: Sequence[Item], width: int, measure: Measure) -> list[list[Item]]:

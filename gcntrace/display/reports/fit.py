@@ -104,22 +104,21 @@ def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
     yield from _label_table(fit, windows)
 
 
-def _criteria(rule: Rule, *, any_agreed: bool) -> tuple[str, str]:
+def _criteria(rule: Rule) -> tuple[str, str]:
     """In words, what passes the rule and what fails it."""
     above = f"score above {rule.threshold:.3f}"
     if rule is NOTHING_PASSES:
         return above, "nothing tells the right ones from the wrong"
     if not rule.by_graph:
         return above, "a lower score"
-    subject = "it" if any_agreed else "the graph alone"  # the row of those agreed has named it
-    passes, fails = "the graph alone agrees", f"{subject} differs or cannot say"
+    passes, fails = "the labels around it point the same way", "the labels around it do not back it"
     if rule.threshold > 0:
-        return f"{passes}, {above}", f"{fails}, or a lower score"
+        return f"labels nearby agree, and {above}", "labels nearby do not back it, or a low score"
     return passes, fails
 
 
 def _statuses(rule: Rule, counts: dict[str, int]) -> Iterator[Block]:
-    passes, fails = _criteria(rule, any_agreed=counts[AGREED] > 0)
+    passes, fails = _criteria(rule)
     meanings = {
         AGREED: (passes, rule.agreed),
         REVIEW: (fails, rule.review),
@@ -147,20 +146,25 @@ def _label_table(fit: Fit, windows: Windows) -> Iterator[Block]:
         positions = np.lexsort((fit.confidence, urgency))[:_ROWS_TO_REVIEW].tolist()
         yield Text("The rows most worth review:")
     rows = [_row(fit, i, row) for i, row in zip(positions, fit.rows(positions), strict=True)]
-    yield Table(
-        ["node", "label", "score", "status", "graph_alone", "labelled neighbours"], rows, "llrlll"
+    headers = ["node", "label", "score", "status", "graph_alone", "labelled neighbours"]
+    remarks = (
+        [f"… and {size - len(rows)} more rows; a .csv from -o has all."] if len(rows) < size else []
     )
-    rest = (
-        f"… and {size - len(rows)} more rows; a .csv from -o has all. " if len(rows) < size else ""
-    )
-    yield Text(f"{rest}A score is not the chance of being right.", "quiet")
+    if fit.trust or not len(fit.task.train):
+        yield Table(headers, rows, "llrlll")
+        remarks.append("A score is not the chance of being right.")
+    else:  # a model that was never tested is sure of everything, so its scores would mislead
+        headers, *rows = ([*row[:2], *row[3:]] for row in (headers, *rows))
+        yield Table(headers, rows, "lllll")
+    if remarks:
+        yield Text(" ".join(remarks), "quiet")
 
 
 def _row(fit: Fit, i: int, row: Label) -> list[str]:
     names = [verbatim(row.node), verbatim(row.label)]
     if row.given:
         return [*names, "", row.status, "", _dissent(row)]
-    alone = verbatim(row.graph_alone or "-")
+    alone = verbatim(row.graph_alone) if row.graph_alone else "cannot say"
     return [*names, f"{row.score:.2f}", row.status, alone, _neighbours(fit, i)]
 
 

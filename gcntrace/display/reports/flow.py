@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -67,7 +68,11 @@ def shapes(windows: Windows) -> Iterator[Block]:
     trace = windows.trace
     carriers = _carriers(trace)
     path = _path(trace, carriers)
-    stops, arrows = [_caption(x) for x in path], [_arrow(x, carriers) for x in path[1:]]
+    stops, arrows = [_caption(path[0])], []
+    for arrow, run in groupby(path[1:], lambda step: _arrow(step, carriers)):
+        *repeats, last = run
+        arrows.append(f"{arrow}, {len(repeats) + 1} times" if repeats else arrow)
+        stops.append(_caption(last))
     if len(stops) > 10:
         stops, arrows = [*stops[:4], *stops[-4:]], [*arrows[:3], "…", *arrows[-3:]]
     yield Heading("Shapes")

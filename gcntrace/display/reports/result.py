@@ -10,6 +10,7 @@ from gcntrace.algebra.axes import SINGLE
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Text
 from gcntrace.display.reports import flow as report_flow
+from gcntrace.display.reports import inputs as report_inputs
 from gcntrace.display.reports import steps as report_steps
 from gcntrace.display.reports.depth import by_layer
 from gcntrace.display.reports.windows import Windows
@@ -35,6 +36,8 @@ def blocks(result: Shown, windows: Windows) -> Iterator[Block]:
         return
     found = trace.explain(view.explain) if view.explain else None
     yield from _opening(trace)
+    if result.kind != "check" and view.show is None and not found and windows.is_whole:
+        yield from report_inputs.graph_and_features(windows)
     if result.kind == "fit" and not found:
         from gcntrace.display.reports import fit as report_fit
 
@@ -84,6 +87,7 @@ def _opening(trace: Trace) -> Iterator[Block]:
     model = f"Model: {trace.model.preset.describe(trace.model)}."
     H = trace.features
     yield Text(f"{model} {H.formula}." if H and H.is_given and H.key != "X" else model)
+    yield from (Text(line, "formula") for line in trace.model.preset.formulas(trace.model))
 
 
 def next_step(result: Shown, view: View) -> Iterator[Block]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container, Iterator
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -23,23 +23,58 @@ from gcntrace.tracing.trace import SMALL
 
 
 def sections(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block]:
-    """Every step, or only the matrices that were chosen."""
+    """Every step, or only those that were chosen."""
     trace, numbers = windows.trace, count(1)
-    drawn: set[Step] = set()
+    drawn = set() if chosen is None else set(trace.order)  # a choice brings no other inputs
     examples = {x for layer in set(trace.model.layers) for x in layer.examples(trace.steps)}
+    runs = _repetitions(windows) if chosen is None else {}
+    waiting: list[Grid | Pattern | str] = []
+    above = None  # the last result that was drawn
     for step in trace.sweep():
+        in_equation = _fits_an_equation(step, windows)
+        if chosen is None and step.is_given and in_equation:
+            continue  # it appears in the first equation that uses it
         if chosen is not None and step not in chosen:
             continue
-        in_equation = chosen is None and _fits_an_equation(step, windows)
-        if step.is_given and in_equation:
-            continue  # it appears in the first equation that uses it
+        if step in runs:
+            waiting.append(windows.grid(step, is_result=True, room=windows.width // 2))
+            if step is runs[step][-1]:
+                yield from _side_by_side(runs[step], waiting, next(numbers), windows)
+                waiting = []
+            above = None
+            continue
         yield Heading(step.title, step.formula, step.key, next(numbers))
         if in_equation:
-            yield from _with_new_inputs(step, windows, drawn)
+            yield from _with_new_inputs(step, windows, drawn, above)
         else:
             yield from _alone(step, windows, drawn)
         if step in examples:
             yield from _worked_example(step, windows)
+        yield from _remarks(step, windows)
+        above = None if windows.view.full or chosen is not None else step
+
+
+def _repetitions(windows: Windows) -> dict[Step, list[Step]]:
+    """Each step that does again what the one before it did, with all those of its run."""
+    if windows.view.full or windows.is_summary:
+        return {}
+    runs: dict[Step, list[Step]] = {}
+    for before, step in pairwise(windows.trace.steps.values()):
+        is_alike = step.title == before.title and type(step.operation) is type(before.operation)
+        if is_alike and step.is_by_node and before in named_operands(step):
+            runs[step] = runs.get(before, [])
+            runs[step].append(step)
+    return {step: run for step, run in runs.items() if len(run) > 1}
+
+
+def _side_by_side(
+    run: list[Step], grids: list[Grid | Pattern | str], number: int, windows: Windows
+) -> Iterator[Block]:
+    first, last = run[0], run[-1]
+    formula = f"{first.formula}, …" if len(run) > 2 else f"{first.formula}, {last.formula}"
+    yield Heading("The same again", formula, f"{first.key} to {last.key}", number)
+    yield Equation(grids)
+    for step in run:
         yield from _remarks(step, windows)
 
 
@@ -47,7 +82,9 @@ def _fits_an_equation(step: Step, windows: Windows) -> bool:
     return not windows.is_summary and (windows.is_whole or not step.is_node_by_node)
 
 
-def _with_new_inputs(step: Step, windows: Windows, drawn: set[Step]) -> Iterator[Block]:
+def _with_new_inputs(
+    step: Step, windows: Windows, drawn: set[Step], above: Step | None
+) -> Iterator[Block]:
     """The step's equation, after any input that neither it nor an earlier one has drawn."""
     items = equation(step, windows)
     shown = {x.key for x in items if isinstance(x, Grid)}
@@ -55,6 +92,8 @@ def _with_new_inputs(step: Step, windows: Windows, drawn: set[Step]) -> Iterator
     if left_out := [windows.grid(x) for x in fresh if x.key not in shown]:
         yield Equation([*left_out])
     drawn.update(fresh)
+    if above and named_operands(step) == [above]:
+        items = [x._replace(is_just_shown=True) if isinstance(x, Grid) else x for x in items]
     yield Equation(items)
 
 
@@ -162,6 +201,23 @@ def _worked_example(step: Step, windows: Windows) -> Iterator[Block]:
         before, after = (_picture(x, size, windows) for x in (step.operands[1], step))
         yield Text("The nodes form a grid. As an image, L x picks out where x changes:")
         yield Equation([before, "→", after])
+        yield from _kernel(step.operands[0], size, windows)
+
+
+def _kernel(L: Step, size: tuple[int, int], windows: Windows) -> Iterator[Block]:
+    """The row of L for a pixel in the middle, laid out as the pixels around it are."""
+    height, width = size
+    centre = height // 2 * width + width // 2
+    around = [centre + width * down + right for down in (-1, 0, 1) for right in (-1, 0, 1)]
+    row = windows.grid(L, is_result=True, rows=[centre], columns=around)
+    entries = [row.entries[0][start : start + 3] for start in (0, 3, 6)]
+    yield Equation(
+        [row._replace(rows=None, columns=None, entries=entries, remark="(around a pixel)")]
+    )
+    yield Text(
+        "Image processing writes this kernel with the opposite sign: -4 in the middle, and 1 "
+        "beside it. So its edges are bright where L's are dark."
+    )
 
 
 def _nodes_part(step: Step, node: int, windows: Windows) -> Text:

@@ -52,6 +52,10 @@ class LaplacianClassifier(Powers):
         S = h.apply(Combination(), *self.powers(X, at, "x"))
         return W @ at.tell(S.named("S", title="Combine the powers")).T
 
+    def summary(self, classes: int) -> str:
+        function, bias = "sigmoid" if classes == 2 else "softmax", " + b" if self.bias else ""
+        return f"y = {function}(W Sᵀ{bias}), S = Σ hₖ x⁽ᵏ⁾, {super().summary(classes)}"
+
     def shapes(self, output: Step) -> str:
         size = output.columns.size
         return f"y has a column for each of the N = {size} nodes, and as many rows as W has."

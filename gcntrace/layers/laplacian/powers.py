@@ -60,6 +60,11 @@ class Powers(Layer):
         which = "normalised Laplacian" if self.normalized else "Laplacian"
         return f"powers of the {which} up to K = {self.k}"
 
+    def summary(self, classes: int) -> str:
+        """Its formula in one line."""
+        L = "I - D^-1/2 A D^-1/2" if self.normalized else "D - A"
+        return f"x⁽ᵏ⁾ = L x⁽ᵏ⁻¹⁾, L = {L}"
+
     def examples(self, steps: Mapping[str, Step]) -> list[Step]:
         return [steps["X1"]] if "X1" in steps else []
 

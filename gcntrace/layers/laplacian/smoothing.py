@@ -59,6 +59,14 @@ class Smoothing(Basis):
         h = np.eye(1, count) if self.normalized else np.full((1, count), 1 / count)
         return weights | {"h": h}
 
+    def on_start(self) -> list[str]:
+        if self.normalized or not self.K:
+            return []
+        return [
+            f"The first h makes S the mean of X smoothed 0 to {self.K} times by I - "
+            f"L/{self.bound:g}. Multiplied out in powers of L, that mean gives these numbers."
+        ]
+
     def into(self, weights: Mapping[str, Array]) -> dict[str, Array]:
         c = (weights["h"] * self.stretch) @ self.pascal
         return {**weights, "h": c, "W": weights["W"] * self.scale}

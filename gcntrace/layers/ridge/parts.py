@@ -36,6 +36,7 @@ _PROBES = 128
 class Part:
     name: ClassVar[str]
     title: ClassVar[str]
+    formula: ClassVar[str]
     uses_features: ClassVar[bool] = False
     needs_same_nodes: ClassVar[bool] = False  # whether it has a parameter for each node
 
@@ -59,7 +60,7 @@ class Part:
     def stepped(self, mixer: Step, V: Step, count: int) -> Step:
         for k in range(1, count + 1):
             key, symbol = f"V_{self.name}{k}", f"V_{self.name}{superscript(k)}"
-            title = f"{self.title.capitalize()}: step {k}"
+            title = f"Step by step, for {self.title}"
             V = self.at.tell((mixer @ V).named(key, symbol, title, role=Role.MIXED))
         return V
 
@@ -72,7 +73,10 @@ class Part:
 class Walk(Part):
     """F = P⁶ with rows of length 1. Nodes of one community have like rows."""
 
-    name, title, needs_same_nodes = "walk", "the walk", True
+    name = "walk"
+    title = "the walk"
+    needs_same_nodes = True
+    formula = "r_walk ⊙ P^6 W_walk"
 
     def scores(self, H: Step) -> Step:
         r = self.parameter("r", H.rows, SINGLE, "Row scales of the walk", Role.STORED)
@@ -94,7 +98,10 @@ class Walk(Part):
 class Neighbours(Part):
     """F = S with rows of length 1. Nodes with the same neighbours have like rows."""
 
-    name, title, needs_same_nodes = "rows", "the neighbours", True
+    name = "rows"
+    title = "the neighbours"
+    needs_same_nodes = True
+    formula = "r_rows ⊙ S W_rows"
 
     def scores(self, H: Step) -> Step:
         S = matrices.symmetric(self.at.graph)
@@ -105,7 +112,10 @@ class Neighbours(Part):
 class Spectral(Part):
     """F = the top eigenvectors of S, with rows of length 1. They too tell communities apart."""
 
-    name, title, needs_same_nodes = "spectral", "the eigenvectors", True
+    name = "spectral"
+    title = "the eigenvectors"
+    needs_same_nodes = True
+    formula = "F_spectral W_spectral"
 
     def scores(self, H: Step) -> Step:
         vectors = Axis("column", _vector_count(H.rows.size))
@@ -132,7 +142,9 @@ def _vector_count(nodes: int) -> int:
 class Degree(Part):
     """F = bells over how many links a node and its neighbours have. Like roles have like rows."""
 
-    name, title = "degree", "the degrees"
+    name = "degree"
+    title = "the degrees"
+    formula = "F_degree W_degree"
 
     def scores(self, H: Step) -> Step:
         G = self.at.tell(self._sizes().named("G", title="Degree and strength, own and neighbours'"))
@@ -168,7 +180,10 @@ def _shifted(T: Step, centre: int) -> Step:
 class Own(Part):
     """F = H."""
 
-    name, title, uses_features = "own", "its own features", True
+    name = "own"
+    title = "its own features"
+    uses_features = True
+    formula = "H⁽⁰⁾ W_own"
 
     def scores(self, H: Step) -> Step:
         return H @ self.weights(H.columns)
@@ -177,7 +192,10 @@ class Own(Part):
 class Near(Part):
     """F = Q H."""
 
-    name, title, uses_features = "near", "the neighbours' features", True
+    name = "near"
+    title = "the neighbours' features"
+    uses_features = True
+    formula = "Q H⁽⁰⁾ W_near"
 
     def scores(self, H: Step) -> Step:
         return matrices.mean(self.at.graph) @ self.weighed(H)
@@ -186,7 +204,10 @@ class Near(Part):
 class Far(Part):
     """F = Q² H."""
 
-    name, title, uses_features = "far", "the features two hops away", True
+    name = "far"
+    title = "the features two hops away"
+    uses_features = True
+    formula = "Q^2 H⁽⁰⁾ W_far"
 
     def scores(self, H: Step) -> Step:
         Q = matrices.mean(self.at.graph)
@@ -196,7 +217,10 @@ class Far(Part):
 class Spread(Part):
     """F = P⁸ H."""
 
-    name, title, uses_features = "spread", "the spread features", True
+    name = "spread"
+    title = "the spread features"
+    uses_features = True
+    formula = "P^8 H⁽⁰⁾ W_spread"
 
     def scores(self, H: Step) -> Step:
         P = matrices.lazy(self.at.graph)
