@@ -63,7 +63,7 @@ _COLUMNS = {"metavar": "COL,...", "multiple": True}
 reading = group(
     "Reading",
     ("--features", "A table of the nodes. Default: NAME.features.csv.", _PATH),
-    ("--id", "Its column of ids, by name or from 1.", {"metavar": "COLUMN"}),
+    ("--id", "Its column of ids, by name or from 1, or none.", {"metavar": "COLUMN"}),
     ("--categorical", "Its columns to take as categories.", _COLUMNS),
     ("--ignore", "Its columns to leave out.", _COLUMNS),
     ("--columns", "The edge list's columns, by name or from 1.", {"metavar": "S,T[,WEIGHT]"}),

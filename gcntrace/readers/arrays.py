@@ -62,14 +62,21 @@ def read(source: Source, height: int | None = None) -> Numbers:
         return _in_half_precision(numbers, half[1]) if half else numbers
     found = dialect.detect(source, _numbers_the_columns, lambda cells: False)
     rows = list(_body(source, found))
-    header = found.header
-    if not header and len(rows) > 1:  # perhaps as pandas writes a table: 0,1,2 or paper,0,1,2
-        top = rows[0].cells[: rows[0].extent]
-        numbered = top[dialect.is_word(top[0]) :]
-        is_extra = len(rows) - 1 == height or len(top) == len(rows[1].cells) - 1
-        if numbered[:1] == ["0"] and dialect.counts(numbered) and is_extra:
-            header, rows = [""] * (len(rows[1].cells) - len(top)) + top, rows[1:]
-    return _parse(source, rows, header)
+    if not found.header and (header := _pandas_header(rows, height)):
+        return _parse(source, rows[1:], header)
+    return _parse(source, rows, found.header)
+
+
+def _pandas_header(rows: list[dialect.Row], height: int | None) -> list[str] | None:
+    """The first row, if it is one too many and is like 0,1,2 or paper,0,1,2."""
+    if len(rows) < 2:
+        return None
+    top, width = rows[0].cells[: rows[0].extent], len(rows[1].cells)
+    numbered = top[1:] if dialect.is_word(top[0]) else top
+    is_extra = len(rows) - 1 == height or len(top) == width - 1
+    if numbered[:1] == ["0"] and dialect.counts(numbered) and is_extra:
+        return [""] * (width - len(top)) + top
+    return None
 
 
 def _body(source: Source, found: dialect.Layout) -> Iterator[dialect.Row]:
@@ -113,28 +120,40 @@ def _parse(
 ) -> Numbers:
     if not rows or not rows[0].cells:
         raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
-    named = _heads_names(header[0]) if header else False
-    named |= not any(
-        PLAIN.fullmatch(row.cells[0].replace(",", ".")) or _NOT_FINITE.fullmatch(row.cells[0])
-        for row in rows
-        if row.cells
-    )
-    named &= may_be_named and len(rows[0].cells) > 1
-    cells = []
-    for row in rows:
-        if len(row.cells) != len(rows[0].cells):
-            lengths = f"{len(row.cells)} cells, but the first row has {len(rows[0].cells)}"
-            raise GcntraceError(f"{source.place(row.line)} has {lengths}. Give whole rows.")
-        for j, cell in enumerate(row.cells[named:], named + 1):
-            cells.append(cell.replace(",", ".").replace("−", "-"))
-            if not (PLAIN.fullmatch(cells[-1]) or _NOT_FINITE.fullmatch(cell)):
-                place = f"{source.place(row.line)}, column {j}"
-                raise GcntraceError(f"{place}: {quoted(cell)} is not a number. Correct it.")
+    is_named = may_be_named and _starts_with_names(rows, header)
+    cells = [cell for row in rows for cell in _cells(source, row, rows[0], is_named=is_named)]
     values = np.array(cells, float).reshape(len(rows), -1)
     rounding, precision = _rounding([cell for cell in set(cells) if PLAIN.fullmatch(cell)], values)
     names = [row.cells[0] for row in rows]
     is_index = header and headings.INDEX.fullmatch(header[0]) and dialect.counts(names)
-    return Numbers(values, rounding, precision, names if named and not is_index else None)
+    return Numbers(values, rounding, precision, names if is_named and not is_index else None)
+
+
+def _starts_with_names(rows: list[dialect.Row], header: list[str] | None) -> bool:
+    if len(rows[0].cells) == 1:
+        return False
+    if header and _heads_names(header[0]):
+        return True
+    return not any(_is_number(row.cells[0].replace(",", ".")) for row in rows if row.cells)
+
+
+def _is_number(text: str) -> bool:
+    return bool(PLAIN.fullmatch(text) or _NOT_FINITE.fullmatch(text))
+
+
+def _cells(source: Source, row: dialect.Row, first: dialect.Row, *, is_named: bool) -> list[str]:
+    """A row's numbers, as Python spells them."""
+    if len(row.cells) != len(first.cells):
+        lengths = f"{len(row.cells)} cells, but the first row has {len(first.cells)}"
+        raise GcntraceError(f"{source.place(row.line)} has {lengths}. Give whole rows.")
+    start = 1 if is_named else 0
+    cells = []
+    for column, cell in enumerate(row.cells[start:], start + 1):
+        cells.append(cell.replace(",", ".").replace("−", "-"))
+        if not _is_number(cells[-1]):
+            place = f"{source.place(row.line)}, column {column}"
+            raise GcntraceError(f"{place}: {quoted(cell)} is not a number. Correct it.")
+    return cells
 
 
 def _rounding(cells: list[str], values: Array) -> tuple[Array | float, str]:

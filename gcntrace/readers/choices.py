@@ -9,6 +9,7 @@ from gcntrace.errors import GcntraceError, nearest, quoted
 from gcntrace.graph.names import clean
 
 Columns = str | int | Sequence[str | int] | None
+NO_IDS = "none"  # as the value of --id, unless a column has just that name
 
 
 class Positions(NamedTuple):
@@ -16,6 +17,7 @@ class Positions(NamedTuple):
     ignored: list[int]
     id: int | None
     modelled: list[int]  # those that a saved model takes as categories
+    has_no_ids: bool = False
 
     @property
     def as_text(self) -> list[int]:
@@ -41,7 +43,10 @@ class Choices(NamedTuple):
     def among(self, header: Sequence[str], table: str) -> Positions:
         categorical = _positions("--categorical", self.categorical, header, table)
         ignored = _positions("--ignore", self.ignore, header, table)
-        key = None if self.id is None else position("--id", self.id, header, table)
+        has_no_ids = self.id == NO_IDS and NO_IDS not in header
+        key = None
+        if self.id is not None and not has_no_ids:
+            key = position("--id", self.id, header, table)
         for j in categorical:
             if j in ignored or j == key:
                 raise GcntraceError(
@@ -50,7 +55,11 @@ class Choices(NamedTuple):
                 )
         modelled = set(category_columns(self.model_features, header).values())
         return Positions(
-            categorical, ignored, key, [j for j, name in enumerate(header) if name in modelled]
+            categorical=categorical,
+            ignored=ignored,
+            id=key,
+            modelled=[j for j, name in enumerate(header) if name in modelled],
+            has_no_ids=has_no_ids,
         )
 
 

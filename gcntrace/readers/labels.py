@@ -12,9 +12,10 @@ from typing import Any
 
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
 from gcntrace.graph.graph import Graph
-from gcntrace.graph.names import clean, clean_label, lookalikes, read_back, unguarded
+from gcntrace.graph.names import clean, clean_label, lookalikes, unguarded
 from gcntrace.readers import binary, brackets, categories
-from gcntrace.readers import nodes as features
+from gcntrace.readers.nodes import gaps, label_table
+from gcntrace.readers.nodes.node_file import open_table
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import headings
@@ -48,35 +49,50 @@ def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
     That has no features from the labels' column, and has the nodes that only their file names.
     """
     given = graph.origin.labels if given is None or given is True else given
-    columns = list(graph.columns)
     if given is None:
         given = _usual_column(graph, headings.LABEL)
     if given is None:
         return graph, None
-    folded = {name.casefold(): name for name in columns}
-    if isinstance(given, str) and not os.path.isfile(given) and given.casefold() in folded:
-        column = given if given in columns else folded[given.casefold()]
-        labels, graph = _of_column(graph, column), _with_label_column(graph, column)
-    elif isinstance(given, str) and given in graph.numeric_names and given in graph.feature_names:
-        return read(categories.without(graph, [given]), given)
-    elif brackets.is_typed(given):
-        labels = _of_python(graph, brackets.words(Source.of_typed("the typed labels", given)))
-        labels.origin = "the typed labels"
-    elif isinstance(given, str | os.PathLike):
-        graph, labels = _of_file(graph, Path(given))
-    else:
-        labels = _of_python(graph, given)
-
+    graph, labels = _of_any(graph, given)
     _blank_unlabelled(labels, graph.origin.unlabelled)
-    if len(set(labels.names) - {""}) > 2 and (odd := {"null", "NULL", "-"} & set(labels.names)):
+    _warn_of_odd_classes(labels)
+    return graph, labels
+
+
+def _of_any(graph: Graph, given: Any) -> tuple[Graph, Labels]:
+    if isinstance(given, os.PathLike):
+        return _of_file(graph, Path(given))
+    if not isinstance(given, str):
+        return graph, _of_python(graph, given)
+    if column := _text_column(graph, given):
+        return _with_label_column(graph, column), _of_column(graph, column)
+    if given in graph.numeric_names and given in graph.feature_names:
+        return _of_any(categories.without(graph, [given]), given)
+    if brackets.is_typed(given):
+        labels = _of_python(graph, brackets.words(Source.of_typed("the typed labels", given)))
+        return graph, replace(labels, origin="the typed labels")
+    return _of_file(graph, Path(given))
+
+
+def _text_column(graph: Graph, name: str) -> str | None:
+    """The column of this name, in any case, unless a file has the name."""
+    if os.path.isfile(name):
+        return None
+    if name in graph.columns:
+        return name
+    return {column.casefold(): column for column in graph.columns}.get(name.casefold())
+
+
+def _warn_of_odd_classes(labels: Labels) -> None:
+    classes = set(labels.names) - {""}
+    if len(classes) > 2 and (odd := {"null", "NULL", "-"} & classes):
         labels.notes.append(
             f"Warning: {quoted(min(odd))} is a class. If it means no label, blank it."
         )
-    for alike in lookalikes(set(labels.names) - {""})[:5]:
+    for alike in lookalikes(classes)[:5]:
         labels.notes.append(
             f"Warning: {alike} differ only in case or form, but are separate classes."
         )
-    return graph, labels
 
 
 def _usual_column(graph: Graph, role: Sequence[re.Pattern[str]]) -> str | None:
@@ -118,7 +134,7 @@ def _with_isolated(graph: Graph, nodes: list[str]) -> Graph:
     graph = categories.without(graph, columns)
     X, notes = None, list[str]()
     if graph.has_features:
-        X, notes = features.filled(graph.features, len(nodes), graph.origin.missing)
+        X, notes = gaps.filled(graph.features, len(nodes), graph.origin.missing)
     twin = graph.with_isolated(nodes, X)
     twin.notes = [*graph.notes, *notes]
     return categories.explained(categories.encoded(twin, columns), graph.origin.unused)
@@ -160,7 +176,8 @@ def _cleaned(cells: Sequence[str]) -> list[str]:
 
 def _splits(cells: Sequence[str], place: Callable[[int], str]) -> list[str] | None:
     meaning = {cell: _SPLITS.get(clean_label(cell).casefold()) for cell in dict.fromkeys(cells)}
-    for cell in (cell for cell, split in meaning.items() if split is None):
+    if unknown := [cell for cell, split in meaning.items() if split is None]:
+        cell = unknown[0]
         raise GcntraceError(
             f"{place(cells.index(cell))}, column split: {quoted(cell)} is no split. "
             "Write train, val or test, or leave it blank."
@@ -184,27 +201,17 @@ def _of_file(graph: Graph, path: Path) -> tuple[Graph, Labels]:
     if brackets.holds_matrix(text):
         labels.names = _of_python(graph, brackets.words(text)).names
         return graph, labels
-    table = features.open_table(text)
-    row_of = {node: row for row, node in enumerate(graph.nodes)}
-    _settle_header(table, row_of)
-    node, label, split = _columns(table)
-    wanted = [j for j in (node, label, split) if j is not None]
-    lines, cells, _ = table.read(wanted, [])
+    return _of_table(graph, open_table(text), labels), labels
 
-    if node is not None:
-        ids = table.ids(read_back(cells[node], graph.nodes), lines, node)
-    elif len(lines) == len(graph.nodes):
-        ids = list(graph.nodes)
-        labels.notes.append(f"{table.name} has no id column, so its rows follow the graph's.")
-    else:
-        raise GcntraceError(
-            f"{table.name} has {counted(len(lines), 'label')} for {len(graph.nodes)} nodes, and no "
-            "ids. Write each row as node,label."
-        )
-    if unknown := [name for name in ids if name not in row_of]:
-        if problem := _why_unknown(graph, unknown, len(ids)):
-            raise table.error(lines[ids.index(unknown[0])], node or 0, problem)
-        row_of |= {name: row for row, name in enumerate(unknown, len(graph.nodes))}
+
+def _of_table(graph: Graph, table: Table, labels: Labels) -> Graph:
+    """Fill in the labels. The graph gains the nodes that only the table names."""
+    found = label_table.read(table, list(graph.nodes))
+    known = set(graph.nodes)
+    if unknown := [name for name in found.ids if name not in known]:
+        if problem := _why_unknown(graph, unknown, len(found.ids)):
+            line = found.lines[found.ids.index(unknown[0])]
+            raise table.error(line, found.id_column or 0, problem)
         graph = _with_isolated(graph, unknown)
         labels.notes.append(
             f"{counted(len(unknown), 'node')} in {table.name} but in no edge, so isolated: "
@@ -212,20 +219,14 @@ def _of_file(graph: Graph, path: Path) -> tuple[Graph, Labels]:
         )
 
     def by_row(values: list[str]) -> list[str]:
-        placed = [""] * len(graph.nodes)
-        for name, value in zip(ids, values, strict=True):
-            placed[row_of[name]] = value
-        return placed
+        value_of = dict(zip(found.ids, values, strict=True))
+        return [value_of.get(node, "") for node in graph.nodes]
 
-    labels.names = by_row(_cleaned(cells[label]))
-    if split is not None and (splits := _splits(cells[split], lambda k: source.place(lines[k]))):
+    labels.names = by_row(_cleaned(found.labels))
+    if splits := _splits(found.splits, lambda k: table.source.place(found.lines[k])):
         labels.splits = by_row(splits)
-    if unused := [table.title(j) for j in range(table.width) if j not in wanted]:
-        labels.notes.append(
-            f"{table.name}: labels from {table.title(label)}; not used: {listed(unused)}."
-        )
     labels.notes[:0] = table.notes
-    return graph, labels
+    return graph
 
 
 def _why_unknown(graph: Graph, unknown: list[str], rows: int) -> str:
@@ -240,34 +241,3 @@ def _why_unknown(graph: Graph, unknown: list[str], rows: int) -> str:
             "use --missing zero or --missing mean."
         )
     return ""
-
-
-def _settle_header(table: Table, nodes: Mapping[str, int]) -> None:
-    """Text labels give a header nothing to stand out from, but the graph knows its nodes."""
-    table.demote_header(nodes)
-    first, *rest = table.head
-    if table.header or not rest or table.width < 2 or len(first.cells) < table.width:
-        return
-    (name,) = read_back([clean(first.cells[0])], nodes)
-    if name not in nodes and first.cells[1] not in table.head_column(1)[1:]:
-        table.promote_header()
-        table.notes.append(f"{table.source.place(first.line)} names no node, so it is the header.")
-
-
-def _columns(table: Table) -> tuple[int | None, int, int | None]:
-    """The positions of the ids, the labels and the splits."""
-    node, label, split = (
-        next(iter(headings.find(role, table.header or [])), None)
-        for role in (headings.NODE, headings.LABEL, headings.SPLIT)
-    )
-    free = [j for j in range(table.width) if j not in (node, label, split)]
-    if table.header and not table.header[0] and len(free) > (node is None) + (label is None):
-        free = free[1:]  # a row index
-    if node is None and len(free) > (label is None):
-        node = free.pop(0)
-    if label is None and not free:
-        raise GcntraceError(f"{table.name} has no column of labels. Write each row as node,label.")
-    label = free.pop(0) if label is None else label
-    if split is None and free and not table.header:
-        split = free[0]
-    return node, label, split

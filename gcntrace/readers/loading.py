@@ -17,12 +17,13 @@ from gcntrace.graph.edges import AS_UNDIRECTED, DUPLICATES, Adjacency, build_adj
 from gcntrace.graph.graph import Graph, Origin
 from gcntrace.graph.names import natural
 from gcntrace.readers import brackets, categories
-from gcntrace.readers import nodes as feature_tables
-from gcntrace.readers.choices import Choices, Columns, position, words
+from gcntrace.readers.choices import NO_IDS, Choices, Columns, position, words
 from gcntrace.readers.graphs import forms
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
-from gcntrace.readers.nodes import NodeTable
+from gcntrace.readers.nodes import forms as node_forms
+from gcntrace.readers.nodes import gaps
+from gcntrace.readers.nodes.node_file import NodeFile, NodeTable
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import large
 from gcntrace.system import limits, threads
@@ -58,7 +59,7 @@ def load(
     are those of a saved model, whose columns of categories are then read as text.
     """
     require_choice("--duplicates", duplicates, DUPLICATES)
-    require_choice("--missing", missing, feature_tables.MISSING_RULES)
+    require_choice("--missing", missing, gaps.MISSING_RULES)
     chosen = columns.split(",") if isinstance(columns, str) else columns or ()
     chosen = [str(name).strip() for name in chosen]
     if chosen and matrix:
@@ -98,12 +99,16 @@ def load(
     adjacency_in = _start_adjacency(listing, directed, duplicates)
     table = NodeTable(None, None, [])
     # A graph file's attributes are joined to its nodes already, so there --id only renames them.
-    new_names = None if features else choices.id
+    new_names = None if features or choices.id == NO_IDS else choices.id
+    if not features and choices.id == NO_IDS:
+        choices = choices._replace(id=None)
     if table_source:
         label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
         if new_names is not None:
             choices = choices._replace(id=None, ignore=(*choices.ignore, new_names))
-        table = feature_tables.read(table_source, listing.names, missing, label, choices)
+        first_ids = _first_ids(listing, source)
+        file = NodeFile(table_source, listing.names, missing, label, choices, first_ids)
+        table = node_forms.read(file)
         origin.table, origin.lines, origin.header = table_source.name, table.lines, table.header
         if table.names or table.categorical:
             name = "as typed" if table_source.is_typed else table_source.name
@@ -179,6 +184,15 @@ def _companion(source: Source, kind: str) -> Path | None:
     return next((path for path in paths if os.path.isfile(path)), None)
 
 
+def _first_ids(listing: Listing, source: Source) -> tuple[int, ...]:
+    """What the first node may be called, if the graph's file could leave out isolated ones."""
+    if "matrix" in listing.description.casefold():
+        return ()
+    if source.path.name.removesuffix(".gz").endswith("_A.txt"):  # the TU datasets count from 1
+        return (0,) if "0" in listing.names else (1,)
+    return (0, 1)
+
+
 def _in_row_order(
     listing: Listing, table: NodeTable, source: Source, table_name: str, missing: str
 ) -> tuple[list[str], Array]:
@@ -201,7 +215,7 @@ def _in_row_order(
                 f"{listed(alone)}."
             )
     if table.names:
-        table.values, notes = feature_tables.filled(table.values, len(absent), missing)
+        table.values, notes = gaps.filled(table.values, len(absent), missing)
         table.notes += notes
     for cells in table.columns.values():
         cells += [""] * len(absent)

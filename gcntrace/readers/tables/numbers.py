@@ -53,8 +53,11 @@ class Tally:
         self.first_comma: Found | None = None
         self.has_points = False
         self.comma_is_decimal = False  # some cell, such as 1,5, can mean nothing else
+        self.thousands = ""  # the mark that groups the digits, once the table has settled that
 
     def parse(self, cells: Sequence[str], lines: Array, blank: float = math.nan) -> Array:
+        if self.thousands:
+            cells = list(map(self._ungrouped, cells))
         joined = "".join(cells)
         if joined.isascii() and "_" not in joined:
             with suppress(ValueError):
@@ -64,6 +67,12 @@ class Tally:
                     return numbers
         pairs = zip(map(str.strip, cells), lines.tolist(), strict=True)
         return np.array([self._one(cell, line, blank) for cell, line in pairs], float)
+
+    def _ungrouped(self, cell: str) -> str:
+        if not is_number(cell.strip()):
+            return cell
+        text = _typed(cell).replace(self.thousands, "")
+        return text.replace(",", ".")  # any comma that is left is a decimal one
 
     def _one(self, cell: str, line: int, blank: float) -> float:
         text = _typed(cell)
@@ -82,7 +91,7 @@ class Tally:
         if PLAIN.fullmatch(text) and math.isfinite(number := float(text)):
             return number
         if _GROUPED.fullmatch(text):
-            problem = "has thousands separators. Save the numbers without them."
+            problem = "has thousands separators, but the column is not all alike. Remove them."
         elif is_number(text):
             problem = "is infinite. Give a finite number."
         else:

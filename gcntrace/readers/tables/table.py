@@ -16,7 +16,7 @@ from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, clipped, counted, quoted
 from gcntrace.graph.names import clean, clean_all
 from gcntrace.readers.source import Source
-from gcntrace.readers.tables import dialect, headings, large, regular
+from gcntrace.readers.tables import dialect, headings, large, regular, thousands
 from gcntrace.readers.tables.dialect import IsHeader, Row
 from gcntrace.readers.tables.numbers import INTEGER, PLAIN, Tally
 from gcntrace.system import threads
@@ -47,6 +47,7 @@ class Table:
         found = dialect.detect(source, has_usual_name, is_surely_header)
         self.separator, self.header, self.width, self.head, self._first, self.notes = found
         self.tallies: dict[int, Tally] = defaultdict(Tally)
+        self._marks: dict[int, str] | None = None  # of thousands, once they have been looked for
         self._is_large = source.size > large.BYTES
         self.uses_polars = (
             self._is_large and self.width <= large.MOST_COLUMNS and large.is_installed()
@@ -150,6 +151,8 @@ class Table:
         """With `integer_ids`, a text column may come as integers that spell its cells exactly."""
         wanted = set(numbers)
         plain = {j for j in numbers if j not in texts and _are_plain(self.head_column(j))}
+        self._settle_points(numbers if integer_ids else [*numbers, *texts], plain)
+        plain.difference_update(self._marks or ())
         kinds: list[type | None] = [
             float if j in plain else str if j in texts or j in wanted else None
             for j in range(self.width)
@@ -177,6 +180,34 @@ class Table:
                 block = self._numbers(columns, ready, numbers, lines, blank)
                 yield Block(lines, [columns.texts[j] for j in texts], block)
         self._look_for_points(floats)
+
+    def _settle_points(self, columns: Sequence[int], plain: set[int]) -> None:
+        """1.200 is a plain number too, so what points mean is settled before any row is read."""
+        suspects = [j for j in columns if j not in plain or self.separator == ";"]
+        if any(thousands.suspected(self.head_column(j)) == "." for j in suspects):
+            self._find_thousands(may_be_points=True)
+
+    def parse(self, j: int, cells: list[str], lines: Array, blank: float = math.nan) -> Array:
+        """Some cells of a column as numbers."""
+        if self._marks is None and thousands.suspected(cells) not in ("", "."):
+            self._find_thousands(may_be_points=False)
+        if self._marks and j in self._marks and not self.tallies[j].thousands:
+            self.tallies[j].thousands = self._marks[j]
+            self.notes.append(f"{self.name}: {self.title(j)} has thousands separators.")
+        return self.tallies[j].parse(cells, lines, blank)
+
+    def _find_thousands(self, *, may_be_points: bool) -> None:
+        """One cell may settle what all the others mean, so this looks through the whole table."""
+        if self._marks is not None:
+            return
+        columns = {j: thousands.Evidence() for j in range(self.width)}
+        if any(thousands.PROOF.search(text) for _, text in self._chunks()):
+            for first, text in self._chunks():
+                rows = self._rows(text, first)
+                for j, evidence in columns.items():
+                    evidence.add(row.cells[j] for row in rows)
+        marks = thousands.settled(columns)
+        self._marks = {j: mark for j, mark in marks.items() if mark != "." or may_be_points}
 
     def _chunks(self) -> Iterator[tuple[int, str]]:
         start = self.head[0].line
@@ -213,9 +244,7 @@ class Table:
         for place in np.flatnonzero(is_gap.any(axis=0)):
             j, among = floats[place], is_gap[gappy, place]
             lines = first + rows.lines[gappy[among]]
-            numbers[gappy[among], place] = self.tallies[j].parse(
-                cells[among, j].tolist(), lines, blank
-            )
+            numbers[gappy[among], place] = self.parse(j, cells[among, j].tolist(), lines, blank)
         return True
 
     def _look_for_points(self, floats: list[int]) -> None:
@@ -260,7 +289,7 @@ class Table:
         block[:, is_ready] = columns.numbers
         for place in np.flatnonzero(~is_ready).tolist():
             j = wanted[place]
-            block[:, place] = self.tallies[j].parse(_as_list(columns.texts[j]), lines, blank)
+            block[:, place] = self.parse(j, _as_list(columns.texts[j]), lines, blank)
         return block
 
 

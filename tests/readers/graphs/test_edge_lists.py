@@ -106,7 +106,7 @@ def test_kinds_of_list(write, text, edges):
         ("source,target,weight\na,b,inf\n", '"inf" is infinite'),
         ("source,target,weight\na,b,NaN\n", "marks a missing number"),
         ('source,target,weight\na,b,"1,234"\n', "decimal comma or a thousands comma"),
-        ("source;target;weight\na;b;1.234,5\n", "thousands separators"),
+        ("source;target;weight\na;b;1.234,5\nb;c;2.5\n", "thousands separators"),
         ("source;target;weight\na;b;1.234\nb;c;2,5\n", "other numbers in the column have a point"),
         ("source,target\na,b\n,c\n", "line 3, column 1 (source)"),
         ('source,target\na,b\nb,"c\nc,d\n', "line 3: a quote opens"),
