@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from gcntrace.errors import GcntraceError
+from gcntrace.readers import signatures
 from gcntrace.system import limits
 from gcntrace.system.files import PathLike
 from gcntrace.system.progress import Progress, silent
@@ -52,6 +53,7 @@ class Source:
         self.packed = self.path.suffix.lower() == ".gz"
         self.suffix = (Path(self.path.stem) if self.packed else self.path).suffix.lower()
         self.has_lines = True
+        self.has_header = False  # for certain, as a table from Parquet has
         self.is_typed = False  # in the place of a file's name, so that its path means nothing
         self.size = 0  # bytes as stored, once it has been opened
         self._held: bytes | None = None
@@ -118,6 +120,11 @@ class Source:
         with self._opened() as (file, _, _):
             return io.BytesIO(file.read())
 
+    def signature(self) -> signatures.Signature | None:
+        """What its first bytes say that it is, unless they could be text."""
+        with self._opened() as (file, _, _):
+            return signatures.of_binary(file.read(signatures.HEAD))
+
     def text(self) -> str:
         return "".join(text for _, text in self.chunks())
 
@@ -154,6 +161,8 @@ class Source:
         return text + "\n" if text and not text.endswith("\n") else text
 
     def _not_text(self, line: int) -> GcntraceError:
+        if signature := self.signature():
+            return GcntraceError(signature.message(self.name))
         return GcntraceError(
             f"{self.place(line)}: this is not {self.encoding} text. Name the file's encoding with "
             "--encoding (such as cp1252, gbk or utf-16), or save it as UTF-8."

@@ -7,9 +7,17 @@ from typing import Protocol
 from gcntrace.readers.graphs import (
     adjacency_table,
     bracketed_matrix,
+    bundles,
     dict_lines,
     edge_list,
-    graph_formats,
+    excel,
+    gexf,
+    gml,
+    graphml,
+    json_graphs,
+    matrix_market,
+    npy,
+    pajek,
     sif,
 )
 from gcntrace.readers.graphs.graph_file import GraphFile
@@ -27,8 +35,16 @@ class Form(Protocol):
 # The surest signs come first.
 FORMS: tuple[Form, ...] = (
     # Known by the file's ending or its first bytes
-    graph_formats,
+    npy,
+    bundles,
+    excel,
+    graphml,
+    gexf,
+    gml,
+    pajek,
+    json_graphs,
     sif,
+    matrix_market,
     # Known by their first lines
     bracketed_matrix,
     dict_lines,

@@ -9,7 +9,7 @@ from itertools import count
 
 import numpy as np
 
-from gcntrace.algebra.storage import Array
+from gcntrace.algebra.storage import Array, Value
 from gcntrace.graph.edges import Edges
 from gcntrace.graph.names import clean_all
 from gcntrace.readers.source import Source
@@ -26,6 +26,9 @@ class Listing:
     uses_polars: bool = False
     directed: bool | None = None  # what the file says of itself, if anything
     attributes: Source | None = None  # a table of the nodes, if the file holds one
+    drawing: list[str] = field(default_factory=list)  # the attributes that only draw a node
+    features: Value | None = None  # X, where the file holds it as an array
+    columns: dict[str, list[str]] = field(default_factory=dict)  # the labels and split beside it
 
 
 class Numbering:

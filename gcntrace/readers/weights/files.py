@@ -17,7 +17,7 @@ from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
 from gcntrace.models import saved
 from gcntrace.models.model import Model
-from gcntrace.readers import arrays, binary, brackets
+from gcntrace.readers import arrays, binary, libraries, brackets
 from gcntrace.readers.source import Source
 from gcntrace.readers.weights import checkpoints
 
@@ -105,7 +105,7 @@ def _stored(source: Source) -> Mapping[str, Any] | list[Any]:
         if isinstance(held, Mapping):
             return held
         return list(held) if isinstance(held, list | tuple) else [held]
-    with binary.parsing(source, "a JSON object of matrices"):
+    with libraries.parsing(source, "a JSON object of matrices"):
         document = json.loads(source.text())
         if isinstance(document, list):
             return document if isinstance(document[0][0], list) else [document]

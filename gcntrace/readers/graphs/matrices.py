@@ -1,0 +1,40 @@
+"""A graph from an array that a library has read."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.errors import GcntraceError, by, counted
+from gcntrace.graph.edges import Edges
+from gcntrace.readers import binary
+from gcntrace.readers.graphs.listing import Listing
+from gcntrace.readers.source import Source
+
+
+def of_matrix(source: Source, given: Value, first: int) -> Listing:
+    if given.ndim != 2 or given.shape[0] != given.shape[1] or not given.shape[0]:
+        raise GcntraceError(
+            f"{source.name} holds an array of {by(given.shape) or 1} numbers, but an adjacency "
+            "matrix is square. Give that, or the edges as pairs."
+        )
+    A = binary.numbers(source, given)
+    if not math.isfinite(storage.largest(A)):
+        raise GcntraceError(f"{source.name} holds a NaN or an infinity. Write 0 for no edge.")
+    size = A.shape[0]
+    description = f"a {size}×{size} adjacency matrix, nodes numbered from {first}"
+    listing = Listing(list(map(str, range(first, first + size))), Edges.of_matrix(A), description)
+    if storage.is_sparse(A) and given.nnz > A.nnz:
+        repeats = counted(given.nnz - A.nnz, "repeated entry", "repeated entries")
+        listing.notes.append(f"{source.name}: added up {repeats}, as SciPy does.")
+    return listing
+
+
+def whole(source: Source, array: Value, what: str) -> Array:
+    values = storage.dense(binary.numbers(source, array, what))
+    if not (values.size and np.isfinite(values).all() and storage.is_whole(values)):
+        raise GcntraceError(f"{source.name}: {what} must hold whole numbers.")
+    return (array if array.dtype.kind in "iu" else values).astype(np.int64)
