@@ -53,6 +53,8 @@ def _failure(source: Source, kind: str, error: Exception) -> str:
             f"{source.name} holds Python objects, and gcntrace never unpickles. Save plain arrays "
             "of numbers."
         )
+    if "multi-byte encodings" in cause:
+        return f"{source.name} is not in UTF-8. Name its encoding with --encoding, such as gbk."
     is_plain = cause and not isinstance(error, _INTERNAL) and not _REPR.search(cause)
     detail = f" ({clipped(cause, 120)})" if is_plain and "pickle" not in cause else ""
     return f"{source.name} is damaged or is not {kind}{detail}. Export it again."

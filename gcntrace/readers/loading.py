@@ -22,7 +22,7 @@ from gcntrace.readers.graphs import forms
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.nodes import forms as node_forms
-from gcntrace.readers.nodes import gaps
+from gcntrace.readers.nodes import gaps, own_table
 from gcntrace.readers.nodes.node_file import NodeFile, NodeTable
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import large
@@ -108,7 +108,7 @@ def load(
             choices = choices._replace(id=None, ignore=(*choices.ignore, new_names))
         first_ids = _first_ids(listing, source)
         file = NodeFile(table_source, listing.names, missing, label, choices, first_ids)
-        table = node_forms.read(file)
+        table = node_forms.read(file) if features else own_table.read(file, listing)
         origin.table, origin.lines, origin.header = table_source.name, table.lines, table.header
         if table.names or table.categorical:
             name = "as typed" if table_source.is_typed else table_source.name

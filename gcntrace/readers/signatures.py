@@ -21,7 +21,7 @@ class Signature(NamedTuple):
 _UNPACK = "Unpack it, and name the file inside."
 _EXPORT = "Export the data as .csv."
 _RENAME = "Give its name the ending {}."
-_ZIPPED = ".npz", ".xlsx", ".xlsm", ".pt", ".pth", ".ckpt", ".bin"
+_ZIPPED = ".npz", ".xlsx", ".xlsm"
 
 # The first that fits is the one, so the kinds of zip archive come before the archive itself.
 _SIGNATURES = [
@@ -31,7 +31,7 @@ _SIGNATURES = [
         rb"PAR1[\0-\x1f]", "a Parquet table", _RENAME.format(".parquet"), (".parquet", ".pq")
     ),
     Signature(rb"MATLAB 7\.3", "a MATLAB 7.3 file, which is HDF5", "Save it with save -v7."),
-    Signature(rb"MATLAB 5", "a MATLAB file", "Give it as the graph, ending in .mat.", (".mat",)),
+    Signature(rb"MATLAB 5", "a MATLAB file", _RENAME.format(".mat"), (".mat",)),
     Signature(rb"# Created by Octave", "Octave's own text", "Save it with save -v7."),
     Signature(rb"\x89HDF", "an HDF5 file", "Export its arrays with numpy.savez."),
     Signature(rb"ARROW1|FEA1", "an Arrow or Feather table", "Save it as .parquet or .csv."),
@@ -39,7 +39,7 @@ _SIGNATURES = [
     Signature(rb"RD[XAB][23]\n|X\n\0\0\0", "R's saved data", "Export it with write.csv."),
     Signature(rb"\x80[\x02-\x05]", "a Python pickle, which gcntrace never unpickles", _EXPORT),
     Signature(rb"\xd0\xcf\x11\xe0", "an old or locked Office file", "Save it as .xlsx or .csv."),
-    Signature(rb"PK.{28}[^\0]*data\.pkl", "a PyTorch file", "Export it with numpy.savez.", _ZIPPED),
+    Signature(rb"PK.{28}[^\0]*data\.pkl", "a PyTorch file", "Export it with numpy.savez."),
     Signature(rb"PK.{28}[\w. ]+\.npy", "NumPy's arrays", _RENAME.format(".npz"), (".npz",)),
     Signature(rb"PK.{28}mimetype", "an OpenDocument file", "Save it as .xlsx or .csv."),
     Signature(

@@ -112,7 +112,10 @@ class Source:
         except FileNotFoundError:
             raise GcntraceError(f"{self.name}: no such file.") from None
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise GcntraceError(f"{self.name} is not a whole gzip file ({error}).") from error
+            raise GcntraceError(
+                f"{self.name} is not a whole gzip file. Copy it again, or if it is unpacked "
+                "already, drop .gz from its name."
+            ) from error
         except OSError as error:
             raise GcntraceError(f"cannot read {self.name}: {error.strerror or error}.") from error
 
@@ -161,7 +164,13 @@ class Source:
         return text + "\n" if text and not text.endswith("\n") else text
 
     def _not_text(self, line: int) -> GcntraceError:
-        if signature := self.signature():
+        signature = self.signature()
+        if signature and self.suffix in signature.suffixes:
+            return GcntraceError(
+                f"{self.name} looks like {signature.name}, but a table is needed here. Export the "
+                "data as .csv."
+            )
+        if signature:
             return GcntraceError(signature.message(self.name))
         return GcntraceError(
             f"{self.place(line)}: this is not {self.encoding} text. Name the file's encoding with "

@@ -46,7 +46,7 @@ class Workbook:
     def node_sheets(self) -> list[str]:
         """Those that are named or headed like nodes, the likeliest first."""
         others = [title for title in self.titles if title not in self.edge_sheets()]
-        named = [title for title in others if _NODES.search(headings.plain(title))]
+        named = [title for title in others if is_named_for_nodes(title)]
         headed = [title for title in others if headings.find(headings.NODE, self._tops[title][0])]
         return list(dict.fromkeys(named + headed))
 
@@ -115,6 +115,10 @@ class Workbook:
         with zipfile.ZipFile(self.source.bytes()) as archive:
             names = [name for name in archive.namelist() if name.startswith(folder)]
             return any(re.search(pattern, archive.read(name)) for name in names)
+
+
+def is_named_for_nodes(title: str) -> bool:
+    return bool(_NODES.search(headings.plain(title)))
 
 
 def _top_rows(sheet: Any) -> list[list[str]]:

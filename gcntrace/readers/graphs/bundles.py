@@ -2,59 +2,27 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.errors import GcntraceError, by, listed
+from gcntrace.errors import by, listed
 from gcntrace.graph.edges import Edges
-from gcntrace.graph.names import number_text
 from gcntrace.readers import binary
-from gcntrace.readers.graphs import matrices
+from gcntrace.readers.graphs import matrices, node_arrays
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
+from gcntrace.readers.graphs.named_arrays import Bundle
 from gcntrace.readers.libraries import SMALLER
-from gcntrace.readers.source import Source
-from gcntrace.readers.tables import headings
 from gcntrace.readers.tables.table import as_source
 from gcntrace.system import limits
 
 # Each role's usual names, the likeliest first, as `headings.plain` writes them.
 _MATRIX = "a|adj(acency)?(mat|matrix)?", "net(work)?|graph|homo", "w|g"
-_EDGES = ("edges?(index|list)?|links",)
+_EDGES = ("edges?(index|list)?|links|pairs",)
 _SOURCES, _TARGETS = ("src|sources?|senders|row",), ("dst|targets?|receivers|col",)
 _WEIGHTS = ("(edge)?weights?",)
-_FEATURES = "(node)?(features?|feats?|fea)", "(node)?(attributes?|attrs?|attrb)(matrix)?", "x"
-_LABELS = "(node)?labels?", "y|gnd|class(es)?|groups?|targets?"
-_SPLITS = {"train": "train(ing)?", "val": "val(id|idation)?", "test": "test(ing)?"}
 _SIZE = ("(num|n)nodes(list)?",)
-
-
-class Bundle:
-    """Hands out each array once, and keeps a record of what it was taken for."""
-
-    def __init__(self, source: Source, arrays: dict[str, Value | None]) -> None:
-        self.source = source
-        self.pickled = [name for name, array in arrays.items() if array is None]
-        self.rest = {name: array for name, array in arrays.items() if array is not None}
-        self.roles: list[str] = []
-        self.notes: list[str] = []
-
-    def find(self, role: tuple[str, ...]) -> str | None:
-        names = (x for usual in role for x in self.rest if re.fullmatch(usual, headings.plain(x)))
-        return next(names, None)
-
-    def take(self, name: str, role: str) -> Value:
-        self.roles.append(f"{role} from {name}")
-        return self.rest.pop(name)
-
-    def note(self, text: str) -> None:
-        self.notes.append(f"{self.source.name}: {text}")
-
-    def error(self, text: str) -> GcntraceError:
-        return GcntraceError(f"{self.source.name}: {text}")
 
 
 def recognises(file: GraphFile) -> bool:
@@ -71,10 +39,10 @@ def read(file: GraphFile) -> Listing:
     listing = _graph(bundle)
     size = len(listing.names)
     listing.is_sorted = True
-    listing.features = _features(bundle, size)
-    if labels := _labels(bundle, size):
+    listing.features = node_arrays.features(bundle, size)
+    if labels := node_arrays.labels(bundle, size):
         listing.columns["label"] = labels
-        if split := _split(bundle, size):
+        if split := node_arrays.split(bundle, size):
             listing.columns["split"] = split
     if listing.features is not None:
         listing.attributes = source
@@ -136,125 +104,34 @@ def _pairs(bundle: Bundle, name: str) -> tuple[Array, Array | None]:
         raise bundle.error(f"{name} is {by(array.shape)}. Save the edges as E×2 or 2×E.")
     if array.shape[1] == 2:
         return array, None
-    bundle.note(f"the third column of {name} is taken as the weight.")
     return array[:, :2], array[:, 2]
 
 
 def _of_pairs(bundle: Bundle, pairs: Array, weights: Array | None, size: int) -> Listing:
-    """The pairs number the rows of the other arrays, so a node in no edge is still a node."""
+    """The pairs number the rows of any other arrays, so a node in no edge is still a node."""
     pairs = matrices.whole(bundle.source, pairs, "the edges")
+    weights = _weights(bundle, weights, len(pairs))
+    size = size or node_arrays.rows_given(bundle)
+    if not size:
+        return matrices.of_pairs(pairs, weights)
     if pairs.min() < 0:
         raise bundle.error(f"an edge names node {pairs.min()}. Number the nodes from 0.")
-    size = size or _rows_given(bundle)
-    first = _first_number(bundle, pairs, size)
+    first = bundle.first_number(pairs, size)
     size = max(size, int(pairs.max()) + 1 - first)
     limits.require(f"nodes in {bundle.source.name}", size, limits.NODES, SMALLER)
-    if weights is None and (name := bundle.find(_WEIGHTS)):
-        weights = storage.dense(bundle.take(name, "weights")).ravel()
-    if weights is not None:
-        weights = binary.numbers(bundle.source, weights, "the array of weights")
-        if len(weights) != len(pairs) or not np.isfinite(weights).all():
-            raise bundle.error(f"give one finite weight for each of its {len(pairs)} edges.")
     names = list(map(str, range(first, first + size)))
     edges = Edges(pairs[:, 0] - first, pairs[:, 1] - first, weights)
     return Listing(names, edges, f"pairs of nodes, numbered from {first}")
 
 
-def _rows_given(bundle: Bundle) -> int:
-    """How many nodes have features or labels, or 0."""
-    name = bundle.find(_FEATURES) or bundle.find(_LABELS)
-    if not name or not bundle.rest[name].ndim:
-        return 0
-    shape = bundle.rest[name].shape
-    return int(shape[-1] if shape[0] == 1 else shape[0])
-
-
-def _first_number(bundle: Bundle, numbers: Array, size: int) -> int:
-    """Whether nodes count from 0 or 1. Where the numbers allow both, as the language does."""
-    if numbers.min() == 0:
-        return 0
-    return 1 if numbers.max() == size or bundle.source.suffix == ".mat" else 0
-
-
-def _by_node(bundle: Bundle, name: str, array: Value, size: int) -> Value:
-    """As a matrix with a row for each node."""
-    if array.ndim == 1:
-        array = array[:, None]
-    if array.ndim != 2 or size not in array.shape:
-        raise bundle.error(
-            f"{name} is {by(array.shape) or 1}, but the graph has {size} nodes. Save it with one "
-            "row for each node."
-        )
-    if array.shape[0] == size:
-        return array
-    if array.shape[0] > 1:
-        bundle.note(f"{name} has a column for each node, so it was transposed.")
-    return array.T
-
-
-def _features(bundle: Bundle, size: int) -> Value | None:
-    name = bundle.find(_FEATURES)
+def _weights(bundle: Bundle, third_column: Array | None, count: int) -> Array | None:
+    name = bundle.find(_WEIGHTS)
+    given = storage.dense(bundle.take(name, "weights")).ravel() if name else third_column
+    if given is None:
+        return None
     if not name:
-        return None
-    X = _by_node(bundle, name, bundle.take(name, "features"), size)
-    return binary.numbers(bundle.source, X, name)
-
-
-def _labels(bundle: Bundle, size: int) -> list[str] | None:
-    name = bundle.find(_LABELS)
-    if not name or size not in bundle.rest[name].shape:
-        return None
-    Y = storage.dense(_by_node(bundle, name, bundle.rest[name], size))
-    is_text = Y.dtype.kind in "US"
-    if Y.shape[1] == 1:
-        bundle.take(name, "labels")
-        if is_text:
-            return [str(label) for label in np.char.strip(Y[:, 0].astype(str))]
-        return list(map(number_text, binary.numbers(bundle.source, Y, name)[:, 0].tolist()))
-    if is_text or np.count_nonzero(Y, axis=1).max() > 1:
-        bundle.note(f"{name} gives a node several labels, and fit takes one. Use --labels.")
-        return None
-    bundle.take(name, "one-hot labels")
-    return [str(np.flatnonzero(row)[0]) if row.any() else "" for row in Y]
-
-
-def _split(bundle: Bundle, size: int) -> list[str] | None:
-    """From masks or from lists of nodes, such as train_mask or idx_train."""
-    marks = "(masks?|idx|index|indices|ids?|nodes)?"
-    found = {part: bundle.find((marks + usual + marks,)) for part, usual in _SPLITS.items()}
-    if not found["train"]:
-        return None
-    arrays = {part: storage.dense(bundle.take(x, part)) for part, x in found.items() if x}
-    rows = {part: _of_mask(x, size) for part, x in arrays.items() if _is_mask(x, size)}
-    lists = {part: x for part, x in arrays.items() if part not in rows and x.size}
-    if lists:
-        rows |= _of_lists(bundle, lists, size)
-    if np.squeeze(arrays["train"]).ndim > 1:
-        bundle.note("it holds several splits, and the first is used.")
-    split = np.full(size, "", object)
-    for part, members in rows.items():
-        if (split[members] != "").any():
-            bundle.note(f"some {part} nodes are in another part too, so its split is not used.")
-            return None
-        split[members] = part
-    return list(split)
-
-
-def _is_mask(array: Array, size: int) -> bool:
-    return size in array.shape and bool(np.isin(array, (0, 1)).all())
-
-
-def _of_mask(mask: Array, size: int) -> Array:
-    if mask.ndim > 1:
-        mask = mask[0] if mask.shape[-1] == size else mask[:, 0]
-    return np.flatnonzero(mask)
-
-
-def _of_lists(bundle: Bundle, lists: dict[str, Array], size: int) -> dict[str, Array]:
-    firsts = {part: np.atleast_2d(np.squeeze(array))[0] for part, array in lists.items()}
-    numbers = matrices.whole(bundle.source, np.concatenate([*firsts.values()]), "the split")
-    first = _first_number(bundle, numbers, size)
-    if numbers.min() < first or numbers.max() >= size + first:
-        raise bundle.error(f"its split names nodes other than its {size}. Number them from 0.")
-    bundle.note(f"the split counts nodes from {first}.")
-    return {part: array.astype(np.int64) - first for part, array in firsts.items()}
+        bundle.note("the edges' third column is taken as the weight.")
+    weights: Array = binary.numbers(bundle.source, given, "the array of weights")
+    if len(weights) != count or not np.isfinite(weights).all():
+        raise bundle.error(f"give one finite weight for each of its {count} edges.")
+    return weights

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import csv
 from dataclasses import replace
 
+from gcntrace.graph.names import clean
 from gcntrace.readers import workbook
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
+from gcntrace.readers.source import Source
 
 
 def recognises(file: GraphFile) -> bool:
@@ -17,21 +20,27 @@ def read(file: GraphFile) -> Listing:
     from gcntrace.readers.graphs import forms  # which lists this form too
 
     book = workbook.Workbook(file.source)
-    edges, nodes = _sheets(book)
+    edges = _graph_sheet(book)
     listing = forms.read(replace(file, source=book.table(edges), notes=[]))
-    note = f"{file.source.name}: read the sheet {edges}{book.not_read([edges])}"
-    if nodes:
-        listing.attributes = book.table(nodes)
-        used = f"edges from the sheet {edges}, nodes from the sheet {nodes}"
-        note = f"{file.source.name}: {used}{book.not_read([edges, nodes])}"
+    note = f"read the sheet {edges}{book.not_read([edges])}"
+    for title in book.node_sheets():
+        if title != edges and _names_most(table := book.table(title), listing.names):
+            listing.attributes = table
+            note = f"edges from the sheet {edges}, nodes from the sheet {title}"
+            note += book.not_read([edges, title])
+            break
     if len(book.titles) > 1:
-        listing.notes.append(note)
+        listing.notes.append(f"{file.source.name}: {note}")
     return listing
 
 
-def _sheets(book: workbook.Workbook) -> tuple[str, str | None]:
-    """The titles of the graph's sheet, and of the nodes' if there is one."""
-    of_nodes = book.node_sheets()
-    others = [title for title in book.titles if title not in of_nodes]
-    edges = [*book.edge_sheets(), *others, *book.titles][0]
-    return edges, next((title for title in of_nodes if title != edges), None)
+def _graph_sheet(book: workbook.Workbook) -> str:
+    """A sheet of edges, else the first that is not named for the nodes."""
+    others = [title for title in book.titles if not workbook.is_named_for_nodes(title)]
+    return (book.edge_sheets() or others or book.titles)[0]
+
+
+def _names_most(table: Source, nodes: list[str]) -> bool:
+    """A sheet headed Name may just as well explain the columns."""
+    cells = {clean(cell) for row in csv.reader(table.text().splitlines()) for cell in row}
+    return 2 * len(cells.intersection(nodes)) >= len(nodes)

@@ -11,7 +11,7 @@ from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.source import Source
 
 _NAMESPACE = "http://www.gexf.net/1.2draft"
-_TYPES = "boolean", "integer", "long", "float", "double", "string"
+_TYPES = "boolean", "float", "double"  # any other value is as good as text
 
 
 def recognises(file: GraphFile) -> bool:

@@ -12,7 +12,7 @@ from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.source import Source
 
 _NAMESPACE = "http://graphml.graphdrawing.org/xmlns"
-_TYPES = "boolean", "int", "integer", "long", "float", "double", "string"
+_TYPES = "boolean", "float", "double"  # any other value is as good as text
 _YED = "x", "y", "shape_type"  # what networkx makes of yEd's graphics
 
 

@@ -33,6 +33,14 @@ def of_matrix(source: Source, given: Value, first: int) -> Listing:
     return listing
 
 
+def of_pairs(pairs: Array, weights: Array | None = None) -> Listing:
+    """From E×2 whole numbers, which are the nodes' names."""
+    names, ends = np.unique(pairs, return_inverse=True)
+    sources, targets = ends.reshape(-1, 2).T
+    edges = Edges(sources, targets, weights)
+    return Listing(list(map(str, names.tolist())), edges, "pairs of nodes")
+
+
 def whole(source: Source, array: Value, what: str) -> Array:
     values = storage.dense(binary.numbers(source, array, what))
     if not (values.size and np.isfinite(values).all() and storage.is_whole(values)):

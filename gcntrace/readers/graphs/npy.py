@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from gcntrace.graph.edges import Edges
 from gcntrace.readers import binary
 from gcntrace.readers.graphs import matrices
 from gcntrace.readers.graphs.graph_file import GraphFile
@@ -21,5 +18,4 @@ def read(file: GraphFile) -> Listing:
     if array.ndim != 2 or array.shape[0] == array.shape[1] or 2 not in array.shape:
         return matrices.of_matrix(file.source, array, first=0)
     pairs = matrices.whole(file.source, array.T if len(array) == 2 else array, "an array of edges")
-    names, ends = np.unique(pairs, return_inverse=True)
-    return Listing(list(map(str, names.tolist())), Edges(*ends.reshape(-1, 2).T), "pairs of nodes")
+    return matrices.of_pairs(pairs)

@@ -44,6 +44,8 @@ class Table:
         self, source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader
     ) -> None:
         self.source, self.name = source, source.name
+        if source.has_header:
+            has_usual_name = is_surely_header = bool  # any first row will do
         found = dialect.detect(source, has_usual_name, is_surely_header)
         self.separator, self.header, self.width, self.head, self._first, self.notes = found
         self.tallies: dict[int, Tally] = defaultdict(Tally)
@@ -63,6 +65,7 @@ class Table:
         start = self._first.cells[:1]
         if (
             self.header
+            and not self.source.has_header
             and self.header[0]
             and clean(start[0]) in nodes
             and not headings.find(headings.NODE, start)

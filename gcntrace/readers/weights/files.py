@@ -17,7 +17,7 @@ from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
 from gcntrace.models import saved
 from gcntrace.models.model import Model
-from gcntrace.readers import arrays, binary, libraries, brackets
+from gcntrace.readers import arrays, binary, brackets, libraries
 from gcntrace.readers.source import Source
 from gcntrace.readers.weights import checkpoints
 

@@ -176,3 +176,26 @@ def test_a_binary_file_is_named(cli, name, content, words):
     assert words in message
     assert "--encoding" not in message
     assert "damaged" not in message
+
+
+def test_a_sheet_that_explains_the_columns_is_no_sheet_of_nodes():
+    matrix = [["node", "a", "b"], ["a", 0, 2], ["b", 2, 0]]
+    about = [["name", "meaning"], ["cell", "calls made"]]
+    graph = gcntrace.load(workbook("g.xlsx", [("Calls", matrix), ("About", about)]))
+    assert (graph.nodes, edges_of(graph)) == (("a", "b"), {"a-b": 2})
+    assert "not read: About" in notes(graph)
+
+
+def test_edges_alone_name_their_nodes():
+    assert gcntrace.load(saved("g.npz", edges=[[7, 9], [9, 500], [7, 500]])).nodes == (
+        "7",
+        "9",
+        "500",
+    )
+
+
+def test_a_parquet_header_of_numbers_is_no_row(write):
+    pl = pytest.importorskip("polars")
+    pl.DataFrame({"0": [0.5, 1.5], "1": [2.5, 3.5]}).write_parquet("x.parquet")
+    graph = gcntrace.load(write("g.csv", "source,target\n0,1\n"), features="x.parquet")
+    assert graph.features.tolist() == [[0.5, 2.5], [1.5, 3.5]]
