@@ -6,6 +6,7 @@ import os
 import pkgutil
 import shutil
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ import pytest
 import gcntrace
 from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.terms import Call
+from gcntrace.layers.ridge.parts import PARTS
+from gcntrace.training import solving
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "samples"
@@ -42,6 +45,15 @@ def pyg():
         warnings.simplefilter("ignore")
         torch = pytest.importorskip("torch", reason="needs PyTorch")
         return torch, pytest.importorskip("torch_geometric.nn", reason="needs PyTorch Geometric")
+
+
+@contextmanager
+def every_ridge_part():
+    """A ridge model then keeps each part, whether it helps or not."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(solving, "MOST_PARTS", len(PARTS))
+        patch.setattr(solving, "_GAIN", -np.inf)
+        yield
 
 
 def random_adjacency(random, size, *, directed=False, weighted=True, loops=True):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import random_graph, recomputed
+from helpers import every_ridge_part, random_graph, recomputed
 from numpy.testing import assert_allclose
 
 import gcntrace
@@ -20,7 +20,6 @@ from gcntrace.algebra.terms import Cell
 from gcntrace.layers import LAYERS
 from gcntrace.layers.ridge.parts import PARTS
 from gcntrace.tracing.reach import Reach
-from gcntrace.training import solving
 
 LABELS = {0: "a", 1: "b", 2: "c", 3: "a"}
 
@@ -64,9 +63,7 @@ def fit(request):
 
 
 def ridge_with_every_part(graph):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(solving, "MOST_PARTS", len(PARTS))
-        patch.setattr(solving, "_GAIN", -np.inf)
+    with every_ridge_part():
         labels = dict(enumerate("abcab"))
         fit = gcntrace.fit(graph, labels=labels, model="ridge", backward=True)
     assert fit.trace.model.layers[0].kinds == list(PARTS.values())
