@@ -6,13 +6,14 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from difflib import get_close_matches
 from typing import Any, NoReturn
 
 import click
 
 from gcntrace.cli import options
 from gcntrace.display import output
-from gcntrace.errors import GcntraceError
+from gcntrace.errors import GcntraceError, quoted
 
 DIFFERENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -42,8 +43,23 @@ class Program(click.Group):
             try:
                 return super().invoke(ctx)
             except click.UsageError as error:
-                command = (error.ctx or ctx).command_path
-                _stop(f"Error: {error.format_message()} See: {command} --help")
+                _stop(f"Error: {self._worded(error)} See: {(error.ctx or ctx).command_path} --help")
+
+    def _worded(self, error: click.UsageError) -> str:
+        """Click's suggestions count the dashes, so it offers --id for --hidden."""
+        if not isinstance(error, click.NoSuchOption) or error.ctx is None:
+            return error.format_message()
+        flag, command = error.option_name, error.ctx.command
+        if owners := [name for name, x in self.commands.items() if flag in _flags(x)]:
+            return f"{command.name} has no {flag}. It is an option of: {', '.join(owners)}."
+        flags = {x.lstrip("-"): x for x in ("--help", *_flags(command))}
+        close = get_close_matches(flag.lstrip("-"), flags, n=1, cutoff=0.75)
+        hint = f" Did you mean {flags[close[0]]}?" if close else ""
+        return f"{command.name} has no option {quoted(flag)}.{hint}"
+
+
+def _flags(command: click.Command) -> list[str]:
+    return [flag for x in command.params for flag in (*x.opts, *x.secondary_opts)]
 
 
 @contextmanager

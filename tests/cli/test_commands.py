@@ -111,3 +111,17 @@ def test_a_small_graph_imports_nothing_heavy():
     )
     assert "numpy" in modules
     assert not {"scipy", "networkx", "rich.progress"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("fit --feature x", "Did you mean --features?"),
+        ("fit --normalised", "Did you mean --normalized?"),
+        ("laplacian --k 3", "Did you mean -k?"),
+        ("forward --normalized", "It is an option of: laplacian, fit."),
+        ("forward --hidden 3", 'no option "--hidden". See:'),
+    ],
+)
+def test_a_wrong_option_gets_a_suggestion_that_helps_or_none(cli, line, words):
+    assert words in cli.error(line)
