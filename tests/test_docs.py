@@ -1,5 +1,7 @@
 """The docs' commands and code run, and print what the docs say. `...` stands for any lines."""
 
+import ast
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -93,3 +95,12 @@ def test_the_architectures_new_layer_needs_only_its_place_in_the_list(monkeypatc
     for ending in ("txt", "md", "tex", "html", "json"):
         trace.save(f"out.{ending}")
         assert "C0" in read(Path(f"out.{ending}"))
+
+
+def test_the_signatures_are_the_functions_own():
+    signatures = re.findall(r"^(\w+)\(([^)]*)\) ->", read(ROOT / "docs/python.md"), re.MULTILINE)
+    assert len(signatures) == 6
+    for name, arguments in signatures:
+        real = inspect.signature(getattr(gcntrace, name)).parameters
+        for argument, default in re.findall(r"(\w+)=([^,\s]+)", arguments):
+            assert real[argument].default == ast.literal_eval(default), (name, argument)
