@@ -300,6 +300,15 @@ def _require_showable(trace: Trace, view: View) -> None:
         trace.explain(view.explain)
 
 
+def _require_both_or_neither_in_files(graph: Any, features: Any) -> None:
+    is_file = graph is None or isinstance(graph, str | os.PathLike | samples.StandIn)
+    if is_file != isinstance(features, str | os.PathLike):
+        raise GcntraceError(
+            "give the graph and features= both as files, or both in memory. "
+            "load(path).adjacency is a file's graph in memory."
+        )
+
+
 def _inputs(
     graph: Any,
     sample: str,
@@ -317,6 +326,8 @@ def _inputs(
     reading: dict[str, Any] = dict(options)
     view = View(**{x.name: reading.pop(x.name) for x in fields(View) if x.name in reading})
     is_typed = brackets.is_typed(reading.get("features"))
+    if not is_typed and reading.get("features") is not None:
+        _require_both_or_neither_in_files(graph, reading["features"])
     if isinstance(graph, samples.StandIn):
         name = graph.name
         graph = load(samples.folder() / f"{name}.csv", **reading)

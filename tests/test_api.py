@@ -80,3 +80,9 @@ def test_progress_is_reported():
     calls = []
     gcntrace.fit(epochs=7, progress=lambda *call: calls.append(call))
     assert ("Training laplacian", 7, 7) in calls
+
+
+def test_a_file_and_an_array_together_are_refused_with_the_way_out(samples):
+    for graph, features in (("graph.csv", np.eye(3)), (np.eye(3), "graph.features.csv")):
+        with pytest.raises(gcntrace.GcntraceError, match="both as files, or both in memory"):
+            gcntrace.forward(graph, features=features)
