@@ -40,6 +40,12 @@ class Choices(NamedTuple):
         pairs += [("--ignore", name) for name in self.ignore]
         return pairs if self.id is None else [*pairs, ("--id", self.id)]
 
+    def for_attributes(self) -> tuple[Choices, str | None]:
+        """A graph file's attributes are joined to its nodes already, so --id only renames them."""
+        if self.id is None or self.id == NO_IDS:
+            return self._replace(id=None), None
+        return self._replace(id=None, ignore=(*self.ignore, self.id)), self.id
+
     def among(self, header: Sequence[str], table: str) -> Positions:
         categorical = _positions("--categorical", self.categorical, header, table)
         ignored = _positions("--ignore", self.ignore, header, table)

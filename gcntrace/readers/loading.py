@@ -17,7 +17,7 @@ from gcntrace.graph.edges import AS_UNDIRECTED, DUPLICATES, Adjacency, build_adj
 from gcntrace.graph.graph import Graph, Origin
 from gcntrace.graph.names import natural
 from gcntrace.readers import brackets, categories
-from gcntrace.readers.choices import NO_IDS, Choices, Columns, position, words
+from gcntrace.readers.choices import Choices, Columns, position, words
 from gcntrace.readers.graphs import forms
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
@@ -98,14 +98,9 @@ def load(
     table_source = opened(features, "matrix of features") if features else listing.attributes
     adjacency_in = _start_adjacency(listing, directed, duplicates)
     table = NodeTable(None, None, [])
-    # A graph file's attributes are joined to its nodes already, so there --id only renames them.
-    new_names = None if features or choices.id == NO_IDS else choices.id
-    if not features and choices.id == NO_IDS:
-        choices = choices._replace(id=None)
+    choices, new_names = (choices, None) if features else choices.for_attributes()
     if table_source:
         label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
-        if new_names is not None:
-            choices = choices._replace(id=None, ignore=(*choices.ignore, new_names))
         first_ids = _first_ids(listing, source)
         file = NodeFile(table_source, listing.names, missing, label, choices, first_ids)
         table = node_forms.read(file) if features else own_table.read(file, listing)
@@ -114,7 +109,7 @@ def load(
             name = "as typed" if table_source.is_typed else table_source.name
             origin.description += f" Features: {name}."
     else:
-        choices.among([], source.name)
+        Choices.of(categorical, ignore, id).among([], source.name)
     as_read = table.values
     nodes, rows = _in_row_order(listing, table, source, origin.table, missing)
     origin.negative_edges = _negative_edges(listing, rows, source)

@@ -169,3 +169,22 @@ def test_ids_as_floats(load, write):
     assert rows(load("node,x\n2.0,7\n0.0,5\n1.000e+00,6\n")) == [[5], [6], [7]]
     fit = gcntrace.fit("g.csv", labels=write("l.csv", "2.0,a\n0.0,b\n"), epochs=1)
     assert {row.node: row.label for row in fit.labels if row.given} == {"0": "b", "2": "a"}
+
+
+@pytest.mark.parametrize(
+    ("cells", "X", "words"),
+    [
+        ("1,0 0,1 1,1", [[1, 0], [0, 1], [1, 1]], "vectors"),
+        ("0,1,2 0 1", [[1, 1, 1], [1, 0, 0], [0, 1, 0]], "indices"),
+        ("1,4 0 3,2", [[1.4], [0], [3.2]], "put them in brackets"),
+        ("1,4,2 0,1,3 3,2,7", [[1, 4, 2], [0, 1, 3], [3, 2, 7]], "feature(feature_amount:N)"),
+    ],
+)
+def test_short_lists_say_how_they_were_read(load, cells, X, words):
+    graph = load("id\tfeature\n" + "".join(f"{k}\t{x}\n" for k, x in enumerate(cells.split())))
+    assert rows(graph) == X
+    assert words in graph.notes[-1]
+
+
+def test_a_pandas_header_is_no_isolated_node(load):
+    assert rows(load("0,1\n" + "0.5,2\n" * 4)) == [[0.5, 2]] * 4

@@ -38,7 +38,7 @@ def read(file: NodeFile) -> NodeTable:
     if not lengths:
         raise GcntraceError(f"{file.name}: every list is empty. {_LIKE}")
 
-    are_indices = lists.could_be_indices(cells) and (len(lengths) > 1 or _are_sets(pairs))
+    are_indices = lists.could_be_indices(cells) if len(lengths) > 1 else lists.are_sets(cells)
     if are_indices:
         X = lists.of_indices(cells, file.name)
     else:
@@ -58,10 +58,3 @@ def _pairs(file: NodeFile) -> tuple[tuple[str, Any], ...]:
     except (RecursionError, ValueError):
         raise GcntraceError(f"{file.name} is nested or numbered past all use. {_LIKE}") from None
     return pairs
-
-
-def _are_sets(pairs: tuple[tuple[str, Any], ...]) -> bool:
-    """Whether no list repeats a number, and they are more than flags."""
-    if any(len(set(numbers)) < len(numbers) for _, numbers in pairs):
-        return False
-    return any(number > 1 for _, numbers in pairs for number in numbers)

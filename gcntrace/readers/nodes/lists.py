@@ -48,6 +48,14 @@ def could_be_indices(cells: Sequence[str]) -> bool:
     return 2 * sum(len(set(row)) for row in lists) > sum(map(len, lists))
 
 
+def are_sets(cells: Sequence[str]) -> bool:
+    """Whether even lists of one length look like indices: no repeats, and not just 0s and 1s."""
+    lists = list(map(items, cells[:1000]))
+    if any(len(set(row)) < len(row) for row in lists):
+        return False
+    return could_be_indices(cells) and not {x for row in lists for x in row} <= {"0", "1"}
+
+
 def lengths(cells: Sequence[str]) -> Counter[int]:
     """How many lists there are of each length, besides the empty ones."""
     return Counter(filter(None, (len(items(cell)) for cell in cells)))

@@ -97,6 +97,7 @@ def _numbers_its_columns(table: Table, nodes: list[str]) -> bool:
     if len(set(firsts).intersection(nodes)) >= len(firsts) - 1:
         return False
     extra = table.count_rows(len(nodes) + 1) - len(nodes)
-    if table.width > 2 and top[0] == "0" and not dialect.counts(firsts):
+    is_unlike_data = table.width > 2 or "." in "".join(firsts)
+    if top[0] == "0" and is_unlike_data and not dialect.counts(firsts):
         return extra >= 1  # the other extra rows are isolated nodes
     return extra == 1
