@@ -13,7 +13,7 @@ from gcntrace.algebra.shares import Shares, is_nodes_value, shares
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.terms import Arithmetic, Cell
 from gcntrace.errors import GcntraceError, nearest, quoted
-from gcntrace.graph.names import clean
+from gcntrace.graph.names import as_known, clean
 
 
 class Explanation(NamedTuple):
@@ -70,6 +70,8 @@ def _find(step: Step, place: str) -> Cell:
 
 
 def _position(axis: Axis, name: str) -> int | None:
+    if axis.is_nodes:
+        name = as_known(name, axis.labels)
     if name in axis.labels:
         return axis.labels.index(name)
     is_position = name.isdecimal() and len(name) < 12 and int(name) < axis.size

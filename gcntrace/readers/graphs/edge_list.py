@@ -1,25 +1,26 @@
-"""Edge lists: which columns hold the ends and the weight, and the edges in them."""
+"""An edge list: a table with a row for each edge."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Iterator
 
 import numpy as np
 
-from gcntrace.errors import GcntraceError, listed, nearest, quoted
+from gcntrace.algebra.storage import Array
+from gcntrace.errors import GcntraceError, counted, listed
+from gcntrace.graph.edges import Edges
 from gcntrace.graph.names import lookalikes
+from gcntrace.readers.graphs import edge_columns, plausibility
+from gcntrace.readers.graphs.edge_columns import USAGE, EdgeColumns
 from gcntrace.readers.graphs.edge_ids import EdgeIds
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.tables import headings
 from gcntrace.readers.tables.dialect import MARKS
-from gcntrace.readers.tables.numbers import INTEGER, is_missing, is_number
+from gcntrace.readers.tables.numbers import INTEGER, is_number
 from gcntrace.readers.tables.table import Table
 
-_USAGE = "--columns SOURCE,TARGET[,WEIGHT]"
-_ARROW = re.compile("<?(-+|=|–|—)>?|[→↔]")
+_BOTH_WAYS = ("undirected", "mutual")  # in Gephi's Type column
 _MOST_COMPARED = 100_000  # ids
 
 
@@ -29,40 +30,78 @@ def recognises(file: GraphFile) -> bool:
 
 
 def read(file: GraphFile) -> Listing:
-    table, columns = file.table, file.columns
+    table = file.table
     _settle_header(table)
-    index = _index_columns(table)
-    chosen = _named(table, columns) if columns else _usual(table, index)
-    ends, weight = chosen[:2], chosen[2:]
-    _refuse_second_header(table, ends)
-    _refuse_other_forms(table, ends)
+    chosen = edge_columns.choose(table, file.columns)
+    _refuse_second_header(table, chosen.ends)
+    if not headings.names_both_ends(table.header or []):
+        plausibility.check_rows(file, chosen.ends)
 
-    ids = EdgeIds(table.uses_polars)
-    weights, lines = [], []
-    for block in table.blocks(ends, weight, integer_ids=True):
-        ids.add(*block.texts)
-        weights.append(block.numbers)
-        lines.append(block.lines)
-    for j in weight:
-        table.require_numbers(j, f"Give every edge a weight, or leave weights out with {_USAGE}.")
+    listing, chosen = _read_edges(table, chosen)
+    _check_names(table, listing, chosen.ends)
+    if chosen.ends_are_guessed:
+        plausibility.check_ends(table, listing, chosen.ends)
 
-    names, edges = ids.finish(np.concatenate(weights)[:, 0] if weight else None)
-    listing = Listing(names, edges, _describe(table, chosen), table.notes, np.concatenate(lines))
-    listing.is_sorted, listing.uses_polars = ids.are_integers, table.uses_polars
-    if not (ids.are_integers or all(map(INTEGER.fullmatch, names))):
-        _check_names(table, listing, ends)
-    unused = [table.title(j) for j in range(index, table.width) if j not in chosen]
-    if unused:
+    used = [*chosen.ends, chosen.weight]
+    if file.directed and (types := _type_column(table)) is not None:
+        _mirror_undirected(table, listing, types)
+        used.append(types)
+    if unused := [table.title(j) for j in range(chosen.indexes, table.width) if j not in used]:
         listing.notes.append(f"{table.name}: not used: {listed(unused, 12)}.")
     if table.header and any("directed" in map(str.casefold, row.cells) for row in table.head):
         listing.directed = True
     return listing
 
 
-def _index_columns(table: Table) -> int:
-    """How many of the first columns are row indexes, as pandas and R write them."""
-    header = (table.header or [])[: table.width - 2]
-    return len(list(takewhile(headings.INDEX.fullmatch, header)))
+def _read_edges(table: Table, chosen: EdgeColumns) -> tuple[Listing, EdgeColumns]:
+    """The edges, and their columns once a guessed weight has been seen whole."""
+    ids = EdgeIds(table.uses_polars)
+    numbers, lines = [], []
+    numeric = [] if chosen.weight is None else [chosen.weight]
+    for block in table.blocks(chosen.ends, numeric, integer_ids=True):
+        ids.add(*block.texts)
+        numbers.append(block.numbers)
+        lines.append(block.lines)
+
+    weights: Array | None = None
+    if numeric:
+        values = np.concatenate(numbers)[:, 0]
+        chosen = edge_columns.checked_weight(table, chosen, values)
+    if chosen.weight is not None:
+        fix = f"Give every edge a weight, or leave weights out with {USAGE}."
+        table.require_numbers(chosen.weight, fix)
+        weights = values
+    names, edges = ids.finish(weights)
+    listing = Listing(names, edges, _describe(table, chosen), table.notes, np.concatenate(lines))
+    listing.is_sorted, listing.uses_polars = ids.are_integers, table.uses_polars
+    return listing if ids.are_integers else listing.with_whole_ids(), chosen
+
+
+def _type_column(table: Table) -> int | None:
+    """Gephi's column that says of each edge whether it is directed."""
+    for j in headings.find(headings.TYPE, table.header or []):
+        types = {cell.casefold() for cell in table.head_column(j)} - {""}
+        if types and types <= {"directed", *_BOTH_WAYS}:
+            return j
+    return None
+
+
+def _mirror_undirected(table: Table, listing: Listing, types: int) -> None:
+    lines, cells, _ = table.read([types], [])
+    sources, targets, weights, _ = listing.edges
+    back = np.array([cell.casefold() in _BOTH_WAYS for cell in cells[types]]) & (sources != targets)
+    if not back.any():
+        return
+    listing.edges = Edges(
+        np.concatenate([sources, targets[back]]),
+        np.concatenate([targets, sources[back]]),
+        None if weights is None else np.concatenate([weights, weights[back]]),
+    )
+    listing.lines = np.concatenate([lines, lines[back]])
+    listing.notes.append(
+        f"{table.name}: {table.title(types)} calls {counted(int(back.sum()), 'edge')} undirected, "
+        "so each goes both ways."
+    )
 
 
 def _settle_header(table: Table) -> None:
@@ -70,80 +109,19 @@ def _settle_header(table: Table) -> None:
     if table.header or table.width < 2 or len(table.head) < 3:
         return
     first, *rest = ([*row.cells, ""][:2] for row in table.head)
-    stem, others = first[0][:-1], [cell for row in rest for cell in row]
-    is_pair = "".join(x.removeprefix(stem) for x in first).casefold() in ("01", "12", "ab")
-    is_word = stem in ("V", "X") or (len(stem) > 2 and not stem[-1].isdecimal())
-    are_names = is_pair and is_word and not any(cell.startswith(stem) for cell in others)
-    if are_names or (first == ["0", "1"] and not any(map(is_number, others))):
+    if _are_numbered_headings(first, [cell for row in rest for cell in row]):
         table.promote_header()
         table.notes.append(f"{table.name}: {','.join(first)} is taken as the header.")
 
 
-def _refuse_other_forms(table: Table, ends: list[int]) -> None:
-    starts, place = table.head_column(ends[0]), table.source.place(table.head[0].line)
-    if all(
-        cell.count("(") + cell.count("[") > cell.count(")") + cell.count("]") for cell in starts
-    ):
-        raise GcntraceError(f"{place}: the rows are in brackets. Remove those.")
-    if (
-        not table.header
-        and len(table.head) == 2
-        and table.width > 4
-        and all(map(str.isdecimal, table.head[0].cells))
-    ):
-        raise GcntraceError(f"{place}: this looks like an edge_index. Write one edge on each line.")
-
-
-def _named(table: Table, columns: Sequence[str]) -> list[int]:
-    if len(columns) not in (2, 3):
-        raise GcntraceError(f"--columns takes two or three columns: {_USAGE}.")
-    header = [name.casefold() for name in table.header or []]
-    chosen = []
-    for name in columns:
-        if (folded := name.lstrip("#% ").casefold()) in header:
-            chosen.append(header.index(folded))
-        elif name.isdecimal() and 1 <= int(name) <= table.width:
-            chosen.append(int(name) - 1)
-        else:
-            names = nearest(name, table.header) + " " if table.header else ""
-            raise GcntraceError(
-                f"{table.name} has no column {quoted(name)}. {names}Columns can also be "
-                f"numbered, from 1 to {table.width}."
-            )
-    if len(set(chosen)) < len(chosen):
-        raise GcntraceError(f"--columns names one column twice: {_USAGE}.")
-    return chosen
-
-
-def _usual(table: Table, index: int) -> list[int]:
-    if table.width < 2:
-        raise GcntraceError(
-            f"{table.source.place(table.head[0].line)}: {quoted(table.head[0].cells[0])} is one "
-            "cell, but an edge needs two. Separate its ends by a comma, semicolon, tab or space."
-        )
-    header = table.header or []
-    sources, targets, weights = (
-        headings.find(role, header)[:1]
-        for role in (headings.SOURCE, headings.TARGET, headings.WEIGHT)
-    )
-    rest = [j for j in range(index, table.width) if j not in weights]
-    if len(rest) > 2 and all(map(_ARROW.fullmatch, table.head_column(rest[1]))):
-        del rest[1]
-    ends = sources + targets if sources and targets else rest[:2]
-    if len(ends) < 2 or not set(sources + targets) <= set(ends):
-        raise GcntraceError(
-            f"{table.name}: cannot tell which of {listed(header, 12)} are an edge's ends. "
-            f"Name them with {_USAGE}."
-        )
-    if sources == ends[1:] or targets == ends[:1]:
-        ends.reverse()
-    third = [j for j in rest if j not in ends]
-    if not weights and len(third) == 1:
-        cells = [cell for cell in table.head_column(third[0]) if not is_missing(cell)]
-        is_id = header and headings.plain(header[third[0]]) in ("id", "edgeid", "index")
-        if cells and 2 * sum(map(is_number, cells)) >= len(cells) and not is_id:
-            weights = third
-    return ends + weights
+def _are_numbered_headings(pair: list[str], below: list[str]) -> bool:
+    if pair == ["0", "1"]:
+        return not any(map(is_number, below))
+    stem = pair[0][:-1]
+    endings = "".join(name.removeprefix(stem) for name in pair).casefold()
+    is_word = stem in ("V", "X") or (len(stem) > 2 and not stem[-1].isdecimal())
+    is_unlike_nodes = not any(cell.startswith(stem) for cell in below)
+    return endings in ("01", "12", "ab") and is_word and is_unlike_nodes
 
 
 def _refuse_second_header(table: Table, ends: list[int]) -> None:
@@ -158,41 +136,57 @@ def _refuse_second_header(table: Table, ends: list[int]) -> None:
 
 
 def _check_names(table: Table, listing: Listing, ends: list[int]) -> None:
+    if listing.is_sorted or all(map(INTEGER.fullmatch, listing.names)):
+        return
     assert listing.lines is not None
-    names, edges = listing.names, listing.edges
+    _refuse_blank_ids(table, listing, listing.lines, ends)
+    _refuse_repeated_header(table, listing, listing.lines, ends)
+    if len(listing.names) <= _MOST_COMPARED:
+        listing.notes += _possible_slips(table, listing)
+
+
+def _refuse_blank_ids(table: Table, listing: Listing, lines: Array, ends: list[int]) -> None:
+    names = listing.names
     if "" in names or "\n" in "".join(names):
         bad = [row for row, name in enumerate(names) if not name or "\n" in name]
-        found = np.isin(np.stack(edges[:2], axis=1), bad)
+        found = np.isin(np.stack(listing.edges[:2], axis=1), bad)
         edge, end = divmod(int(found.argmax()), 2)
         problem = "a node's id is blank or spans lines. Name both ends, or drop the row."
-        raise table.error(listing.lines[edge], ends[end], problem)
+        raise table.error(lines[edge], ends[end], problem)
+
+
+def _refuse_repeated_header(table: Table, listing: Listing, lines: Array, ends: list[int]) -> None:
+    names, edges = listing.names, listing.edges
     source, target = (table.title(j) for j in ends)
     if table.header and source in names and target in names:
         again = (edges.sources == names.index(source)) & (edges.targets == names.index(target))
         if again.any():
-            place = table.source.place(listing.lines[again.argmax()])
+            place = table.source.place(lines[again.argmax()])
             raise GcntraceError(f"{place} repeats the header. Delete it.")
-    if len(names) <= _MOST_COMPARED:
-        listing.notes += [
-            f"Ids are text, so {x} are separate nodes." for x in lookalikes(names)[:1]
-        ]
-        marked = [name for name in names if name.startswith(MARKS)]
-        if 0 < len(marked) < len(names) / 2:
-            listing.notes.append(f"These are nodes, not comments: {listed(marked)}.")
-        first = [edges.sources[0], edges.targets[0]]
-        if not table.header and len(names) > 4 and np.isin(edges[:2], first).sum() == 2:
-            listing.notes.append(
-                f"{table.source.place(listing.lines[0])} is read as an edge, though its nodes are "
-                "in no other. If it is a header, rename it source,target."
-            )
-        odd = [name for name in names if not (name.isascii() and name.isdecimal())]
-        if 0 < len(odd) <= len(names) / 10:
-            listing.notes.append(f"Ids are whole numbers, except for: {listed(odd)}.")
 
 
-def _describe(table: Table, chosen: list[int]) -> str:
-    titles = [table.title(j) for j in chosen]
-    weight = f", weighted by {titles[2]}" if len(titles) == 3 else ""
-    return ", ".join(
-        filter(None, [f"edges between {titles[0]} and {titles[1]}{weight}", table.describe()])
-    )
+def _possible_slips(table: Table, listing: Listing) -> Iterator[str]:
+    """Notes on ids that may not have been meant as nodes."""
+    names, edges = listing.names, listing.edges
+    if alike := lookalikes(names):
+        yield f"Ids are text, so {alike[0]} are separate nodes."
+    marked = [name for name in names if name.startswith(MARKS)]
+    if 0 < len(marked) < len(names) / 2:
+        yield f"These are nodes, not comments: {listed(marked)}."
+    first = [edges.sources[0], edges.targets[0]]
+    if not table.header and len(names) > 4 and np.isin(edges[:2], first).sum() == 2:
+        yield (
+            f"{table.source.place(table.head[0].line)} is read as an edge, though its nodes are "
+            "in no other. If it is a header, rename it source,target."
+        )
+    odd = [name for name in names if not (name.isascii() and name.isdecimal())]
+    if 0 < len(odd) <= len(names) / 10:
+        yield f"Ids are whole numbers, except for: {listed(odd)}."
+
+
+def _describe(table: Table, chosen: EdgeColumns) -> str:
+    source, target = map(table.title, chosen.ends)
+    parts = [f"edges between {source} and {target}"]
+    if chosen.weight is not None:
+        parts.append(f"weighted by {table.title(chosen.weight)}")
+    return ", ".join(filter(None, [*parts, table.describe()]))

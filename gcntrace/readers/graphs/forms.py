@@ -5,20 +5,31 @@ from __future__ import annotations
 from typing import Protocol
 
 from gcntrace.readers.graphs import (
+    adjacency_list,
     adjacency_table,
     bracketed_matrix,
     bundles,
+    cytoscape_table,
     dict_lines,
+    edge_index,
     edge_list,
     excel,
     gexf,
     gml,
+    graph_collection,
     graphml,
+    graphviz,
     json_graphs,
+    lgl,
+    logical_matrix,
     matrix_market,
+    metis,
     npy,
+    ogb_folder,
     pajek,
     sif,
+    two_mode,
+    ucinet,
 )
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
@@ -44,11 +55,22 @@ FORMS: tuple[Form, ...] = (
     pajek,
     json_graphs,
     sif,
+    # Known by their ending or their first lines
+    graphviz,
     matrix_market,
-    # Known by their first lines
+    ucinet,
     bracketed_matrix,
+    adjacency_list,
     dict_lines,
+    lgl,
+    metis,
+    two_mode,
+    ogb_folder,
+    edge_index,
     # Tables, known by their headings and shape
+    cytoscape_table,
+    graph_collection,
+    logical_matrix,
     adjacency_table,
     edge_list,
 )

@@ -35,6 +35,11 @@ class GraphFile:
         return [line for line in dialect.head_lines(self.text) if line.strip()]
 
     @cached_property
+    def rows(self) -> list[str]:
+        """Those of the first lines that do not start as comments do."""
+        return [line for line in self.head if not line.startswith(dialect.MARKS)]
+
+    @cached_property
     def table(self) -> Table:
         table = Table(self.text, self._has_usual_name, self._is_surely_header)
         table.notes += self.notes

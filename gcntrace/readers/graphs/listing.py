@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
 
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.graph.edges import Edges
-from gcntrace.graph.names import clean_all
+from gcntrace.graph.names import clean_all, whole_ids
 from gcntrace.readers.source import Source
 
 
@@ -29,6 +29,17 @@ class Listing:
     drawing: list[str] = field(default_factory=list)  # the attributes that only draw a node
     features: Value | None = None  # X, where the file holds it as an array
     columns: dict[str, list[str]] = field(default_factory=dict)  # the labels and split beside it
+
+    def with_whole_ids(self) -> Listing:
+        """With ids such as 1.0 as integers, if every id is whole."""
+        wholes = whole_ids(self.names)
+        if wholes == self.names:
+            return self
+        old, new = next(pair for pair in zip(self.names, wholes, strict=True) if pair[0] != pair[1])
+        merged = Numbering()
+        edges = self.edges.renumbered(merged(wholes))
+        note = f"Every id is a whole number, so {old} is the node {new}."
+        return replace(self, names=merged.names, edges=edges, notes=[*self.notes, note])
 
 
 class Numbering:

@@ -25,6 +25,7 @@ IsHeader = Callable[[Sequence[str]], bool]
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    is_quoted: bool = False  # its first cell
 
     @property
     def extent(self) -> int:
@@ -74,7 +75,7 @@ def _split(
                 place = source.place(numbers[start])
                 raise UnclosedQuote(f"{place}: a quote opens and never closes.")
         elif any(cells := [cell.strip() for cell in cells]):
-            yield Row(numbers[start], cells)
+            yield Row(numbers[start], cells, lines[start].startswith('"'))
         start = reader.line_num
 
 
@@ -87,6 +88,8 @@ def is_comment(row: Row, width: int) -> bool:
     first = row.cells[0]
     if row.filled > 1 and all(re.fullmatch(r"(:?-{3,}:?)?", cell) for cell in row.cells):
         return True  # the rule under a Markdown table's header
+    if row.is_quoted and min(width, 2) <= row.filled and row.extent <= width:
+        return False
     return row.is_marked and (
         len(row.cells) < min(width, 2)
         or row.extent > width
@@ -122,39 +125,53 @@ def _head(source: Source) -> dict[int, str]:
 
 def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader) -> Layout:
     head = _head(source)
-    declared = re.fullmatch(r'"?sep=([^"\w])"?\W*', head.get(1, ""), re.IGNORECASE)
-    if declared:
-        del head[1]
-    separator = declared[1] if declared else _separator(list(head.values()), source)
+    separator = _take_declared_separator(head) or _separator(list(head.values()), source)
     rows = _rows(head, separator, source)
     start = _table_start(rows, separator, is_surely_header)
     if start == len(rows):
         raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
 
-    notes = []
-    if titles := [row for row in rows[:start] if not row.is_marked]:
-        text = quoted(" ".join(titles[0].cells).strip())
-        notes.append(f"{source.name}: skipped {counted(len(titles), 'line')} of title ({text}).")
+    notes = _title_notes(rows[:start], source)
     first, *body = rows[start:]
     body = [row for row in body if not is_comment(row, len(first.cells))]
+    top = _as_header(first, body, separator, has_quotes='"' in head[first.line])
+    if has_usual_name(top) or _tops_numbers(top, body) or _has_corner(top, body):
+        if not body:
+            raise GcntraceError(f"{source.name} has a header and no rows of data.")
+        width = min(len(top), max(row.extent for row in (Row(0, top), *body)))
+        return Layout(separator, top[:width], width, body, first, notes)
+    if first.is_marked:
+        notes.append(f"{source.place(first.line)} fits the table, so it is a row, not a comment.")
+    width = max(row.extent for row in (first, *body))
+    return Layout(separator, None, width, [first, *body], first, notes)
+
+
+def _take_declared_separator(head: dict[int, str]) -> str | None:
+    """Excel's first line `sep=;`, which then leaves the head."""
+    declared = re.fullmatch(r'"?sep=([^"\w])"?\W*', head.get(1, ""), re.IGNORECASE)
+    if not declared:
+        return None
+    del head[1]
+    return declared[1]
+
+
+def _title_notes(above: list[Row], source: Source) -> list[str]:
+    titles = [row for row in above if not row.is_marked]
+    if not titles:
+        return []
+    text = quoted(" ".join(titles[0].cells).strip())
+    return [f"{source.name}: skipped {counted(len(titles), 'line')} of title ({text})."]
+
+
+def _as_header(first: Row, body: list[Row], separator: str, *, has_quotes: bool) -> list[str]:
+    """The columns' names, if the first row holds those."""
     top = first.unmarked
-    top = top[1:] if separator == " " and not top[0] and first.cells[0] else top
+    if separator == " " and not top[0] and first.cells[0]:  # the mark stood alone
+        top = top[1:]
     # R names no index column. Unquoted decimal commas also make rows longer, so ask for more signs.
-    if _has_row_names(top, body) and (separator != "," or '"' in head[first.line]):
-        top = ["", *top]
-    if not (has_usual_name(top) or _tops_numbers(top, body) or _has_corner(top, body)):
-        if first.is_marked:
-            notes.append(
-                f"{source.place(first.line)} fits the table, so it is a row, not a comment."
-            )
-        return Layout(
-            separator, None, max(row.extent for row in (first, *body)), [first, *body], first, notes
-        )
-    if not body:
-        raise GcntraceError(f"{source.name} has a header and no rows of data.")
-    width = Row(0, top).extent
-    width = min(len(top), max(width, *(row.extent for row in body)))
-    return Layout(separator, top[:width], width, body, first, notes)
+    if _has_row_names(top, body) and (separator != "," or has_quotes):
+        return ["", *top]
+    return top
 
 
 def _rows(head: dict[int, str], separator: str, source: Source) -> list[Row]:
@@ -171,26 +188,39 @@ def _rows(head: dict[int, str], separator: str, source: Source) -> list[Row]:
 
 def _separator(lines: list[str], source: Source) -> str:
     """The one that cuts the most lines alike. Spaces come last, since names may hold them."""
-    data = [line for line in lines if line.strip() and not line.startswith(("# ", "% "))]
-    data = [line for line in data if line[0] not in "#%"] or data
-
-    def evenness(separator: str) -> float:
-        try:
-            rows = _rows(dict(enumerate(data, 1)), separator, source)
-        except UnclosedQuote:
-            return 0
-        if separator == "\t" and all(re.search(r"[,;]$|^\d+ +\d+$", row.cells[0]) for row in rows):
-            return 0  # tabs that pad a comma, or that are mixed with spaces
-        counts = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-        return (counts.total() + max(counts.values(), default=0) / 100) / max(len(rows), 1)
-
-    scores = {
-        separator: evenness(separator) for separator in SEPARATORS if separator in "".join(data)
-    }
-    spaces = scores.pop(" ", 0) or (evenness(" ") if "\t" in scores else 0)
+    data = _without_comments(lines)
+    text = "".join(data)
+    scores = {mark: _evenness(data, mark, source) for mark in SEPARATORS if mark in text}
+    spaces = scores.pop(" ", 0)
+    if not spaces and "\t" in scores:
+        spaces = _evenness(data, " ", source)
     best = max(scores, key=scores.__getitem__, default=",")
-    prefers_spaces = _commas_are_decimal(data) if best == "," else best == "\t" and _is_mixed(data)
-    return " " if spaces >= 0.5 and (prefers_spaces or scores.get(best, 0) < 0.5) else best
+    if spaces >= 0.5 and (scores.get(best, 0) < 0.5 or _only_seems_to_separate(best, data)):
+        return " "
+    return best
+
+
+def _without_comments(lines: list[str]) -> list[str]:
+    data = [line for line in lines if line.strip() and not line.startswith(("# ", "% "))]
+    return [line for line in data if not line.startswith(MARKS)] or data
+
+
+def _evenness(lines: list[str], separator: str, source: Source) -> float:
+    """The share of the lines that it cuts, and a little more if it cuts them alike."""
+    try:
+        rows = _rows(dict(enumerate(lines, 1)), separator, source)
+    except UnclosedQuote:
+        return 0
+    if separator == "\t" and all(re.search(r"[,;]$|^\d+ +\d+$", row.cells[0]) for row in rows):
+        return 0  # tabs that pad a comma, or that are mixed with spaces
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return (widths.total() + max(widths.values(), default=0) / 100) / max(len(rows), 1)
+
+
+def _only_seems_to_separate(mark: str, lines: list[str]) -> bool:
+    if mark == ",":
+        return _commas_are_decimal(lines)
+    return mark == "\t" and _is_mixed(lines)
 
 
 def _commas_are_decimal(lines: list[str]) -> bool:
@@ -210,32 +240,47 @@ def _is_mixed(lines: list[str]) -> bool:
 
 def _table_start(rows: list[Row], separator: str, is_surely_header: IsHeader) -> int:
     """The index of the header or the first row, past any title and comments."""
-    widths = Counter(row.extent for row in reversed([x for x in rows if not x.is_marked] or rows))
-    width = max(widths, key=widths.__getitem__, default=0)
-
-    # A row with the usual names is the header, if what stands above it is unlike the table.
+    width = _usual_width(rows)
     for index, row in enumerate(rows[:30]):
         if row.filled < 2 or not is_surely_header(row.cells):
             continue
-        if row.is_marked:
-            names = row.extent - (separator == " " and row.cells[0] in MARKS)
-            fits = names == width or (names > width and separator != " ")
-            if not fits or any(is_surely_header(x.cells) for x in rows[index + 1 : index + 2]):
-                continue
-        above = [x for x in rows[:index] if not x.is_marked]
-        if all(x.filled < row.filled for x in above) or above[-1].line < row.line - 1:
+        is_repeated = any(is_surely_header(x.cells) for x in rows[index + 1 : index + 2])
+        if row.is_marked and (is_repeated or not _names_each_column(row, width, separator)):
+            continue
+        if _stands_apart(row, rows[:index]):
             return index
-
     for index, row in enumerate(rows):
-        below = rows[index + 1 :]
-        if not row.is_marked:
-            if not _is_title(row, below, width, separator):
-                return index
-        elif row.extent == width and not (below and is_comment(below[0], width)):
-            is_header = separator != " " and width > 1 and _tops_numbers(row.unmarked, below)
-            if is_header or not is_comment(row, width):
-                return index
+        if _starts_table(row, rows[index + 1 :], width, separator):
+            return index
     return len(rows)
+
+
+def _usual_width(rows: list[Row]) -> int:
+    """The commonest. In a tie the last rows decide, since a title comes first."""
+    data = [row for row in rows if not row.is_marked] or rows
+    widths = Counter(row.extent for row in reversed(data))
+    return max(widths, key=widths.__getitem__, default=0)
+
+
+def _names_each_column(comment: Row, width: int, separator: str) -> bool:
+    if separator != " ":
+        return comment.extent >= width
+    return comment.extent == (width + 1 if comment.cells[0] in MARKS else width)
+
+
+def _stands_apart(header: Row, above: list[Row]) -> bool:
+    """Whether what is above it is unlike the table: shorter, or beyond a gap."""
+    titles = [row for row in above if not row.is_marked]
+    return all(row.filled < header.filled for row in titles) or titles[-1].line < header.line - 1
+
+
+def _starts_table(row: Row, below: list[Row], width: int, separator: str) -> bool:
+    if not row.is_marked:
+        return not _is_title(row, below, width, separator)
+    if row.extent != width or (below and is_comment(below[0], width)):
+        return False
+    is_header = separator != " " and width > 1 and _tops_numbers(row.unmarked, below)
+    return is_header or not is_comment(row, width)
 
 
 def _is_title(row: Row, below: list[Row], width: int, separator: str) -> bool:

@@ -1,0 +1,132 @@
+"""The test that the last resort must pass: can the first two columns be the ends of edges?"""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from gcntrace.errors import GcntraceError
+from gcntrace.graph.names import whole_id
+from gcntrace.readers.graphs.edge_columns import USAGE
+from gcntrace.readers.graphs.graph_file import GraphFile
+from gcntrace.readers.graphs.listing import Listing
+from gcntrace.readers.tables import dialect, headings
+from gcntrace.readers.tables.numbers import INTEGER, is_number
+from gcntrace.readers.tables.table import Table
+
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE)
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})([ T]\d.*)?")
+_ENOUGH_ROWS = 8  # for a pattern in them to be more than chance
+
+
+def check_rows(file: GraphFile, ends: list[int]) -> None:
+    """Before reading: refuse text that is no table of edges at all."""
+    table = file.table
+    place = table.source.place(table.head[0].line)
+    if _MARKUP.match(file.head[0]):
+        raise GcntraceError(
+            f"{table.name} is a web page or XML, not a table. Download the data itself, or give "
+            "the file its ending, such as .graphml."
+        )
+    if all(map(_opens_bracket, table.head_column(ends[0]))):
+        raise GcntraceError(f"{place}: the rows are in brackets. Remove those.")
+    if is_ragged(table):
+        lengths = [len(row.cells) for row in table.head]
+        raise GcntraceError(
+            f"{place} and those after it have from {min(lengths)} to {max(lengths)} cells. If each "
+            "is a node and its neighbours, end the file's name in .adjlist. Else make them alike."
+        )
+
+
+def is_ragged(table: Table) -> bool:
+    """Whether the rows have more lengths than one slip would explain."""
+    return not table.header and len({len(row.cells) for row in table.head}) > 2
+
+
+def _opens_bracket(cell: str) -> bool:
+    return cell.count("(") + cell.count("[") > cell.count(")") + cell.count("]")
+
+
+def check_ends(table: Table, listing: Listing, ends: list[int]) -> None:
+    """After reading: ask for --columns where the guessed ends look like something else."""
+    doubt = _sizes_line(table, listing) or _counter(table, ends)
+    if not doubt and not _share_nodes(listing):
+        doubt = _measurements(table, ends) or _kinds(table, ends) or _node_table(table, listing)
+    if doubt:
+        raise GcntraceError(
+            f"{table.name}: cannot tell which columns are an edge's ends, since {doubt}. "
+            f"Name them with {USAGE}, by name or by number from 1."
+        )
+
+
+def _share_nodes(listing: Listing) -> bool:
+    """Whether the two columns name the same nodes, more than by chance."""
+    is_source, is_target = np.zeros((2, len(listing.names)), bool)
+    is_source[listing.edges.sources] = True
+    is_target[listing.edges.targets] = True
+    return bool(10 * (is_source & is_target).sum() > min(is_source.sum(), is_target.sum()))
+
+
+def _sizes_line(table: Table, listing: Listing) -> str:
+    """A first row of two numbers that count the nodes and the edges below it."""
+    edges, nodes = len(listing.edges.sources) - 1, len(listing.names)
+    if table.header or edges < _ENOUGH_ROWS or table.head[0].cells[1] != str(edges):
+        return ""
+    is_named_once = listing.names[listing.edges.targets[0]] == str(edges) and not any(
+        (ends[1:] == listing.edges.targets[0]).any() for ends in listing.edges[:2]
+    )
+    if is_named_once and table.head[0].cells[0] in (str(nodes - 1), str(nodes - 2)):
+        return f"line {table.head[0].line} seems to count the nodes and edges (if so, delete it)"
+    return ""
+
+
+def _counter(table: Table, ends: list[int]) -> str:
+    """0, 1, 2, … beside two columns of integers is a row counter, or a tree with its weights."""
+    first, second = sorted(ends)
+    if len(table.head) < _ENOUGH_ROWS or second + 1 == table.width:
+        return ""
+    numbers, sources, targets = map(table.head_column, (first, second, second + 1))
+    if not dialect.counts(numbers) or not all(map(INTEGER.fullmatch, sources + targets)):
+        return ""
+    is_path = sources[:-1] == numbers[1:]
+    is_named = bool(headings.find(headings.WEIGHT + headings.QUANTITY, [table.title(second + 1)]))
+    if is_path or is_named or len(set(targets)) <= 3:
+        return ""
+    return f"{table.title(first)} may only count the rows"
+
+
+def _measurements(table: Table, ends: list[int]) -> str:
+    for j in ends:
+        cells = table.head_column(j)
+        if 2 * sum(map(_is_fraction, cells)) > len(cells):
+            return f"{table.title(j)} holds measurements, such as {max(cells, key=_is_fraction)}"
+        if all(map(_DATE.fullmatch, cells)):
+            return f"{table.title(j)} holds dates"
+    return ""
+
+
+def _is_fraction(cell: str) -> bool:
+    return is_number(cell) and ("." in cell or "," in cell) and whole_id(cell) is None
+
+
+def _kinds(table: Table, ends: list[int]) -> str:
+    """One column holds kinds of edge, as in `a knows b`, and the other's nodes recur further on."""
+    for kind, end in (ends[::-1], ends):
+        kinds, nodes = table.head_column(kind), table.head_column(end)
+        if not all(map(dialect.is_word, kinds)):
+            continue
+        # Numbers recur by chance, as ids and as ratings, so they need a second sign.
+        has_one_kind = len(set(kinds)) == 1 and (kind > end or len(set(nodes)) < len(nodes))
+        for j in range(max(ends) + 1, table.width):
+            shared = set(nodes) & set(table.head_column(j))
+            if any(map(dialect.is_word, shared)) or (has_one_kind and len(shared) > 1):
+                return f"{table.title(end)} shares its ids with {table.title(j)}"
+    return ""
+
+
+def _node_table(table: Table, listing: Listing) -> str:
+    sources = listing.edges.sources
+    if table.width > 3 and len(sources) >= _ENOUGH_ROWS and np.bincount(sources).max() == 1:
+        return "it has one row for each id, like a table of nodes, which goes after --features"
+    return ""
