@@ -33,4 +33,4 @@ def test_read_right_or_refused_by_name(cli, monkeypatch, entry):
     else:
         assert len(graph["features"]) == entry["features"]
     if "X" in entry:
-        assert steps["X"]["values"] == entry["X"]
+        assert steps["H0"]["values"] == entry["X"]
