@@ -93,7 +93,8 @@ def _is_a_feature(file: NodeFile, cells: list[str]) -> bool:
     if table.header and (headings.INDEX.fullmatch(table.header[0]) or _is_headed_as_id(table, 0)):
         return False
     is_alone = table.width == 1 and counting[0] == "0"
-    are_floats = not table.header and counting != cells and len(cells) == len(file.nodes)
+    is_spelled_apart = counting != cells and not file.has_float_ids
+    are_floats = is_spelled_apart and not table.header and len(cells) == len(file.nodes)
     column = f"{file.name}: {table.title(0)} counts the rows"
     if is_alone or are_floats or _is_named_like_the_next(table.header or []):
         file.notes.append(f"{column}, but is read as a feature. If it holds the ids, add --id 1.")

@@ -40,6 +40,7 @@ class NodeFile:
     label: str | None = None  # may name a column that must stay out of X
     choices: Choices = _NO_CHOICES
     first_ids: tuple[int, ...] = ()  # the ids that the first row may have, if edges number rows
+    has_float_ids: bool = False  # whether the edges wrote theirs as 1.0
     notes: list[str] = field(default_factory=list)
 
     @property
