@@ -103,6 +103,7 @@ def load(
         label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
         first_ids = _first_ids(listing, source)
         file = NodeFile(table_source, listing.names, missing, label, choices, first_ids)
+        file.has_float_ids = any(x.startswith("Every id is a whole") for x in listing.notes)
         table = node_forms.read(file) if features else own_table.read(file, listing)
         origin.table, origin.lines, origin.header = table_source.name, table.lines, table.header
         if table.names or table.categorical:

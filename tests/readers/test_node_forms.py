@@ -188,3 +188,8 @@ def test_short_lists_say_how_they_were_read(load, cells, X, words):
 
 def test_a_pandas_header_is_no_isolated_node(load):
     assert rows(load("0,1\n" + "0.5,2\n" * 4)) == [[0.5, 2]] * 4
+
+
+def test_float_ids_that_count_are_ids_if_the_edges_have_floats_too(load, write):
+    write("g.csv", "0.0 1.0\n1.0 2.0\n2.0 0.0\n")
+    assert rows(load("0.0 5.0\n1.0 6.0\n2.0 7.0\n")) == [[5], [6], [7]]
