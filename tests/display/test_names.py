@@ -89,4 +89,4 @@ def test_a_name_in_a_message(capsys, monkeypatch):
 
 def test_a_name_that_is_cut_in_a_latex_table_stays_text():
     table = Table(["node"], [[notation.verbatim("Â" * 500)]], "l")
-    assert "Â" * 183 + r"\ldots{} \\" in latex.document("", [table])
+    assert "Â" * 159 + r"\ldots{} \\" in latex.document("", [table])

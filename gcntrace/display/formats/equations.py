@@ -1,9 +1,9 @@
-"""Our notation as TeX maths, for LaTeX and for Markdown. Users' text goes through `label`."""
+"""Our notation as TeX maths, for LaTeX and for Markdown. Users' text goes through `escape`."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from gcntrace.algebra import symbols
 from gcntrace.algebra.symbols import Piece, Symbol, Word
@@ -86,6 +86,10 @@ def _number_width(text: str) -> int:
     return width + 3 if "e" in text else width  # e is set as × 10
 
 
+def _label_width(text: str) -> float:
+    return sum(1.1 if x.isascii() else 6 for x in _short(notation.visible(text)))
+
+
 def measure(item: Item) -> int:
     """The width in digits, about."""
     if isinstance(item, Pattern):
@@ -93,34 +97,33 @@ def measure(item: Item) -> int:
     if isinstance(item, str):
         return len(item) + 2
 
-    def label(text: str) -> float:
-        return sum(1.1 if x.isascii() else 6 for x in _short(notation.visible(text)))
-
     columns = [
         max(_number_width(x.text) for x in column) for column in zip(*item.entries, strict=True)
     ]
-    widths = map(max, columns, map(label, item.columns)) if item.columns else columns
-    margin = max(map(label, item.rows)) + 2 if item.rows else 0
+    widths = map(max, columns, map(_label_width, item.columns)) if item.columns else columns
+    margin = max(map(_label_width, item.rows)) + 2 if item.rows else 0
     body = sum(widths) + 2 * len(columns) + margin + 4
     return round(max(body, len(item.symbol + item.size + item.tag) + 2))
 
 
-def equation(
-    block: Equation, width: int, label: Callable[[str], str], tallest: int
-) -> Iterator[str]:
-    """One piece of display maths for each line. No line of its source starts with a sign."""
-    items = [x for x in block.items if not isinstance(x, Pattern)]
-    for line in wrap(items, width, measure):
-        height = max((len(x.entries) for x in line if isinstance(x, Grid)), default=1)
-        for start in range(0, height, tallest):
-            parts = (
-                _matrix(_rows(x, start, start + tallest), label)
-                if isinstance(x, Grid)
-                else maths(str(x))
-                for x in line
-                if not start or (isinstance(x, Grid) and len(x.entries) > start)
-            )
-            yield "{} " + " ".join(parts)
+def lines(block: Equation, width: int, tallest: int) -> Iterator[list[Grid | str]]:
+    """The equation in lines of about `width` digits, with no step keys: a reader types none."""
+    items = [
+        x._replace(key="") if isinstance(x, Grid) else x
+        for x in block.items
+        if not isinstance(x, Pattern)
+    ]
+    for wrapped in wrap(items, width, measure):
+        line = [x for x in wrapped if not isinstance(x, Pattern)]
+        yield [_rows(x, 0, tallest) if isinstance(x, Grid) else x for x in line]
+        grids = [x for x in line if isinstance(x, Grid)]
+        for start in range(tallest, height(line), tallest):
+            yield [_rows(x, start, start + tallest) for x in grids if len(x.entries) > start]
+
+
+def height(line: list[Grid | str]) -> int:
+    """The rows of its tallest matrix."""
+    return max((len(x.entries) for x in line if isinstance(x, Grid)), default=1)
 
 
 def _rows(grid: Grid, start: int, stop: int) -> Grid:
@@ -130,40 +133,34 @@ def _rows(grid: Grid, start: int, stop: int) -> Grid:
     )
 
 
-def _entry(entry: Entry) -> str:
-    written = number(entry.text)
-    if entry.marked:
+def entry(shown: Entry) -> str:
+    written = number(shown.text)
+    if shown.marked:
         return rf"\boxed{{{written}}}"
-    if entry.text.startswith("-"):
+    if shown.text.startswith("-"):
         return f"{{{written}}}"
     return written
 
 
-def _matrix(grid: Grid, label: Callable[[str], str]) -> str:
-    def name(text: str) -> str:
-        if isinstance(text, Gap):
-            return SIGNS[text]
-        return rf"\text{{{label(_short(notation.visible(text)))}}}"
-
-    rows = [[_entry(x) for x in row] for row in grid.entries]
-    columns = "r" * len(rows[0])
-    if grid.rows:
-        rows = [[name(x), *row] for x, row in zip(grid.rows, rows, strict=True)]
-        columns = f"r|{columns}"
-    lines = [" & ".join(row) for row in rows]
-    if grid.columns:
-        lines[0] = r"\hline " + lines[0]
-        corner = ["{}"] if grid.rows else []
-        lines.insert(0, " & ".join([*corner, *map(name, grid.columns)]))
-    body = " \\\\\n".join(lines)
-    tag = rf"~\text{{{label(grid.tag)}}}" if grid.tag else ""
-    caption = rf"{maths(grid.symbol)}~({maths(grid.size)}){tag}"
-    array = f"\\begin{{array}}{{{columns}}}\n{body}\n\\end{{array}}"
-    return rf"\overset{{{caption}}}{{\left[{array}\right]}}"
+def label(text: str, escape: Callable[[str], str]) -> str:
+    """The name of a row or a column."""
+    if isinstance(text, Gap):
+        return SIGNS[text]
+    return rf"\text{{{escape(_short(notation.visible(text)))}}}"
 
 
-def flow(block: Flow) -> list[str]:
-    """Pieces between which a line may break."""
+def caption(grid: Grid, escape: Callable[[str], str]) -> str:
+    remark = rf"~\text{{{escape(grid.remark)}}}" if grid.remark else ""
+    return rf"{maths(grid.symbol)}~({maths(grid.size)}){remark}"
+
+
+def array(columns: str, rows: Iterable[Iterable[str]]) -> str:
+    body = " \\\\\n".join(" & ".join(row) for row in rows)
+    return f"\\begin{{array}}{{{columns}}}\n{body}\n\\end{{array}}"
+
+
+def flow(block: Flow, stops_per_line: int) -> list[str]:
+    """One piece of maths for each line."""
 
     def part(text: str) -> str:
         return (
@@ -177,4 +174,6 @@ def flow(block: Flow) -> list[str]:
         rf"\xrightarrow{{{part(x)}}} {part(stop)}"
         for x, stop in zip(block.arrows, block.stops[1:], strict=True)
     )
-    return [part(block.stops[0]), *arrows]
+    pieces = [part(block.stops[0]), *arrows]
+    starts = range(0, len(pieces), stops_per_line)
+    return [" ".join(pieces[k : k + stops_per_line]) for k in starts]

@@ -1,33 +1,45 @@
-"""Blocks as a LaTeX document. Each equation needs only amsmath, so it lifts into slides."""
+"""Blocks as a LaTeX document. Each needs only amsmath and graphicx, so it lifts into slides."""
 
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from gcntrace.algebra import symbols
 from gcntrace.algebra.symbols import Piece, Symbol
 from gcntrace.display import notation
-from gcntrace.display.document import Block, Curve, Equation, Flow, Heading, Table, Text
+from gcntrace.display.document import Block, Curve, Equation, Flow, Grid, Heading, Table, Text
 from gcntrace.display.formats import equations
 
-WIDTH = 92
-_TALLEST = 36  # rows of a matrix on one page
+WIDTH = 80  # digits in a line, which a Beamer frame shrinks to about 70%
+_TALLEST = 36  # rows of a matrix in one piece
+_BLOCK_ROWS = 22  # as many as can be read on a slide
 _PREAMBLE = r"""\documentclass[10pt]{article}
 \usepackage[a4paper,margin=18mm]{geometry}
-\usepackage{amsmath,iftex,longtable}
+\usepackage{amsmath,graphicx,iftex}
 \ifPDFTeX
 %s\else
   \usepackage{fontspec} %% For names in other scripts, add \setmainfont with a font that has them.
 \fi
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{4pt}
-\setlength{\LTleft}{0pt}
-\renewcommand{\arraystretch}{1.25}
 \raggedright
 \begin{document}
 """
+# Shrinks its contents to the line's width, then to a page's or frame's height. It never enlarges.
+_FITTED = r"""\[
+\resizebox*{!}{\ifdim\totalheight>.8\textheight.8\textheight\else\totalheight\fi}{%%
+\resizebox{\ifdim\width>.99\linewidth.99\linewidth\else\width\fi}{!}{%%
+\renewcommand{\arraystretch}{1.2}%%
+%s}}
+\]"""
+# An array's first row, pulled up by its own height, stands above the brackets.
+_PULL_UP = r"\noalign{\kern-\arraystretch\normalbaselineskip}"
+_ROOM_BELOW = r"\rule[-\normalbaselineskip]{0pt}{0pt}"
+_TALL = re.compile(r"\\frac|\\sqrt|\\boxed|\\vdots|\^")
+_LONG_WORD = re.compile(r"\S{21,}")
 _ESCAPES = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
     "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
@@ -76,6 +88,15 @@ def _name(words: str) -> str:
     return re.sub("--|.", lambda found: _ESCAPES.get(found[0], found[0]), words)
 
 
+def _breakable_name(words: str) -> str:
+    """In a paragraph, a line may end inside a word that could be wider than it."""
+
+    def in_tens(found: re.Match[str]) -> str:
+        return "\n".join(textwrap.wrap(found[0], 10, break_on_hyphens=False))
+
+    return r"\allowbreak{}".join(map(_name, _LONG_WORD.sub(in_tens, words).split("\n")))
+
+
 def _glyph(character: str) -> str:
     """pdfLaTeX stops at a character that it has no glyph for, so there it prints the code point."""
     if character in "′⊙·×→≠∂≈√":
@@ -96,39 +117,92 @@ def _parts(block: Block) -> Iterator[str]:
     match block:
         case Heading():
             yield _heading(block)
+        case Text(words, "formula"):
+            yield _displayed([equations.maths(words.strip())])
         case Text(words, kind) if words:
             font = {"note": "emph", "strong": "textbf", "code": "texttt"}.get(kind)
-            yield rf"\{font}{{{escape(words.strip())}}}" if font else escape(words.strip())
+            paragraph = notation.translated(words.strip(), _prose, _breakable_name)
+            yield rf"\{font}{{{paragraph}}}" if font else paragraph
         case Equation():
-            yield "\n".join(
-                f"\\[\n{x}\n\\]" for x in equations.equation(block, WIDTH, _name, _TALLEST)
-            )
+            yield from (_displayed(map(_line, lines)) for lines in _slides(block))
         case Flow():
-            yield "\n".join(f"${piece}$" for piece in equations.flow(block))
+            yield _displayed(equations.flow(block, stops_per_line=3))
         case Table():
-            yield _table(block)
+            yield from _tables(block)
         case Curve():
-            yield "loss " + "%\n".join(
-                rf"\rule{{3pt}}{{{0.3 + 40 * x:.1f}pt}}" for x in block.heights(80)
-            )
+            bars = (rf"\rule{{3pt}}{{{0.3 + 40 * x:.1f}pt}}" for x in block.heights(80))
+            yield _FITTED % ("loss " + "%\n".join(bars))
 
 
 def _heading(heading: Heading) -> str:
+    """The key is a comment, by which to find the step in the file."""
     words = escape(heading.title)
     if heading.number:
         words = f"{heading.number}. {words}"
     if heading.formula:
         words += rf"\quad{{\normalfont ${equations.maths(heading.formula)}$}}"
-    if heading.key:
-        words += rf"\hfill{{\normalfont\small {escape(heading.key)}}}"
-    return rf"\subsection*{{{words}}}"
+    comment = f" % {heading.key}" if heading.key else ""
+    return rf"\subsection*{{{words}}}{comment}"
 
 
-def _table(table: Table) -> str:
+def _displayed(lines: Iterable[str]) -> str:
+    body = " \\\\[1ex]\n".join(lines)
+    return _FITTED % f"$\\begin{{gathered}}\n{{}} {body}\n\\end{{gathered}}$"
+
+
+def _slides(equation: Equation) -> Iterator[list[list[Grid | str]]]:
+    """The equation's lines, in groups that each fit a slide."""
+    group: list[list[Grid | str]] = []
+    rows = 0
+    for line in equations.lines(equation, WIDTH, _TALLEST):
+        needed = equations.height(line) + 2  # with the caption and the columns' labels
+        if group and rows + needed > _BLOCK_ROWS:
+            yield group
+            group, rows = [], 0
+        group.append(line)
+        rows += needed
+    if group:
+        yield group
+
+
+def _line(line: list[Grid | str]) -> str:
+    return "\n".join(_matrix(x) if isinstance(x, Grid) else equations.maths(x) for x in line)
+
+
+def _matrix(grid: Grid) -> str:
+    """Only the numbers are inside the brackets."""
+    rows = [list(map(equations.entry, row)) for row in grid.entries]
+    left = _row_labels(grid.rows, rows) if grid.rows else ""
+    caption = rf"\textstyle {equations.caption(grid, _name)}"
+    if grid.columns:
+        first, *others = map(_label, grid.columns)
+        rows.insert(0, [_PULL_UP + first, *others])
+        caption += _ROOM_BELOW
+    numbers = equations.array("@{\\,}" + "r" * len(rows[0]) + "@{\\,}", rows)
+    return f"\\;\\overset{{{caption}}}{{{left}\\left[{numbers}\\right]}}\\;"
+
+
+def _row_labels(names: list[str], rows: list[list[str]]) -> str:
+    """An array of its own, whose rows are as tall as those of the numbers."""
+    labels = []
+    for name, row in zip(names, rows, strict=True):
+        tall = "".join(dict.fromkeys(filter(_TALL.search, row)))
+        labels.append([_label(name) + (rf"\vphantom{{{tall}}}" if tall else "")])
+    return equations.array("@{}r@{}", labels)
+
+
+def _label(name: str) -> str:
+    return rf"\scriptstyle{equations.label(name, _name)}"
+
+
+def _tables(table: Table) -> Iterator[str]:
+    """A long table comes in parts, each with the headers."""
     most = 2 * WIDTH // len(table.headers)
     head, *body = (
         " & ".join(escape(notation.clipped(x, most)) for x in row) + r" \\"
         for row in (table.headers, *table.rows)
     )
-    begin, end = rf"\begin{{longtable}}{{{table.align}}}", r"\end{longtable}"
-    return "\n".join([begin, head + r" \hline", *body, end])
+    begin, end = rf"\begin{{tabular}}{{{table.align}}}", r"\end{tabular}"
+    for start in range(0, max(len(body), 1), _BLOCK_ROWS):
+        rows = body[start : start + _BLOCK_ROWS]
+        yield _FITTED % "\n".join([begin, head + r" \hline", *rows, end])

@@ -11,9 +11,15 @@ from gcntrace.display.formats import equations
 from gcntrace.display.formats import terminal as text
 
 WIDTH = 100
+_TALLEST = 100  # rows of a matrix in one piece
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "$": "&#36;"}
 # Inside maths no escape works in Markdown, MathJax and KaTeX alike, so signs become look-alikes.
 _FULL_WIDTH = {ord(sign): ord(sign) + 0xFEE0 for sign in "\\{}$%&#^_~`*<>|[]"}
+# GitHub reads Markdown inside $$ before it reads the maths. These mean the same to TeX, and nothing
+# to Markdown, where an underscore between spaces can neither open nor close emphasis.
+_INERT = str.maketrans(
+    {"_": " _ ", "*": r"\ast ", "~": "\\ ", "<": r"\lt ", ">": r"\gt ", "]": "] "}
+)
 
 
 def escape(words: str) -> str:
@@ -35,19 +41,43 @@ def _parts(block: Block) -> Iterator[str]:
             yield from _heading(block)
         case Text(words, "code"):
             yield "    " + notation.unfenced(words.strip())
+        case Text(words, "formula"):
+            yield _display(equations.maths(words.strip()))
         case Text(words, kind) if words:
             line = re.sub(r"^(\d*)([-+=.)])(?= |$)", r"\1\\\2", escape(words.strip()))
             yield f"> {line}" if kind == "note" else line
-        case Equation(items):  # a key's underscore would not survive, and the heading has the key
-            bare = Equation([x._replace(key="") if isinstance(x, Grid) else x for x in items])
-            yield from (f"$$\n{line}\n$$" for line in equations.equation(bare, WIDTH, _label, 100))
+        case Equation():
+            yield from map(_equation_line, equations.lines(block, WIDTH, _TALLEST))
         case Flow():
-            pieces = equations.flow(block)
-            yield from (f"$$\n{' '.join(pieces[k : k + 4])}\n$$" for k in range(0, len(pieces), 4))
+            yield from map(_display, equations.flow(block, stops_per_line=4))
         case Table():
             yield _table(block)
         case Curve():
             yield f"    loss {text.sparkline(block, 60)}"
+
+
+def _display(tex: str) -> str:
+    return f"$$\n{tex.translate(_INERT)}\n$$"
+
+
+def _equation_line(line: list[Grid | str]) -> str:
+    parts = (_matrix(x) if isinstance(x, Grid) else equations.maths(x) for x in line)
+    return _display("{} " + " ".join(parts))  # a sign at the start would begin a list
+
+
+def _matrix(grid: Grid) -> str:
+    """Rules set the labels apart. To line them up outside the brackets takes TeX itself."""
+    rows = [list(map(equations.entry, row)) for row in grid.entries]
+    columns = "r" * len(rows[0])
+    if grid.rows:
+        rows = [[equations.label(x, _label), *row] for x, row in zip(grid.rows, rows, strict=True)]
+        columns = f"r|{columns}"
+    if grid.columns:
+        rows[0][0] = r"\hline " + rows[0][0]
+        corner = ["{}"] if grid.rows else []
+        rows.insert(0, corner + [equations.label(x, _label) for x in grid.columns])
+    caption = equations.caption(grid, _label)
+    return rf"\overset{{{caption}}}{{\left[{equations.array(columns, rows)}\right]}}"
 
 
 def _heading(heading: Heading) -> Iterator[str]:
@@ -55,7 +85,7 @@ def _heading(heading: Heading) -> Iterator[str]:
     key = f" (`{heading.key}`)" if heading.key else ""
     yield f"## {number}{escape(heading.title)}{key}"
     if " = " in heading.formula:
-        yield f"$$\n{equations.maths(heading.formula)}\n$$"
+        yield _display(equations.maths(heading.formula))
 
 
 def _table(table: Table) -> str:
