@@ -11,7 +11,7 @@ from gcntrace.algebra import storage
 from gcntrace.system import limits
 
 NODES = 20_000
-ENDINGS = ["txt", "json", "md", "tex", "html", "csv", "npz"]
+ENDINGS = ["txt", "json", "md", "tex", "html", "svg", "csv", "npz"]
 
 
 @pytest.fixture(scope="module")

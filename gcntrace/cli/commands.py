@@ -127,20 +127,26 @@ def check(**given: Any) -> None:
     required=False,
     shell_complete=lambda _, __, start: [x for x in samples.SAMPLES if x.startswith(start)],
 )
-def sample(name: str | None) -> None:
+@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Which exercise. Default: 0.")
+def sample(name: str | None, seed: int | None) -> None:
     """List the samples, or write one's files here.
 
     \b
-    Example:
+    Examples:
       gcntrace sample karate
+      gcntrace sample exercise --seed 7
     """
+    if name is None and seed is not None:
+        raise GcntraceError(
+            f"--seed picks an exercise. Run: gcntrace sample exercise --seed {seed}"
+        )
     if name is None:
         with printing():
-            click.echo("\n".join(f"{name:8}{about}" for name, about in samples.SAMPLES.items()))
+            click.echo("\n".join(f"{name:10}{about}" for name, about in samples.SAMPLES.items()))
         return
     name = name.removesuffix(".csv")
     with all_or_none(), printing():
-        click.echo(f"Wrote {', '.join(samples.write(name))}.")
+        click.echo(f"Wrote {', '.join(samples.write(name, seed))}.")
         click.echo(f"Next: gcntrace {samples.COMMANDS[name]}")
 
 

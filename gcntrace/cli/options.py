@@ -13,7 +13,7 @@ from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.conventions import CONVENTIONS
 from gcntrace.models.presets import MODELS
 from gcntrace.models.scaling import SCALES
-from gcntrace.readers.nodes import MISSING_RULES
+from gcntrace.readers.nodes.gaps import MISSING_RULES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FILE = click.Path(readable=False)  # completes file names; the readers check the file
@@ -86,7 +86,7 @@ showing = group(
     ("--digits", "Decimals to print. Default: 4.", _whole()),
     ("--full", "Print large matrices whole.", _FLAG),
     ("--format form", "text, ascii, json, markdown, latex, html or csv.", _choice(FORMATS)),
-    ("-o --output", "A .html, .tex, .md, .json, .npz, .csv, .xlsx, .gexf or .txt.", _PATH),
+    ("-o --output", "A .html .svg .tex .md .json .npz .csv .xlsx .gexf or .txt.", _PATH),
     ("--seed", "Fixes everything random. Default: 0.", _whole()),
 )
 layers = group(

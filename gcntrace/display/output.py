@@ -27,6 +27,7 @@ FORMATS = ("text", "ascii", "json", "markdown", "latex", "html", "csv")
 _BY_EXTENSION = {
     ".txt": "text", ".json": "json", ".md": "markdown", ".markdown": "markdown", ".tex": "latex",
     ".html": "html", ".htm": "html", ".csv": "csv", ".npz": "npz", ".xlsx": "xlsx", ".gexf": "gexf",
+    ".svg": "svg",
 }  # fmt: skip
 _FILE_WIDTH = 100
 
@@ -57,7 +58,7 @@ def require_room_for_fit(graph: Graph) -> None:
 def _named_format(path: PathLike, asked: str | None) -> str:
     implied = _BY_EXTENSION.get(Path(path).suffix.lower())
     if asked:
-        require_choice("--format", asked, (*FORMATS, "npz", "xlsx", "gexf"))
+        require_choice("--format", asked, (*FORMATS, "npz", "xlsx", "gexf", "svg"))
         if implied not in (None, asked, "text"):
             raise GcntraceError(
                 f"--format {asked} does not fit the name {path}. Change one of them."
@@ -66,7 +67,7 @@ def _named_format(path: PathLike, asked: str | None) -> str:
     if implied is None:
         raise GcntraceError(
             f"cannot tell the format of {path}. End it in .txt, .json, .md, .tex, .html, .csv, "
-            ".xlsx, .gexf or .npz, or add --format."
+            ".svg, .xlsx, .gexf or .npz, or add --format."
         )
     return implied
 
@@ -101,6 +102,10 @@ def pieces(result: Shown, form: str, view: View) -> Iterable[str]:
         from gcntrace.display.formats import gexf
 
         return gexf.document(result, view)
+    if form == "svg":
+        from gcntrace.display.formats.page import svg
+
+        return [svg.document(result, view)]
     if form == "html":
         from gcntrace.display.formats.page import html
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
+from gcntrace.readers import exercise
 from gcntrace.system.files import all_or_none, os_errors, replacing
 
 SAMPLES = {
@@ -15,6 +16,7 @@ SAMPLES = {
     "karate": "Zachary's karate club: 34 members, of whom the 2 leaders are labelled",
     "pixels": "a 7x7 image with a bright square, whose edge LX finds",
     "probe": "an irregular weighted graph with a model's weights, for gcntrace check",
+    "exercise": "4 nodes with whole features and weights, different for each --seed",
 }
 COMMANDS = {
     "graph": "forward graph.csv",
@@ -22,6 +24,7 @@ COMMANDS = {
     "karate": "fit karate.csv --labels",
     "pixels": "laplacian pixels.csv -k 1",
     "probe": "forward probe.csv --weights probe.weights.json",
+    "exercise": "forward exercise.csv --weights exercise.weights.json --exact",
 }
 
 
@@ -46,22 +49,31 @@ def folder() -> Path:
     return installed if (installed / "graph.csv").is_file() else package.parent / "samples"
 
 
-def files(name: str) -> list[Path]:
+def files(name: str, seed: int | None = None) -> dict[str, bytes]:
+    """Each file's contents, by its name."""
     if name not in SAMPLES:
         raise GcntraceError(f"there is no sample {quoted(name)}. {nearest(name, list(SAMPLES))}")
-    return sorted(folder().glob(f"{name}.*"))
+    if name == "exercise":
+        return {file: text.encode() for file, text in exercise.files(seed or 0).items()}
+    if seed is not None:
+        raise GcntraceError(f"the sample {name} is always the same. Drop --seed.")
+    contents = {}
+    for file in sorted(folder().glob(f"{name}.*")):
+        with os_errors("read", file):
+            contents[file.name] = file.read_bytes()
+    return contents
 
 
-def write(name: str) -> list[str]:
-    """Copy a sample's files into the working folder, unless any would replace another."""
-    sources = files(name)
-    if taken := [source.name for source in sources if os.path.lexists(source.name)]:
+def write(name: str, seed: int | None = None) -> list[str]:
+    """Write a sample's files into the working folder, unless any would replace another."""
+    contents = files(name, seed)
+    if taken := [file for file in contents if os.path.lexists(file)]:
         raise GcntraceError(f"will not overwrite {listed(taken)}. Move it, or use another folder.")
     with all_or_none():
-        for source in sources:
-            with replacing(source.name) as copy:
-                copy.write(source.read_bytes())
-    return [source.name for source in sources]
+        for file, content in contents.items():
+            with replacing(file) as copy:
+                copy.write(content)
+    return list(contents)
 
 
 def require_file(path: Path) -> None:

@@ -59,7 +59,7 @@ class Shown:
     def save(
         self, path: PathLike, *, format: str | None = None, **showing: Unpack[Showing]
     ) -> None:
-        """Write it as `-o` does: .txt, .json, .md, .tex, .html, .csv, .xlsx, .gexf or .npz."""
+        """Write as `-o` does: .txt, .json, .md, .tex, .html, .svg, .csv, .xlsx, .gexf or .npz."""
         from gcntrace.display import output
 
         output.save(self, path, format, replace(self.view, **showing))

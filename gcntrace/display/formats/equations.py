@@ -17,6 +17,7 @@ SIGNS = {
 }  # fmt: skip
 _ACCENTS = {symbols.HAT: r"\hat", symbols.TILDE: r"\tilde", symbols.BAR: r"\bar"}
 _LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))  # TeX has no command
+_SCIENTIFIC = re.compile(r"\b(\d+(?:\.\d+)?e[-+]\d+)")
 EXACT_TERM = re.compile(r"(\d*√\d+|\d+)/(?:\((\d+√\d+)\)|(√?\d+))|\d*√\d+")
 
 
@@ -25,7 +26,20 @@ def maths(formula: str) -> str:
     >>> print(maths("D̃^-1/2 = 1/√(D̃)"), maths("H⁽¹⁾ = ReLU(Z⁽¹⁾)"))
     \tilde{D}^{-1/2} = 1/\surd (\tilde{D}) H^{(1)} = \mathrm{ReLU}(Z^{(1)})
     """
-    return "".join(map(_piece, symbols.read(formula)))
+    return "".join(
+        number(part) if k % 2 else _spaced(list(symbols.read(part)))
+        for k, part in enumerate(_SCIENTIFIC.split(formula))
+    )
+
+
+def _spaced(pieces: list[Piece]) -> str:
+    """TeX drops spaces, which would run a word into its neighbour, as in H over C."""
+    written = list(map(_piece, pieces))
+    for k in range(1, len(pieces) - 1):
+        is_by_word = isinstance(pieces[k - 1], Word) or isinstance(pieces[k + 1], Word)
+        if pieces[k] == ", " or (pieces[k] == " " and is_by_word):
+            written[k] = written[k].replace(" ", "~")
+    return "".join(written)
 
 
 def _piece(piece: Piece) -> str:

@@ -1,4 +1,4 @@
-"""Blocks as a LaTeX document. Each needs only amsmath and graphicx, so it lifts into slides."""
+"""Blocks as a LaTeX document. Each needs only amsmath, color and graphicx, as Beamer has."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _TALLEST = 36  # rows of a matrix in one piece
 _BLOCK_ROWS = 22  # as many as can be read on a slide
 _PREAMBLE = r"""\documentclass[10pt]{article}
 \usepackage[a4paper,margin=18mm]{geometry}
-\usepackage{amsmath,graphicx,iftex}
+\usepackage{amsmath,color,graphicx,iftex}
 \ifPDFTeX
 %s\else
   \usepackage{fontspec} %% For names in other scripts, add \setmainfont with a font that has them.
@@ -37,9 +37,9 @@ _FITTED = r"""\[
 \]"""
 # An array's first row, pulled up by its own height, stands above the brackets.
 _PULL_UP = r"\noalign{\kern-\arraystretch\normalbaselineskip}"
-_ROOM_BELOW = r"\rule[-\normalbaselineskip]{0pt}{0pt}"
+_ROOM_BELOW = r"\rule[-1.15\normalbaselineskip]{0pt}{0pt}"
 _TALL = re.compile(r"\\frac|\\sqrt|\\boxed|\\vdots|\^")
-_LONG_WORD = re.compile(r"\S{21,}")
+_LONG_WORD = re.compile(r"\S{26,}")
 _ESCAPES = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
     "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
@@ -89,12 +89,15 @@ def _name(words: str) -> str:
 
 
 def _breakable_name(words: str) -> str:
-    """In a paragraph, a line may end inside a word that could be wider than it."""
+    """A line may end before a long name, as in A[from,to], or inside a very long one."""
 
     def in_tens(found: re.Match[str]) -> str:
         return "\n".join(textwrap.wrap(found[0], 10, break_on_hyphens=False))
 
-    return r"\allowbreak{}".join(map(_name, _LONG_WORD.sub(in_tens, words).split("\n")))
+    parts = _LONG_WORD.sub(in_tens, words).split("\n")
+    if re.match(r"\S{8}", words):
+        parts.insert(0, "")
+    return r"\allowbreak{}".join(map(_name, parts))
 
 
 def _glyph(character: str) -> str:
@@ -174,6 +177,8 @@ def _matrix(grid: Grid) -> str:
     rows = [list(map(equations.entry, row)) for row in grid.entries]
     left = _row_labels(grid.rows, rows) if grid.rows else ""
     caption = rf"\textstyle {equations.caption(grid, _name)}"
+    if any(r"\frac" in entry for row in rows for entry in row):
+        left = r"\renewcommand{\arraystretch}{1.5}" + left
     if grid.columns:
         first, *others = map(_label, grid.columns)
         rows.insert(0, [_PULL_UP + first, *others])
@@ -192,7 +197,8 @@ def _row_labels(names: list[str], rows: list[list[str]]) -> str:
 
 
 def _label(name: str) -> str:
-    return rf"\scriptstyle{equations.label(name, _name)}"
+    """Small and grey, or the label of a middle row would read as a factor."""
+    return rf"\scriptstyle\color[gray]{{.45}}{equations.label(name, _name)}"
 
 
 def _tables(table: Table) -> Iterator[str]:

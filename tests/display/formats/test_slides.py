@@ -10,14 +10,14 @@ from helpers import program
 from markdown_it import MarkdownIt
 
 from gcntrace.display.document import Heading, Text
-from gcntrace.display.formats import latex, markdown
+from gcntrace.display.formats import equations, latex, markdown
 
 COMMANDS = [
     "forward",
     "forward --exact --explain H1:0,0 --node 1",
     "forward probe.csv --weights probe.weights.json --convention dgl",
     "forward --layers gat:2:heads=2,relu,sage:2,cheb:2 --init glorot",
-    "forward karate.csv --full --show A_hat",
+    "forward karate.csv --full --show A",
     "laplacian",
     "laplacian pixels.csv -k 1",
     "fit colors.csv --backward",
@@ -36,7 +36,8 @@ def overfull(pasted):
     if subprocess.run(search, capture_output=True).returncode:
         pytest.skip("needs Beamer and PGF")
     frames = "".join(f"\\begin{{frame}}{{Title}}\n{x}\n\\end{{frame}}\n" for x in pasted)
-    source = f"\\documentclass{{beamer}}\n\\begin{{document}}\n{frames}\\end{{document}}\n"
+    head = r"\documentclass{beamer}\beamertemplatenavigationsymbolsempty"  # they are slow to draw
+    source = f"{head}\n\\begin{{document}}\n{frames}\\end{{document}}\n"
     Path("slides.tex").write_text(source, encoding="utf-8")
     command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "slides.tex"]
     done = subprocess.run(command, capture_output=True)
@@ -52,13 +53,14 @@ def test_the_samples_blocks_fit_a_frame(cli, samples):
 
 
 def test_wide_names_fit_a_frame_and_half_of_one(cli, write):
-    names = ["W" * 90, "Department of Mathematics and Statistics", "M_" * 30, "Zoë"]
+    names = ["W" * 90, "Department of Mathematics and Statistics", "M_" * 30, "W" * 24, "Zoë"]
     write("g.csv", "from,to\n" + "".join(f"{a},{b}\n" for a, b in pairwise(names)))
     write("g.features.csv", f"node,{'W' * 50},y\n" + "".join(f"{x},{len(x)},1\n" for x in names))
     write("g.labels.csv", f"node,label\n{names[0]},{'M' * 70}\nZoë,b\n")
     pasted = [
         *blocks(cli("forward g.csv --format latex --node", names[0])),
         *blocks(cli("forward g.csv --format latex --explain", f"H1:{names[0]},0")),
+        *blocks(cli("forward g.csv --format latex --explain", f"A_hat:{names[3]},{names[3]}")),
         *blocks(cli("fit g.csv --labels --epochs 2 --show none --format latex")),
     ]
     displays = [x for x in pasted if x.startswith("\\[")]
@@ -69,7 +71,7 @@ def test_wide_names_fit_a_frame_and_half_of_one(cli, write):
 
 
 def test_only_numbers_are_inside_the_brackets(cli):
-    (block,) = [x for x in blocks(cli("forward --show I --format latex")) if "array" in x]
+    (block,) = [x for x in blocks(cli("forward --show I --format latex")) if "{array}" in x]
     labels, inside = block.split(r"\left[")
     above, *rows = inside.split("\\end{array}")[0].split(" \\\\\n")
     assert re.findall(r"\\text\{(.)\}", labels) == ["0", "1", "2"]
@@ -109,3 +111,14 @@ def test_markdown_finds_no_markup_in_the_maths(cli, samples, command):
 @pytest.mark.parametrize("formula", ["D̃in A D̃out⁽⁰⁾ h₀", "a*b*c", "[a](b)", "a <b> c"])
 def test_no_formula_is_markup(formula):
     assert markup_in_maths(markdown.document("", [Heading("", f"Z = {formula}")])) == set()
+
+
+@pytest.mark.parametrize(
+    ("formula", "tex"),
+    [
+        ("W - 5e-06 dW", r"W - 5\times 10^{-6} dW"),
+        ("max(H over C)", r"\mathrm{max}(H~\mathrm{over}~C)"),
+    ],
+)
+def test_small_numbers_and_words_in_a_formula(formula, tex):
+    assert equations.maths(formula) == tex

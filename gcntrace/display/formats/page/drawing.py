@@ -96,7 +96,7 @@ class Drawing:
             found[node] = {"nodes": inside, "text": notation.visible(text)}
         return found
 
-    def svg(self, colouring: dict[str, Any] | None) -> Markup:
+    def svg(self, colouring: dict[str, Any] | None, *head: Markup, **attributes: object) -> Markup:
         count = len(self.nodes)
         radius = _radius(count)
         points = placing.positions(self.links, SIZE, radius)
@@ -105,12 +105,14 @@ class Drawing:
         top, bottom = points[:, 1].min() - 2 * radius, points[:, 1].max() + 2 * radius + 6
         return tag(
             "svg.graph",
+            *head,
             _ARROWHEAD,
             *(self._edge(a, b, points, radius) for a, b in pairs),
             *(self._node(*x, radius) for x in zip(self.nodes, points, fills, strict=True)),
             viewBox=f"0 {top:.0f} {SIZE} {bottom - top:.0f}",
             role="group",
             aria_label="The graph",
+            **attributes,
         )
 
     def _edge(self, a: int, b: int, points: Array, radius: int) -> Markup:
@@ -145,6 +147,14 @@ class Drawing:
             role="button",
             aria_label=f"node {name}",
         )
+
+
+def first_colouring(colourings: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """The nodes' own colours, else their labels, else the last step's first column."""
+    plain = [x for x in colourings if x["column"] == "RGB"]
+    plain += [x for x in colourings if x["step"] == "labels"]
+    last = [x for x in colourings if x["step"] == colourings[-1]["step"]]
+    return next(iter(plain or last), None)
 
 
 def _radius(count: int) -> int:

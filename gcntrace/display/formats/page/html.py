@@ -17,7 +17,7 @@ from gcntrace.display.document import (
 )
 from gcntrace.display.formats.page import cells
 from gcntrace.display.formats.page.blocks import sections
-from gcntrace.display.formats.page.drawing import Drawing
+from gcntrace.display.formats.page.drawing import Drawing, first_colouring
 from gcntrace.display.formats.page.markup import Markup, joined, tag
 from gcntrace.display.reports import result as report
 from gcntrace.display.reports.windows import Windows
@@ -43,10 +43,7 @@ def page(result: Shown, view: View) -> str:
     blocks = list(report.blocks(result, windows))
     drawing = Drawing(windows, result if isinstance(result, Fit) else None)
     colourings = list(drawing.colourings())
-    plain = [x for x in colourings if x["column"] == "RGB"]
-    plain += [x for x in colourings if x["step"] == "labels"]
-    last = [x for x in colourings if x["step"] == colourings[-1]["step"]]
-    start = next(iter(plain or last), None)
+    start = first_colouring(colourings)
     drawn = set(drawing.nodes)
     shown = islice(_cells_of(blocks), cells.MOST_CELLS)
     data = {

@@ -1,0 +1,33 @@
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def of_class(root, name):
+    return [x for x in root.iter() if name in x.get("class", "").split()]
+
+
+@pytest.mark.parametrize(
+    ("command", "nodes", "edges"), [("forward", 3, 2), ("fit karate.csv --labels", 34, 78)]
+)
+def test_it_is_the_pages_drawing_with_styles_of_its_own(cli, samples, command, nodes, edges):
+    cli(command, "-o", "g.svg")
+    root = ElementTree.parse("g.svg").getroot()
+    assert root.tag == f"{SVG}svg"
+    assert (len(of_class(root, "node")), len(of_class(root, "edge"))) == (nodes, edges)
+    style = root.find(f"{SVG}style").text
+    assert "\n.edge {" in style
+    assert "var(" not in style
+    drawn = re.search("<defs>.*</svg>", Path("g.svg").read_text(encoding="utf-8"))[0]
+    assert drawn in cli(command, "--format", "html")
+
+
+def test_names_stay_text(cli, write):
+    write("g.csv", "from,to\n</svg>,a&b\na&b,北京\n北京,x\x01\uffff\n")
+    cli("forward g.csv --directed -o g.svg")
+    nodes = of_class(ElementTree.parse("g.svg").getroot(), "node")
+    assert {"</svg>", "a&b", "北京"} < {x.find(f"{SVG}title").text for x in nodes}
