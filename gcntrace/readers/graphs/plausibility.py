@@ -50,7 +50,7 @@ def _opens_bracket(cell: str) -> bool:
 
 def check_ends(table: Table, listing: Listing, ends: list[int]) -> None:
     """After reading: ask for --columns where the guessed ends look like something else."""
-    doubt = _sizes_line(table, listing) or _counter(table, ends)
+    doubt = _matrix(table) or _sizes_line(table, listing) or _counter(table, ends)
     if not doubt and not _share_nodes(listing):
         doubt = _measurements(table, ends) or _kinds(table, ends) or _node_table(table, listing)
     if doubt:
@@ -66,6 +66,16 @@ def _share_nodes(listing: Listing) -> bool:
     is_source[listing.edges.sources] = True
     is_target[listing.edges.targets] = True
     return bool(10 * (is_source & is_target).sum() > min(is_source.sum(), is_target.sum()))
+
+
+def _matrix(table: Table) -> str:
+    """A labelled matrix that has gained or lost a row or a column."""
+    names = set(filter(dialect.is_word, table.header or []))
+    for j in range(table.width):
+        shared = names.intersection(table.head_column(j))
+        if len(shared) > 2 and 2 * len(shared) > min(len(names), len(table.head)):
+            return "its rows are named like its columns, as in a matrix (if so, make it square)"
+    return ""
 
 
 def _sizes_line(table: Table, listing: Listing) -> str:

@@ -66,6 +66,7 @@ def test_a_first_column_that_counts_the_rows_is_no_end(write, text, weights):
     ("text", "doubt"),
     [
         ("5.1,3.5,1.4\n4.9,3.0,1.3\n6.2,2.9,4.3\n5.5,2.4,3.8\n", "holds measurements"),
+        (",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\nTotal,1,2,1\n", "as in a matrix"),
         ("2024-01-01,a,b\n2024-01-02,b,c\n", "holds dates"),
         ("a knows b\nb likes c\n", "column 1 shares its ids with column 3"),
         ("e 1 2\ne 1 3\ne 2 3\ne 3 4\n", "column 2 shares its ids with column 3"),
