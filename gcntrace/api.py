@@ -7,12 +7,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
 
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.laplacian.filter import Filter, coefficients
 from gcntrace.layers.laplacian.powers import Powers, default_k
+from gcntrace.layers.laplacian.spectrum import require_spectrum
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN, LAPLACIAN
@@ -23,11 +27,13 @@ from gcntrace.readers.loading import load
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
 from gcntrace.tracing.inputs import bind, feature_notes, forward_model, saved_features
+from gcntrace.tracing.spectrum import not_a_filter, with_spectrum
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Showing, View
 
 if TYPE_CHECKING:
     from gcntrace.checking.result import Check
+    from gcntrace.training.candidates import Options
     from gcntrace.training.result import Fit
 
 
@@ -118,6 +124,8 @@ def laplacian(
     *,
     k: int | None = None,
     normalized: bool = False,
+    filter: str | Sequence[float] | None = None,
+    spectrum: bool = False,
     exact: bool | None = None,
     seed: int = 0,
     progress: Progress = silent,
@@ -125,17 +133,27 @@ def laplacian(
 ) -> Trace:
     """L = D - A and x⁽ᵏ⁾ = L x⁽ᵏ⁻¹⁾, from x⁽⁰⁾ = X up to K: by default N, at most 10.
 
+    `filter` is the h of S = Σ hₖ x⁽ᵏ⁾. `spectrum` adds L's eigenpairs, and the filter's response.
+
     >>> laplacian(k=1)["X1"].values[0].tolist()
     [-145.0, 202.0, -170.0]
     """
     graph, view = _inputs(graph, "colors", options, seed, progress)
-    K, notes = default_k(graph, whole_powers=True) if k is None else (k, [])
-    model = Model(preset=LAPLACIAN, features=graph.feature_names, layers=(Powers(K, normalized),))
+    if spectrum:
+        require_spectrum(graph)
+    if filter is None:
+        K, notes = default_k(graph, whole_powers=True) if k is None else (k, [])
+        layer, weights = Powers(K, normalized), {}
+    else:
+        h, notes = coefficients(filter, k), []
+        layer, weights = Filter(len(h) - 1, normalized), {"h": np.array([h])}
+    model = Model(preset=LAPLACIAN, features=graph.feature_names, layers=(layer,))
     formula = model.formula(graph.node_axis)
     notes = [*feature_notes(graph), *notes]
-    return Trace(
-        graph, model, formula, bind(graph, formula, {}), notes=notes, exact=exact, view=view
+    trace = Trace(
+        graph, model, formula, bind(graph, formula, weights), notes=notes, exact=exact, view=view
     )
+    return with_spectrum(trace) if spectrum else trace
 
 
 @os_errors("read")
@@ -154,6 +172,7 @@ def fit(
     balanced: bool = False,
     k: int | None = None,
     normalized: bool = False,
+    spectrum: bool = False,
     layers: str | Sequence[str] | None = None,
     formula: str | None = None,
     repeat: int | None = None,
@@ -207,11 +226,18 @@ def fit(
         if not str(save).lower().endswith(".npz"):
             raise GcntraceError(f"--save writes an .npz file, so name it like one, not {save}.")
     graph, view = _inputs(graph, "colors", options, seed, progress, labels=labels, weights=weights)
+    notes: list[str] = []
+    if spectrum:
+        require_spectrum(graph)
+        settings, notes = _for_spectrum(settings)
     if on_read:
         on_read(graph)
     result = fitting.fit(
         graph, labels, settings, backward=backward, exact=exact, view=view, progress=progress
     )
+    if spectrum:
+        result.trace = with_spectrum(result.trace)
+        result.trace.opening_notes += notes
     if save is not None:
         _require_showable(result.trace, view)
         result.save_model(save)
@@ -281,6 +307,17 @@ def check(
         view=view,
         progress=progress,
     )
+
+
+def _for_spectrum(settings: Options) -> tuple[Options, list[str]]:
+    """Settle the model before the training. Only saved weights can still bring another."""
+    preset = settings.preset(None)
+    if preset and preset is not LAPLACIAN:
+        raise not_a_filter(preset.name)
+    if preset or settings.weights is not None:
+        return settings, []
+    note = "--spectrum belongs to --model laplacian, so no other was tried."
+    return replace(settings, model=LAPLACIAN.name), [note]
 
 
 def _is_live(weights: Any, inputs: Any) -> bool:

@@ -62,6 +62,7 @@ def forward(**given: Any) -> None:
 @main.command()
 @_graph
 @options.powers
+@options.filtering
 @options.reading
 @options.showing
 def laplacian(**given: Any) -> None:
@@ -70,8 +71,9 @@ def laplacian(**given: Any) -> None:
     Without GRAPH it runs the sample "colors".
 
     \b
-    Example:
+    Examples:
       gcntrace laplacian colors.csv -k 2 --explain X1:x1,R
+      gcntrace laplacian --spectrum --filter 1,-0.2
     """
     _run(gcntrace.laplacian, **given)
 
@@ -86,7 +88,7 @@ def laplacian(**given: Any) -> None:
 def fit(labels: str | None, **given: Any) -> None:
     """Train on the labelled nodes and fill in the rest.
 
-    Without GRAPH it runs the sample "colors". For appnp, -k is the number of PageRank steps.
+    Without GRAPH it runs the sample "colors". For appnp, -k counts its steps.
 
     \b
     Examples:

@@ -100,7 +100,7 @@ layers = group(
     ("--formula", 'A layer as on paper, such as "relu(D^-1 A H W)".', {"metavar": "TEXT"}),
     ("--dims", "Each layer's width, such as 16,7.", {"metavar": "D1,D2,..."}),
     ("--repeat", "Run the layers N times over.", _whole()),
-    ("--init", "The weights: a number, identity, or glorot for random.", {"metavar": "VALUE"}),
+    ("--init", "Weights: a number, identity, or glorot for random.", {"metavar": "VALUE"}),
     (
         "--weights",
         "An .npz, .safetensors or .json, or a CSV per layer.",
@@ -122,6 +122,11 @@ powers = group(
     "Laplacian",
     ("-k", "The highest power. Default: N, at most 10.", _whole("K")),
     ("--normalized", "Use L = I - D^-1/2 A D^-1/2.", _FLAG),
+    ("--spectrum", "Add L's eigenpairs and a filter's response.", _FLAG),
+)
+filtering = group(
+    "Laplacian",
+    ("--filter", "Trace S = h0 X + h1 L X + ..., such as 1,-0.25.", {"metavar": "H0,H1,..."}),
 )
 training = group(
     "Training",

@@ -14,11 +14,14 @@ from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, named_operands
 from gcntrace.algebra.terms import Cell
 from gcntrace.display.document import Block, Equation, Grid, Heading, Pattern, Text
-from gcntrace.display.notation import verbatim
+from gcntrace.display.notation import note, verbatim
 from gcntrace.display.reports import arithmetic as working
+from gcntrace.display.reports.response import plot
 from gcntrace.display.reports.windows import MEDIUM, Focus, Windows
 from gcntrace.errors import counted
 from gcntrace.graph.lattice import lattice
+from gcntrace.layers.laplacian.meaning import Naming
+from gcntrace.layers.laplacian.spectrum import Response
 from gcntrace.tracing.trace import SMALL
 
 
@@ -111,7 +114,10 @@ def _alone(step: Step, windows: Windows, drawn: set[Step]) -> Iterator[Block]:
 def _remarks(step: Step, windows: Windows) -> Iterator[Block]:
     if windows.node is not None and step.is_by_node and not windows.is_summary:
         yield _nodes_part(step, windows.node, windows)
-    yield from (Text(note, "note") for note in windows.trace.remarks.notes[step])
+    if isinstance(step.operation, Response):
+        yield from plot(step, windows)
+    for remark in windows.trace.remarks.notes[step]:
+        yield Text(note(remark) if isinstance(remark, Naming) else remark, "note")
 
 
 def equation(

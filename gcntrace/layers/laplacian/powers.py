@@ -18,6 +18,7 @@ from gcntrace.algebra.terms import Cell, Difference
 from gcntrace.errors import by, counted
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer, require_steps
+from gcntrace.layers.laplacian import meaning
 from gcntrace.layers.operators import Operators
 from gcntrace.layers.scope import Scope
 from gcntrace.layers.seen import Seen
@@ -76,6 +77,7 @@ class Powers(Layer):
             yield from _precision(step, seen)
         if step.key == f"X{self.k}":
             yield from _growth(step, self.k, seen)
+        yield from meaning.remarks(step, seen, normalized=self.normalized)
 
 
 def laplacian(graph: Operators, *, normalized: bool) -> Step:
