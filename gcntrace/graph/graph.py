@@ -19,7 +19,7 @@ from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted, req
 from gcntrace.graph import tensors
 from gcntrace.graph.attributes import parted
 from gcntrace.graph.edges import DUPLICATES, Adjacency, Edges, build_adjacency
-from gcntrace.graph.names import clean, named_by, natural
+from gcntrace.graph.names import as_known, clean, named_by, natural
 
 
 @dataclass
@@ -218,7 +218,7 @@ class Graph:
         return {"A": self.adjacency, "I": storage.identity(len(self.nodes)), "X": self.features}
 
     def row_of(self, node: object) -> int:
-        name = clean(node)
+        name = as_known(clean(node), self.nodes)
         if name not in self.nodes:
             raise GcntraceError(f"there is no node {quoted(name)}. {nearest(name, self.nodes)}")
         return self.nodes.index(name)

@@ -18,7 +18,7 @@ from gcntrace.algebra.steps import Step, named_operands, walk, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, by, counted, listed, quoted
 from gcntrace.graph.graph import Graph
-from gcntrace.graph.names import natural
+from gcntrace.graph.names import as_known, natural
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer
 from gcntrace.layers.gcn import Gcn
@@ -178,14 +178,15 @@ def with_features_of(model: Model, graph: Graph, name: str) -> Graph:
         return graph
     graph = categories.for_model(graph, model.features, name)
     position = {feature: j for j, feature in enumerate(graph.feature_names)}
-    if lacking := [feature for feature in model.features if feature not in position]:
+    wanted = [as_known(feature, position) for feature in model.features]  # X = I has nodes' ids
+    if lacking := [feature for feature in wanted if feature not in position]:
         has = listed(graph.feature_names) if graph.has_features else "no features (X = I)"
         raise GcntraceError(
             f"{name} needs features that this graph lacks: {listed(lacking)}. It has {has}. "
             + (graph.origin.left_out or "Name its table with --features.")
         )
-    twin = graph.with_features([position[feature] for feature in model.features])
-    if unused := sorted(set(position) - set(model.features)):
+    twin = graph.with_features([position[feature] for feature in wanted])
+    if unused := sorted(set(position) - set(wanted)):
         twin.notes = [*graph.notes, f"{name} does not use the features {listed(unused)}."]
     return twin
 
@@ -195,8 +196,9 @@ def in_node_order(weights: Weights, graph: Graph) -> Weights:
     model = weights.model
     if not (model and model.node_names) or model.node_names == graph.nodes:
         return weights
-    row_of = {node: row for row, node in enumerate(model.node_names)}
-    if odd := sorted(row_of.keys() ^ set(graph.nodes), key=natural):
+    nodes = set(graph.nodes)
+    row_of = {as_known(node, nodes): row for row, node in enumerate(model.node_names)}
+    if odd := sorted(row_of.keys() ^ nodes, key=natural):
         raise GcntraceError(
             f"{weights.name} has weights for each node, so it needs the same nodes, but these are "
             f"in only one of the two: {listed(odd)}. Run fit on this graph, without --weights."

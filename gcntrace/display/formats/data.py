@@ -67,6 +67,8 @@ def as_json(result: Shown, view: View) -> Iterator[str]:
     about = {"nodes": graph.nodes, "edges": graph.edges, "self_loops": graph.self_loops}
     about |= {"features": graph.feature_names, "directed": graph.directed}
     notes = result.notes if isinstance(result, Fit) else trace.notes
+    if graph.origin.description:
+        notes = [*notes, graph.origin.description]
     head = {"version": JSON_VERSION, "graph": about, "notes": notes}
     tail = dict(_conclusions(result, view))
     yield _dumps(head)[:-1] + ',\n "steps": ['

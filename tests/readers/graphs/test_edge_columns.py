@@ -126,3 +126,13 @@ def test_gephis_type_gives_each_edge_its_direction(write):
 def test_a_quoted_name_may_start_like_a_comment(write):
     write("g.csv", 'source,target\n"# 1 fan",b\n"# a comment, quoted",\n# b,x\nb,c\n')
     assert edges_of(gcntrace.load("g.csv")) == {"# 1 fan-b": 1, "b-c": 1}
+
+
+def test_node_takes_an_ids_old_spelling(cli, write):
+    write("g.csv", "1.0,2.0,7\n2.0,3.0,4\n")
+    assert cli("forward g.csv --node 2.0") == cli("forward g.csv --node 2")
+
+
+def test_json_says_once_how_the_file_was_read(cli, write):
+    notes = cli.json("forward", write("g.csv", "u;v;w\na;b;2\n"))["notes"]
+    assert notes.count("Read g.csv: edges between u and v, weighted by w, semicolons.") == 1
