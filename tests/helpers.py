@@ -143,3 +143,7 @@ def recomputed(working, values):
         return values[x.step][x.row, x.column]
 
     return sum(term.sign * math.prod(map(factor, term.factors)) for term in working.terms)
+
+
+def having(page, selector, attribute):
+    return {x.get_attribute(f"data-{attribute}") for x in page.locator(selector).all()}

@@ -54,14 +54,14 @@ def page(result: Shown, view: View) -> str:
     }
     return Template(_asset("template.html")).substitute(
         title=report.title(result),
-        style=_asset("blocks.css") + _asset("page.css"),
+        style=_asset("blocks.css") + _asset("page.css") + _asset("drawing.css"),
         graph=drawing.svg(start),
         caption=joined([notation.visible(drawing.caption())]),
         legend=_legend(drawing, start),
         body=sections(blocks),
         # With no < in it, nothing in a name can end the script element.
         data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
-        script=_asset("page.js"),
+        script=_asset("page.js") + _asset("drawing.js"),
     )
 
 

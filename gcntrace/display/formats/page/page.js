@@ -4,8 +4,6 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-const graph = document.querySelector(".graph");
-const nodes = all(".node");
 
 function say(lines) {
   byId("working").replaceChildren(
@@ -19,15 +17,8 @@ function say(lines) {
 }
 
 function clear() {
-  for (const element of all(".current, .used, .span, .lit, .focused")) {
-    element.classList.remove("current", "used", "span", "lit", "focused");
-  }
-}
-
-function lightGraph(litNodes, isLit) {
-  graph.classList.toggle("focused", litNodes.length > 0);
-  for (const node of nodes) node.classList.toggle("lit", litNodes.includes(+node.dataset.node));
-  for (const edge of all(".edge")) edge.classList.toggle("lit", isLit(...edge.dataset.ends.split(" ").map(Number)));
+  for (const element of all(".current, .used, .span")) element.classList.remove("current", "used", "span");
+  clearGraph();
 }
 
 function showCell(cell) {
@@ -41,15 +32,13 @@ function showCell(cell) {
   for (const [key, row, column] of spans) {
     mark(row === null ? `[data-cell^="${key}:"][data-cell$=",${column}"]` : `[data-cell^="${key}:${row},"]`, "span");
   }
-  lightGraph(nodes, (a, b) => edges.some(([s, t]) => s === Math.min(a, b) && t === Math.max(a, b)));
+  lightGraph(nodes, edges);
   say(lines);
 }
 
-function showField(node) {
-  const field = data.fields[node.dataset.node];
+function pinNode(node) {
   clear();
-  lightGraph(field.nodes, (a, b) => field.nodes.includes(a) && field.nodes.includes(b));
-  say([field.text]);
+  say(showNode(node));
 }
 
 // Each matrix is one stop for Tab, and the arrow keys move within it.
@@ -64,47 +53,22 @@ function move(cell, down, right) {
   next.focus();
 }
 
-function paint() {
-  const step = byId("step").value;
-  const colouring = data.colourings.filter((x) => x.step === step)[byId("column").selectedIndex];
-  nodes.forEach((node, k) => {
-    node.querySelector(".disc").setAttribute("fill", colouring.fills[k]);
-    node.querySelector("title").textContent = `${node.getAttribute("aria-label")}: ${colouring.texts[k]}`;
-  });
-  byId("legend").hidden = step !== "labels";
-}
-
-function listColumns() {
-  const names = data.colourings.filter((x) => x.step === byId("step").value).map((x) => x.column);
-  byId("column").replaceChildren(...names.map((name) => new Option(name)));
-  byId("column").hidden = names.length < 2;
-  paint();
-}
-
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 for (const type of ["pointerover", "focusin"]) {
   document.addEventListener(type, ({ target }) => target.dataset?.cell && showCell(target));
 }
 document.addEventListener("click", ({ target }) => {
-  if (target.closest(".node")) showField(target.closest(".node"));
+  if (target.closest(".node")) pinNode(target.closest(".node"));
   else if (!target.closest("td[data-cell], aside")) clear();
 });
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (key === "Escape") clear();
   else if (target.dataset?.cell && key in ARROWS) move(target, ...ARROWS[key]);
-  else if (target.dataset?.node && (key === "Enter" || key === " ")) showField(target);
+  else if (target.dataset?.node && (key === "Enter" || key === " ")) pinNode(target);
   else return;
   event.preventDefault();
 });
 for (const matrix of all(".matrix")) matrix.querySelector("td[data-cell]")?.setAttribute("tabindex", 0);
 
 byId("working").hidden = false;
-if (data.start !== null) {
-  byId("step").append(...[...new Set(data.colourings.map((x) => x.step))].map((key) => new Option(key)));
-  byId("step").value = data.colourings[data.start].step;
-  byId("step").addEventListener("change", listColumns);
-  byId("column").addEventListener("change", paint);
-  byId("controls").hidden = false;
-  listColumns();
-}
