@@ -38,7 +38,7 @@ def of_array(given: Any, name: str) -> Numbers:
     except ValueError:
         raise GcntraceError(f"{name} has rows of different lengths.") from None
     if array.dtype.kind not in "biuf":
-        raise GcntraceError(f"{name} holds {array.dtype}, not real numbers.")
+        raise GcntraceError(f"{name} holds text, objects or complex values, not real numbers.")
     numbers = Numbers(storage.cast(array, np.float64))
     return _in_half_precision(numbers, kind) if kind in _HALVES else numbers
 

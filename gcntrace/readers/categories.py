@@ -41,6 +41,8 @@ def _why_not(graph: Graph, name: str) -> str:
         return why
     if headings.find(headings.NODE, [name]):
         return "an id"
+    if headings.find(headings.MASK, [name]):
+        return "a mask; only a column named split divides the labels"
     counts = Counter(_values(graph.columns[name]))
     filled = {value: count for value, count in counts.items() if not is_missing(value)}
     numbers = sum(count for value, count in filled.items() if is_number(value))

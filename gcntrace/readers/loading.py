@@ -103,7 +103,7 @@ def load(
         label = labels if isinstance(labels, str) and not os.path.exists(labels) else None
         first_ids = _first_ids(listing, source)
         file = NodeFile(table_source, listing.names, missing, label, choices, first_ids)
-        file.has_float_ids = any(x.startswith("Every id is a whole") for x in listing.notes)
+        file.has_float_ids = listing.has_float_ids
         table = node_forms.read(file) if features else own_table.read(file, listing)
         origin.table, origin.lines, origin.header = table_source.name, table.lines, table.header
         if table.names or table.categorical:
@@ -182,7 +182,7 @@ def _companion(source: Source, kind: str) -> Path | None:
 
 def _first_ids(listing: Listing, source: Source) -> tuple[int, ...]:
     """What the first node may be called, if the graph's file could leave out isolated ones."""
-    if "matrix" in listing.description.casefold():
+    if listing.edges.from_matrix:
         return ()
     if source.path.name.removesuffix(".gz").endswith("_A.txt"):  # the TU datasets count from 1
         return (0,) if "0" in listing.names else (1,)

@@ -212,3 +212,11 @@ def test_a_labelled_node_with_no_edge_is_isolated(cli, write):
     write("l.csv", "node,label\nA,p\nB,q\ne,q\n")
     with pytest.raises(GcntraceError, match=r'line 2.*no node "A".*Nearest: a'):
         gcntrace.fit("g.csv", labels="l.csv")
+
+
+def test_a_mask_of_the_split_is_no_category(write):
+    write("g.csv", "a,b\nb,c\nc,d\n")
+    write("n.csv", "node,x,train_mask\na,1,True\nb,2,True\nc,3,False\nd,4,False\n")
+    graph = with_categories(gcntrace.load("g.csv", features="n.csv"))
+    assert graph.feature_names == ["x"]
+    assert "train_mask (a mask" in graph.notes[-1]

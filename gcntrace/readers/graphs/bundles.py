@@ -111,7 +111,7 @@ def _of_pairs(bundle: Bundle, pairs: Array, weights: Array | None, size: int) ->
     """The pairs number the rows of any other arrays, so a node in no edge is still a node."""
     pairs = matrices.whole(bundle.source, pairs, "the edges")
     weights = _weights(bundle, weights, len(pairs))
-    size = size or node_arrays.rows_given(bundle)
+    size = size or node_arrays.rows_given(bundle, int(pairs.max() - pairs.min()) + 1)
     if not size:
         return matrices.of_pairs(pairs, weights)
     if pairs.min() < 0:

@@ -24,6 +24,7 @@ class Listing:
     lines: Array | None = None  # of each edge
     is_sorted: bool = False  # the names are in natural order already
     uses_polars: bool = False
+    has_float_ids: bool = False  # the file wrote 1.0 for the node 1
     directed: bool | None = None  # what the file says of itself, if anything
     attributes: Source | None = None  # a table of the nodes, if the file holds one
     drawing: list[str] = field(default_factory=list)  # the attributes that only draw a node
@@ -39,7 +40,8 @@ class Listing:
         merged = Numbering()
         edges = self.edges.renumbered(merged(wholes))
         note = f"Every id is a whole number, so {old} is the node {new}."
-        return replace(self, names=merged.names, edges=edges, notes=[*self.notes, note])
+        notes = [*self.notes, note]
+        return replace(self, names=merged.names, edges=edges, notes=notes, has_float_ids=True)
 
 
 class Numbering:

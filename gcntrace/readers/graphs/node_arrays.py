@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from gcntrace.algebra import storage
@@ -18,13 +20,20 @@ _LABELS = "(node)?labels?", "y|gnd|class(es)?|groups?|targets?"
 _SPLITS = {"train": "train(ing)?", "val": "val(id|idation)?", "test": "test(ing)?"}
 
 
-def rows_given(bundle: Bundle) -> int:
-    """How many nodes have features or labels, or 0."""
-    name = bundle.find(_FEATURES) or bundle.find(_LABELS)
-    if not name or not bundle.rest[name].ndim:
-        return 0
-    shape = bundle.rest[name].shape
-    return int(shape[-1] if shape[0] == 1 else shape[0])
+def rows_given(bundle: Bundle, in_edges: int) -> int:
+    """How many nodes have features or labels, or 0. `in_edges` is how many the edges span."""
+    names = filter(None, (bundle.find(_FEATURES), bundle.find(_LABELS)))
+    shapes = {name: bundle.rest[name].shape for name in names if bundle.rest[name].ndim}
+    if vectors := [shape for shape in shapes.values() if max(shape) == math.prod(shape)]:
+        return int(max(vectors[0]))
+    for name, (rows, *rest) in shapes.items():
+        if rest == [in_edges] and rows > in_edges:
+            raise bundle.error(
+                f"{name} is {rows}×{in_edges} and the edges span {in_edges} nodes, so either its "
+                "rows or its columns could be the nodes. Save their number too, as num_nodes."
+            )
+        return int(rows)
+    return 0
 
 
 def _by_node(bundle: Bundle, name: str, array: Value, size: int) -> Value:
@@ -92,7 +101,7 @@ def split(bundle: Bundle, size: int) -> list[str] | None:
 
 
 def _is_mask(array: Array, size: int) -> bool:
-    return size in array.shape and bool(np.isin(array, (0, 1)).all())
+    return size in array.shape and array.size > 0 and bool(np.isin(array, (0, 1)).all())
 
 
 def _of_mask(mask: Array, size: int) -> Array:

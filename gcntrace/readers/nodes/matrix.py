@@ -6,7 +6,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Value
-from gcntrace.errors import GcntraceError, counted
+from gcntrace.errors import GcntraceError, by, counted
 from gcntrace.graph.names import named_by, number_text
 from gcntrace.readers.nodes import rows
 from gcntrace.readers.nodes.gaps import MISSING_FIX
@@ -43,7 +43,7 @@ def as_table(file: NodeFile, X: Value, ids: list[str] | None = None) -> NodeTabl
 
 def _wrong_shape(file: NodeFile, X: Value) -> GcntraceError:
     return GcntraceError(
-        f"{file.name} has shape {X.shape}, but the graph has {counted(len(file.nodes), 'node')}. "
+        f"{file.name} is {by(X.shape) or 1}, but the graph has {counted(len(file.nodes), 'node')}. "
         "Give one row for each node."
     )
 

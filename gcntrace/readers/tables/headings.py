@@ -38,6 +38,7 @@ NODE = _patterns("node(id)?", "id", "(node)?name", "vertex(id)?", "节点|编号
 LABEL = _patterns("labels?", "class", "target", "标签|类别")
 INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.1|index|level_0")  # matches a name as written
 SPLIT = _patterns("split")
+MASK = _patterns("(train|val|valid|test)mask")
 
 
 def plain(name: str) -> str:

@@ -199,3 +199,11 @@ def test_a_parquet_header_of_numbers_is_no_row(write):
     pl.DataFrame({"0": [0.5, 1.5], "1": [2.5, 3.5]}).write_parquet("x.parquet")
     graph = gcntrace.load(write("g.csv", "source,target\n0,1\n"), features="x.parquet")
     assert graph.features.tolist() == [[0.5, 2.5], [1.5, 3.5]]
+
+
+def test_features_that_could_lie_either_way_need_a_count_of_the_nodes(cli):
+    by_column = np.arange(24.0).reshape(6, 4)
+    assert "as num_nodes" in cli.error("forward", saved("g.npz", edges=PAIRS, x=by_column))
+    for count in ({"num_nodes": 4}, {"y": Y[:4]}):
+        graph = gcntrace.load(saved("g.npz", edges=PAIRS, x=by_column, **count))
+        assert graph.features.tolist() == by_column.T.tolist()
