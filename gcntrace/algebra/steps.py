@@ -224,8 +224,7 @@ def rewrite(outputs: Iterable[Step], change: Callable[[Step], Step]) -> Mapping[
     """
     new: dict[Step, Step] = {}
     for step in walk(outputs):
-        operands = tuple(new[operand] for operand in step.operands)
-        new[step] = change(step if operands == step.operands else replace(step, operands=operands))
+        new[step] = change(_on_new_operands(step, new))
     return new
 
 
@@ -233,9 +232,13 @@ def replaced(output: Step, changes: Mapping[Step, Step]) -> Step:
     """The formula with these steps in the place of those. It does not look behind them."""
     new = dict(changes)
     for step in walk([output], known=changes):
-        operands = tuple(new[operand] for operand in step.operands)
-        new[step] = step if operands == step.operands else replace(step, operands=operands)
+        new[step] = _on_new_operands(step, new)
     return new[output]
+
+
+def _on_new_operands(step: Step, new: Mapping[Step, Step]) -> Step:
+    operands = tuple(new[operand] for operand in step.operands)
+    return step if operands == step.operands else replace(step, operands=operands)
 
 
 def substitute(output: Step, changes: Mapping[str, Callable[[Step], Step]]) -> Step:

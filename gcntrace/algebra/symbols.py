@@ -105,16 +105,17 @@ def _symbol(found: re.Match[str]) -> Symbol:
         letter=parts["letter"],
         accents=parts["accents"],
         name=parts["name"],
-        index=_on_the_line(parts["index"]),
-        superscript=_on_the_line(parts["superscript"]),
-        power=_on_the_line(parts["power"].removeprefix("^")),
+        index=on_the_line(parts["index"]),
+        superscript=on_the_line(parts["superscript"]),
+        power=on_the_line(parts["power"].removeprefix("^")),
         has_prime=bool(parts["prime"]),
         is_transposed=bool(parts["transpose"]),
     )
 
 
-def _on_the_line(marks: str) -> str:
-    return unicodedata.normalize("NFKC", marks).replace("−", "-")
+def on_the_line(marks: str) -> str:
+    """Raised and lowered characters as plain ones."""
+    return unicodedata.normalize("NFKD", marks).replace("−", "-")
 
 
 def spelled(letter: str) -> str:

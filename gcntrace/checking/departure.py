@@ -10,7 +10,7 @@ from gcntrace.algebra.steps import with_role
 from gcntrace.algebra.storage import Value
 from gcntrace.readers.live.recognising import changes_nothing
 from gcntrace.readers.live.recording import Call, Recording
-from gcntrace.tracing.live import TOLERANCES, is_close
+from gcntrace.tracing.live import is_close, tolerance_of
 from gcntrace.tracing.trace import Trace
 
 
@@ -24,7 +24,7 @@ def first_departure(trace: Trace, recording: Recording) -> Departure | None:
 
     Going by the numbers alone, this also works on layers that were written by hand.
     """
-    tolerance = TOLERANCES[8 * recording.output.element_size()]
+    tolerance = tolerance_of(recording)
     calls = [call for call in recording.calls if call.sources]
     results = with_role(trace.steps.values(), Role.SCORE, Role.HIDDEN)
     for number, block in enumerate(trace.model.blocks):

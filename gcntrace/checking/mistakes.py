@@ -157,7 +157,7 @@ def possible_mistakes(
     """Without those that would be no mistake on this graph, or in this formula."""
     order = walk(steps.values())
     left_out = [_ONE_DIRECTION if graph.directed else _EDGES_REVERSED]
-    if not _reads_weights(order) or not is_weighted(graph):
+    if not _reads_weights(order) or storage.is_binary(graph.adjacency):
         left_out.append(WEIGHTS_IGNORED)
     hidden = hidden_activations(steps)
     for operation, mistake in _OTHER_ACTIVATIONS.items():
@@ -170,11 +170,6 @@ def possible_mistakes(
     elif any(_adds_loops(step) for step in order) and NO_SELF_LOOPS not in mistakes:
         mistakes += [NO_SELF_LOOPS, DOUBLE_SELF_LOOPS]
     return _in_order(mistake for mistake in mistakes if mistake not in left_out)
-
-
-def is_weighted(graph: Graph) -> bool:
-    weights = storage.stored(graph.adjacency)
-    return bool(((weights != 0) & (weights != 1)).any())
 
 
 def _reads_weights(order: Sequence[Step]) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from gcntrace.algebra.steps import by_key
 from gcntrace.checking.targets import Theirs
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.activations import ACTIVATIONS
+from gcntrace.layers.activations import activate
 from gcntrace.models.options import ModelOptions
 from gcntrace.readers.weights.found import Weights
 from gcntrace.tracing.inputs import bind, forward_model
@@ -31,7 +31,7 @@ def _agrees(graph: Graph, theirs: Theirs, options: ModelOptions, endings: Sequen
             return False
         ways = [steps[key]]
         if key == Z.key:
-            ways = [Z.apply(ACTIVATIONS[ending]().operation) for ending in endings]
+            ways = [activate(Z, ending) for ending in endings]
         if all(target.wrong(values[step]) for step in ways):
             return False
     return True

@@ -22,7 +22,7 @@ from gcntrace.checking.mistakes import commit, hidden_activations, possible_mist
 from gcntrace.checking.suspects import Suspect
 from gcntrace.checking.targets import Target
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.activations import ACTIVATIONS
+from gcntrace.layers.activations import ACTIVATIONS, activate
 from gcntrace.layers.base import Layer
 from gcntrace.layers.conventions import CONVENTIONS
 from gcntrace.layers.mistake import Mistake
@@ -51,9 +51,9 @@ class Search:
         self._formulas = {
             name: self._formula(name, self._open_ended.layers) for name in CONVENTIONS
         }
-        asked = self._formulas[model.convention]
-        self.last = list(asked)[-1]
-        self._activation = next(iter(hidden_activations(asked)), activation)
+        self._asked = self._formulas[model.convention]
+        self.last = list(self._asked)[-1]
+        self._activation = next(iter(hidden_activations(self._asked)), activation)
         self._values = values.fork(
             changes.least_feature(graph) | dict(values.inputs) | changes.inputs(graph)
         )
@@ -68,8 +68,7 @@ class Search:
     @cached_property
     def _candidates(self) -> tuple[list[str], list[Mistake]]:
         conventions = [name for name in CONVENTIONS if name != self.model.convention]
-        asked = self._formulas[self.model.convention]
-        mistakes = possible_mistakes(self.model.layers, asked, self._graph)
+        mistakes = possible_mistakes(self.model.layers, self._asked, self._graph)
         if not (self.last in self.targets and _sums_to_1_by_column(self.targets[self.last])):
             mistakes = [mistake for mistake in mistakes if not mistake.ending]
         return conventions, mistakes
@@ -101,10 +100,10 @@ class Search:
     @cached_property
     def _nearby(self) -> Search | None:
         """The same search for a few rows of the output, on the nodes that make them."""
-        Z, target = self._formulas[self.model.convention][self.last], self.targets.get(self.last)
+        Z, target = self._asked[self.last], self.targets.get(self.last)
         if not (target and Z.rows.is_nodes and Z.rows.size >= excerpt.FEWEST_NODES):
             return None
-        ours = self._values[_ended(Z, self.endings[0])]
+        ours = self._values[activate(Z, self.endings[0])]
         telling = target.worst(ours)[0] if target.wrong(ours) else 0
         part = excerpt.around(self._graph, telling, hops=self._depth(Z))
         if part is None:
@@ -118,9 +117,9 @@ class Search:
             activation=self._activation,
         )
         # A model that looks further, such as by a mean over all nodes, gives other rows there.
-        there = nearby._values[nearby._formulas[self.model.convention][self.last]]
+        there = nearby._values[nearby._asked[self.last]]
         here = storage.take(self._values[Z], part.probes)
-        gap = storage.largest(storage.add(storage.take(there, part.rows), here, -1))
+        gap = storage.largest_gap(storage.take(there, part.rows), here)
         return nearby if gap <= 1e-9 * storage.largest(here) else None
 
     def _depth(self, Z: Step) -> int:
@@ -129,7 +128,6 @@ class Search:
         return max((field.depth[step] for step in field.order), default=0)
 
     def _formulas_of(self, suspect: Suspect) -> Iterator[dict[str, Step]]:
-        asked = self._formulas[self.model.convention]
         convention = suspect.convention or self.model.convention
         for ways in suspect.ways():
             made = list(zip(suspect.mistakes, ways, strict=True))
@@ -142,7 +140,7 @@ class Search:
             for mistake, way in made:
                 if mistake.changes:
                     steps = commit(steps, mistake, mistake.changes[way], self._activation)
-            yield asked | steps
+            yield self._asked | steps
 
     def _last_activations(self, suspect: Suspect) -> dict[str, Operation]:
         endings = list(self.endings)
@@ -176,31 +174,30 @@ class Search:
         """The last activation under which the model as asked for is least far off."""
         if self.last not in self.targets:
             return self.endings[0]
-        Z = self._formulas[self.model.convention][self.last]
+        Z = self._asked[self.last]
 
         def distance(ending: str) -> float:
-            gaps = self.targets[self.last].gaps(self._values[_ended(Z, ending)])
+            gaps = self.targets[self.last].gaps(self._values[activate(Z, ending)])
             return float(np.nan_to_num(storage.stored(gaps), posinf=0).sum())
 
         theirs = storage.dense(self.targets[self.last].values)
         with np.errstate(all="ignore"):
             sums = {"softmax": theirs.sum(1), "log-softmax": np.exp(theirs).sum(1)}
         possible = [x for x in self.endings if np.allclose(sums.get(x, 1), 1, atol=0.01)]
-        return next((x for x in possible if x in sums), min(possible or self.endings, key=distance))
+        for ending in possible:
+            if ending in sums:  # rows seldom sum to 1 by chance
+                return ending
+        return min(possible or self.endings, key=distance)
 
     def entry(self, suspect: Suspect) -> str:
         """The key of the first step that one mistake or convention changes."""
         steps, values = next(self._formulas_of(suspect)), self._values.fork({})
-        for key, step in self._formulas[self.model.convention].items():
+        for key, step in self._asked.items():
             with np.errstate(all="ignore"):
-                gap = storage.largest(storage.add(values[step], values[steps[key]], -1))
+                gap = storage.largest_gap(values[step], values[steps[key]])
             if not gap <= 1e-9 * storage.largest(values[step]):
                 return key
         return self.last
-
-
-def _ended(Z: Step, ending: str) -> Step:
-    return Z.apply(ACTIVATIONS[ending]().operation)
 
 
 def _sums_to_1_by_column(target: Target) -> bool:

@@ -14,7 +14,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.errors import GcntraceError, listed, nearest, quoted
+from gcntrace.errors import GcntraceError, by, listed, nearest, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import clean_all, read_back
 from gcntrace.layers.conventions import OPTIONAL_KEYS
@@ -170,7 +170,7 @@ def _shaped_like(step: Step, numbers: Numbers, name: str) -> tuple[Value, Array 
         if values.shape == (columns, rows):
             fix = "Transpose it."
         raise GcntraceError(
-            f"shapes do not fit: {name} is {'×'.join(map(str, values.shape)) or 'one number'}, but "
+            f"shapes do not fit: {name} is {by(values.shape) or 'one number'}, but "
             f"{step.key} is {rows}×{columns}. {fix}"
         )
     return values, rounding

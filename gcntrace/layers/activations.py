@@ -88,3 +88,13 @@ class NoActivationLayer(Activation):
 
 
 ACTIVATIONS = {layer.name: layer for layer in Activation.__subclasses__()}
+
+
+def activate(Z: Step, name: str) -> Step:
+    return Z.apply(ACTIVATIONS[name]().operation)
+
+
+def with_ending(layers: tuple[Layer, ...], name: str) -> tuple[Layer, ...]:
+    """With this last activation, in the place of any that they have."""
+    kept = layers[:-1] if isinstance(layers[-1], Activation) else layers
+    return (*kept, ACTIVATIONS[name]())

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
 
-from gcntrace.algebra.operations.entrywise import InverseRoot
 from gcntrace.algebra.operations.normalising import Degrees
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step
 from gcntrace.errors import GcntraceError
 from gcntrace.layers.base import Weighted
+from gcntrace.layers.degrees import inverse_root_of
 from gcntrace.layers.filled import Arrays, Filled, has_exactly, parts_of
 from gcntrace.layers.operators import Operators
 from gcntrace.layers.scope import Scope
@@ -68,8 +68,6 @@ def _shifted_laplacian(graph: Operators) -> Step:
     """L̃ = L - I for the normalised L, which moves its eigenvalues to between -1 and 1."""
     B = (graph.A - graph.I * graph.A).named("B", title="Drop self-loops", role=Role.LINKS)
     degrees = B.apply(Degrees()).named("Q", title="Degrees, without loops", role=Role.DEGREES)
-    root = degrees.apply(InverseRoot()).named(
-        "Q_inv_sqrt", "Q^-1/2", "Inverse root of the diagonal"
-    )
+    root = inverse_root_of(degrees, "Q_inv_sqrt")
     L = -1 * (root @ graph.oriented(B) @ root)
     return L.named("L_tilde", "L̃", "Shifted Laplacian", role=Role.MIXER)

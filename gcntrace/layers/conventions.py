@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gcntrace.algebra.operations.entrywise import Inverse, InverseRoot, Larger, Nonzero
+from gcntrace.algebra.operations.entrywise import Larger, Nonzero
 from gcntrace.algebra.operations.normalising import Degrees
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step
 from gcntrace.errors import counted
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.degrees import inverse_of, inverse_root_of
 
 
 def normalised(A: Step, I: Step, convention: str) -> Step:
@@ -19,14 +20,14 @@ def normalised(A: Step, I: Step, convention: str) -> Step:
 
 def _paper(A: Step, I: Step) -> Step:
     A_tilde = _with_loops(A + I)
-    D_inv_sqrt = _inverse_root(_degrees(A_tilde))
+    D_inv_sqrt = inverse_root_of(_degrees(A_tilde))
     return D_inv_sqrt @ A_tilde @ D_inv_sqrt
 
 
 def _pyg(A: Step, I: Step) -> Step:
     """Messages follow the arrows, and a node that has a loop gets no second one."""
     A_tilde = _with_loops(A + (I - I * A.apply(Nonzero())))  # (w + 1) - 1 would lose a small w
-    D_inv_sqrt = _inverse_root(_degrees(A_tilde.T))
+    D_inv_sqrt = inverse_root_of(_degrees(A_tilde.T))
     return D_inv_sqrt @ A_tilde.T @ D_inv_sqrt
 
 
@@ -36,14 +37,13 @@ def _dgl(A: Step, I: Step) -> Step:
     counts = A.apply(Nonzero()) + I
     D_in = _degrees(counts.T)
     D_out = counts.apply(Degrees()).named("D_out", "D̃out", "Out-degrees", role=Role.DEGREES)
-    return _inverse_root(D_in) @ A_tilde.T @ _inverse_root(D_out, "D_out_inv_sqrt")
+    return inverse_root_of(D_in) @ A_tilde.T @ inverse_root_of(D_out, "D_out_inv_sqrt")
 
 
 def _pygcn(A: Step, I: Step) -> Step:
     """Each node takes the mean of itself and its neighbours."""
     A_tilde = _with_loops(A.apply(Larger(), A.T) + I)
-    D_inv = _degrees(A_tilde).apply(Inverse()).named("D_inv", "D̃^-1", "Invert the diagonal")
-    return D_inv @ A_tilde
+    return inverse_of(_degrees(A_tilde)) @ A_tilde
 
 
 class Convention(NamedTuple):
@@ -83,10 +83,6 @@ def _with_loops(A: Step) -> Step:
 
 def _degrees(A: Step) -> Step:
     return A.apply(Degrees()).named("D_tilde", "D̃", "Degrees", role=Role.DEGREES)
-
-
-def _inverse_root(D: Step, key: str = "D_inv_sqrt") -> Step:
-    return D.apply(InverseRoot()).named(key, f"{D.symbol}^-1/2", "Inverse root of the diagonal")
 
 
 def remarks(step: Step, graph: Graph, convention: str) -> list[str]:

@@ -63,7 +63,6 @@ class Operators:
 
 def unweighted(name: str, graph: Graph) -> list[str]:
     """The note of a layer that uses C."""
-    weights = storage.stored(graph.adjacency)
-    if ((weights == 0) | (weights == 1)).all():
+    if storage.is_binary(graph.adjacency):
         return []
     return [f"The {name} layer ignores the edges' weights: C has a 1 for each edge."]

@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from gcntrace.algebra.operations.edges import NeighbourMax
-from gcntrace.algebra.operations.entrywise import Inverse, Nonzero, Same
+from gcntrace.algebra.operations.entrywise import Nonzero, Same
 from gcntrace.algebra.operations.normalising import Degrees, InverseLength
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step
 from gcntrace.errors import require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Weighted
+from gcntrace.layers.degrees import inverse_of
 from gcntrace.layers.filled import Arrays, Filled, has_exactly
 from gcntrace.layers.mistake import Mistake, becoming
 from gcntrace.layers.operators import Operators, unweighted
@@ -71,7 +72,7 @@ class Sage(Weighted):
 
     def mean(self, C: Step) -> Step:
         counts = C.apply(Degrees()).named("K", title="Count the neighbours", role=Role.DEGREES)
-        inverse = counts.apply(Inverse()).named("K_inv", "K^-1", "Invert the diagonal")
+        inverse = inverse_of(counts, "K_inv")
         return (inverse @ C).named("P", title="Mean over the neighbours", role=Role.MIXER)
 
     def letters(self) -> list[str]:

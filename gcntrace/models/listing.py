@@ -20,8 +20,7 @@ def parse(text: str | Sequence[str]) -> tuple[Layer, ...]:
     >>> [layer.describe() for layer in parse("GAT:4:heads=2, elu, sage:aggr=max")]
     ['gat:4:heads=2', 'elu', 'sage:aggr=max']
     """
-    text = text if isinstance(text, str) else ",".join(map(str, text))
-    return tuple(_layer(item.strip().lower()) for item in text.split(","))
+    return tuple(map(_layer, _items(text)))
 
 
 def stated(text: str | Sequence[str]) -> list[set[str]]:
@@ -29,9 +28,13 @@ def stated(text: str | Sequence[str]) -> list[set[str]]:
     >>> stated("gcn:4,cheb:k=2,relu")
     [{'width'}, {'k'}, set()]
     """
-    text = text if isinstance(text, str) else ",".join(map(str, text))
-    options = (item.lower().split(":")[1:] for item in text.split(","))
+    options = (item.split(":")[1:] for item in _items(text))
     return [{x.split("=")[0].strip() if "=" in x else "width" for x in parts} for parts in options]
+
+
+def _items(text: str | Sequence[str]) -> list[str]:
+    text = text if isinstance(text, str) else ",".join(map(str, text))
+    return [item.strip().lower() for item in text.split(",")]
 
 
 def _layer(item: str) -> Layer:
@@ -54,7 +57,9 @@ def _layer(item: str) -> Layer:
 
 def _option(kind: type[Layer], part: str) -> tuple[str, Any]:
     defaults = {x.name: x.default for x in fields(kind) if x.name != "bias"}
-    option, _, text = map(str.strip, part.partition("=") if "=" in part else ("width", "", part))
+    option, text = "width", part
+    if "=" in part:
+        option, text = map(str.strip, part.split("=", 1))
     if option not in defaults:
         takes = [f"{x}={typed(value)}" for x, value in defaults.items() if x != "width"]
         takes = ["a width", *takes] if "width" in defaults else takes

@@ -16,7 +16,7 @@ from gcntrace.algebra.steps import Step, by_key, walk
 from gcntrace.algebra.symbols import Notation
 from gcntrace.errors import require_choice
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.activations import ACTIVATIONS, Activation
+from gcntrace.layers.activations import Activation, with_ending
 from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.basis import Basis
 from gcntrace.layers.conventions import CONVENTIONS
@@ -110,8 +110,7 @@ class Model:
 
     def ending_in(self, name: str) -> Model:
         """With this last activation. Only a softmax still predicts the classes."""
-        ends_in_one = isinstance(self.layers[-1], Activation)
-        layers = (*(self.layers[:-1] if ends_in_one else self.layers), ACTIVATIONS[name]())
+        layers = with_ending(self.layers, name)
         return replace(self, layers=layers, classes=self.classes if name == "softmax" else ())
 
     def for_training(self) -> Model:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gcntrace.errors import GcntraceError, quoted, require_choice
-from gcntrace.layers.activations import ACTIVATIONS, Activation
+from gcntrace.layers.activations import ACTIVATIONS, Activation, with_ending
 from gcntrace.layers.base import Layer
 from gcntrace.layers.formula.layer import Formula, layers_of
 from gcntrace.models import listing
@@ -80,10 +80,7 @@ class ModelOptions:
 
     def ended(self, layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
         """A list with the last activation that was given, in the place of any that it has."""
-        if not self.last_activation:
-            return layers
-        kept = layers[:-1] if isinstance(layers[-1], Activation) else layers
-        return (*kept, ACTIVATIONS[self.last_activation]())
+        return with_ending(layers, self.last_activation) if self.last_activation else layers
 
     def applied_to(self, model: Model) -> Model:
         """A saved model with the activations and the convention that were given."""

@@ -75,7 +75,7 @@ def by_column_kind(X: Value) -> str:
 
 def _are_counts(X: Value) -> bool:
     """Like word counts: no negatives, mostly zeros, and every column in much the same unit."""
-    if storage.stored(X).min(initial=0) < 0 or 2 * storage.count_nonzero(X) > np.prod(X.shape):
+    if storage.has_negatives(X) or 2 * storage.count_nonzero(X) > np.prod(X.shape):
         return False
     present = storage.total(storage.entrywise(np.sign, X), 0)
     typical = storage.total(X, 0)[present > 0] / present[present > 0]

@@ -28,7 +28,7 @@ from gcntrace.tracing.inputs import bind, forward_model, read_weights
 
 NAME = "the model"
 # Of a matrix's largest value, by the bits of the model's numbers: a few layers' rounding.
-TOLERANCES = {64: 1e-9, 32: 5e-5, 16: 3e-2}
+_TOLERANCES = {64: 1e-9, 32: 5e-5, 16: 3e-2}
 _UNWEIGHTED = "The model does not use the edges' weights, so every edge weighs 1 here."
 _OTHER_EDGES = "The model's layers are given other edges or weights than the graph's. A is theirs."
 
@@ -112,7 +112,7 @@ def traced(graph: Graph, options: ModelOptions, recording: Recording) -> tuple[G
     """The graph that the model really ran on, and options whose trace ends in its output."""
     found = recognise(recording)
     graph, options = _noted(graph, recording), _with_layers(options, found)
-    tolerance = TOLERANCES[8 * recording.output.element_size()]
+    tolerance = tolerance_of(recording)
     failures = []
     for candidate in _graphs(_with_features(graph, found.features), found):
         failure = _first_failure(candidate, options, found, tolerance)
@@ -125,7 +125,7 @@ def traced(graph: Graph, options: ModelOptions, recording: Recording) -> tuple[G
 def _with_features(graph: Graph, features: Array) -> Graph:
     """With the x that the model was given, which has its precision."""
     is_same = graph.features.shape == features.shape
-    if is_same and not storage.largest(storage.add(graph.features, features, -1)):
+    if is_same and not storage.largest_gap(graph.features, features):
         return graph
     return graph.with_matrices(features=features)
 
@@ -133,8 +133,8 @@ def _with_features(graph: Graph, features: Array) -> Graph:
 def _graphs(graph: Graph, found: Recognised) -> Iterator[Graph]:
     """The graph as it was given, then as the model may have changed it."""
     yield graph
-    unweighted = storage.entrywise(lambda x: np.not_equal(x, 0).astype(float), graph.adjacency)
-    if storage.largest(storage.add(graph.adjacency, unweighted, -1)):
+    if not storage.is_binary(graph.adjacency):
+        unweighted = storage.entrywise(lambda x: np.not_equal(x, 0).astype(float), graph.adjacency)
         yield graph.with_matrices(adjacency=unweighted, note=_UNWEIGHTED)
     layers = [call for block in found.blocks for call in block if call.module is not None]
     if layers:
@@ -168,7 +168,11 @@ def _first_failure(
     return None
 
 
+def tolerance_of(recording: Recording) -> float:
+    return _TOLERANCES[8 * recording.output.element_size()]
+
+
 def is_close(ours: Value, theirs: Array | None, tolerance: float) -> bool:
     if theirs is None or theirs.shape != ours.shape:
         return False
-    return bool(storage.largest(storage.add(ours, theirs, -1)) <= tolerance * storage.largest(ours))
+    return storage.largest_gap(ours, theirs) <= tolerance * storage.largest(ours)

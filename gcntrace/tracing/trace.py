@@ -15,7 +15,7 @@ from gcntrace.algebra.evaluation import ExactValues, Values
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, downstream, named_operands, walk, with_role
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.errors import GcntraceError, nearest, quoted
+from gcntrace.errors import GcntraceError, by, nearest, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.seen import Seen
 from gcntrace.models.model import Model
@@ -207,4 +207,4 @@ class Matrix(Shown):
         return np.array(storage.dense(self.trace.value(self.step)), dtype)
 
     def __repr__(self) -> str:
-        return f"<Matrix {self.key} {self.shape[0]}×{self.shape[1]}: {self.formula}>"
+        return f"<Matrix {self.key} {by(self.shape)}: {self.formula}>"

@@ -23,7 +23,7 @@ class Propagation:
 
     def __init__(self, graph: Graph) -> None:
         A, self._nodes = graph.adjacency, graph.node_axis
-        if storage.stored(A).min(initial=0) < 0:
+        if storage.has_negatives(A):
             A = storage.entrywise(lambda x: np.maximum(x, 0), A)
         self._graph, self._A = graph, storage.maximum(A, A.T) if graph.directed else A
 

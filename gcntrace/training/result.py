@@ -122,7 +122,7 @@ class Fit(Shown):
     def margin(self, node: object) -> Margin:
         """The node's best score less its second best, split exactly by source node."""
         i = self.trace.graph.row_of(node)
-        first, second = np.argsort(-self.scores[i], kind="stable")[:2]
+        first, second = self._best_two(i)
         mix = np.zeros(len(self.classes))
         mix[[first, second]] = 1, -1
         Z = self.y.operands[0]
@@ -134,11 +134,14 @@ class Fit(Shown):
     def margin_by_part(self, node: object) -> dict[Step, float]:
         """What each part adds to that margin, if the scores are a sum of named parts."""
         i = self.trace.graph.row_of(node)
-        first, second = np.argsort(-self.scores[i], kind="stable")[:2]
+        first, second = self._best_two(i)
         rows = {
             x: storage.row(self.trace.value(x), i) for x in with_role(self.trace.order, Role.PART)
         }
         return {step: float(row[first] - row[second]) for step, row in rows.items()}
+
+    def _best_two(self, i: int) -> Array:
+        return np.argsort(-self.scores[i], kind="stable")[:2]
 
     def save_model(self, path: PathLike) -> None:
         """Write the model as `--save` does, for `fit --weights` to apply to another graph."""

@@ -19,7 +19,7 @@ from gcntrace.algebra.storage.forms import (
     require_room,
     scipy_sparse,
 )
-from gcntrace.algebra.storage.inspection import largest_by_column, row_counts
+from gcntrace.algebra.storage.inspection import largest, largest_by_column, row_counts
 from gcntrace.system import limits, threads
 
 THREADED_WORK = 10_000_000  # multiplications
@@ -47,6 +47,11 @@ def add(a: Value, b: Value, sign: int = 1) -> Value:
     if not (is_sparse(a) and is_sparse(b) and a.shape == b.shape):
         a, b = _dense_pair(a, b)
     return a + b if sign > 0 else a - b
+
+
+def largest_gap(a: Value, b: Value) -> float:
+    """The most that two matrices differ by in any cell; NaN if any cell is."""
+    return largest(add(a, b, -1))
 
 
 def _dense_pair(a: Value, b: Value) -> tuple[Array, Array]:
@@ -81,7 +86,7 @@ def maximum(a: Value, b: Value) -> Value:
 
 
 def total(m: Value, axis: int | None) -> Array:
-    shape = (1, 1) if axis is None else (1, -1) if axis == 0 else (-1, 1)
+    shape = (1, -1) if axis == 0 else (-1, 1)
     return np.asarray(m.sum(axis=axis)).reshape(shape)
 
 
@@ -186,4 +191,8 @@ def _by_blocks(
     starts = np.searchsorted(a.indptr, np.arange(entries, a.nnz, entries, dtype=a.indptr.dtype))
     cuts = sorted({0, *starts.tolist(), a.shape[0]})
     blocks = [(slice(i, j), slice(a.indptr[i], a.indptr[j])) for i, j in pairwise(cuts)]
-    list((threads.mapped if threaded else map)(lambda block: work(*block), blocks))
+    if threaded:
+        list(threads.mapped(lambda block: work(*block), blocks))
+    else:
+        for rows, span in blocks:
+            work(rows, span)

@@ -100,6 +100,16 @@ def largest_by_column(m: Value) -> Array:
     return dense(sizes.reshape(1, -1))
 
 
+def has_negatives(m: Value) -> bool:
+    return bool(stored(m).min(initial=0) < 0)
+
+
+def is_binary(m: Value) -> bool:
+    """Whether every entry is 0 or 1."""
+    numbers = stored(m)
+    return bool(((numbers == 0) | (numbers == 1)).all())
+
+
 def is_symmetric(m: Value) -> bool:
     return not largest(m - m.T)
 

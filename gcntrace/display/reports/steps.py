@@ -18,7 +18,7 @@ from gcntrace.display.notation import note, verbatim
 from gcntrace.display.reports import arithmetic as working
 from gcntrace.display.reports.response import plot
 from gcntrace.display.reports.windows import MEDIUM, Focus, Windows
-from gcntrace.errors import counted
+from gcntrace.errors import by, counted
 from gcntrace.graph.lattice import lattice
 from gcntrace.layers.laplacian.meaning import Naming
 from gcntrace.layers.laplacian.spectrum import Response
@@ -152,7 +152,7 @@ def _square(step: Step, windows: Windows) -> Iterator[Block]:
 def _figures(step: Step, windows: Windows) -> str:
     m, cells = windows.trace.numbers[step], math.prod(step.shape)
     filled, low, high = windows.trace.remarks.extents[step]
-    caption = f"{step.symbol} {step.shape[0]}×{step.shape[1]}"
+    caption = f"{step.symbol} {by(step.shape)}"
     if not filled:
         return f"{caption}: all zero."
     write = windows.formatter(step, [low, high])

@@ -13,7 +13,7 @@ from gcntrace.algebra.operations.normalising import Diagonal, DiagonalOf
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.errors import by
-from gcntrace.layers.activations import ACTIVATIONS
+from gcntrace.layers.activations import ACTIVATIONS, activate
 from gcntrace.layers.formula import messages
 from gcntrace.layers.formula.arithmetic import diagonal, made
 from gcntrace.layers.formula.naming import Part, bare
@@ -46,7 +46,7 @@ def _called(function: str, step: Step, title: str, *arguments: Part) -> Part:
 
 
 def _activated(function: str, part: Part) -> Part:
-    step = part.step.apply(ACTIVATIONS[function]().operation)
+    step = activate(part.step, function)
     printed = str(step.spelled()[0]).rstrip("(") if function != "none" else "same"
     result = _called(printed.replace("-", ""), step, "activate", part)
     if result.role is Role.MIXED:

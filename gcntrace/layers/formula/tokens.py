@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gcntrace.algebra.symbols import BAR, HAT, TILDE, spelled
+from gcntrace.algebra.symbols import BAR, HAT, TILDE, on_the_line, spelled
 from gcntrace.errors import GcntraceError, quoted
 from gcntrace.layers.formula.messages import Place
 from gcntrace.system import limits
@@ -77,7 +77,7 @@ def _token(found: re.Match[str], place: Place) -> Token:
         case "number":
             return Token("number", text, place)
         case "power":
-            return Token("power", re.sub(r"^\.|[ ^*(){}]", "", _on_the_line(text)), place)
+            return Token("power", re.sub(r"^\.|[ ^*(){}]", "", on_the_line(text)), place)
         case "sign":
             sign = _SIGNS.get(text, text)
             return Token(sign, sign, place)
@@ -90,16 +90,12 @@ def _token(found: re.Match[str], place: Place) -> Token:
 
 def _plain_word(word: str) -> str:
     word = re.sub(_LAYER_MARK, lambda mark: _layer_number(mark[0]), word, flags=re.VERBOSE)
-    word = _on_the_line(word).translate(_TYPED_ACCENTS)
+    word = on_the_line(word).translate(_TYPED_ACCENTS)
     word = "".join(ACCENTS.get(x) or spelled(x) for x in word)
     return re.sub(r"(?<=[WVb])_(?=[0-9])", "", word)
 
 
 def _layer_number(mark: str) -> str:
     """W⁽⁰⁾ is W0, and W⁽ˡ⁾ is plain W."""
-    inside = _on_the_line(mark).strip("^{()}")
+    inside = on_the_line(mark).strip("^{()}")
     return inside if inside.isdecimal() else ""
-
-
-def _on_the_line(marks: str) -> str:
-    return unicodedata.normalize("NFKD", marks).replace("−", "-")

@@ -11,13 +11,14 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations.arithmetic import Product
-from gcntrace.algebra.operations.entrywise import InverseRoot, Nonzero
+from gcntrace.algebra.operations.entrywise import Nonzero
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, superscript
 from gcntrace.algebra.terms import Cell, Difference
 from gcntrace.errors import by, counted
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer, require_steps
+from gcntrace.layers.degrees import inverse_root_of
 from gcntrace.layers.laplacian import meaning
 from gcntrace.layers.operators import Operators
 from gcntrace.layers.scope import Scope
@@ -86,7 +87,7 @@ def laplacian(graph: Operators, *, normalized: bool) -> Step:
     if not normalized:
         return (D - A).named("L", title="Laplacian", role=Role.MIXER)
     I = D.apply(Nonzero()).named("I", title="Identity, less isolated nodes", role=Role.IDENTITY)
-    root = D.apply(InverseRoot()).named("D_inv_sqrt", "D^-1/2", "Inverse root of the diagonal")
+    root = inverse_root_of(D)
     return (I - root @ A @ root).named("L", title="Normalised Laplacian", role=Role.MIXER)
 
 

@@ -29,7 +29,7 @@ def require_spectrum(graph: Graph) -> None:
             "may be complex and its eigenvectors need not be at right angles. Drop --directed, "
             "or give each edge both ways with one weight."
         )
-    if storage.stored(graph.adjacency).min(initial=0) < 0:
+    if storage.has_negatives(graph.adjacency):
         raise GcntraceError(
             "--spectrum needs weights of 0 or more: with a negative edge, an eigenvalue of L no "
             "longer measures how rough its vector is. Drop --spectrum, or those edges."

@@ -58,7 +58,7 @@ class Ridge(Layer):
         )
 
     def notes(self, graph: Graph) -> list[str]:
-        if storage.stored(graph.adjacency).min(initial=0) < 0:
+        if storage.has_negatives(graph.adjacency):
             return ["The ridge model leaves out the edges of negative weight."]
         return []
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from gcntrace.algebra.operations.activations import Relu
-from gcntrace.algebra.operations.entrywise import Inverse, InverseRoot, Larger, Soften
+from gcntrace.algebra.operations.entrywise import Larger, Soften
 from gcntrace.algebra.operations.normalising import Degrees
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step
+from gcntrace.layers.degrees import inverse_of, inverse_root_of
 from gcntrace.layers.operators import Operators
 
 
@@ -27,8 +28,7 @@ def symmetric(graph: Operators) -> Step:
     """S = D^-1/2 B D^-1/2."""
 
     def build() -> Step:
-        root = degrees(graph).apply(InverseRoot())
-        root = root.named("D_inv_sqrt", "D^-1/2", "Inverse root of the diagonal")
+        root = inverse_root_of(degrees(graph))
         return (root @ links(graph) @ root).named("S", title="Normalise", role=Role.MIXER)
 
     return graph.once("S", build)
@@ -44,7 +44,7 @@ def mean(graph: Operators) -> Step:
     """Q = D^-1 B."""
 
     def build() -> Step:
-        inverse = degrees(graph).apply(Inverse()).named("D_inv", "D^-1", "Invert the diagonal")
+        inverse = inverse_of(degrees(graph))
         return (inverse @ links(graph)).named("Q", title="Mean of neighbours", role=Role.MIXER)
 
     return graph.once("Q", build)
