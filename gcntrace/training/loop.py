@@ -10,7 +10,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE
-from gcntrace.algebra.evaluation import Replay, Values
+from gcntrace.algebra.evaluation import Replay
 from gcntrace.algebra.gradient import gradients
 from gcntrace.algebra.operations.activations import LogSoftmax, Sigmoid
 from gcntrace.algebra.operations.arithmetic import Total
@@ -24,10 +24,11 @@ from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.models import scaling
 from gcntrace.models.initial import initial_weights
-from gcntrace.models.loss import loss
+from gcntrace.models.loss import loss, loss_inputs, two_sided
 from gcntrace.models.model import Model
 from gcntrace.models.preset import Recipe
 from gcntrace.tracing.inputs import bind
+from gcntrace.training.adam import Adam
 from gcntrace.training.task import Task
 
 DROPOUT = 0.5
@@ -180,45 +181,6 @@ class Trainer:
             return float(right), float(counts[known] @ logs[known, truth[known]])
 
         return mark
-
-
-def two_sided(scores: Array) -> Array:
-    """A sigmoid's one score as two, since sigmoid(z) is the second entry of softmax(0, z)."""
-    return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
-
-
-def class_scores(y: Step, values: Values) -> Array:
-    """N×C: what the prediction's sigmoid or softmax is given."""
-    Z = storage.dense(values[y.operands[0]])
-    return two_sided(Z if y.rows.is_nodes else Z.T)
-
-
-def loss_inputs(y: Step, target: Array) -> dict[str, Array]:
-    """The mask and the target in the shape of y, from a label's weight in each node's row."""
-    if isinstance(y.operation, Sigmoid):  # its loss squares the miss, and so the weight
-        target = np.sqrt(target)
-        mask, target = target.sum(1, keepdims=True), target[:, 1:]
-    else:
-        mask = target.sum(1, keepdims=True)
-    if not y.rows.is_nodes:
-        mask, target = mask.T, target.T
-    return {"mask": mask, "target": target}
-
-
-class Adam:
-    """Kingma and Ba's optimiser for one matrix, which it changes in place."""
-
-    def __init__(self, weights: Array, rate: float, decay: float) -> None:
-        self.weights, self.rate, self.decay = weights, rate, decay
-        self.mean, self.square, self.steps = np.zeros_like(weights), np.zeros_like(weights), 0
-
-    def step(self, slope: Array) -> None:
-        self.steps += 1
-        slope = storage.dense(slope) + self.decay * self.weights
-        self.mean += 0.1 * (slope - self.mean)
-        self.square += 0.001 * (slope * slope - self.square)
-        size = np.sqrt(self.square / (1 - 0.999**self.steps)) + 1e-8
-        self.weights -= self.rate / (1 - 0.9**self.steps) * self.mean / size
 
 
 class _Consistency:

@@ -15,13 +15,14 @@ from gcntrace.algebra.shares import Shares, shares
 from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.models import saved
+from gcntrace.models.loss import class_scores
 from gcntrace.system.files import PathLike, replacing
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
 from gcntrace.training.choosing import Outcome
-from gcntrace.training.loop import class_scores
+from gcntrace.training.statuses import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, rule
 from gcntrace.training.task import Task
-from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score, rule
+from gcntrace.training.trust import Score
 
 
 class Label(NamedTuple):

@@ -11,12 +11,11 @@ from gcntrace.algebra.roles import LEARNED, Role
 from gcntrace.algebra.steps import Step, walk, with_role
 from gcntrace.errors import listed
 from gcntrace.graph.graph import Graph
-from gcntrace.models.loss import loss
+from gcntrace.models.loss import class_scores, loss, loss_inputs
 from gcntrace.tracing.inputs import bind
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
 from gcntrace.training.choosing import Outcome
-from gcntrace.training.loop import class_scores, loss_inputs
 from gcntrace.training.task import Task
 
 

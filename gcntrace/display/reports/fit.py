@@ -14,16 +14,8 @@ from gcntrace.display.reports.cell import NO_SHARES, share_table
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.training.result import Fit, Label
-from gcntrace.training.trust import (
-    AGREED,
-    GIVEN,
-    NO_PATH,
-    NOTHING_PASSES,
-    REVIEW,
-    Rule,
-    Score,
-    Trust,
-)
+from gcntrace.training.statuses import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Rule
+from gcntrace.training.trust import Score, Trust
 
 _ALL_ROWS_UP_TO = 50
 _ROWS_TO_REVIEW = 10
