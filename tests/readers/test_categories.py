@@ -218,5 +218,5 @@ def test_a_mask_of_the_split_is_no_category(write):
     write("g.csv", "a,b\nb,c\nc,d\n")
     write("n.csv", "node,x,train_mask\na,1,True\nb,2,True\nc,3,False\nd,4,False\n")
     graph = with_categories(gcntrace.load("g.csv", features="n.csv"))
-    assert graph.feature_names == ["x"]
+    assert list(graph.feature_names) == ["x"]
     assert "train_mask (a mask" in graph.notes[-1]
