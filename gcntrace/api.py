@@ -20,10 +20,9 @@ from gcntrace.layers.laplacian.spectrum import require_spectrum
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN, LAPLACIAN
-from gcntrace.readers import brackets, objects, samples
+from gcntrace.readers import any_graph
 from gcntrace.readers.choices import Columns
 from gcntrace.readers.live.data import is_data, is_module
-from gcntrace.readers.loading import load
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
 from gcntrace.tracing.inputs import bind, feature_notes, forward_model, saved_features
@@ -337,15 +336,6 @@ def _require_showable(trace: Trace, view: View) -> None:
         trace.explain(view.explain)
 
 
-def _require_both_or_neither_in_files(graph: Any, features: Any) -> None:
-    is_file = graph is None or isinstance(graph, str | os.PathLike | samples.StandIn)
-    if is_file != isinstance(features, str | os.PathLike):
-        raise GcntraceError(
-            "give the graph and features= both as files, or both in memory. "
-            "load(path).adjacency is a file's graph in memory."
-        )
-
-
 def _inputs(
     graph: Any,
     sample: str,
@@ -362,25 +352,13 @@ def _inputs(
         raise GcntraceError(f"--seed must be 0 or more, not {seed}.")
     reading: dict[str, Any] = dict(options)
     view = View(**{x.name: reading.pop(x.name) for x in fields(View) if x.name in reading})
-    is_typed = brackets.is_typed(reading.get("features"))
-    if not is_typed and reading.get("features") is not None:
-        _require_both_or_neither_in_files(graph, reading["features"])
-    if isinstance(graph, samples.StandIn):
-        name = graph.name
-        graph = load(samples.folder() / f"{name}.csv", **reading)
-        graph.origin.description = f'There is no {name}.csv here, so this is the sample "{name}".'
-        graph.origin.arguments[0], graph.origin.is_sample = f"{name}.csv", True
-    elif graph is None:
-        graph = load(samples.folder() / f"{sample}.csv", **reading)
-        features = "as typed" if is_typed else reading.get("features")
-        told = f" Features: {features}." if features else ""
-        graph.origin.description = f'No file given: sample "{sample}".{told}'
-        graph.origin.is_sample = True
-    elif isinstance(graph, str | os.PathLike):
-        known = saved_features(weights)
-        graph = load(graph, labels=labels, model_features=known, progress=progress, **reading)
-    else:
-        graph = objects.read(graph, reading)
+    if isinstance(graph, str | os.PathLike):
+        reading |= {
+            "labels": labels,
+            "model_features": saved_features(weights),
+            "progress": progress,
+        }
+    graph = any_graph.read(graph, sample, reading)
     if view.node is not None:
         graph.row_of(view.node)
     return graph, view
