@@ -16,6 +16,7 @@ from gcntrace.readers import binary
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import dialect, headings
 from gcntrace.readers.tables.numbers import PLAIN
+from gcntrace.readers.tables.rows import Row, is_comment, split_rows
 
 _HALVES = {"float16": 4 * 2.0**-10, "bfloat16": 2 * 2.0**-7}  # a few units of the last place
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)
@@ -67,7 +68,7 @@ def read(source: Source, height: int | None = None) -> Numbers:
     return _parse(source, rows, found.header)
 
 
-def _pandas_header(rows: list[dialect.Row], height: int | None) -> list[str] | None:
+def _pandas_header(rows: list[Row], height: int | None) -> list[str] | None:
     """The first row, if it is one too many and is like 0,1,2 or paper,0,1,2."""
     if len(rows) < 2:
         return None
@@ -79,14 +80,14 @@ def _pandas_header(rows: list[dialect.Row], height: int | None) -> list[str] | N
     return None
 
 
-def _body(source: Source, found: dialect.Layout) -> Iterator[dialect.Row]:
+def _body(source: Source, found: dialect.Layout) -> Iterator[Row]:
     start = found.head[0].line
     for first, text in source.chunks():
         skipped = max(start - first, 0)
         lines = text.rstrip("\n").split("\n")[skipped:]
-        for row in dialect.split(lines, found.separator, first + skipped, source):
-            if row.extent == found.width > 1 or not dialect.is_comment(row, found.width):
-                yield dialect.Row(row.line, row.cells[: max(row.extent, found.width)])
+        for row in split_rows(lines, found.separator, first + skipped, source):
+            if row.extent == found.width > 1 or not is_comment(row, found.width):
+                yield Row(row.line, row.cells[: max(row.extent, found.width)])
 
 
 def _heads_names(cell: str) -> bool:
@@ -100,7 +101,7 @@ def _numbers_the_columns(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and _heads_names(cells[0]) and all(map(str.isdecimal, cells[1:]))
 
 
-def _bracketed(source: Source, text: str) -> list[dialect.Row]:
+def _bracketed(source: Source, text: str) -> list[Row]:
     """The innermost lists of a printed tensor, array or list."""
     if "..." in text:
         raise GcntraceError(
@@ -111,12 +112,12 @@ def _bracketed(source: Source, text: str) -> list[dialect.Row]:
     rows, line, start = [], 1, 0
     for match in re.finditer(r"\[([^\[\]]*)\]", text):
         line, start = line + text.count("\n", start, match.start()), match.start()
-        rows.append(dialect.Row(line, match[1].replace(",", " ").split()))
+        rows.append(Row(line, match[1].replace(",", " ").split()))
     return rows
 
 
 def _parse(
-    source: Source, rows: list[dialect.Row], header: list[str] | None, *, may_be_named: bool = True
+    source: Source, rows: list[Row], header: list[str] | None, *, may_be_named: bool = True
 ) -> Numbers:
     if not rows or not rows[0].cells:
         raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
@@ -129,7 +130,7 @@ def _parse(
     return Numbers(values, rounding, precision, names if is_named and not is_index else None)
 
 
-def _starts_with_names(rows: list[dialect.Row], header: list[str] | None) -> bool:
+def _starts_with_names(rows: list[Row], header: list[str] | None) -> bool:
     if len(rows[0].cells) == 1:
         return False
     if header and _heads_names(header[0]):
@@ -141,7 +142,7 @@ def _is_number(text: str) -> bool:
     return bool(PLAIN.fullmatch(text) or _NOT_FINITE.fullmatch(text))
 
 
-def _cells(source: Source, row: dialect.Row, first: dialect.Row, *, is_named: bool) -> list[str]:
+def _cells(source: Source, row: Row, first: Row, *, is_named: bool) -> list[str]:
     """A row's numbers, as Python spells them."""
     if len(row.cells) != len(first.cells):
         lengths = f"{len(row.cells)} cells, but the first row has {len(first.cells)}"

@@ -13,8 +13,8 @@ from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, counted, quoted
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
-from gcntrace.readers.tables.dialect import Row
 from gcntrace.readers.tables.numbers import PLAIN
+from gcntrace.readers.tables.rows import Row
 from gcntrace.system.progress import Progress, silent
 
 _OPENING = re.compile(

@@ -8,7 +8,7 @@ from gcntrace.errors import GcntraceError, quoted
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.line_formats import EdgeLines, data_lines
 from gcntrace.readers.graphs.listing import Listing
-from gcntrace.readers.tables import dialect
+from gcntrace.readers.tables.rows import MARKS
 
 _DICT_LINE = re.compile(r"""([^{"]+?)[\s,;]+(\{(?:['"].*)?\})\s*""")
 _WEIGHT = re.compile(r"""['"]([wW]eight|value)['"]\s*:\s*(?:np\.\w+\()?['"]?([^,})'"]*)""")
@@ -28,7 +28,7 @@ def read(file: GraphFile) -> Listing:
         ends = _ends(match[1].strip()) if match else []
         if match and len(ends) == 2 and all(map(str.strip, ends)):
             found.add_edge(number, ends[0], ends[1], _weight(match[2]))
-        elif not line.startswith(dialect.MARKS):
+        elif not line.startswith(MARKS):
             raise GcntraceError(
                 f"{file.text.place(number)}: {quoted(line)} should be like: a b {{'weight': 2}}"
             )

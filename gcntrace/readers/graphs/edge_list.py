@@ -16,8 +16,8 @@ from gcntrace.readers.graphs.edge_ids import EdgeIds
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.tables import headings
-from gcntrace.readers.tables.dialect import MARKS
 from gcntrace.readers.tables.numbers import INTEGER, is_number
+from gcntrace.readers.tables.rows import MARKS
 from gcntrace.readers.tables.table import Table
 
 _BOTH_WAYS = ("undirected", "mutual")  # in Gephi's Type column

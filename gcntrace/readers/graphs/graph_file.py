@@ -10,7 +10,8 @@ from functools import cached_property
 from gcntrace.errors import GcntraceError
 from gcntrace.readers import binary
 from gcntrace.readers.source import Source
-from gcntrace.readers.tables import dialect, headings
+from gcntrace.readers.tables import headings
+from gcntrace.readers.tables.rows import MARKS, head_lines
 from gcntrace.readers.tables.table import Table
 
 
@@ -32,12 +33,12 @@ class GraphFile:
     @cached_property
     def head(self) -> list[str]:
         """The first lines that are not blank."""
-        return [line for line in dialect.head_lines(self.text) if line.strip()]
+        return [line for line in head_lines(self.text) if line.strip()]
 
     @cached_property
     def rows(self) -> list[str]:
         """Those of the first lines that do not start as comments do."""
-        return [line for line in self.head if not line.startswith(dialect.MARKS)]
+        return [line for line in self.head if not line.startswith(MARKS)]
 
     @cached_property
     def table(self) -> Table:

@@ -10,8 +10,8 @@ from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.line_formats import EdgeLines, numbered_lines
 from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.source import Source
-from gcntrace.readers.tables import dialect
 from gcntrace.readers.tables.numbers import INTEGER
+from gcntrace.readers.tables.rows import MARKS
 
 _ENDINGS = (".graph", ".metis", ".chaco")
 _SIZES = re.compile(r"\s*(\d{1,10})\s+(\d{1,12})(?:\s+([01]{1,3})(?:\s+(\d{1,4}))?)?\s*")
@@ -77,7 +77,7 @@ def _sizes(line: str) -> _Sizes | None:
 
 def _node_lines(source: Source) -> list[tuple[int, list[str]]]:
     """The lines after the sizes. A blank one is a node with no neighbour."""
-    lines = [(k, x.split()) for k, x in numbered_lines(source) if not x.startswith(dialect.MARKS)]
+    lines = [(k, x.split()) for k, x in numbered_lines(source) if not x.startswith(MARKS)]
     start = next(place for place, (_, words) in enumerate(lines) if words)
     return lines[start + 1 :]
 

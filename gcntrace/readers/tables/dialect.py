@@ -2,48 +2,23 @@
 
 from __future__ import annotations
 
-import csv
-import re
-from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gcntrace.errors import GcntraceError, counted, quoted
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables.numbers import is_missing, is_number
-from gcntrace.system import limits
-
-SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-MARKS = ("#", "%")
-HEAD_LINES, HEAD_CHARACTERS = 100, 60_000
-_KEPT_WHOLE = 1_000  # lines: past these, the head keeps few blank lines and comments
-_END = "\uffff"  # a row put after the text: an unclosed quote swallows it
+from gcntrace.readers.tables.rows import (
+    MARKS,
+    Row,
+    head_rows,
+    is_comment,
+    numbered_head,
+)
+from gcntrace.readers.tables.separator import likeliest_separator, take_declared_separator
 
 IsHeader = Callable[[Sequence[str]], bool]
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-    is_quoted: bool = False  # its first cell
-
-    @property
-    def extent(self) -> int:
-        """How many cells there are before the trailing blank ones."""
-        return next((j + 1 for j in reversed(range(len(self.cells))) if self.cells[j]), 0)
-
-    @property
-    def is_marked(self) -> bool:
-        """Whether it starts as a comment does."""
-        return self.cells[0].startswith(MARKS)
-
-    @property
-    def unmarked(self) -> list[str]:
-        return [self.cells[0].lstrip("#% "), *self.cells[1:]]
-
-    @property
-    def filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
 
 
 class Layout(NamedTuple):
@@ -55,78 +30,10 @@ class Layout(NamedTuple):
     notes: list[str]
 
 
-def split(lines: Sequence[str], separator: str, first: int, source: Source) -> Iterator[Row]:
-    """The rows that hold anything, with their true line numbers and their cells trimmed."""
-    return _split(lines, separator, range(first, first + len(lines)), source)
-
-
-def _split(
-    lines: Sequence[str], separator: str, numbers: Sequence[int], source: Source
-) -> Iterator[Row]:
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip(" ") for line in lines]
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE))
-    ended = (f"{line}\n" for line in (*lines, _END))
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
-    start = 0
-    for cells in reader:
-        if reader.line_num > len(lines):
-            if cells != [_END]:
-                place = source.place(numbers[start])
-                raise UnclosedQuote(f"{place}: a quote opens and never closes.")
-        elif any(cells := [cell.strip() for cell in cells]):
-            yield Row(numbers[start], cells, lines[start].startswith('"'))
-        start = reader.line_num
-
-
-class UnclosedQuote(GcntraceError):
-    pass
-
-
-def is_comment(row: Row, width: int) -> bool:
-    """A name may start with # or %, so only a row that cannot be data is a comment."""
-    first = row.cells[0]
-    if row.filled > 1 and all(re.fullmatch(r"(:?-{3,}:?)?", cell) for cell in row.cells):
-        return True  # the rule under a Markdown table's header
-    if row.is_quoted and min(width, 2) <= row.filled and row.extent <= width:
-        return False
-    return row.is_marked and (
-        len(row.cells) < min(width, 2)
-        or row.extent > width
-        or not first.strip("#%")
-        or first[1].isspace()
-    )
-
-
-def head_lines(source: Source) -> list[str]:
-    return list(_head(source).values())
-
-
-def _head(source: Source) -> dict[int, str]:
-    """The first lines by number. Millions of blank lines or comments may come between its rows."""
-    head: dict[int, str] = {}
-    above: deque[tuple[int, str]] = deque(maxlen=10)  # a comment just above a row may head it
-    rows = characters = 0
-    for first, text in source.chunks():
-        if text.isspace():
-            continue
-        for number, line in enumerate(text.split("\n")[:-1], first):
-            is_row = line[:2] not in ("# ", "% ", "#", "%") and bool(line.strip())
-            above.append((number, line))
-            if is_row or number <= _KEPT_WHOLE:
-                head.update(above)
-                above.clear()
-            if is_row:
-                rows, characters = rows + 1, characters + len(line)
-                if rows >= HEAD_LINES or (rows > 8 and characters > HEAD_CHARACTERS):
-                    return head
-    return head
-
-
 def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader) -> Layout:
-    head = _head(source)
-    separator = _take_declared_separator(head) or _separator(list(head.values()), source)
-    rows = _rows(head, separator, source)
+    head = numbered_head(source)
+    separator = take_declared_separator(head) or likeliest_separator(list(head.values()), source)
+    rows = head_rows(head, separator, source)
     start = _table_start(rows, separator, is_surely_header)
     if start == len(rows):
         raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
@@ -146,15 +53,6 @@ def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader)
     return Layout(separator, None, width, [first, *body], first, notes)
 
 
-def _take_declared_separator(head: dict[int, str]) -> str | None:
-    """Excel's first line `sep=;`, which then leaves the head."""
-    declared = re.fullmatch(r'"?sep=([^"\w])"?\W*', head.get(1, ""), re.IGNORECASE)
-    if not declared:
-        return None
-    del head[1]
-    return declared[1]
-
-
 def _title_notes(above: list[Row], source: Source) -> list[str]:
     titles = [row for row in above if not row.is_marked]
     if not titles:
@@ -172,70 +70,6 @@ def _as_header(first: Row, body: list[Row], separator: str, *, has_quotes: bool)
     if _has_row_names(top, body) and (separator != "," or has_quotes):
         return ["", *top]
     return top
-
-
-def _rows(head: dict[int, str], separator: str, source: Source) -> list[Row]:
-    # A quote in a comment opens nothing.
-    lines = [x.replace('"', "") if x.startswith(("# ", "% ")) else x for x in head.values()]
-    rows: list[Row] = []
-    try:
-        rows.extend(_split(lines, separator, list(head), source))
-    except UnclosedQuote:
-        if len(rows) < 2:  # else it may close past these lines, and reading will tell
-            raise
-    return rows
-
-
-def _separator(lines: list[str], source: Source) -> str:
-    """The one that cuts the most lines alike. Spaces come last, since names may hold them."""
-    data = _without_comments(lines)
-    text = "".join(data)
-    scores = {mark: _evenness(data, mark, source) for mark in SEPARATORS if mark in text}
-    spaces = scores.pop(" ", 0)
-    if not spaces and "\t" in scores:
-        spaces = _evenness(data, " ", source)
-    best = max(scores, key=scores.__getitem__, default=",")
-    if spaces >= 0.5 and (scores.get(best, 0) < 0.5 or _only_seems_to_separate(best, data)):
-        return " "
-    return best
-
-
-def _without_comments(lines: list[str]) -> list[str]:
-    data = [line for line in lines if line.strip() and not line.startswith(("# ", "% "))]
-    return [line for line in data if not line.startswith(MARKS)] or data
-
-
-def _evenness(lines: list[str], separator: str, source: Source) -> float:
-    """The share of the lines that it cuts, and a little more if it cuts them alike."""
-    try:
-        rows = _rows(dict(enumerate(lines, 1)), separator, source)
-    except UnclosedQuote:
-        return 0
-    if separator == "\t" and all(re.search(r"[,;]$|^\d+ +\d+$", row.cells[0]) for row in rows):
-        return 0  # tabs that pad a comma, or that are mixed with spaces
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    return (widths.total() + max(widths.values(), default=0) / 100) / max(len(rows), 1)
-
-
-def _only_seems_to_separate(mark: str, lines: list[str]) -> bool:
-    if mark == ",":
-        return _commas_are_decimal(lines)
-    return mark == "\t" and _is_mixed(lines)
-
-
-def _commas_are_decimal(lines: list[str]) -> bool:
-    """As in `a b 0,5`."""
-    return all(
-        re.fullmatch(r"(\S+ +){2,}-?\d+,\d+", line.strip()) and not re.search(r",\D|\D,", line)
-        for line in lines
-        if "," in line
-    )
-
-
-def _is_mixed(lines: list[str]) -> bool:
-    """Whether the words line up where the tabs do not, and not just because of a title."""
-    words, tabs = {len(line.split()) for line in lines}, [line.count("\t") for line in lines]
-    return len(words) == 1 and len(set(tabs)) > 1 and set(tabs[1:]) != {words.pop() - 1}
 
 
 def _table_start(rows: list[Row], separator: str, is_surely_header: IsHeader) -> int:

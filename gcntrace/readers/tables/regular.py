@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.readers.tables.dialect import MARKS
+from gcntrace.readers.tables.rows import MARKS
 
 Kinds = Sequence[type | None]  # of each column: float, str, int for ids, or None if unused
 

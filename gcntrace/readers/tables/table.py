@@ -17,8 +17,10 @@ from gcntrace.errors import GcntraceError, clipped, counted, quoted
 from gcntrace.graph.names import clean, clean_all
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import dialect, headings, large, regular, thousands
-from gcntrace.readers.tables.dialect import IsHeader, Row
+from gcntrace.readers.tables.dialect import IsHeader
 from gcntrace.readers.tables.numbers import INTEGER, PLAIN, Tally
+from gcntrace.readers.tables.rows import Row, is_comment, split_rows
+from gcntrace.readers.tables.separator import SEPARATORS
 from gcntrace.system import threads
 
 
@@ -74,7 +76,7 @@ class Table:
             self.header, self.head = None, [self._first, *self.head]
 
     def describe(self) -> str:
-        separators = dialect.SEPARATORS.get(self.separator, repr(self.separator))
+        separators = SEPARATORS.get(self.separator, repr(self.separator))
         parts = [separators] if self.source.has_lines and self.separator != "," else []
         return ", ".join(parts + (["no header"] if self.header is None else []))
 
@@ -221,8 +223,8 @@ class Table:
                 yield first, text
 
     def _rows(self, text: str, first: int) -> list[Row]:
-        rows = dialect.split(text.split("\n")[:-1], self.separator, first, self.source)
-        return [self._checked(row) for row in rows if not dialect.is_comment(row, self.width)]
+        rows = split_rows(text.split("\n")[:-1], self.separator, first, self.source)
+        return [self._checked(row) for row in rows if not is_comment(row, self.width)]
 
     def _carefully(self, text: str, first: int) -> tuple[Array, regular.Columns]:
         rows = self._rows(text, first)
@@ -238,9 +240,9 @@ class Table:
             return True
         texts = rows.text.split("\n")
         gappy = np.flatnonzero(is_gap.any(axis=1))
-        again = list(dialect.split([texts[k] for k in gappy], self.separator, first, self.source))
+        again = list(split_rows([texts[k] for k in gappy], self.separator, first, self.source))
         if len(again) < len(gappy) or any(
-            len(row.cells) != self.width or dialect.is_comment(row, self.width) for row in again
+            len(row.cells) != self.width or is_comment(row, self.width) for row in again
         ):
             return False
         cells = np.array([row.cells for row in again], object)
