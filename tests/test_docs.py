@@ -70,7 +70,7 @@ def test_the_readmes_table_of_commands_runs(cli, write):
     lines = re.findall(r"`gcntrace ((?!check)\w[^`]*)`", read(PAGES[0]))
     assert len(lines) >= 7
     for line in lines:
-        assert cli(line)
+        assert cli("", *shlex.split(line))
 
 
 def test_every_mistake_is_documented():
