@@ -11,7 +11,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.operations.activations import Sigmoid, Softmax
 from gcntrace.algebra.roles import Role
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Value
 from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES
 from gcntrace.layers.base import Weighted
@@ -81,7 +81,8 @@ Gcn.mistakes = (
 def _over_smoothing(step: Step, seen: Seen) -> Iterator[str]:
     if step is not list(seen.steps.values())[-1]:  # only where the trace ends in it
         return
-    first, last = _unshifted(seen.steps["H1"]), _unshifted(step)
+    results = with_role(seen.steps.values(), Role.HIDDEN)
+    first, last = _unshifted(results[0]), _unshifted(step)
     if max(math.prod(first.shape), math.prod(last.shape)) > _LIKENESS_CELLS:
         return
     before, after = _spread(first, seen), _spread(last, seen)

@@ -147,3 +147,8 @@ def test_a_loop_of_any_size_keeps_its_weight_under_pyg_alone(loop):
     assert trace["A_hat"].values[0, 0] == pytest.approx(1)
     assert "w stays w" in " ".join(trace.notes)
     assert "w becomes w + 1" in " ".join(gcntrace.forward(graph).notes)
+
+
+def test_a_gcn_may_follow_a_layer_that_has_no_steps():
+    trace = gcntrace.forward(layers="pagerank:k=0,gcn:3")
+    assert_allclose(arrays(trace)["H2"], arrays(gcntrace.forward(layers="gcn:3"))["H1"])
