@@ -22,6 +22,7 @@ class Role(IntEnum):
     PART = auto()  # one of the terms that add up to the scores
     SCORE = auto()  # a layer's result, before its activation
     BIAS = auto()
+    SHIFT = auto()  # learned like a bias, but part of a normalisation
     HIDDEN = auto()  # what a layer hands on
     LABEL = auto()
     LOSS = auto()
@@ -29,4 +30,4 @@ class Role(IntEnum):
     OTHER = auto()
 
 
-LEARNED = (Role.WEIGHT, Role.COEFFICIENT, Role.BIAS)
+LEARNED = (Role.WEIGHT, Role.COEFFICIENT, Role.BIAS, Role.SHIFT)

@@ -111,10 +111,6 @@ def transposed(W: Step, _: Context) -> Step:
     return W.T if W.shape[0] == W.shape[1] else W
 
 
-def without_bias(b: Step, _: Context) -> Step:
-    return b if b.key.startswith("beta") else 0 * b  # batch norm's shift is no layer's bias
-
-
 def is_activation(step: Step) -> bool:
     """Of the nodes' rows, wherever it stands in its block. The LeakyReLU of edge scores is not."""
     return step.operation.activates and not step.is_node_by_node

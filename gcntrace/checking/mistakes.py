@@ -108,7 +108,7 @@ GENERAL = (
     Mistake(
         id="no-bias",
         role=Role.BIAS,
-        changes=(changes.without_bias,),
+        changes=(lambda b, _: 0 * b,),
         what="the bias is left out",
         fix="add b to each layer's result, before any activation",
         renames=False,

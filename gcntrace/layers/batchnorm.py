@@ -36,7 +36,7 @@ class BatchNorm(Layer):
     def __call__(self, H: Step, at: Scope) -> Step:
         mean, variance = self.statistics(H, at)
         gamma = at.parameter("γ", SINGLE, H.columns, "scales", role=Role.COEFFICIENT, start=1.0)
-        beta = at.bias("β", H.columns, "shifts")
+        beta = at.parameter("β", SINGLE, H.columns, "shifts", role=Role.SHIFT, start=0.0)
 
         scales = (variance + constant(self.eps)).apply(InverseRoot())
         return at.show((H - mean) * scales, "S", "standardise") * gamma + beta

@@ -45,8 +45,8 @@ class Scope:
         """A matrix that starts as `--init` says."""
         return self.parameter(letter, rows, columns, title, role=Role.WEIGHT, start=None)
 
-    def bias(self, letter: str, columns: Axis, title: str = "bias") -> Step:
-        return self.parameter(letter, SINGLE, columns, title, role=Role.BIAS, start=0.0)
+    def bias(self, letter: str, columns: Axis) -> Step:
+        return self.parameter(letter, SINGLE, columns, "bias", role=Role.BIAS, start=0.0)
 
     def parameter(
         self, letter: str, rows: Axis, columns: Axis, title: str, *, role: Role, start: float | None
