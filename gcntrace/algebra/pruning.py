@@ -106,9 +106,9 @@ class _Pruner:
         part = self._pruned[step]
         if picker := self._picker(self._field.computed(step), rows, step.rows):
             part = picker @ part
-        if step.pattern and (
-            picker := self._picker(self._field.neighbours(step), columns, step.columns)
-        ):
+        if not step.pattern:
+            return part
+        if picker := self._picker(self._field.neighbours(step), columns, step.columns):
             part = part @ picker.T
         return part
 

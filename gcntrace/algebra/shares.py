@@ -51,7 +51,8 @@ def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:
         return None
 
     # Multiplying by W and by the mix first keeps every gradient narrow, even where X = I.
-    source, output = sources[0], step if step.rows.is_nodes else make(Transpose(), step)
+    source = sources[0]
+    output = step if step.rows.is_nodes else make(Transpose(), step)
     starts = {x: given(f"source {x.key}", x.rows, x.columns) for x in sources}
     output = replaced(output, starts | {x: x for x in attention(step)})
     output = weights_first(output @ given("mix", output.columns, SINGLE), always=True)
@@ -72,7 +73,9 @@ def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:
         return _row_products(values[slope], values[x.operands[operand]])
 
     by_node, bias = np.zeros(source.rows.size), 0.0
-    for x in (x for x in order if x in G):
+    for x in order:
+        if x not in G:
+            continue
         if x in entries:
             by_node += _row_products(values[G[x]], values[x])
             continue

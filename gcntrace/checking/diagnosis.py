@@ -61,9 +61,12 @@ def diagnose(
             progress=progress,
         )
     singles = search.matching(search.singles(), progress)
-    causes = {} if agreement else singles or search.smallest_sets(progress)
+    causes: dict[Suspect, str] = {}
+    if not agreement:
+        causes = singles or search.smallest_sets(progress)
     ending = next(iter((agreement or causes).values()), "")
-    ending = ending if ending in endings else search.closest_ending()
+    if ending not in endings:
+        ending = search.closest_ending()
 
     model = model.ending_in(ending)
     notes = [*feature_notes(graph), *weights.notes]

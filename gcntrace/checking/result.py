@@ -145,18 +145,17 @@ class Check(Shown):
 
     def _advice(self, key: str) -> list[Line]:
         lines = [
-            Line("No known mistake or convention, alone or in a pair, reproduces your numbers."),
+            Line("No known mistake or convention, alone or in a pair, reproduces your numbers.")
+        ]
+        if self.departure:
+            return lines
+        lines.append(
             Line(
                 "Is dropout off (model.eval()), --activation yours, "
                 "and are the edge weights the same?"
-            ),
-        ]
-        if self.departure:
-            return lines[:1]
-        keys = list(self.trace)
-        agreed = [k for k in self.theirs.targets if keys.index(k) < keys.index(key)]
-        between = keys[keys.index(agreed[-1]) + 1 if agreed else 0 : keys.index(key)]
-        wanted = [k for k in between if self.trace.steps[k].role in _WORTH_EXPORTING][:8]
+            )
+        )
+        wanted = self._unchecked_before(key)[:8]
         if not wanted:
             return [*lines, Line(f"Look at how you compute {self.trace[key].formula}.")]
         example = ", ".join(f"{k}=..." for k in (*wanted[:2], key))
@@ -167,3 +166,15 @@ class Check(Shown):
             ),
             Line(f'  np.savez("steps.npz", {example})', "code"),
         ]
+
+    def _unchecked_before(self, key: str) -> list[str]:
+        """The steps worth exporting between the last of theirs that agrees and this one."""
+        keys: list[str] = []
+        for step in self.trace.steps.values():
+            if step.key == key:
+                break
+            if step.key in self.theirs.targets:
+                keys = []
+            elif step.role in _WORTH_EXPORTING:
+                keys.append(step.key)
+        return keys

@@ -27,7 +27,9 @@ class Suspect(NamedTuple):
         ways = [mistake.ways for mistake in self.mistakes]
         if len(ways) == 2 and all(x.changes and x.role is Role.MIXER for x in self.mistakes):
             # A second rewrite of a mixer from its factors would only undo the first.
-            ways[1] = range(1 if self.mistakes[1].builds_on else 0)
+            if not self.mistakes[1].builds_on:
+                return []
+            ways[1] = range(1)
         return list(product(*ways))
 
     def parts(self) -> list[Suspect]:

@@ -140,11 +140,11 @@ def _merged(keys: Array, weights: Array | None, duplicates: str) -> tuple[Array,
     first[1:] = keys[1:] != keys[:-1]
     if first.all():
         return keys, weights
+    if weights is None:
+        return keys[first], None
     merge = np.maximum if duplicates == "max" else np.add
     with np.errstate(over="ignore"):
-        return keys[first], None if weights is None else merge.reduceat(
-            weights, np.flatnonzero(first)
-        )
+        return keys[first], merge.reduceat(weights, np.flatnonzero(first))
 
 
 def _direction_notes(single: int, mutual: int, is_lopsided: bool, is_matrix: bool) -> list[str]:

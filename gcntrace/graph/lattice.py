@@ -12,7 +12,9 @@ def lattice(A: Value) -> tuple[int, int] | None:
     """The height and width, if the nodes are the pixels of an image, listed row by row."""
     size = A.shape[0]
     linked = storage.dense(A) != 0
-    for width in (w for w in range(3, size // 3 + 1) if size % w == 0):
+    for width in range(3, size // 3 + 1):
+        if size % width:
+            continue
         rows, columns = np.divmod(np.arange(size), width)
         apart = np.abs(rows[:, None] - rows) + np.abs(columns[:, None] - columns)
         if np.array_equal(linked, apart == 1):

@@ -25,7 +25,8 @@ class Sgc(Weighted):
         require_steps(self.k)
 
     def __call__(self, H: Step, at: Scope) -> Step:
-        W, P = at.weight("W", H.columns, at.columns(self.width)), H
+        W = at.weight("W", H.columns, at.columns(self.width))
+        P = H
         for j in range(1, self.k + 1):
             P = at.part(j).show(at.graph.A_hat @ P, "P", "mix neighbours")
         return self.biased(P @ W, at)

@@ -63,7 +63,8 @@ class Model:
         columns = Axis("feature", self.features)
         name = self.layers[0].input_name(is_scaled=self.scaling != "none")
         H = scaling.features(nodes, columns, self.scaling, *name)
-        told, inputs = [H] if self.features else [], [H]
+        told = [H] if self.features else []
+        inputs = [H]
         taken = {*by_key([H]), *(_KEYS_OF_FIT if self.classes else ())}
         for number, block in enumerate(self.blocks):
             at = Scope(graph, tuple(inputs), taken=taken)

@@ -96,7 +96,7 @@ class Preset:
 
     def formulas(self, model: Model) -> list[str]:
         """The whole model in a few lines of maths."""
-        if all(block == model.blocks[0] for block in model.blocks[1:]) and len(model.blocks) > 1:
+        if len(model.blocks) > 1 and all(block == model.blocks[0] for block in model.blocks):
             return [_written(model.blocks[0], "⁽ˡ⁾", "⁽ˡ⁺¹⁾")]
         blocks = enumerate(model.blocks[:_MOST_FORMULAS])
         lines = [_written(block, superscript(k), superscript(k + 1)) for k, block in blocks]

@@ -119,7 +119,8 @@ class GcnPreset(Preset):
 
     def describe(self, model: Model) -> str:
         names = [x.name for x in (model.activation, model.layers[-1]) if x]
-        activations = " then ".join(dict.fromkeys(names)).replace("none", "no activation")
+        names = ["no activation" if name == "none" else name for name in names]
+        activations = " then ".join(dict.fromkeys(names))
         bias = "with" if with_role(model.parameters.values(), Role.BIAS) else "no"
         layers = counted(len(model.blocks), "layer")
         return f"GCN, {layers}, {activations}, {bias} bias, {model.convention} convention"
@@ -186,8 +187,12 @@ class AppnpPreset(Preset):
         ]
 
     def renamed(self, formula: list[Step], model: Model) -> list[Step]:
-        titles = {"W0": "Hidden weights", "Z1": "Mix features", "H1": "Activate"}
-        titles["W1"] = "Output weights"
+        titles = {
+            "W0": "Hidden weights",
+            "Z1": "Mix features",
+            "H1": "Activate",
+            "W1": "Output weights",
+        }
         K = _last(model, PageRank).k
         numbers = {"H2": 0, **{f"P2_{k}": k for k in range(1, K)}, "H3": K}
 

@@ -98,9 +98,8 @@ class Trace(Shown, Mapping[str, "Matrix"]):
 
     def step(self, key: str) -> Step:
         if key not in self.steps:
-            raise UnknownKey(
-                f"there is no step {quoted(str(key))}. {nearest(str(key), list(self))}"
-            )
+            offer = nearest(str(key), list(self))
+            raise UnknownKey(f"there is no step {quoted(str(key))}. {offer}")
         return self.steps[key]
 
     def selected(self, view: View) -> list[Step]:

@@ -183,7 +183,8 @@ def automatic(
         presets = [preset for preset in presets if preset is not RIDGE]
     found = [build(graph, classes, replace(options, **x.auto_options), x) for x in presets]
     if graph.has_features:
-        found.insert(1 if RIDGE in presets else 0, features_alone(graph, classes, options))
+        after_ridge = 1 if RIDGE in presets else 0
+        found.insert(after_ridge, features_alone(graph, classes, options))
     return found
 
 

@@ -79,7 +79,7 @@ class Contest:
         """
         first = self._candidates[0]
         best = max(self._candidates, key=lambda x: trust.accuracy(x.name))
-        is_close = 0 < trust.lead(best.name, first.name)[1] <= _CLEAR_LEAD
+        is_close = 0 < trust.lead(best.name, first.name).deviations <= _CLEAR_LEAD
         if first.recipe.is_solved and is_close and not len(self._task.val):
             best, trust.passed_over = first, best.name
         trust.model = best.name

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from typing import Any
 
@@ -170,7 +171,7 @@ def _label_notes(labels: Labels, problem: Task) -> list[str]:
 def _command(graph: Graph, given: Any, options: Options, winner: Candidate) -> str:
     words = ["gcntrace", "fit", *graph.origin.arguments]
     given = graph.origin.labels if given is None else given
-    if isinstance(given, str) or hasattr(given, "__fspath__"):
+    if isinstance(given, str | os.PathLike):
         words += ["--labels", str(given)]
     words += winner.model.preset.flags(winner.model).split()
     if graph.origin.categories and not winner.model.preset.takes_categories:

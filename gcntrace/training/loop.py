@@ -121,7 +121,8 @@ class Trainer:
             rate, decay = recipe.rate * recipe.pace(parameter), scale * recipe.decay(parameter)
             optimisers.append(Adam(matrix, rate, decay))
         pull = _Consistency(len(task.truth), len(task.classes), self.dtype)
-        best, best_mark, kept, losses = weights, (-1.0, 0.0), recipe.epochs, []
+        best, best_mark, kept = weights, (-1.0, 0.0), recipe.epochs
+        losses: list[float] = []
         for epoch in range(1, recipe.epochs + 1):
             Loss, y, *slopes = step(weights | pull.inputs(epoch, recipe.consistency))
             losses.append(float(Loss[0, 0]))
@@ -153,7 +154,8 @@ class Trainer:
         Z, values = self._scores(self._with_dropout()), self.values
         target = task.weighted_targets(rows)
         if not self.recipe.consistency:  # then no other node matters
-            (Z, values), target = only_rows(Z, rows, values, self.start), target[rows]
+            Z, values = only_rows(Z, rows, values, self.start)
+            target = target[rows]
         y = (Z if self.y.rows.is_nodes else Z.T).apply(self.y.operation)
         Loss = objective = loss(y, len(rows))
         if self.recipe.consistency:

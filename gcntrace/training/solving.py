@@ -138,7 +138,9 @@ def _chosen(
     spreads = {kind: regression.spread(K) for kind, K in kernels.items()}
     factors = {
         kind: 1 / size for kind, size in spreads.items() if size > 1e-9 * kernels[kind].max()
-    } or {next(iter(kernels)): 0.0}
+    }
+    if not factors:  # no part tells the nodes apart, so only the bias is left
+        factors = {next(iter(kernels)): 0.0}
 
     def attempt(kinds: list[type[Part]]) -> regression.Solution:
         K = np.mean([factors[kind] * kernels[kind] for kind in kinds], axis=0)

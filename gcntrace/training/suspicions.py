@@ -51,10 +51,12 @@ def _numbers_that_tell(graph: Graph, task: Task) -> list[str]:
     rows = task.train[:: math.ceil(len(task.train) * width / _MOST_CELLS)]
     X, truth = storage.dense(storage.take(graph.features, rows)), task.truth[rows]
     groups = [X[truth == k] for k in np.unique(truth)]
+    if len(groups) < 2:
+        return []
     lows = np.sort([np.quantile(x, 1 - _PURITY, axis=0, method="lower") for x in groups], axis=0)
     highs = np.sort([np.quantile(x, _PURITY, axis=0, method="higher") for x in groups], axis=0)
     apart = (highs[:-1] < lows[1:]).all(0)
-    return [graph.feature_names[j] for j in np.flatnonzero(apart)] if len(groups) > 1 else []
+    return [graph.feature_names[j] for j in np.flatnonzero(apart)]
 
 
 def _log_chance(task: Task) -> float:

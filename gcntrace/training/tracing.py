@@ -40,9 +40,10 @@ def trace(
     moved: list[Step] = []
     if backward:
         Loss = further[0]
-        slopes = gradients(Loss, with_role(walk([Loss]), *LEARNED))
+        learned = with_role(walk([Loss]), *LEARNED)
+        slopes = gradients(Loss, learned)
         rate, effect = _plain_rate(Loss, slopes, values, outcome.winner.recipe.rate, lr)
-        moved = [_moved(W, slopes[W], rate) for W in with_role(walk([Loss]), *LEARNED)]
+        moved = [_moved(W, slopes[W], rate) for W in learned]
         further += [*(G for x, G in slopes.items() if x.key and x is not Loss), *moved]
         notes += [effect, *_standing_still(slopes, values)]
     result = Trace(

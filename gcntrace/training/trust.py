@@ -40,6 +40,13 @@ class Score(NamedTuple):
         return f"{self.correct}/{self.total}"
 
 
+class Lead(NamedTuple):
+    """Of one method over another."""
+
+    net: float  # how many more are right
+    deviations: float  # how many standard deviations that is in a sign test
+
+
 class Trial(NamedTuple):
     """One method's answers for the held-out nodes."""
 
@@ -71,15 +78,15 @@ class Trust:
         """The share that is right; if balanced, the mean of that over the classes."""
         return round(float(np.mean(self._weights * self.right(name))), 12)
 
-    def lead(self, name: str, rival: str) -> tuple[float, float]:
-        """How many more are right, and how many standard deviations that is in a sign test."""
+    def lead(self, name: str, rival: str) -> Lead:
         gains = self._weights * (self.right(name).astype(int) - self.right(rival))
         net = round(float(gains.sum()), 9)
-        return net, net / math.sqrt((gains**2).sum()) if net else 0.0
+        deviations = net / math.sqrt((gains**2).sum()) if net else 0.0
+        return Lead(net, deviations)
 
     @property
     def graph_alone_is_better(self) -> bool:
-        return self.lead(GRAPH_ALONE, self.model)[0] > 0
+        return self.lead(GRAPH_ALONE, self.model).net > 0
 
     @property
     def without_graph(self) -> str:
@@ -91,9 +98,9 @@ class Trust:
         """None where the labels are too few to tell a lead from chance, or to rule one out."""
         users = [name for name in self.trials if name not in (FEATURES_ALONE, COMMONEST)]
         leads = [self.lead(name, self.without_graph) for name in users]
-        if any(deviations >= 2 for _, deviations in leads):
+        if any(lead.deviations >= 2 for lead in leads):
             return True
-        may_lead = 20 * max(net for net, _ in leads) >= len(self.truth)
+        may_lead = 20 * max(lead.net for lead in leads) >= len(self.truth)
         return None if may_lead or len(self.truth) < FEWEST_TO_TELL else False
 
     def by_class(self, classes: Sequence[str]) -> dict[str, Score]:
@@ -120,10 +127,14 @@ class Trust:
         if self.passed_over:
             said.append(f"The lead of {self.passed_over} could be chance, so {self.model} is kept.")
         said += [*self._on_the_graph(), *self._on_the_features()]
-        if self.lead(self.model, COMMONEST)[0] <= 0:
+        if self.lead(self.model, COMMONEST).net <= 0:
             said.append("The model is no better than always answering the commonest class.")
-        scores = self.by_class(classes).items()
-        if missed := [f"{x} ({s})" for x, s in scores if s.total >= 3 and 2 * s.correct < s.total]:
+        missed = [
+            f"{name} ({score})"
+            for name, score in self.by_class(classes).items()
+            if score.total >= 3 and 2 * score.correct < score.total
+        ]
+        if missed:
             offer = "" if self.is_balanced else " --balanced weighs the classes equally."
             said.append(f"The model finds fewer than half of: {listed(missed)}.{offer}")
         if self.used_for_choosing:
@@ -143,7 +154,10 @@ class Trust:
         return [f"The graph may help, but its lead over {baseline} could be chance."]
 
     def _on_the_features(self) -> list[str]:
-        if WITHOUT_FEATURES not in self.trials or self.lead(self.model, WITHOUT_FEATURES)[1] >= 1:
+        if (
+            WITHOUT_FEATURES not in self.trials
+            or self.lead(self.model, WITHOUT_FEATURES).deviations >= 1
+        ):
             return []
         scores = f"{self.score(self.model)} with them and {self.score(WITHOUT_FEATURES)} without"
         if len(self.truth) < FEWEST_TO_TELL:

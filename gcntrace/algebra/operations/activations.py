@@ -113,7 +113,7 @@ class Softmax(Operation):
         return step * (G - (G * step).apply(Total(self.axis)))
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
-        return times(Call("1/", _odds(step.operands[0], i, j, self.axis)))
+        return times(Call("1/", _odds(Cell(step.operands[0], i, j), self.axis)))
 
     def notation(self, *operands: Step) -> list[str | Step]:
         return ["softmax(", operands[0], ")"]
@@ -132,11 +132,16 @@ class LogSoftmax(Softmax):
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         (Z,) = step.operands
-        top = int(storage.row(values[Z], i).argmax()) if self.axis else j
-        peak = int(storage.column(values[Z], j).argmax()) if not self.axis else i
-        spread = Call("ln", _odds(Z, peak, top, self.axis))  # around the largest: exp stays small
-        shift = (Term((Cell(Z, i, j),)), Term((Cell(Z, peak, top),), -1))
-        return Arithmetic((*(shift if (peak, top) != (i, j) else ()), Term((spread,), -1)))
+        own = Cell(Z, i, j)
+        if self.axis == 1:
+            largest = Cell(Z, i, int(storage.row(values[Z], i).argmax()))
+        else:
+            largest = Cell(Z, int(storage.column(values[Z], j).argmax()), j)
+        # Taken around the largest, no exp is past 1.
+        log_sum = Term((Call("ln", _odds(largest, self.axis)),), -1)
+        if own == largest:
+            return Arithmetic((log_sum,))
+        return Arithmetic((Term((own,)), Term((largest,), -1), log_sum))
 
     def notation(self, *operands: Step) -> list[str | Step]:
         return ["logsoftmax(", operands[0], ")"]
@@ -149,9 +154,10 @@ def _shifted(Z: Value, axis: int) -> Array:
     return np.asarray(Z - top)
 
 
-def _odds(Z: Step, i: int, j: int, axis: int) -> Arithmetic:
+def _odds(cell: Cell, axis: int) -> Arithmetic:
+    Z, i, j = cell
     rivals = [Cell(Z, i, k) if axis else Cell(Z, k, j) for k in range(Z.shape[axis])]
-    return odds(rivals, Cell(Z, i, j))
+    return odds(rivals, cell)
 
 
 def odds(rivals: Sequence[Cell], cell: Cell) -> Arithmetic:

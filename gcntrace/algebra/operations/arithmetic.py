@@ -175,7 +175,7 @@ class Total(Operation):
 
 def line_sum(X: Step, axis: int, position: int, values: Values) -> Arithmetic:
     """The terms of the sum down one column (axis 0) or along one row (axis 1)."""
-    line = (storage.row if axis else storage.column)(values[X], position)
+    line = storage.row(values[X], position) if axis else storage.column(values[X], position)
     places = np.flatnonzero(line).tolist()
     cells = [Cell(X, position, k) if axis else Cell(X, k, position) for k in places]
     return Arithmetic(tuple(Term((one,)) for one in cells), len(line) - len(cells))

@@ -41,10 +41,15 @@ def of_edges(
     values = np.ones(len(rows), np.int8) if weights is None else weights
     m = from_entries(rows, columns, values, (size, size))
     if mirrored:
-        m = m + (m - diagonal(m.diagonal()) if (rows == columns).any() else m).T
+        has_loops = (rows == columns).any()
+        m = m + _off_diagonal(m).T if has_loops else m + m.T
     if weights is None and is_sparse(m):
         return holding(m, np.broadcast_to(1.0, m.data.shape))  # one number stands for them all
     return cast(m, np.float64)
+
+
+def _off_diagonal(m: Value) -> Value:
+    return m - diagonal(m.diagonal())
 
 
 def moved(m: Value, places: Array, size: int) -> Value:
@@ -97,10 +102,10 @@ def stack(blocks: Iterable[Value], rows: int = 0) -> Value:
             parts.append(scipy_sparse().csr_array(block))
         else:
             if room is None or used + height > len(room):
-                larger = np.empty(
-                    (max(min(rows, limits.CELLS // (width + 1)), 2 * used + height), width)
-                )
-                larger[:used] = 0 if room is None else room[:used]
+                expected = min(rows, limits.CELLS // (width + 1))
+                larger = np.empty((max(expected, 2 * used + height), width))
+                if room is not None:
+                    larger[:used] = room[:used]
                 room = larger
             room[used : used + height] = block
             used += height

@@ -73,9 +73,8 @@ def extent(m: Value) -> Extent:
         return len(piece), low, high
 
     starts = range(0, len(numbers) or 1, _PIECE)
-    counts, lows, highs = np.transpose(
-        list((threads.mapped if len(starts) > 16 else map)(measure, starts))
-    )
+    measured = threads.mapped(measure, starts) if len(starts) > 16 else map(measure, starts)
+    counts, lows, highs = np.transpose(list(measured))
     return Extent(int(counts.sum()), float(lows.min()), float(highs.max()))
 
 

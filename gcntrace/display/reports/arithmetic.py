@@ -15,21 +15,21 @@ _MOST_SYMBOLS = 3
 _LONGEST_EXACT = 160
 
 
-def line(cell: Cell, windows: Windows, working: Arithmetic | None = None) -> str:
+def line(cell: Cell, windows: Windows, expression: Arithmetic | None = None) -> str:
     """Such as `Z[0,0] = ÂH[0,f0]×W[f0,0] + … = 0.2783×0.5 + … = 0.3358`."""
     sides = [name_of(cell)]
     if cell.step.is_given:
         return f"{sides[0]} = {windows.text(cell)}  (given)"
-    working = working or arithmetic(cell, windows.trace.numbers)
+    expression = expression or arithmetic(cell, windows.trace.numbers)
     most = None if windows.view.full else MOST_TERMS
     if differences := _differences(cell, windows, most):
         return f"{sides[0]} = {differences} = {windows.text(cell)}"
-    if 0 < len(working.terms) <= _MOST_SYMBOLS:
+    if 0 < len(expression.terms) <= _MOST_SYMBOLS:
         sides.append(
-            _written(working, lambda x: name_of(x) if x.step.symbol else windows.text(x), most)
+            _written(expression, lambda x: name_of(x) if x.step.symbol else windows.text(x), most)
         )
-    sides += [_written(working, windows.text, most), windows.text(cell), windows.decimal(cell)]
-    zeros = f"  ({counted(working.zeros, 'zero term')} left out)" if working.zeros else ""
+    sides += [_written(expression, windows.text, most), windows.text(cell), windows.decimal(cell)]
+    zeros = f"  ({counted(expression.zeros, 'zero term')} left out)" if expression.zeros else ""
     return " = ".join(dict.fromkeys(sides)) + zeros
 
 
@@ -43,7 +43,7 @@ def exactly(cell: Cell, windows: Windows) -> str:
     return f"Exactly, {name_of(cell)} = {exact}" if is_news else ""
 
 
-def _written(working: Arithmetic, write: Callable[[Cell], str], most: int | None) -> str:
+def _written(expression: Arithmetic, write: Callable[[Cell], str], most: int | None) -> str:
     def factor(x: Cell | Call, is_alone: bool) -> str:
         if isinstance(x, Call):
             return f"{x.function}({_written(x.argument, write, most)})"
@@ -53,10 +53,10 @@ def _written(working: Arithmetic, write: Callable[[Cell], str], most: int | None
         return f"({text})" if needs_brackets else text
 
     def term(x: Term) -> str:
-        is_alone = len(x.factors) == len(working.terms) == x.sign == 1
+        is_alone = len(x.factors) == 1 and len(expression.terms) == 1 and x.sign > 0
         return ("-" if x.sign < 0 else "") + "×".join(factor(one, is_alone) for one in x.factors)
 
-    return _abridged([term(x) for x in working.terms[:most]], len(working.terms)) or "0"
+    return _abridged([term(x) for x in expression.terms[:most]], len(expression.terms)) or "0"
 
 
 def _abridged(shown: list[str], count: int) -> str:

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.shares import Shares
+from gcntrace.algebra.steps import with_role
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Curve, Heading, Table, Text
 from gcntrace.display.notation import listed, verbatim
@@ -33,7 +36,8 @@ def around(fit: Fit, windows: Windows, steps: Iterable[Block]) -> Iterator[Block
 def _training(fit: Fit, windows: Windows) -> Iterator[Block]:
     if not fit.losses:
         return
-    traced = float(fit.trace.value(fit.trace.step("Loss"))[0, 0])
+    (Loss,) = with_role(fit.trace.order, Role.LOSS)
+    traced = float(fit.trace.value(Loss)[0, 0])
     first, last = (notation.decimal(x, windows.view.digits) for x in (fit.losses[0], traced))
     said = f"The loss went from {first} to {last} in {counted(len(fit.losses), 'epoch')}."
     if len(fit.task.val):
@@ -54,13 +58,11 @@ def _trust(fit: Fit) -> Iterator[Block]:
             yield Text(verdicts.pop(0), "strong")
         yield from _methods(fit, judged)
     if len(task.train):
-        role = (
-            "that it learned from"
-            if fit.losses or fit.is_solved
-            else "given, untrained on them here"
-        )
+        which = "given, untrained on them here"
+        if fit.losses or fit.is_solved:
+            which = "that it learned from"
         learned = Score.of(fit.predicted[task.train] == task.truth[task.train])
-        yield Text(f"It matches {learned} of the labels {role}.")
+        yield Text(f"It matches {learned} of the labels {which}.")
     yield from (Text(verdict, "note") for verdict in verdicts)
     if fit.test:
         percent = 100 * fit.test.correct / fit.test.total
@@ -103,10 +105,9 @@ def _criteria(rule: Rule) -> tuple[str, str]:
         return above, "nothing tells the right ones from the wrong"
     if not rule.by_graph:
         return above, "a lower score"
-    passes, fails = "the labels around it point the same way", "the labels around it do not back it"
     if rule.threshold > 0:
         return f"labels nearby agree, and {above}", "labels nearby do not back it, or a low score"
-    return passes, fails
+    return "the labels around it point the same way", "the labels around it do not back it"
 
 
 def _statuses(rule: Rule, counts: dict[str, int]) -> Iterator[Block]:
@@ -139,9 +140,9 @@ def _label_table(fit: Fit, windows: Windows) -> Iterator[Block]:
         yield Text("The rows most worth review:")
     rows = [_row(fit, i, row) for i, row in zip(positions, fit.rows(positions), strict=True)]
     headers = ["node", "label", "score", "status", "graph_alone", "labelled neighbours"]
-    remarks = (
-        [f"… and {size - len(rows)} more rows; a .csv from -o has all."] if len(rows) < size else []
-    )
+    remarks = []
+    if len(rows) < size:
+        remarks.append(f"… and {size - len(rows)} more rows; a .csv from -o has all.")
     if fit.trust or not len(fit.task.train):
         yield Table(headers, rows, "llrlll")
         remarks.append("A score is not the chance of being right.")
@@ -177,26 +178,27 @@ def _why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
     winner, runner_up = verbatim(margin.winner), verbatim(margin.runner_up)
     verdict = f"beats {runner_up} by {size}" if margin.size else f"ties with {runner_up}"
     yield Heading(f"Node {verbatim(row.node)}: {winner} {verdict}")
-    if margin.size and not (margin.shares and margin.shares.split is not margin.shares.source):
+    if margin.size:
+        yield from _sources_of_margin(fit, node, margin.shares, windows)
+    status = f"Status: {row.status}."
+    if row.given:
+        status = f"Its label was given: {verbatim(row.label)}."
+    alone = f"says {verbatim(row.graph_alone)}" if row.graph_alone else "cannot say"
+    yield Text(f"{status} The graph alone {alone}.")
+
+
+def _sources_of_margin(
+    fit: Fit, node: int, shares: Shares | None, windows: Windows
+) -> Iterator[Block]:
+    if shares is None or shares.split is shares.source:
         yield Text(NO_SHARES, "note")
-    elif margin.shares and margin.size:
-        what = "features"
-        if parts := fit.margin_by_part(row.node):
-            what = "features or weights"
-            rows = [
-                [x.title, notation.decimal(size, windows.view.digits)] for x, size in parts.items()
-            ]
-            bias = notation.decimal(margin.shares.bias, windows.view.digits)
-            yield Table(["part", "adds"], [*rows, ["Biases", bias]], "lr")
-        yield Text(f"That margin, in scores before the last activation, by whose {what} gave it:")
-        given = {"given label": lambda j: verbatim(fit.names[j]) if fit.task.given[j] else "-"}
-        yield from share_table(margin.shares, node, windows, given)
-    alone = (
-        f"The graph alone says {verbatim(row.graph_alone)}."
-        if row.graph_alone
-        else "The graph alone cannot say."
-    )
-    status = (
-        f"Its label was given: {verbatim(row.label)}." if row.given else f"Status: {row.status}."
-    )
-    yield Text(f"{status} {alone}")
+        return
+    what, digits = "features", windows.view.digits
+    if parts := fit.margin_by_part(fit.trace.graph.nodes[node]):
+        what = "features or weights"
+        rows = [[part.title, notation.decimal(size, digits)] for part, size in parts.items()]
+        rows.append(["Biases", notation.decimal(shares.bias, digits)])
+        yield Table(["part", "adds"], rows, "lr")
+    yield Text(f"That margin, in scores before the last activation, by whose {what} gave it:")
+    given = {"given label": lambda j: verbatim(fit.names[j]) if fit.task.given[j] else "-"}
+    yield from share_table(shares, node, windows, given)

@@ -60,14 +60,13 @@ def _steps(windows: Windows, *, all_by_default: bool) -> Iterator[Block]:
     trace, view = windows.trace, windows.view
     tells_all = view.show is None and all_by_default
     chosen = set() if view.show is None else set(trace.selected(view))
-    if windows.is_summary and (tells_all or chosen):
+    shown = trace.steps.values() if tells_all else chosen
+    if windows.is_summary and shown:
         node = notation.verbatim(trace.graph.nodes[windows.followed])
         yield Text(
             f"Large matrices are summarised by the row of node {node}; --node picks it.", "quiet"
         )
-    elif not view.full and any(
-        max(x.shape) > SMALL for x in (trace.steps.values() if tells_all else chosen)
-    ):
+    elif not view.full and any(max(step.shape) > SMALL for step in shown):
         yield Text("A matrix marked (part) is windowed; --full prints all of it.", "quiet")
     yield from report_steps.sections(windows, None if tells_all else chosen)
     if tells_all:

@@ -48,8 +48,11 @@ def sections(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block
         yield Heading(step.title, step.formula, step.key, next(numbers))
         if in_equation:
             yield from _with_new_inputs(step, windows, drawn, above)
+        elif windows.is_summary:
+            yield from _summary(step, windows)
         else:
-            yield from _alone(step, windows, drawn)
+            drawn.add(step)
+            yield from _square(step, windows)
         if step in examples:
             yield from worked_example(step, windows)
         yield from _remarks(step, windows)
@@ -99,17 +102,6 @@ def _with_new_inputs(
     yield Equation(items)
 
 
-def _alone(step: Step, windows: Windows, drawn: set[Step]) -> Iterator[Block]:
-    """The step without its operands."""
-    if windows.is_summary:
-        yield from _summary(step, windows)
-    elif step.is_node_by_node and not windows.is_whole:
-        drawn.add(step)
-        yield from _square(step, windows)
-    else:
-        yield Equation([windows.grid(step, is_result=True)])
-
-
 def _remarks(step: Step, windows: Windows) -> Iterator[Block]:
     if windows.node is not None and step.is_by_node and not windows.is_summary:
         yield _nodes_part(step, windows.node, windows)
@@ -157,7 +149,8 @@ def _figures(step: Step, windows: Windows) -> str:
     write = windows.formatter(step, [low, high])
     span = f"all {write(low)}" if low == high else f"from {write(low)} to {write(high)}"
     share = f"{filled} non-zero ({100 * filled / cells:.3g}%)" if filled < cells else "no zeros"
-    if step.rows is step.columns and step.shape[0] >= filled == np.count_nonzero(m.diagonal()):
+    may_be_diagonal = step.rows is step.columns and filled <= step.shape[0]
+    if may_be_diagonal and filled == np.count_nonzero(m.diagonal()):
         share = "diagonal"
     return f"{caption}: {share}, {span}."
 

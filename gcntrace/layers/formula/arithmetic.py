@@ -26,7 +26,8 @@ def number(value: Fraction, place: Place) -> Part:
 
 def made(step: Step, *operands: Part, stem: str, symbol: str, title: str) -> Part:
     """A draft, with the role that its shape suggests."""
-    is_fixed, role = all(x.is_fixed for x in operands), Role.OTHER
+    is_fixed = all(x.is_fixed for x in operands)
+    role = Role.OTHER
     if is_fixed and step.is_node_by_node:
         role = Role.MIXER
     elif not is_fixed and step.is_by_node:

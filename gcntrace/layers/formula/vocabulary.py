@@ -9,7 +9,7 @@ from gcntrace.layers.activations import ACTIVATIONS
 GRAPH = ("A", "I", "D", "L", "A_tilde", "D_tilde", "A_hat")
 FEATURES = ("X", "H0")
 INPUT = "H"
-PARAMETER = re.compile(r"(?P<letter>[WVb])(?P<number>0|[1-9][0-9]{0,2})?")
+PARAMETER = re.compile(r"[WVb](?:0|[1-9][0-9]{0,2})?")
 
 SIGMA = "sigma"  # σ, which stands for --activation
 ACTIVATING = (*(name for name in ACTIVATIONS if name != "none"), SIGMA)

@@ -121,7 +121,11 @@ class Response(Operation):
 
     def notation(self, *operands: Step) -> list[str | Step]:
         K = operands[0].columns.size - 1
-        parts = ["h₀", "h₁λ", "…"][: min(K + 1, 2 if K == 2 else 3)]
+        parts = ["h₀"]
+        if K > 0:
+            parts.append("h₁λ")
+        if K > 2:
+            parts.append("…")
         if K > 1:
             parts.append(f"h{subscript(K)}λ^{K}")
         return [" + ".join(parts)]

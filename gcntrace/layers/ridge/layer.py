@@ -51,11 +51,8 @@ class Ridge(Layer):
 
     def describe(self) -> str:
         *first, last = (kind.title for kind in self.kinds)
-        return (
-            f"ridge regression on {', '.join(first)} and {last}"
-            if first
-            else f"ridge regression on {last}"
-        )
+        parts = f"{', '.join(first)} and {last}" if first else last
+        return f"ridge regression on {parts}"
 
     def notes(self, graph: Graph) -> list[str]:
         if storage.has_negatives(graph.adjacency):
