@@ -82,6 +82,9 @@ def test_label_propagation_returns_to_x_at_each_run():
         "H(l+1) = sigma(D~^-1/2 A~ D~^-1/2 H(l) W(l) + b(l))",
         "H(l+1) = ReLU(A^ H(l) W(l) + b(l))",
         "H^{(l+1)} = RELU(D_tilde^{−1/2} · (A + I) @ D_tilde**-0.5 H^{(l)} W^(l) + b)",
+        r"H^{(l+1)} = \sigma\left(\tilde{D}^{-\frac{1}{2}} \mathbf{\tilde{A}}\tilde D^{-1/2}"
+        r"\, H^{(l)} \Theta^{(l)} + b\right)",
+        "relu(ÂHΘ + b)",
         "Z = relu(Â relu(Â X W⁽⁰⁾ + b₀) W_1 + b1)",
     ],
 )

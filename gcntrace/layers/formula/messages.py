@@ -74,7 +74,7 @@ def entrywise_misfit(left: Step, sign: str, right: Step, *, has_weights: bool) -
     elif left.shape == right.shape[::-1]:
         fix = f" {left.symbol} {sign} {right.T.symbol} would fit."
     elif left.rows.size == right.rows.size and has_weights:
-        fix = " --dims sets the columns of the weights."
+        fix = " --dims sets the columns of the weights. Two weights of one layer are W and V."
     return f"{_shapes(left, right)}, but {sign} goes entry by entry, and needs them alike.{fix}"
 
 

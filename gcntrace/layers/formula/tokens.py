@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gcntrace.algebra.symbols import BAR, HAT, TILDE, on_the_line, spelled
 from gcntrace.errors import GcntraceError, quoted
+from gcntrace.layers.formula import latex
 from gcntrace.layers.formula.messages import Place
 from gcntrace.system import limits
 
@@ -23,7 +24,7 @@ _LAYER = r"(?: [0-9]+ | [lk] (?: [-+]1 )? )"
 # H⁽ˡ⁾, H^{(l)}, H^(l) or H(l). After other letters, such brackets hold a power or a factor.
 _LAYER_MARK = rf"""
     ⁽ (?: [⁰¹²³⁴-⁹]+ | [ˡᵏ] (?: [⁺⁻]¹ )? ) ⁾
-    | (?<=[HWVbZ]) (?: \^\{{\( {_LAYER} \)\}} | \^?\( {_LAYER} \) )
+    | (?<=[HWVbZΘ]) (?: \^\{{\( {_LAYER} \)\}} | \^?\( {_LAYER} \) )
 """
 _ASCII_HAT = r"(?<=A) \^ (?= [ ]* (?: [HX=] | $ ) )"  # as --format ascii prints Â
 _EXPONENT = r"(?: T | -? [ ]* (?: 1/[0-9]+ | [0-9]+ (?:\.[0-9]+)? ) )"
@@ -51,6 +52,7 @@ class Token(NamedTuple):
 
 def tidy(text: str) -> str:
     """On one line, with each accent apart from its letter."""
+    text = latex.as_printed(text)
     return unicodedata.normalize("NFD", " ".join(text.split())).translate(_LOOKALIKES)
 
 
@@ -83,6 +85,8 @@ def _token(found: re.Match[str], place: Place) -> Token:
             return Token(sign, sign, place)
     if text == "^":
         raise place.error("after ^ comes T or a number, as in A^T, A^3 or D^-1/2.")
+    if text in "|‖∥":
+        raise place.error("to set matrices side by side, write concat(H, A H).")
     raise place.error(
         f"{quoted(text)} has no meaning in a formula. Write it as in relu(D^-1 A H W + b)."
     )
@@ -92,6 +96,7 @@ def _plain_word(word: str) -> str:
     word = re.sub(_LAYER_MARK, lambda mark: _layer_number(mark[0]), word, flags=re.VERBOSE)
     word = on_the_line(word).translate(_TYPED_ACCENTS)
     word = "".join(ACCENTS.get(x) or spelled(x) for x in word)
+    word = word.replace("Theta", "W")  # as some papers call the weights
     return re.sub(r"(?<=[WVb])_(?=[0-9])", "", word)
 
 
