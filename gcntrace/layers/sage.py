@@ -103,6 +103,13 @@ class _Undivided(Sage):
         return C.apply(Same()).named_like(super().mean(C))
 
 
+class _Largest(Sage):
+    def aggregate(self, H: Step, at: Scope) -> Step:
+        if self.aggr != "mean":
+            return super().aggregate(H, at)
+        return at.show(self.neighbours(at.graph).apply(NeighbourMax(), H), "PH", "the largest")
+
+
 class _NeighboursOnly(Sage):
     def combine(self, gathered: Step, W: Step, H: Step, V: Step) -> Step:
         return gathered @ W
@@ -127,6 +134,13 @@ Sage.mistakes = (
         variants=(becoming(_Undivided),),
         what="the neighbours are summed, not averaged",
         fix='divide by the number of neighbours; in SAGEConv, aggr="mean"',
+    ),
+    Mistake(
+        id="max-for-mean",
+        role=Role.MIXED,
+        variants=(becoming(_Largest),),
+        what="the neighbours' largest value is taken, not their mean",
+        fix='in SAGEConv, aggr="mean"; if the largest is meant, check against sage:aggr=max',
     ),
     Mistake(
         id="no-self-weight",

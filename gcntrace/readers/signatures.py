@@ -39,7 +39,11 @@ _SIGNATURES = [
     Signature(rb"RD[XAB][23]\n|X\n\0\0\0", "R's saved data", "Export it with write.csv."),
     Signature(rb"\x80[\x02-\x05]", "a Python pickle, which gcntrace never unpickles", _EXPORT),
     Signature(rb"\xd0\xcf\x11\xe0", "an old or locked Office file", "Save it as .xlsx or .csv."),
-    Signature(rb"PK.{28}[^\0]*data\.pkl", "a PyTorch file", "Export it with numpy.savez."),
+    Signature(
+        rb"PK.{28}[^\0]*data\.pkl",
+        "a PyTorch file",
+        'Export a graph with numpy.savez("graph.npz", edge_index=data.edge_index, x=data.x).',
+    ),
     Signature(rb"PK.{28}[\w. ]+\.npy", "NumPy's arrays", _RENAME.format(".npz"), (".npz",)),
     Signature(rb"PK.{28}mimetype", "an OpenDocument file", "Save it as .xlsx or .csv."),
     Signature(

@@ -115,6 +115,12 @@ OWN = {
         Case("self-in-mean", "(A != 0) * 1.0", "(A != 0) + I", "add no self-loops"),
         Case("self-in-mean", "(A != 0) * 1.0", "(At != 0) * 1.0", "add no self-loops"),
         Case("sum-for-mean", " / C.sum(1, keepdims=True).clip(1)", "", "divide by the number"),
+        Case(
+            "max-for-mean",
+            "C @ H / C.sum(1, keepdims=True).clip(1)",
+            "np.array([H[row > 0].max(0) if row.any() else 0 * H[0] for row in C])",
+            'aggr="mean"',
+        ),
         Case("no-self-weight", " + H @ V", "", "add H @ V"),
         Case("self-and-neighbours-swapped", "M @ W + H @ V", "H @ W + M @ V", "exchange them"),
     ],

@@ -91,6 +91,7 @@ def test_edges_count_twice_in_layers_that_ignore_weights(kind, options, layers):
     ("kind", "layer", "option", "wrong", "right", "id"),
     [
         (nn.GraphSAGE, "sage", "aggr", "sum", "mean", "sum-for-mean"),
+        (nn.GraphSAGE, "sage", "aggr", "max", "mean", "max-for-mean"),
         (nn.GAT, "gat", "negative_slope", 0.01, 0.2, "default-slope"),
         (nn.GAT, "gat", "add_self_loops", False, True, "no-self-loops"),
         (nn.GCN, "gcn", "add_self_loops", False, True, "no-self-loops"),
