@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 from collections.abc import Callable
 from contextlib import closing
@@ -19,6 +20,7 @@ from gcntrace.display.progress_bar import ProgressBar
 from gcntrace.errors import GcntraceError
 from gcntrace.readers import samples
 from gcntrace.system.files import all_or_none, os_errors, require_writable
+from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
 
 _OTHER_FILES = "features", "weights", "labels", "against", "save"
@@ -99,9 +101,20 @@ def fit(labels: str | None, **given: Any) -> None:
     with os_errors("write", path):
         if save and path and os.path.realpath(save) == os.path.realpath(path):
             raise GcntraceError("--save and -o name the same file. Give each its own.")
-    _run(gcntrace.fit, labels=labels or None, **given)
+    result = _run(gcntrace.fit, labels=labels or None, **given)
     if save:
-        last_word(f"Saved the model to {save}.")
+        last_word(_how_to_apply(result.trace, save))
+
+
+def _how_to_apply(trace: Trace, path: str) -> str:
+    """The file does not hold the reading options, so the command repeats them."""
+    origin, said = trace.graph.origin, f"Saved the model to {path}."
+    if trace.model.node_names and trace.graph.has_features:
+        said += " It fits only these nodes; one from --model gcn takes new nodes too."
+    if origin.is_sample:
+        return said
+    words = ["gcntrace", "fit", *origin.arguments, "--weights", path, "--epochs", "0"]
+    return f"{said} To apply it: {shlex.join(words)}"
 
 
 @main.command()

@@ -99,3 +99,12 @@ def test_damaged_layers(cli, layers):
     held["model"] = json.dumps(json.loads(str(held["model"])) | {"layers": layers})
     np.savez("m.npz", **held)
     assert "damaged" in cli.error("fit --epochs 0 --weights m.npz")
+
+
+def test_saving_prints_a_command_that_applies_the_model_to_the_same_reading(cli, write):
+    write("g.csv", "u,v,day,amount\na,b,1,9\nb,c,2,1\nc,d,3,5\n")
+    write("n.csv", "node,x,kind\na,1,p\nb,,\nc,3,\nd,5,q\n")
+    line = "fit g.csv --features n.csv --columns u,v,amount --missing mean --labels kind"
+    run = cli.run(line, "--model", "gcn", "--save", "m.npz", "--format", "json", "--show", "H2")
+    again = cli.json(run.stderr.partition("To apply it: gcntrace ")[2], "--show", "H2")
+    assert again["steps"] == json.loads(run.stdout)["steps"]
