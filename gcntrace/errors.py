@@ -18,12 +18,12 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
-def listed(names: Collection[str], most: int = 6) -> str:
+def listed(names: Collection[str], most: int = 6, *, clip: bool = True) -> str:
     """
     >>> listed("abcde", most=3)
     'a, b, c and 2 more'
     """
-    shown = ", ".join(clipped(name) for name in islice(names, most))
+    shown = ", ".join(clipped(name) if clip else name for name in islice(names, most))
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,6 +20,8 @@ from gcntrace.readers.tables import headings
 from gcntrace.readers.tables.numbers import is_missing, is_number
 
 _NEARLY_ALL = 0.75  # of a column's filled cells
+_AMOUNT = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d., ]+[$€£¥%]")
+_FEW_AMOUNTS = 10  # as many as price bands might be
 _MOST_VALUES = 1_000  # unless --categorical names the column
 
 
@@ -50,6 +53,9 @@ def _why_not(graph: Graph, name: str) -> str:
         return "one value"
     if 2 * numbers >= sum(filled.values()):
         return "numbers with gaps"
+    amounts = sum(count for value, count in filled.items() if _AMOUNT.fullmatch(value))
+    if len(filled) > _FEW_AMOUNTS and 2 * amounts >= sum(filled.values()):
+        return "numbers with a currency or % sign; remove it to use them"
     if len(filled) > max(1, _NEARLY_ALL * sum(filled.values())):
         return "nearly all distinct"
     if len(filled) > _MOST_VALUES:
@@ -129,9 +135,9 @@ def explained(graph: Graph, unused: Mapping[str, str]) -> Graph:
     origin = graph.origin
     unused = {name: why for name, why in unused.items() if name not in origin.encoded}
     used = [f"{name} ({counted(len(own), 'value')})" for name, own in origin.encoded.items()]
-    reasons = [f"{name} ({why})" for name, why in unused.items()]
+    reasons = [f"{clipped(name)} ({why})" for name, why in unused.items()]
     parts = [f"as categories: {listed(used, 12)}"] if used else []
-    parts += [f"not features: {listed(reasons, 12)}"] if reasons else []
+    parts += [f"not features: {listed(reasons, 12, clip=False)}"] if reasons else []
     table = "The nodes' columns" if origin.table == "the graph" else origin.table
     note = f"{table}: {'; '.join(parts)}." if parts else ""
 

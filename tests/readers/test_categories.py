@@ -220,3 +220,11 @@ def test_a_mask_of_the_split_is_no_category(write):
     graph = with_categories(gcntrace.load("g.csv", features="n.csv"))
     assert list(graph.feature_names) == ["x"]
     assert "train_mask (a mask" in graph.notes[-1]
+
+
+@pytest.mark.parametrize("form", ['"${},500"', "{} €", "{}.5%"])
+def test_a_column_of_money_is_told_how_to_become_a_feature(write, form):
+    write("g.csv", "".join(f"{k},{k + 1}\n" for k in range(11)))
+    write("n.csv", "node,x,paid\n" + "".join(f"{k},1,{form.format(k)}\n" for k in range(12)))
+    graph = with_categories(gcntrace.load("g.csv", features="n.csv"))
+    assert "paid (numbers with a currency or % sign; remove it" in " ".join(graph.notes)
