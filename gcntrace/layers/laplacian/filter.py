@@ -59,9 +59,10 @@ def coefficients(typed: str | float | Iterable[float], k: int | None) -> list[fl
 
 
 def _number(word: str) -> float:
+    numerator, is_fraction, denominator = word.partition("/")
     try:
-        number = float(word)
-    except ValueError:
+        number = float(numerator) / float(denominator) if is_fraction else float(word)
+    except (ValueError, ZeroDivisionError):
         number = math.nan
     if not math.isfinite(number):
         what = f"{quoted(word)}, which is not a finite number" if word else "an empty place"
