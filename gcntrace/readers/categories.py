@@ -12,7 +12,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Value
-from gcntrace.errors import GcntraceError, counted, listed, quoted
+from gcntrace.errors import GcntraceError, clipped, counted, listed, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import clean_category, lookalikes, natural, number_text
 from gcntrace.readers.choices import Choices, category_columns
