@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.explain import arithmetic
 from gcntrace.algebra.shares import Shares, is_nodes_value, shares
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.terms import Arithmetic, Cell
 from gcntrace.errors import GcntraceError, nearest, quoted
 from gcntrace.graph.names import as_known, clean
+from gcntrace.tracing.view import Shown, View
+
+if TYPE_CHECKING:
+    from gcntrace.tracing.trace import Trace
 
 
-class Explanation(NamedTuple):
+@dataclass(eq=False, repr=False)
+class Explanation(Shown):
+    """Why a cell holds its number. It shows what `--explain` does."""
+
+    kind = "explanation"
+
+    trace: Trace
+    view: View
     cell: Cell
     value: float
     arithmetic: Arithmetic | None  # None for a number that was given
     shares: Shares | None  # None unless the cell is a node's value
+
+    def __repr__(self) -> str:
+        return f"<Explanation of {self.view.explain} = {self.value}>"
 
     @property
     def by_node(self) -> dict[str, float]:
@@ -39,14 +53,16 @@ class Explanation(NamedTuple):
         return self.shares.bias if self.shares else 0.0
 
 
-def explain(step: Step, place: str, values: Values) -> Explanation:
+def explain(step: Step, place: str, trace: Trace) -> Explanation:
+    values = trace.numbers
     cell = _, i, j = _find(step, place)
     split = None
     if step.is_by_node:
         node, column, axis = (i, j, step.columns) if step.rows.is_nodes else (j, i, step.rows)
         split = shares(step, node, np.eye(1, axis.size, column)[0], values)
     expression = None if step.is_given else arithmetic(cell, values)
-    return Explanation(cell, float(values[step][i, j]), expression, split)
+    view = View(explain=f"{step.key}:{place}", digits=trace.view.digits, full=trace.view.full)
+    return Explanation(trace, view, cell, float(values[step][i, j]), expression, split)
 
 
 def _find(step: Step, place: str) -> Cell:

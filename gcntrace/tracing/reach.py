@@ -24,7 +24,6 @@ class Reach:
         self._trace = trace
         self._live = downstream(trace.order, is_origin)
         self._order = [step for step in walk([trace.output]) if step in self._live]
-        self._within: dict[tuple[Step, int], list[int]] = {}
 
     @cached_property
     def mixers(self) -> list[Step]:
@@ -43,13 +42,18 @@ class Reach:
         """For each node, after how many mixings it has reached this one's output."""
         return self._hops(self._field(self._trace.output, node, self._live), node)
 
-    def within_layer(self, step: Step, node: int) -> list[int]:
-        """The nodes one hop away whose rows a layer takes for this row of one of its steps."""
-        if (step, node) not in self._within:
-            earlier = {x for x in self._order if x.key and x.layer != step.layer}
-            field = self._field(step, node, self._live - earlier)
-            self._within[step, node] = np.flatnonzero(self._hops(field, node) == 1).tolist()
-        return self._within[step, node]
+    def carries_features(self, step: Step) -> bool:
+        return step in self._live
+
+    def within_layer(self, step: Step, node: int) -> tuple[list[int], ReceptiveField]:
+        """The nodes whose rows a layer takes for this node in one of its steps, and by what way."""
+        earlier = {x for x in self._order if x.key and x.layer != step.layer}
+        field = self._field(step, node, self._live - earlier)
+        is_taken = np.arange(len(self._trace.graph.nodes)) == node
+        for source, rows in field.wanted.items():
+            if source.rows.is_nodes and (source in earlier or is_origin(source)):
+                is_taken[slice(None) if rows is None else rows] = True
+        return np.flatnonzero(is_taken).tolist(), field
 
     def _field(self, step: Step, node: int, live: Container[Step]) -> ReceptiveField:
         # Scores with a column for each node are a transpose away from a step with a row for each.

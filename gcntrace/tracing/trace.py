@@ -167,7 +167,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         key, _, place = key.partition(":")
         step = self.step(key.strip())
         self.value(step)
-        return explain(step, place if row is None else f"{row},{column}", self.numbers)
+        return explain(step, place if row is None else f"{row},{column}", self)
 
 
 class Matrix(Shown):

@@ -15,13 +15,19 @@ _MOST_SYMBOLS = 3
 _LONGEST_EXACT = 160
 
 
-def line(cell: Cell, windows: Windows, expression: Arithmetic | None = None) -> str:
+def line(
+    cell: Cell,
+    windows: Windows,
+    expression: Arithmetic | None = None,
+    *,
+    most_terms: int = MOST_TERMS,
+) -> str:
     """Such as `Z[0,0] = ÂH[0,f0]×W[f0,0] + … = 0.2783×0.5 + … = 0.3358`."""
     sides = [name_of(cell)]
     if cell.step.is_given:
         return f"{sides[0]} = {windows.text(cell)}  (given)"
     expression = expression or arithmetic(cell, windows.trace.numbers)
-    most = None if windows.view.full else MOST_TERMS
+    most = None if windows.view.full else most_terms
     if differences := _differences(cell, windows, most):
         return f"{sides[0]} = {differences} = {windows.text(cell)}"
     if 0 < len(expression.terms) <= _MOST_SYMBOLS:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gcntrace.algebra.steps import Step
 from gcntrace.display import notation
-from gcntrace.display.document import Block, Table, Text
+from gcntrace.display.document import Bar, Block, Table, Text
 from gcntrace.display.reports.windows import Windows
 
 _MOST_ROWS = 12
@@ -27,7 +27,7 @@ def plot(response: Step, windows: Windows) -> Iterator[Block]:
         shown = np.union1d(spread, [sizes.argmin(), sizes.argmax()])
     lengths = np.round(_LONGEST_BAR * (sizes / (sizes.max() or 1))).astype(int)
     write_x, write_y = (notation.formatter(x[shown].tolist(), digits) for x in (eigenvalues, gains))
-    rows = [[write_x(eigenvalues[k]), write_y(gains[k]), "#" * lengths[k]] for k in shown]
+    rows = [[write_x(eigenvalues[k]), write_y(gains[k]), Bar("#" * lengths[k])] for k in shown]
     yield Table(["λ", "h(λ)", "size"], rows, "rrl")
     if len(shown) < len(gains):
         yield Text(f"{len(shown)} of {len(gains)} distinct eigenvalues; --full plots all.", "quiet")

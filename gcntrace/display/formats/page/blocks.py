@@ -10,6 +10,7 @@ from gcntrace.algebra import symbols
 from gcntrace.algebra.symbols import Piece, Symbol
 from gcntrace.display import notation
 from gcntrace.display.document import (
+    Bar,
     Block,
     Curve,
     Entry,
@@ -63,6 +64,8 @@ def _block(block: Block) -> Markup:
                 tag("span.formula", _maths(formula)) if formula else None,
                 tag("code", key) if key else None,
             )
+        case Text(text, "formula"):
+            return tag("p.formula", _maths(text.strip()))
         case Text(text, kind):
             return tag(f"p.{kind}", text.strip())
         case Equation(items):
@@ -122,9 +125,15 @@ def _entry(entry: Entry) -> Markup:
     )
 
 
+def _drawn(text: str) -> str:
+    return tag("i.bar", style=f"width:{len(text) / 3:.2f}em") if isinstance(text, Bar) else text
+
+
 def _table(table: Table) -> Markup:
     def row(texts: Iterable[str], name: str, share: float | None = None) -> Markup:
-        parts = [tag(f"{name}.{side}", x) for x, side in zip(texts, table.align, strict=True)]
+        parts = [
+            tag(f"{name}.{side}", _drawn(x)) for x, side in zip(texts, table.align, strict=True)
+        ]
         if share:
             bar = tag(
                 "i.bar" if share > 0 else "i.bar.negative", style=f"width:{8 * abs(share):.2f}em"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from itertools import islice
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -44,10 +43,8 @@ def page(result: Shown, view: View) -> str:
     drawing = Drawing(windows, result if isinstance(result, Fit) else None)
     colourings = list(drawing.colourings())
     start = first_colouring(colourings)
-    drawn = set(drawing.nodes)
-    shown = islice(_cells_of(blocks), cells.MOST_CELLS)
     data = {
-        "cells": {cells.address(x): cells.describe(x, windows, drawn) for x in shown},
+        **cells.embedded(_cells_of(blocks), windows, drawing.nodes),
         "colourings": [x | {"column": notation.visible(x["column"])} for x in colourings],
         "start": colourings.index(start) if start else None,
         "fields": drawing.fields(),
