@@ -115,8 +115,9 @@ def _of_file(source: Source, last: str, height: int) -> tuple[str, dict[str, Num
     require_file(source.path)
     if source.suffix in PICKLES:
         held = binary.read_torch(source, 'np.save("out.npy", out.detach().cpu().numpy())')
-        by_key = {str(key): x for key, x in held.items()} if isinstance(held, Mapping) else None
-        return source.name, _of_arrays({last: held} if by_key is None else by_key, source.name)
+        if not isinstance(held, Mapping):
+            held = {last: held}
+        return source.name, _of_arrays({str(key): x for key, x in held.items()}, source.name)
     if source.suffix != ".npz":
         return source.name, {last: arrays.read(source, height)}
     return source.name, _of_arrays(binary.read_npz(source), source.name)
@@ -187,6 +188,6 @@ def _target(numbers: Numbers, step: Step, name: str, graph: Graph) -> Target:
         rounding = storage.take(rounding, *places) if np.ndim(rounding) else rounding
     finite = storage.entrywise(lambda x: np.nan_to_num(x, posinf=0, neginf=0), values)
     tolerance = rounding + FLOAT32 * storage.largest(finite)
-    return Target(
-        values if np.ndim(rounding) else storage.compact(values), tolerance, numbers.precision
-    )
+    if np.ndim(rounding) == 0:
+        values = storage.compact(values)
+    return Target(values, tolerance, numbers.precision)

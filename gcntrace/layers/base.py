@@ -120,7 +120,7 @@ class Weighted(Layer):
     bias: bool = False
 
     def __post_init__(self) -> None:
-        limits.require("a layer's width", self.width, limits.WIDTH, "Use narrower layers.")
+        require_width(self.width)
 
     @property
     def columns(self) -> int:
@@ -148,6 +148,10 @@ class Weighted(Layer):
 
     def biased(self, Z: Step, at: Scope) -> Step:
         return Z + at.bias("b", Z.columns) if self.bias else Z
+
+
+def require_width(width: int) -> None:
+    limits.require("a layer's width", width, limits.WIDTH, "Use narrower layers.")
 
 
 def require_steps(k: int) -> None:

@@ -91,3 +91,9 @@ def typeable(letters: str) -> str:
     """Without accents, and with Greek letters spelled out."""
     bare = (x for x in unicodedata.normalize("NFD", letters) if not unicodedata.combining(x))
     return "".join(map(spelled, bare))
+
+
+def unnumbered_parameter(key: str, rows: Axis, columns: Axis, title: str, role: Role) -> Step:
+    """For a layer that is a whole model. It starts at 0."""
+    step = make(Parameter(key, rows, columns, start=0.0))
+    return step.named(key, title=title, role=role, layer=0)

@@ -76,12 +76,13 @@ class FormulaPreset(ListPreset):
 
     def recipe(self, model: Model) -> Recipe:
         """The GCN's, though one formula may spell out all its layers."""
-        first = {W.key[1:] for W in with_role(model.parameters.values(), Role.WEIGHT)[:1]}
+        weights = with_role(model.parameters.values(), Role.WEIGHT)
+        first = Formula.number_of(weights[0]) if weights else None
         results = with_role(model.formula(Axis("node", model.nodes)), Role.HIDDEN)
         dropped = {step.key for step in results[:-1]}
         return replace(
             super().recipe(model),
-            decay=lambda step: 5e-4 if step.key[1:] in first else 0.0,
+            decay=lambda step: 5e-4 if Formula.number_of(step) == first else 0.0,
             dropout=lambda step: step.role is Role.FEATURES or step.key in dropped,
         )
 

@@ -42,8 +42,8 @@ def needs_running(given: Any, options: ModelOptions, inputs: Any) -> bool:
     layers = [x for x in options.weights.modules() if hasattr(x, "propagate")]
     plain = [x for x in layers if type(x).__name__ == "GCNConv"]
     in_plain = sum(len(x.state_dict()) for x in plain)
-    is_ours = any(type(x).__module__.startswith("torch_geometric.") for x in layers)
-    return is_ours and (plain != layers or in_plain < len(options.weights.state_dict()))
+    has_pyg_layers = any(type(x).__module__.startswith("torch_geometric.") for x in layers)
+    return has_pyg_layers and (plain != layers or in_plain < len(options.weights.state_dict()))
 
 
 def _is_stated(options: ModelOptions) -> bool:

@@ -10,7 +10,7 @@ from typing import Self
 from gcntrace.algebra.steps import Step, superscript, walk
 from gcntrace.errors import GcntraceError, by, counted, require_choice
 from gcntrace.layers.activations import ACTIVATIONS
-from gcntrace.layers.base import Layer
+from gcntrace.layers.base import Layer, require_width
 from gcntrace.layers.filled import Arrays
 from gcntrace.layers.formula.building import Builder
 from gcntrace.layers.formula.naming import Part, located
@@ -19,7 +19,6 @@ from gcntrace.layers.formula.tokens import tidy
 from gcntrace.layers.formula.tree import Tree
 from gcntrace.layers.formula.vocabulary import INPUT, SIGMA
 from gcntrace.layers.scope import Scope
-from gcntrace.system import limits
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Formula(Layer):
         for width in self.widths.values():
             if width < 0:
                 raise GcntraceError(f"a weight cannot have {width} columns.")
-            limits.require("a layer's width", width, limits.WIDTH, "Use narrower layers.")
+            require_width(width)
 
     @property
     def tree(self) -> Tree:
@@ -72,6 +71,11 @@ class Formula(Layer):
     def key(name: str, number: int) -> str:
         """W is W0 in the first run, and W1 in the next."""
         return name if name[1:] else f"{name}{number}"
+
+    @staticmethod
+    def number_of(parameter: Step) -> str:
+        """The layer that a formula spells it out in: "1" for W1, V1 and b1."""
+        return parameter.key[1:]
 
     def weight_keys(self, number: int) -> list[str]:
         return [self.key(name, number) for name in self.tree.weights]

@@ -7,17 +7,16 @@ from dataclasses import dataclass
 
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.operations.activations import Sigmoid, Softmax
-from gcntrace.algebra.operations.base import Parameter
 from gcntrace.algebra.operations.learning import Combination
 from gcntrace.algebra.roles import Role
-from gcntrace.algebra.steps import Step, make
+from gcntrace.algebra.steps import Step
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer
 from gcntrace.layers.basis import Basis
 from gcntrace.layers.laplacian.powers import Powers, fills_in
 from gcntrace.layers.laplacian.smoothing import Smoothing
-from gcntrace.layers.scope import Scope
+from gcntrace.layers.scope import Scope, unnumbered_parameter
 
 _CELLS_OF_POWERS = 5_000_000
 
@@ -39,9 +38,9 @@ class LaplacianClassifier(Powers):
             raise GcntraceError("the laplacian layer needs classes. Use: fit --model laplacian")
         outputs = SINGLE if at.classes.size == 2 else at.classes
         powers = Axis("power", self.k + 1)
-        h = _parameter("h", SINGLE, powers, "Weight of each power", Role.COEFFICIENT)
-        W = _parameter("W", outputs, H.columns, "Weight of each feature", Role.WEIGHT)
-        b = _parameter("b", outputs, SINGLE, "Bias", Role.BIAS)
+        h = unnumbered_parameter("h", SINGLE, powers, "Weight of each power", Role.COEFFICIENT)
+        W = unnumbered_parameter("W", outputs, H.columns, "Weight of each feature", Role.WEIGHT)
+        b = unnumbered_parameter("b", outputs, SINGLE, "Bias", Role.BIAS)
 
         scores = self.scores(H, h, W, at)
         Z = at.tell((scores + b if self.bias else scores).named("Z", title="Score each node"))
@@ -83,7 +82,3 @@ class _WeightsFirst(LaplacianClassifier):
             "S is not formed, since the powers of L would fill in. W is applied first, which gives "
             "the same Z: u⁽ᵏ⁾ = x⁽ᵏ⁾ Wᵀ."
         ]
-
-
-def _parameter(key: str, rows: Axis, columns: Axis, title: str, role: Role) -> Step:
-    return make(Parameter(key, rows, columns, start=0.0)).named(key, "", title, role=role, layer=0)

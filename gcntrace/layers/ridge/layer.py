@@ -8,14 +8,13 @@ from functools import reduce
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE
-from gcntrace.algebra.operations.base import Parameter
 from gcntrace.algebra.roles import Role
-from gcntrace.algebra.steps import Step, make
+from gcntrace.algebra.steps import Step
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer
 from gcntrace.layers.ridge.parts import PARTS, Part
-from gcntrace.layers.scope import Scope
+from gcntrace.layers.scope import Scope, unnumbered_parameter
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,7 @@ class Ridge(Layer):
             term = kind(at.classes, at).scores(H)
             title = f"Scores from {kind.title}"
             terms.append(at.tell(term.named(f"Z_{kind.name}", title=title, role=Role.PART)))
-        b = make(Parameter("b", SINGLE, at.classes, 0.0))
-        b = b.named("b", title="Bias", role=Role.BIAS, layer=0)
+        b = unnumbered_parameter("b", SINGLE, at.classes, "Bias", Role.BIAS)
         Z = reduce(operator.add, terms) + b
         return at.tell(Z.named("Z", title="Add the scores", role=Role.SCORE))
 

@@ -15,15 +15,14 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations.arithmetic import Total
-from gcntrace.algebra.operations.base import Parameter
 from gcntrace.algebra.operations.columns import Concat
 from gcntrace.algebra.operations.entrywise import Bell, Nonzero, Soften
 from gcntrace.algebra.operations.normalising import InverseLength
 from gcntrace.algebra.roles import Role
-from gcntrace.algebra.steps import Step, constant, make, superscript
+from gcntrace.algebra.steps import Step, constant, superscript
 from gcntrace.algebra.storage import Array, top_eigenvectors
 from gcntrace.layers.ridge import matrices
-from gcntrace.layers.scope import Scope
+from gcntrace.layers.scope import Scope, unnumbered_parameter
 
 WALK_STEPS = 6
 SPREAD_STEPS = 8
@@ -54,8 +53,7 @@ class Part:
         return self.parameter("W", rows, self.columns, f"Weights for {self.title}", Role.WEIGHT)
 
     def parameter(self, letter: str, rows: Axis, columns: Axis, title: str, role: Role) -> Step:
-        key = f"{letter}_{self.name}"
-        return make(Parameter(key, rows, columns, 0.0)).named(key, "", title, role=role, layer=0)
+        return unnumbered_parameter(f"{letter}_{self.name}", rows, columns, title, role)
 
     def stepped(self, mixer: Step, V: Step, count: int) -> Step:
         for k in range(1, count + 1):
