@@ -10,7 +10,9 @@ from gcntrace.algebra.symbols import Piece, Symbol, Word
 from gcntrace.display import notation
 from gcntrace.display.document import Entry, Equation, Flow, Gap, Grid, Pattern
 from gcntrace.display.formats.wrapping import Item, wrap
+from gcntrace.display.shortening import shortened
 
+_LONGEST_LABEL = 16
 SIGNS = {
     "⊙": r"\odot ", "·": r"\cdot ", "×": r"\times ", "→": r"\to ", "≠": r"\neq ", "∂": r"\partial ",
     "≈": r"\approx ", "…": r"\cdots ", "⋮": r"\vdots ", "√": r"\surd ", "‖": r"\Vert ",
@@ -91,17 +93,13 @@ def number(text: str) -> str:
     return EXACT_TERM.sub(term, text)
 
 
-def _short(text: str, most: int = 16) -> str:
-    return text if len(text) <= most else f"{text[: most - 7]}...{text[-4:]}"
-
-
 def _number_width(text: str) -> int:
     width = len(text) + text.count("-")
     return width + 3 if "e" in text else width  # e is set as × 10
 
 
 def _label_width(text: str) -> float:
-    return sum(1.1 if x.isascii() else 6 for x in _short(notation.visible(text)))
+    return sum(1.1 if x.isascii() else 6 for x in notation.visible(text)[:_LONGEST_LABEL])
 
 
 def measure(item: Item) -> int:
@@ -156,11 +154,13 @@ def entry(shown: Entry) -> str:
     return written
 
 
-def label(text: str, escape: Callable[[str], str]) -> str:
-    """The name of a row or a column."""
-    if isinstance(text, Gap):
-        return SIGNS[text]
-    return rf"\text{{{escape(_short(notation.visible(text)))}}}"
+def labels(names: list[str], escape: Callable[[str], str]) -> list[str]:
+    """The names of the rows, or of the columns."""
+    short = shortened(map(notation.visible, names), _LONGEST_LABEL, gap="...")
+    return [
+        SIGNS[x] if isinstance(x, Gap) else rf"\text{{{escape(short[notation.visible(x)])}}}"
+        for x in names
+    ]
 
 
 def caption(grid: Grid, escape: Callable[[str], str]) -> str:

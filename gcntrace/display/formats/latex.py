@@ -180,7 +180,7 @@ def _matrix(grid: Grid) -> str:
     if any(r"\frac" in entry for row in rows for entry in row):
         left = r"\renewcommand{\arraystretch}{1.5}" + left
     if grid.columns:
-        first, *others = map(_label, grid.columns)
+        first, *others = _labels(grid.columns)
         rows.insert(0, [_PULL_UP + first, *others])
         caption += _ROOM_BELOW
     numbers = equations.array("@{\\,}" + "r" * len(rows[0]) + "@{\\,}", rows)
@@ -190,15 +190,15 @@ def _matrix(grid: Grid) -> str:
 def _row_labels(names: list[str], rows: list[list[str]]) -> str:
     """An array of its own, whose rows are as tall as those of the numbers."""
     labels = []
-    for name, row in zip(names, rows, strict=True):
+    for label, row in zip(_labels(names), rows, strict=True):
         tall = "".join(dict.fromkeys(filter(_TALL.search, row)))
-        labels.append([_label(name) + (rf"\vphantom{{{tall}}}" if tall else "")])
+        labels.append([label + (rf"\vphantom{{{tall}}}" if tall else "")])
     return equations.array("@{}r@{}", labels)
 
 
-def _label(name: str) -> str:
+def _labels(names: list[str]) -> list[str]:
     """Small and grey, or the label of a middle row would read as a factor."""
-    return rf"\scriptstyle\color[gray]{{.45}}{equations.label(name, _name)}"
+    return [rf"\scriptstyle\color[gray]{{.45}}{x}" for x in equations.labels(names, _name)]
 
 
 def _tables(table: Table) -> Iterator[str]:

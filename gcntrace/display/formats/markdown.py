@@ -70,12 +70,13 @@ def _matrix(grid: Grid) -> str:
     rows = [list(map(equations.entry, row)) for row in grid.entries]
     columns = "r" * len(rows[0])
     if grid.rows:
-        rows = [[equations.label(x, _label), *row] for x, row in zip(grid.rows, rows, strict=True)]
+        labels = equations.labels(grid.rows, _label)
+        rows = [[x, *row] for x, row in zip(labels, rows, strict=True)]
         columns = f"r|{columns}"
     if grid.columns:
         rows[0][0] = r"\hline " + rows[0][0]
         corner = ["{}"] if grid.rows else []
-        rows.insert(0, corner + [equations.label(x, _label) for x in grid.columns])
+        rows.insert(0, corner + equations.labels(grid.columns, _label))
     caption = equations.caption(grid, _label)
     return rf"\overset{{{caption}}}{{\left[{equations.array(columns, rows)}\right]}}"
 

@@ -23,6 +23,7 @@ from gcntrace.display.document import (
     Text,
 )
 from gcntrace.display.formats.wrapping import Item, wrap
+from gcntrace.display.shortening import shortened
 
 Line = list[tuple[str, str]]  # text and its Rich style
 
@@ -76,14 +77,13 @@ class Terminal:
             return maths
         return notation.translated(maths, lambda x: x.replace("×", "*"), notation.verbatim)
 
-    def _label(self, text: str, most: int) -> str:
-        """A name, shortened in the middle if need be, since names often differ at one end."""
-        text = self.say(text) if isinstance(text, Gap) else self._encodable(notation.visible(text))
-        if cell_len(text) <= most:
-            return text
-        gap = self.say("…")
-        end = chop_cells(text[::-1], max(2, (most - len(gap)) // 3))[0][::-1]
-        return set_cell_size(text, most - len(gap) - cell_len(end)).rstrip() + gap + end
+    def _labels(self, names: list[str], most: int) -> list[str]:
+        texts = [
+            self.say(x) if isinstance(x, Gap) else self._encodable(notation.visible(x))
+            for x in names
+        ]
+        short = shortened(texts, most, gap=self.say("…"), width=cell_len)
+        return [short[text] for text in texts]
 
     def lines(self, blocks: Iterable[Block]) -> Iterator[Line]:
         for block in blocks:
@@ -180,10 +180,10 @@ class Terminal:
         widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
         heads = [""] * len(widths)
         if grid.columns:
-            heads = [self._label(x, max(12, w)) for x, w in zip(grid.columns, widths, strict=True)]
+            heads = self._labels(grid.columns, max(12, min(widths)))
         widths = [max(w, cell_len(x)) for x, w in zip(heads, widths, strict=True)]
         widths[0] += max(0, len(grid.typed) - sum(widths) - 2 * len(widths) + 2)
-        labels = [self._label(x, self.width // 4) + " " for x in grid.rows or ()]
+        labels = [x + " " for x in self._labels(grid.rows or [], self.width // 4)]
         margin = max(map(cell_len, labels), default=0)
 
         def framed(label: str, left: str, middle: Line, right: str) -> Line:

@@ -28,9 +28,26 @@ def around(fit: Fit, windows: Windows, steps: Iterable[Block]) -> Iterator[Block
     yield from _training(fit, windows)
     yield from steps
     yield from _trust(fit)
-    yield from _labels(fit, windows)
+    yield from _labels(fit)
+    yield from _label_table(fit, windows)
     if windows.node is not None:
         yield from _why(fit, windows.node, windows)
+
+
+def result_first(
+    fit: Fit, windows: Windows, steps: Iterable[Block], drawn: list[int]
+) -> Iterator[Block]:
+    """For a page, which is read from the top, and which lists the label of each node it draws."""
+    yield from _labels(fit)
+    yield from _label_table(fit, windows)
+    if not _lists_all(fit, windows):
+        yield Text("The nodes in the drawing:")
+        yield _table(fit, sorted(drawn))
+    if windows.node is not None:
+        yield from _why(fit, windows.node, windows)
+    yield from _trust(fit)
+    yield from _training(fit, windows)
+    yield from steps
 
 
 def _training(fit: Fit, windows: Windows) -> Iterator[Block]:
@@ -91,11 +108,10 @@ def _methods(fit: Fit, judged: Trust) -> Iterator[Block]:
     yield Text(f"The model by class: {listed(classes, 10)}.")
 
 
-def _labels(fit: Fit, windows: Windows) -> Iterator[Block]:
+def _labels(fit: Fit) -> Iterator[Block]:
     counts = {x: int((fit.statuses == x).sum()) for x in (GIVEN, AGREED, REVIEW, NO_PATH)}
     yield Heading(f"Labels: {len(fit.predicted) - counts[GIVEN]} filled in, {counts[GIVEN]} given")
     yield from _statuses(fit.rule, counts)
-    yield from _label_table(fit, windows)
 
 
 def _criteria(rule: Rule) -> tuple[str, str]:
@@ -129,28 +145,41 @@ def _statuses(rule: Rule, counts: dict[str, int]) -> Iterator[Block]:
         yield Text("")
 
 
+def _lists_all(fit: Fit, windows: Windows) -> bool:
+    return len(fit.predicted) <= _ALL_ROWS_UP_TO or windows.view.full
+
+
 def _label_table(fit: Fit, windows: Windows) -> Iterator[Block]:
     size = len(fit.predicted)
     positions = list(range(size))
-    if size > _ALL_ROWS_UP_TO and not windows.view.full:
+    if not _lists_all(fit, windows):
         disputed = fit.task.given & (fit.predicted != fit.task.truth)
         kinds = [fit.statuses == REVIEW, fit.statuses == NO_PATH, disputed, fit.statuses == AGREED]
         urgency = np.select(kinds, range(4), 4)
         positions = np.lexsort((fit.confidence, urgency))[:_ROWS_TO_REVIEW].tolist()
         yield Text("The rows most worth review:")
-    rows = [_row(fit, i, row) for i, row in zip(positions, fit.rows(positions), strict=True)]
-    headers = ["node", "label", "score", "status", "graph_alone", "labelled neighbours"]
+    yield _table(fit, positions)
     remarks = []
-    if len(rows) < size:
-        remarks.append(f"… and {size - len(rows)} more rows; a .csv from -o has all.")
-    if fit.trust or not len(fit.task.train):
-        yield Table(headers, rows, "llrlll")
+    if len(positions) < size:
+        remarks.append(f"… and {size - len(positions)} more rows; a .csv from -o has all.")
+    if _shows_scores(fit):
         remarks.append("A score is not the chance of being right.")
-    else:  # a model that was never tested is sure of everything, so its scores would mislead
-        headers, *rows = ([*row[:2], *row[3:]] for row in (headers, *rows))
-        yield Table(headers, rows, "lllll")
     if remarks:
         yield Text(" ".join(remarks), "quiet")
+
+
+def _shows_scores(fit: Fit) -> bool:
+    """A model that was never tested is sure of everything, so its scores would mislead."""
+    return bool(fit.trust) or not len(fit.task.train)
+
+
+def _table(fit: Fit, positions: list[int]) -> Table:
+    rows = [_row(fit, i, row) for i, row in zip(positions, fit.rows(positions), strict=True)]
+    headers = ["node", "label", "score", "status", "graph_alone", "labelled neighbours"]
+    if _shows_scores(fit):
+        return Table(headers, rows, "llrlll")
+    headers, *rows = ([*row[:2], *row[3:]] for row in (headers, *rows))
+    return Table(headers, rows, "lllll")
 
 
 def _row(fit: Fit, i: int, row: Label) -> list[str]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, cast
 
 from gcntrace.algebra.axes import SINGLE
@@ -27,8 +28,11 @@ def title(result: Shown) -> str:
     return by_kind.get(result.kind, result.trace.model.preset.title)
 
 
-def blocks(result: Shown, windows: Windows) -> Iterator[Block]:
-    """Each report is imported only for the result that needs it, which keeps start-up short."""
+def blocks(result: Shown, windows: Windows, drawn: list[int] | None = None) -> Iterator[Block]:
+    """Each report is imported only for the result that needs it, which keeps start-up short.
+
+    A page gives the nodes that it has `drawn`, and gets a fit's result before its trace.
+    """
     trace, view = result.trace, windows.view
     if isinstance(result, Matrix):
         trace.value(result.step)
@@ -36,15 +40,13 @@ def blocks(result: Shown, windows: Windows) -> Iterator[Block]:
         return
     found = trace.explain(view.explain) if view.explain else None
     yield from _opening(trace)
+    inputs: Iterable[Block] = ()
     if result.kind != "check" and view.show is None and not found and windows.is_whole:
-        yield from report_inputs.graph_and_features(windows)
+        inputs = report_inputs.graph_and_features(windows)
     if result.kind == "fit" and not found:
-        from gcntrace.display.reports import fit as report_fit
-
-        yield from report_fit.around(
-            cast("Fit", result), windows, _steps(windows, all_by_default=True)
-        )
+        yield from _fit(cast("Fit", result), windows, inputs, drawn)
         return
+    yield from inputs
     yield from _steps(windows, all_by_default=result.kind == "trace" and not found)
     if found:
         from gcntrace.display.reports import cell as report_cell
@@ -54,6 +56,19 @@ def blocks(result: Shown, windows: Windows) -> Iterator[Block]:
         from gcntrace.display.reports import check as report_check
 
         yield from report_check.diagnosis(cast("Check", result), windows)
+
+
+def _fit(
+    fit: Fit, windows: Windows, inputs: Iterable[Block], drawn: list[int] | None
+) -> Iterator[Block]:
+    from gcntrace.display.reports import fit as report_fit
+
+    steps = _steps(windows, all_by_default=True)
+    if drawn is None:
+        yield from inputs
+        yield from report_fit.around(fit, windows, steps)
+    else:
+        yield from report_fit.result_first(fit, windows, chain(inputs, steps), drawn)
 
 
 def _steps(windows: Windows, *, all_by_default: bool) -> Iterator[Block]:

@@ -22,7 +22,7 @@ def test_it_is_the_pages_drawing_with_styles_of_its_own(cli, samples, command, n
     style = root.find(f"{SVG}style").text
     assert "\n.edge {" in style
     assert "var(" not in style
-    drawn = re.search("<defs>.*</svg>", Path("g.svg").read_text(encoding="utf-8"))[0]
+    drawn = re.search('<defs>.*(?=<g class="legend")', Path("g.svg").read_text(encoding="utf-8"))[0]
     assert drawn in cli(command, "--format", "html")
 
 

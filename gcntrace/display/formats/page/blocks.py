@@ -25,7 +25,7 @@ from gcntrace.display.document import (
 from gcntrace.display.formats.page.cells import address
 from gcntrace.display.formats.page.markup import Markup, joined, tag
 from gcntrace.display.formats.wrapping import Item, grouped
-from gcntrace.errors import clipped
+from gcntrace.display.shortening import shortened
 
 
 def sections(blocks: Iterable[Block]) -> Markup:
@@ -34,7 +34,8 @@ def sections(blocks: Iterable[Block]) -> Markup:
         if isinstance(block, Heading):
             parts.append([])
         parts[-1].append(_block(block))
-    return joined([tag("section.opening", *parts[0]), *(tag("section", *x) for x in parts[1:])])
+    headed = (tag("section", *x, id=f"section-{k}") for k, x in enumerate(parts[1:], 1))
+    return joined([tag("section.opening", *parts[0]), *headed])
 
 
 def _maths(formula: str) -> Markup:
@@ -96,13 +97,18 @@ def _pattern(pattern: Pattern) -> Markup:
     )
 
 
-def _label(name: str, scope: str) -> Markup:
-    return tag("th", notation.verbatim(clipped(name, 18)), scope=scope)
+def _labels(names: list[str], scope: str) -> list[Markup]:
+    short = shortened(names, 18)
+    wholes = [None if short[x] == x else notation.verbatim(x) for x in names]
+    return [
+        tag("th", notation.verbatim(short[name]), scope=scope, title=whole)
+        for name, whole in zip(names, wholes, strict=True)
+    ]
 
 
 def _grid(grid: Grid) -> Markup:
-    heads = [_label(x, "col") for x in grid.columns or ()]
-    sides = [_label(x, "row") for x in grid.rows or ()]
+    heads = _labels(grid.columns or [], "col")
+    sides = _labels(grid.rows or [], "row")
     rows = (
         tag("tr", side, *map(_entry, row or ())) for side, row in zip_longest(sides, grid.entries)
     )

@@ -1,166 +1,178 @@
-"""The graph as inline SVG, with the colours that its nodes can take."""
+"""The graph as inline SVG."""
 
 from __future__ import annotations
-
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.display import notation
-from gcntrace.display.formats.page import placing
-from gcntrace.display.formats.page.markup import Markup, tag
+from gcntrace.display.formats.page import colours, edges, placing
+from gcntrace.display.formats.page.markup import Markup, joined, tag
+from gcntrace.display.formats.page.room import Room, boxes, overlaps, text_size
 from gcntrace.display.reports.windows import MEDIUM, Windows
-from gcntrace.errors import clipped
+from gcntrace.display.shortening import shortened
 from gcntrace.tracing.trace import SMALL
 from gcntrace.training.result import Fit
+from gcntrace.training.statuses import REVIEW
 
 SIZE = 400
 _WHOLE_UP_TO, _NEIGHBOURHOOD = 120, 40  # nodes
-_CLASS_COLOURS = (
-    "#3b7dd8", "#e8862b", "#2fa37a", "#c9529c", "#8a6bd4", "#b99a1a", "#2aa6c4", "#d1524b",
-    "#7f9a3a", "#9a7560",
-)  # fmt: skip
-_NEGATIVE, _NEUTRAL, _POSITIVE = (224, 108, 48), (228, 231, 236), (47, 111, 208)
-_ARROWHEAD = Markup(
-    '<defs><marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" '
-    'markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L8 4L0 8z"/></marker></defs>'
-)
+_TURNS = np.linspace(-np.pi, np.pi, 24, endpoint=False)  # where a name may go, around its disc
+_GAPS = np.array([4, 9, 14])  # and how far from it
 
 
 class Drawing:
     """A small graph whole; of a large one, the neighbourhood of the followed node."""
 
     def __init__(self, windows: Windows, fit: Fit | None) -> None:
-        self.windows, self.fit, self.trace = windows, fit, windows.trace
-        graph = self.trace.graph
-        nodes = np.arange(len(graph.nodes))
+        self.fit, self.graph = fit, windows.trace.graph
+        nodes = np.arange(len(self.graph.nodes))
         if len(nodes) > _WHOLE_UP_TO:
-            nodes = _around(graph.adjacency, windows.followed, max(2, windows.reach.depth))
+            A = self.graph.adjacency
+            gathered = A if edges.rows_gather(windows.trace) else A.T
+            nodes = _around(gathered, windows.followed, max(2, windows.reach.depth))
         self.nodes: list[int] = nodes.tolist()
-        self.links = storage.dense(storage.take(graph.adjacency, nodes, nodes)) != 0
+        self.names = [notation.visible(self.graph.nodes[node]) for node in self.nodes]
+        self.colourings = list(colours.colourings(windows, fit, self.nodes))
+        self.colouring = colours.most_telling(self.colourings)
+        self.weightings = list(edges.weightings(windows, nodes))
+        self.weighting = next((x for x in self.weightings if x.is_attention), self.weightings[0])
+
+        self._radius = _radius(len(nodes))
+        self._font_size = 6.5 + self._radius / 4
+        self._short = shortened(self.names, 18 if len(nodes) <= SMALL else 12)
+        self._lay_out(storage.dense(storage.take(self.graph.adjacency, nodes, nodes)) != 0)
+
+    def _lay_out(self, links: Array) -> None:
+        """Discs first, then edges, then names where there is room, then the edges' numbers."""
+        radius = self._radius
+        widest = max(text_size(x, self._font_size)[0] for x in self._short.values())
+        self._points = placing.positions(links, SIZE, radius, max(3.4 * radius, widest + 6))
+        outward = edges.outward(self._points, links)
+        curves = [edges.Curves(x, self._points, outward, radius) for x in self.weightings]
+        along = [x.at(np.linspace(0.1, 0.9, 9)) for x in curves]
+        heads = np.vstack([boxes(x.arrowheads(), edges.head_size(radius) + 2) for x in curves[:2]])
+        solid = np.vstack([boxes(self._points, 2 * radius + 4), heads])
+        loops = [boxes(dots[x.is_loop], 10) for x, dots in zip(curves, along, strict=True)]
+        room = Room(np.vstack([solid, *loops[:2]]))
+        first_name = len(room.taken)
+        lines = boxes(along[0], 4)
+        self._places = {
+            k: self._place_name(k, outward[k], room, lines)
+            for k, name in enumerate(self.names)
+            if not self._fits_inside(name)
+        }
+        rooms = [Room(np.vstack([solid, room.taken[first_name:]])) for _ in curves]
+        self.edges = [
+            x.drawn(self.nodes, self.names, free) for x, free in zip(curves, rooms, strict=True)
+        ]
+        self.box = _framed(np.vstack([*(x.taken for x in rooms), *(boxes(x, 4) for x in along)]))
+
+    def _fits_inside(self, name: str) -> bool:
+        return 0 < len(name) <= (4 if self._radius > 7 else 3)
+
+    def _place_name(self, k: int, outward: float, room: Room, lines: Array) -> Array | None:
+        """Beside its disc, across few edges and inside the frame if it can be."""
+        size = text_size(self._short[self.names[k]], self._font_size)
+        turns, gaps = (x.ravel() for x in np.meshgrid(_TURNS, _GAPS))
+        ways = edges.direction(outward + turns)
+        ways /= np.abs(ways).max(1, keepdims=True)
+        centres = self._points[k] + ways * (size / 2 + self._radius + gaps[:, None])
+        crossed = overlaps(boxes(centres, size), lines)
+        beyond = np.maximum(np.abs(centres[:, 0] - SIZE / 2) + size[0] / 2 - SIZE / 2, 0)
+        aslant = np.abs(ways).min(1)
+        cost = crossed + beyond / 20 + aslant + np.abs(turns) / 10 + gaps
+        return room.claim(centres[np.argsort(cost, kind="stable")], size)
 
     def caption(self) -> str:
-        graph = self.trace.graph
-        if len(self.nodes) == len(graph.nodes):
-            return graph.describe()
-        centre = graph.nodes[self.nodes[0]]
-        return f"{len(self.nodes)} of {len(graph.nodes)} nodes, around node {centre}"
+        if len(self.nodes) == len(self.graph.nodes):
+            return notation.visible(self.graph.describe())
+        return f"{len(self.nodes)} of {len(self.graph.nodes)} nodes, around node {self.names[0]}"
 
-    def colourings(self) -> Iterator[dict[str, Any]]:
-        """Each way to colour the nodes: by label, as RGB, or by a column of a step."""
-        if self.fit:
-            labels = [row.label for row in self.fit.rows(self.nodes)]
-            fills = [self.class_colour(label) for label in labels]
-            texts = list(map(notation.visible, labels))
-            yield {"step": "labels", "column": "", "fills": fills, "texts": texts}
-        chosen = set(self.trace.selected(self.windows.view))
-        for step in self.trace.sweep():
-            if step.is_by_node and step in chosen:
-                yield from self._colourings_by(step)
+    def crowding(self) -> str:
+        count = sum(place is None for place in self._places.values())
+        return f"No room for {count} of the names: point at a node." if count else ""
 
-    def _colourings_by(self, step: Step) -> Iterator[dict[str, Any]]:
-        m, axis = self.trace.numbers[step], step.columns
-        if not step.rows.is_nodes:
-            m, axis = m.T, step.rows
-        values = storage.dense(storage.take(m, self.nodes))
-        is_rgb = [name.lower()[:1] for name in axis.labels[:4]] == ["r", "g", "b"]
-        if step.is_given and is_rgb and 0 <= values.min() <= values.max() <= 255:
-            fills = [_hex(row * (255 if values.max() <= 1 else 1)) for row in values]
-            texts = [", ".join(f"{x:g}" for x in row) for row in values]
-            yield {"step": step.key, "column": "RGB", "fills": fills, "texts": texts}
-        used = np.flatnonzero(values.any(0)) if axis.size > SMALL else np.arange(axis.size)
-        for j in used[:SMALL].tolist():
-            column = values[:, j].tolist()
-            top, write = max(map(abs, column)) or 1, self.windows.formatter(step, column)
-            fills, texts = [_shade(x / top) for x in column], list(map(write, column))
-            yield {"step": step.key, "column": axis.labels[j], "fills": fills, "texts": texts}
+    def marks(self) -> dict[str, str]:
+        """What each kind of ring on a drawn node means."""
+        meanings = {"given": "given", "filled": "filled in", "review": "to review"}
+        used = {kind for node in self.nodes for kind in self._kinds(node)}
+        return {kind: meaning for kind, meaning in meanings.items() if kind in used}
 
-    def class_colour(self, label: str) -> str:
-        classes = self.fit.classes if self.fit else []
-        known = label in classes
-        return _CLASS_COLOURS[classes.index(label) % len(_CLASS_COLOURS)] if known else "#8b93a1"
-
-    def fields(self) -> dict[int, dict[str, Any]]:
-        """For each drawn node, the drawn nodes in its receptive field, and how large that is."""
-        found = {}
-        for node in self.nodes:
-            hops = self.windows.reach.hops(node)
-            sizes = np.cumsum(np.bincount(hops[hops >= 0]))[1:].tolist() or [1]
-            text = f"Receptive field of {self.trace.graph.nodes[node]}: "
-            text += f"{' → '.join(map(str, [1, *sizes]))} of {len(hops)} nodes, hop by hop."
-            inside = [other for other in self.nodes if hops[other] >= 0]
-            found[node] = {"nodes": inside, "text": notation.visible(text)}
-        return found
-
-    def svg(self, colouring: dict[str, Any] | None, *head: Markup, **attributes: object) -> Markup:
-        count = len(self.nodes)
-        radius = _radius(count)
-        points = placing.positions(self.links, SIZE, radius)
-        fills = colouring["fills"] if colouring else [_shade(0)] * count
-        pairs = np.argwhere(self.links if self.trace.graph.directed else np.triu(self.links))
-        top, bottom = points[:, 1].min() - 2 * radius, points[:, 1].max() + 2 * radius + 6
-        return tag(
-            "svg.graph",
-            *head,
-            _ARROWHEAD,
-            *(self._edge(a, b, points, radius) for a, b in pairs),
-            *(self._node(*x, radius) for x in zip(self.nodes, points, fills, strict=True)),
-            viewBox=f"0 {top:.0f} {SIZE} {bottom - top:.0f}",
-            role="group",
-            aria_label="The graph",
-            **attributes,
+    def shapes(self) -> Markup:
+        fills = self.colouring.fills if self.colouring else [colours.PLAIN] * len(self.nodes)
+        shown = [x.name for x in self.weightings].index(self.weighting.name)
+        return joined(
+            [
+                _arrowhead(edges.head_size(self._radius)),
+                tag("g", self.edges[shown], id="edges"),
+                *(self._node(k, fill) for k, fill in enumerate(fills)),
+            ]
         )
 
-    def _edge(self, a: int, b: int, points: Array, radius: int) -> Markup:
-        ends, start, end = f"{self.nodes[a]} {self.nodes[b]}", points[a], points[b]
-        if a == b:
-            x, y = start + 0.75 * radius * np.array([1, -1])
-            return tag("circle.edge", data_ends=ends, cx=x, cy=y, r=0.6 * radius)
-        arrow = "url(#arrow)" if self.trace.graph.directed else None
-        if arrow:  # stop at the disc's rim, where the head shows
-            end = end - (end - start) / np.hypot(*(end - start)) * (radius + 2)
-        line = "M{:.1f} {:.1f}L{:.1f} {:.1f}".format(*start, *end)
-        return tag("path.edge", data_ends=ends, d=line, marker_end=arrow)
+    def _kinds(self, node: int) -> list[str]:
+        if not self.fit:
+            return []
+        if self.fit.task.given[node]:
+            return ["given"]
+        return ["filled", "review"] if self.fit.statuses[node] == REVIEW else ["filled"]
 
-    def _node(self, node: int, point: Array, fill: str, radius: int) -> Markup:
-        name = notation.visible(self.trace.graph.nodes[node])
-        kind = ""
-        if self.fit:
-            kind = "given" if self.fit.task.given[node] else "filled"
-        if 0 < len(name) <= 4 and radius > 7:
-            label = tag("text", name, dy=".35em", font_size=radius * min(0.8, 3.1 / len(name)))
-        else:
-            label = tag("text.below", clipped(name, 12), y=radius + 10, font_size=7 + radius / 4)
+    def _node(self, k: int, fill: str) -> Markup:
+        node, name, radius = self.nodes[k], self.names[k], self._radius
         return tag(
-            f"g.node.{kind}",
+            ".".join(["g.node", *self._kinds(node)]),
             tag("title", name),
             tag("circle.ring", r=radius + 3),
             tag("circle.disc", r=radius, fill=fill),
-            label,
+            self._name(k),
             data_node=node,
-            transform="translate({:.1f} {:.1f})".format(*point),
+            transform="translate({:.1f} {:.1f})".format(*self._points[k]),
             tabindex=0,
             role="button",
             aria_label=f"node {name}",
         )
 
+    def _name(self, k: int) -> Markup | None:
+        name = self.names[k]
+        if self._fits_inside(name):
+            font_size = self._radius * min(0.9, 1.9 / text_size(name, 1)[0])
+            return tag("text", name, dy=".35em", font_size=float(font_size))
+        if (place := self._places[k]) is None:
+            return None
+        x, y = place - self._points[k]
+        return tag(
+            "text.beside", self._short[name], x=x, y=y, dy=".35em", font_size=self._font_size
+        )
 
-def first_colouring(colourings: list[dict[str, Any]]) -> dict[str, Any] | None:
-    """The nodes' own colours, else their labels, else the last step's first column."""
-    plain = [x for x in colourings if x["column"] == "RGB"]
-    plain += [x for x in colourings if x["step"] == "labels"]
-    last = [x for x in colourings if x["step"] == colourings[-1]["step"]]
-    return next(iter(plain or last), None)
+
+def _arrowhead(size: float) -> Markup:
+    marker = tag(
+        "marker",
+        tag("path", d="M0 0L8 4L0 8z"),
+        id="arrow",
+        viewBox="0 0 8 8",
+        refX=7,
+        refY=4,
+        markerWidth=size,
+        markerHeight=size,
+        markerUnits="userSpaceOnUse",
+        orient="auto",
+    )
+    return tag("defs", marker)
+
+
+def _framed(drawn: Array) -> tuple[int, int, int, int]:
+    """The left, top, width and height of a frame around boxes, at least as wide as usual."""
+    (left, top), (right, bottom) = drawn[:, :2].min(0) - 8, drawn[:, 2:].max(0) + 8
+    width = max(right - left, SIZE)
+    return round((left + right - width) / 2), round(top), round(width), round(bottom - top)
 
 
 def _radius(count: int) -> int:
     if count <= SMALL:
-        return 22
-    return 12 if count <= MEDIUM else 7
+        return 18
+    return 10 if count <= MEDIUM else 7
 
 
 def _around(A: Value, centre: int, most_hops: int) -> Array:
@@ -172,12 +184,3 @@ def _around(A: Value, centre: int, most_hops: int) -> Array:
         if len(nodes) >= _NEIGHBOURHOOD or not len(ring):
             break
     return nodes[:_NEIGHBOURHOOD]
-
-
-def _shade(share: float) -> str:
-    end = np.array(_POSITIVE if share > 0 else _NEGATIVE)
-    return _hex(_NEUTRAL + abs(share) * (end - _NEUTRAL))
-
-
-def _hex(colour: Array) -> str:
-    return "#" + "".join(f"{round(channel):02x}" for channel in colour.tolist())

@@ -5,22 +5,20 @@ from __future__ import annotations
 import json
 from pathlib import Path
 from string import Template
-from typing import Any
 
 from gcntrace.algebra.terms import Cell
-from gcntrace.display import notation
 from gcntrace.display.document import (
     Block,
     Equation,
     Grid,
+    Heading,
 )
-from gcntrace.display.formats.page import cells
+from gcntrace.display.formats.page import cells, panel
 from gcntrace.display.formats.page.blocks import sections
-from gcntrace.display.formats.page.drawing import Drawing, first_colouring
+from gcntrace.display.formats.page.drawing import Drawing
 from gcntrace.display.formats.page.markup import Markup, joined, tag
 from gcntrace.display.reports import result as report
 from gcntrace.display.reports.windows import Windows
-from gcntrace.errors import clipped
 from gcntrace.tracing.view import Shown, View
 from gcntrace.training.result import Fit
 
@@ -39,22 +37,19 @@ def fragment(result: Shown, view: View) -> str:
 
 def page(result: Shown, view: View) -> str:
     windows = Windows(result.trace, view, _WIDTH)
-    blocks = list(report.blocks(result, windows))
     drawing = Drawing(windows, result if isinstance(result, Fit) else None)
-    colourings = list(drawing.colourings())
-    start = first_colouring(colourings)
+    blocks = list(report.blocks(result, windows, drawing.nodes))
     data = {
         **cells.embedded(_cells_of(blocks), windows, drawing.nodes),
-        "colourings": [x | {"column": notation.visible(x["column"])} for x in colourings],
-        "start": colourings.index(start) if start else None,
-        "fields": drawing.fields(),
+        **panel.embedded(drawing, windows),
     }
     return Template(_asset("template.html")).substitute(
         title=report.title(result),
         style=_asset("blocks.css") + _asset("page.css") + _asset("drawing.css"),
-        graph=drawing.svg(start),
-        caption=joined([notation.visible(drawing.caption())]),
-        legend=_legend(drawing, start),
+        graph=panel.picture(drawing),
+        caption=joined([drawing.caption()]),
+        legend=panel.legend(drawing),
+        links=_links(blocks) if drawing.fit else "",
         body=sections(blocks),
         # With no < in it, nothing in a name can end the script element.
         data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
@@ -68,19 +63,10 @@ def _cells_of(blocks: list[Block]) -> dict[Cell, None]:
     return dict.fromkeys(entry.cell for entry in entries if entry.cell)
 
 
-def _legend(drawing: Drawing, start: dict[str, Any] | None) -> Markup:
-    """The script shows the classes' colours only while the nodes have them."""
-    if not drawing.fit:
-        colouring = f"Coloured by {start['step']}, column {start['column']}." if start else ""
-        return tag("p", notation.visible(colouring), id="legend")
-    classes = (
-        tag(
-            "span",
-            tag("i", style=f"background:{drawing.class_colour(name)}"),
-            notation.visible(clipped(name, 20)),
-        )
-        for name in drawing.fit.classes[:10]
-    )
-    hidden = None if start and start["step"] == "labels" else ""
-    rings = tag("span", tag("i.given"), "given"), tag("span", tag("i.filled"), "filled in")
-    return joined([tag("p", *classes, id="legend", hidden=hidden), tag("p", *rings)])
+def _links(blocks: list[Block]) -> Markup:
+    """To each section. The first of the numbered steps stands for them all."""
+    headings = (block for block in blocks if isinstance(block, Heading))
+    titles: dict[str, int] = {}
+    for k, heading in enumerate(headings, 1):
+        titles.setdefault("The trace" if heading.number else heading.title, k)
+    return tag("nav", *(tag("a", title, href=f"#section-{k}") for title, k in titles.items()))

@@ -1,11 +1,13 @@
-"""The page's drawing as a file of its own."""
+"""The page's drawing as a file of its own, with its legend below it."""
 
 from __future__ import annotations
 
-from gcntrace.display import notation
+import textwrap
+
 from gcntrace.display.formats.columns import xml_text
-from gcntrace.display.formats.page.drawing import SIZE, Drawing, first_colouring
+from gcntrace.display.formats.page.drawing import Drawing
 from gcntrace.display.formats.page.markup import Markup, tag
+from gcntrace.display.formats.page.room import text_size
 from gcntrace.display.reports.windows import Windows
 from gcntrace.tracing.view import Shown, View
 from gcntrace.training.result import Fit
@@ -14,23 +16,74 @@ from gcntrace.training.result import Fit
 _STYLE = """
 marker { fill: #5f6978; }
 .edge { fill: none; stroke: #5f6978; stroke-opacity: .5; stroke-width: 1.4; }
+.negative { stroke-dasharray: 5 3; }
 .disc { stroke: #5f6978; stroke-width: .8; }
 .ring { fill: #fff; }
 .given .ring { stroke: #1c222b; stroke-width: 2.5; }
 .filled .ring { stroke: #5f6978; stroke-dasharray: 2.5 2.5; }
-text { text-anchor: middle; fill: #11151b; font-family: sans-serif; font-weight: 600; }
-text.below { font-weight: 400; }
-"""
+.review .ring { stroke: #d92d20; stroke-width: 3; }
+text { text-anchor: middle; fill: #11151b; font-family: sans-serif; }
+.node text { font-weight: 600; stroke: #fff; stroke-opacity: .55; stroke-width: 2; paint-order: stroke; }
+.node .beside, .weight { font-weight: 400; stroke: #fff; stroke-width: 3; paint-order: stroke; }
+.legend text { text-anchor: start; }
+"""  # noqa: E501
+_FONT_SIZE, _LINE, _MARGIN, _SWATCH = 11, 19, 8, 17
 
 
 def document(result: Shown, view: View) -> str:
     windows = Windows(result.trace, view, width=100)
     drawing = Drawing(windows, result if isinstance(result, Fit) else None)
-    picture = drawing.svg(
-        first_colouring(list(drawing.colourings())),
-        tag("title", notation.visible(drawing.caption())),
+    left, top, width, height = drawing.box
+    legend = _legend(drawing, width)
+    picture = tag(
+        "svg",
+        tag("title", drawing.caption()),
         tag("style", Markup(_STYLE)),
+        drawing.shapes(),
+        tag("g.legend", *legend.items, transform=f"translate({left} {top + height})"),
         xmlns="http://www.w3.org/2000/svg",
-        width=SIZE,
+        viewBox=f"{left} {top} {width} {height + legend.y + _LINE}",
+        width=width,
     )
     return "".join(xml_text(line) + "\n" for line in picture.split("\n"))
+
+
+class _Lines:
+    """Words and swatches, set from left to right and wrapped."""
+
+    def __init__(self, width: int) -> None:
+        self.items: list[Markup] = []
+        self.width, self.x, self.y = width, float(_MARGIN), 0
+
+    def start(self, text: str = "") -> None:
+        for line in textwrap.wrap(text, int(self.width / (0.66 * _FONT_SIZE))) or [""]:
+            self.x, self.y = _MARGIN, self.y + _LINE
+            if line:
+                self.add(line)
+
+    def add(self, text: str, swatch: Markup | None = None, kind: str = "") -> None:
+        indent = _SWATCH if swatch else 0
+        needed = indent + text_size(text, _FONT_SIZE)[0]
+        if self.x > _MARGIN and self.x + needed > self.width - _MARGIN:
+            self.start()
+        words = tag("text", text, x=indent, dy=".35em", font_size=_FONT_SIZE)
+        place = f"translate({self.x:.0f} {self.y})"
+        self.items.append(tag(f"g.{kind}", swatch, words, transform=place))
+        self.x += needed + _MARGIN
+
+
+def _legend(drawing: Drawing, width: int) -> _Lines:
+    lines = _Lines(width)
+    if colouring := drawing.colouring:
+        lines.start(colouring.title)
+        if colouring.legend:
+            lines.start()
+        for fill, text in colouring.legend:
+            lines.add(text, tag("circle.disc", cx=6, r=6, fill=fill))
+    if marks := drawing.marks():
+        lines.start()
+        for kind, meaning in marks.items():
+            lines.add(meaning, tag("circle.ring", cx=6, r=6), kind)
+    for remark in filter(None, (drawing.weighting.meaning, drawing.crowding())):
+        lines.start(remark)
+    return lines

@@ -1,0 +1,133 @@
+"""The colours that the drawing's nodes can take, each with its legend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import Step
+from gcntrace.algebra.storage import Array
+from gcntrace.display import notation
+from gcntrace.display.reports.windows import Windows
+from gcntrace.display.shortening import shortened
+from gcntrace.tracing.trace import SMALL
+from gcntrace.training.result import Fit
+
+PLAIN = "#e4e7ec"
+_CLASS_COLOURS = (
+    "#3b7dd8", "#e8862b", "#2fa37a", "#c9529c", "#8a6bd4", "#b99a1a", "#2aa6c4", "#d1524b",
+    "#7f9a3a", "#9a7560",
+)  # fmt: skip
+_NEGATIVE, _NEUTRAL, _POSITIVE = (224, 108, 48), (228, 231, 236), (47, 111, 208)
+_SCALE_STOPS = 5
+
+
+class Colouring(NamedTuple):
+    step: str
+    column: str
+    fills: list[str]  # for each drawn node, as are the texts
+    texts: list[str]
+    legend: list[tuple[str, str]]  # a fill, and what it stands for
+    is_result: bool = False  # of a layer, so not an input or a gradient
+
+    @property
+    def title(self) -> str:
+        if self.step == "labels":
+            return "Labels:"
+        if not self.legend:
+            return f"Each node has its own colour from {self.step}."
+        return f"{self.step}, column {self.column}:"
+
+
+def colourings(windows: Windows, fit: Fit | None, nodes: list[int]) -> Iterator[Colouring]:
+    """Each way to colour the nodes: by label, as RGB, or by a column of a step."""
+    if fit:
+        yield _by_label(fit, nodes)
+    chosen = set(windows.trace.selected(windows.view))
+    for step in windows.trace.sweep():
+        if step.is_by_node and step in chosen:
+            yield from _by_step(step, windows, nodes)
+
+
+def most_telling(found: list[Colouring]) -> Colouring | None:
+    """The nodes' own colours, else their labels, else the last result that tells nodes apart."""
+    plain = [x for x in found if not x.legend] + [x for x in found if x.step == "labels"]
+    if plain or not found:
+        return next(iter(plain), None)
+    varied = [x for x in found if len(x.legend) > 1] or found
+    results = [x for x in varied if x.is_result] or varied
+    last = [x for x in results if x.step == results[-1].step]
+    return max(last, key=lambda x: len(set(x.texts)))
+
+
+def _by_label(fit: Fit, nodes: list[int]) -> Colouring:
+    labels = [notation.visible(row.label) for row in fit.rows(nodes)]
+    classes = dict.fromkeys([*map(notation.visible, fit.classes), *labels])
+    drawn = [name for name in classes if name in labels]
+    fills = dict(zip(drawn, _class_colours(len(drawn)), strict=True))
+    short = shortened(drawn, 24)
+    legend = [(fills[name], short[name]) for name in drawn]
+    return Colouring("labels", "", [fills[x] for x in labels], labels, legend)
+
+
+def _class_colours(count: int) -> list[str]:
+    """Past those chosen by hand, each is the colour furthest from all before it."""
+    chosen = list(_CLASS_COLOURS[:count])
+    candidates = np.array(list(product(range(60, 256, 32), repeat=3)))
+    while len(chosen) < count:
+        taken = np.array([list(bytes.fromhex(fill[1:])) for fill in chosen])
+        nearest = np.linalg.norm(candidates[:, None] - taken, axis=2).min(1)
+        nearest[np.ptp(candidates, axis=1) < 60] = 0  # greys look like no class at all
+        chosen.append(_hex(candidates[nearest.argmax()]))
+    return chosen
+
+
+def _by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[Colouring]:
+    m, axis = windows.trace.numbers[step], step.columns
+    if not step.rows.is_nodes:
+        m, axis = m.T, step.rows
+    values = storage.dense(storage.take(m, nodes))
+    is_rgb = [name.lower()[:1] for name in axis.labels[:4]] == ["r", "g", "b"]
+    if step.is_given and is_rgb and 0 <= values.min() <= values.max() <= 255:
+        fills = [_hex(row * (255 if values.max() <= 1 else 1)) for row in values]
+        texts = [", ".join(f"{x:g}" for x in row) for row in values]
+        yield Colouring(step.key, "RGB", fills, texts, legend=[])
+    used = np.flatnonzero(values.any(0)) if axis.size > SMALL else np.arange(axis.size)
+    for j in used[:SMALL].tolist():
+        column = values[:, j].tolist()
+        low, high, write = min(column), max(column), windows.formatter(step, column)
+        if write(low) == write(high):  # what differs is too small to print, so also to colour
+            low = high
+        yield Colouring(
+            step=step.key,
+            column=notation.visible(axis.labels[j]),
+            fills=[_shade(x, low, high) for x in column],
+            texts=list(map(write, column)),
+            legend=[(_shade(x, low, high), write(x)) for x in _stops(column, low, high)],
+            is_result=step.role in (Role.SCORE, Role.HIDDEN) or step is windows.trace.output,
+        )
+
+
+def _stops(column: list[float], low: float, high: float) -> list[float]:
+    """Values of the column itself, spread evenly over its range."""
+    wanted = np.linspace(low, high, _SCALE_STOPS).tolist()
+    return sorted({min(column, key=lambda x: abs(x - stop)) for stop in wanted})
+
+
+def _shade(x: float, low: float, high: float) -> str:
+    """Blue above 0 and orange below. Values of one sign use the whole range of their colour."""
+    if low == high:
+        return PLAIN
+    palest = min(max(0, low), high)
+    share = abs(x - palest) / max(high - palest, palest - low)
+    end = np.array(_POSITIVE if x > palest else _NEGATIVE)
+    return _hex(_NEUTRAL + share * (end - _NEUTRAL))
+
+
+def _hex(colour: Array) -> str:
+    return "#" + "".join(f"{round(channel):02x}" for channel in colour.tolist())

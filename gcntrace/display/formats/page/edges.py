@@ -1,0 +1,185 @@
+"""The drawing's edges: their curves, and the numbers that they carry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.operations.edges import EdgeSoftmax
+from gcntrace.algebra.storage import Array
+from gcntrace.display.formats.page.markup import Markup, joined, tag
+from gcntrace.display.formats.page.room import Room, text_size
+from gcntrace.display.reports.windows import Windows
+from gcntrace.layers.conventions import CONVENTIONS
+from gcntrace.tracing.trace import Trace
+
+_MOST_ATTENTION = 10_000  # arrows on one page, over all layers and heads
+_NUMBERED_UP_TO = 30  # edges; past it a number is only in its edge's tooltip
+_FONT_SIZE = 10
+_STOPS = np.array([0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8])  # along an edge, where its number may go
+
+
+class Weighting(NamedTuple):
+    """One way to draw the edges: an arrow from a to b for each of `pairs`."""
+
+    name: str
+    meaning: str
+    pairs: Array
+    values: Array | None  # None if every edge weighs 1
+    is_directed: bool
+    is_attention: bool = False
+    is_reversed: bool = False  # the arrow from a to b lies on the edge A[b,a]
+
+
+def rows_gather(trace: Trace) -> bool:
+    """Whether the edge A[i,j] brings j to i, and not i to j."""
+    oriented = CONVENTIONS[trace.model.convention].oriented
+    return not trace.graph.directed or oriented(trace.output) is trace.output
+
+
+def weightings(windows: Windows, nodes: Array) -> Iterator[Weighting]:
+    """The graph's own edges, then the attention of each layer and head."""
+    trace, graph = windows.trace, windows.trace.graph
+    A = storage.dense(storage.take(graph.adjacency, nodes, nodes))
+    pairs = np.argwhere(A if graph.directed else np.triu(A))
+    weights = A[tuple(pairs.T)]
+    if (weights == 1).all():
+        yield Weighting("graph", "", pairs, None, graph.directed)
+    else:
+        meaning = f"Width shows weight, {_span(weights)}."
+        yield Weighting("weights", meaning, pairs, weights, graph.directed)
+    count = 0
+    for step in trace.steps.values():
+        if isinstance(step.operation, EdgeSoftmax) and count < _MOST_ATTENTION:
+            sent = storage.dense(storage.take(trace.value(step), nodes, nodes)).T
+            pairs = np.argwhere(sent)
+            values = sent[tuple(pairs.T)]
+            meaning = f"Width shows the attention {step.key}, {_span(values)}. "
+            meaning += "Arrows point to the node that gathers."
+            count += len(pairs)
+            yield Weighting(
+                step.key,
+                meaning,
+                pairs,
+                values,
+                is_directed=True,
+                is_attention=True,
+                is_reversed=rows_gather(trace),
+            )
+
+
+def _number(x: float) -> str:
+    return f"{x:,.0f}" if 1000 <= abs(x) < 1e7 else f"{x:.3g}"
+
+
+def _span(values: Array) -> str:
+    return f"from {_number(values.min())} to {_number(values.max())}"
+
+
+class Curves:
+    """A weighting's edges as cubic Bézier curves, from rim to rim."""
+
+    def __init__(self, weighting: Weighting, points: Array, outward: Array, radius: int) -> None:
+        self.weighting, self.radius = weighting, radius
+        present = {(a, b) for a, b in weighting.pairs.tolist()}
+        controls = [
+            _loop(points[a], outward[a], radius)
+            if a == b
+            else _link(points[a], points[b], radius, is_bent=(b, a) in present)
+            for a, b in weighting.pairs.tolist()
+        ]
+        self.controls = np.reshape(controls, (-1, 4, 2))
+        self.is_loop = weighting.pairs[:, 0] == weighting.pairs[:, 1]
+
+    def at(self, t: Array) -> Array:
+        """For each edge, its point at each share t of the way."""
+        basis = np.stack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3], axis=1)
+        return np.asarray(basis @ self.controls)
+
+    def arrowheads(self) -> Array:
+        """The middle of each."""
+        if not self.weighting.is_directed:
+            return np.zeros((0, 2))
+        tips = self.controls[:, 3]
+        return np.asarray(tips + _unit(self.controls[:, 2] - tips) * head_size(self.radius) / 2)
+
+    def drawn(self, nodes: list[int], names: list[str], room: Room) -> Markup:
+        weighting, paths, numbers = self.weighting, [], []
+        for k, (a, b) in enumerate(weighting.pairs.tolist()):
+            ends = f"{nodes[b]} {nodes[a]}" if weighting.is_reversed else f"{nodes[a]} {nodes[b]}"
+            title, style, kind = None, None, ""
+            if weighting.values is not None:
+                value = weighting.values[k]
+                sign = "→" if weighting.is_directed else "–"
+                title = tag("title", f"{names[a]} {sign} {names[b]}: {value:g}")
+                share = abs(value) / np.abs(weighting.values).max()
+                style = f"stroke-width:{0.8 + share * (1.2 + self.radius / 8):.2f}"
+                kind = "negative" if value < 0 else ""
+                numbers.append(self._label(k, _number(value), ends, room))
+            line = "M{:.1f} {:.1f}C{:.1f} {:.1f} {:.1f} {:.1f} {:.1f} {:.1f}"
+            paths.append(
+                tag(
+                    f"path.edge.{kind}",
+                    title,
+                    data_ends=ends,
+                    d=line.format(*self.controls[k].ravel()),
+                    style=style,
+                    marker_end="url(#arrow)" if weighting.is_directed else None,
+                )
+            )
+        return joined([*paths, *numbers])
+
+    def _label(self, k: int, text: str, ends: str, room: Room) -> Markup | None:
+        """An edge's number, if there is room: on the edge, or just past the top of a loop."""
+        if len(self.controls) > _NUMBERED_UP_TO:
+            return None
+        size, stops = text_size(text, _FONT_SIZE), self.at(_STOPS)[k]
+        if self.is_loop[k]:
+            stops = stops + _unit(stops - self.controls[k, [0, 3]].mean(0)) * (size / 2 + 2)
+        if (place := room.claim(stops, size)) is None:
+            return None
+        x, y = place
+        return tag("text.weight", text, data_ends=ends, x=x, y=y, dy=".35em", font_size=_FONT_SIZE)
+
+
+def head_size(radius: int) -> float:
+    return 4 + radius / 3
+
+
+def outward(points: Array, links: Array) -> Array:
+    """For each node, the angle in the middle of the widest gap between its edges."""
+    angles = np.full(len(points), -np.pi / 2)
+    others = (links | links.T) & ~np.eye(len(points), dtype=bool)
+    for node in np.flatnonzero(others.any(1)):
+        x, y = (points[others[node]] - points[node]).T
+        taken = np.sort(np.arctan2(y, x))
+        gaps = np.diff(taken, append=taken[0] + 2 * np.pi)
+        angles[node] = taken[gaps.argmax()] + gaps.max() / 2
+    return angles
+
+
+def direction(angles: Array) -> Array:
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+
+
+def _unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
+
+
+def _loop(centre: Array, angle: float, radius: int) -> Array:
+    rim, far = radius + 3, 3.1 * radius + 4
+    ways = direction(angle + np.array([-0.45, -0.55, 0.55, 0.45]))
+    return np.asarray(centre + ways * np.array([[rim], [far], [far], [rim]]))
+
+
+def _link(start: Array, end: Array, radius: int, *, is_bent: bool) -> Array:
+    """An edge with one coming back bends to its right, so that the two lie apart."""
+    middle = (start + end) / 2
+    if is_bent:
+        x, y = end - start
+        middle = middle + _unit(np.array([-y, x])) * min(0.18 * np.hypot(x, y), 1.5 * radius)
+    start, end = (x + _unit(middle - x) * (radius + 3) for x in (start, end))
+    return np.array([start, (start + 2 * middle) / 3, (end + 2 * middle) / 3, end])
