@@ -81,7 +81,7 @@ def test_a_click_says_who_gave_the_label(visit):
     node, adds = re.search(r"most to that.*?: x(\d).*? adds ([\d.]*\d)", said(page)).groups()
     assert f"x{node}" == fit.labels[margin.shares.by_node.argmax()].node
     assert float(adds) == pytest.approx(margin.shares.by_node.max(), abs=1e-4)
-    review = {x.node for x in fit.labels if x.status == "review"}
+    review = {str(k) for k, x in enumerate(fit.labels) if x.status == "review"}
     assert set(by(page, ".node.review", "node", "0")) == review != set()
 
 

@@ -13,7 +13,7 @@ def text_size(text: str, font_size: float) -> Array:
     broad = sum(x in "mwMW…@%" for x in text)
     capitals = sum(x.isupper() for x in text)
     ems = 0.64 * cell_len(text) + 0.3 * broad + 0.12 * capitals
-    return np.array([ems * font_size, 1.25 * font_size])
+    return np.array([ems * font_size, 1.4 * font_size])
 
 
 def boxes(centres: Array, size: Array | float) -> Array:
