@@ -187,10 +187,10 @@ def test_sources_lead_back_even_outside_the_windows(visit):
     assert page.locator('[data-cell="A_hat:0,21"]').count() == 0
     page.click("#working .sources button:text-matches('^[0-9]+ more$')")
     page.click(f"#working button:text-is('Â[0,21] = {np.asarray(trace['A_hat'])[0, 21]:.4f}')")
-    assert said(page).startswith("Â[0,21] =")
+    assert said(page).startswith("← Back Â[0,21] =")
     for source in ("Ã[0,21]", "A[0,21]"):
         page.locator("#working button").get_by_text(re.compile(f"^{re.escape(source)}")).click()
-    assert said(page).startswith("A[0,21] = 1 (given)")
+    assert said(page).startswith("← Back A[0,21] = 1 (given)")
     assert lit(page) == {0, 21}
     for _ in range(3):
         page.click("text=← Back")
@@ -216,6 +216,15 @@ def test_the_arithmetic_fits_a_phone(visit):
     assert box.evaluate("x => (x.scrollTop = 20, x.scrollTop)") == 20
     page.tap(result("AH1:1,0"))
     assert box.evaluate("x => x.scrollTop") == 0
+
+
+def test_long_arithmetic_scrolls_under_the_graph(visit):
+    page = visit(gcntrace.fit(), viewport={"width": 1280, "height": 720})
+    page.click(result("S:2,0"))
+    page.click("#working .sources button:text-is('6 more')")
+    page.locator("#working .sources button").last.click()
+    assert page.locator("aside").evaluate("x => x.scrollHeight <= x.clientHeight")
+    assert page.locator("#working").evaluate("x => x.scrollTop") == 0
 
 
 def test_accents_have_room(visit):

@@ -97,9 +97,9 @@ function describe(address, trail = [], isOpen = false) {
   const parts = lines.map((line) => written(line, !isOpen && about.opened && open));
   if (pinned === null) return fill([...parts, remark("Click it, or press Enter, to hold it and follow its sources.")]);
   parts.push(...sourceList(about, [...trail, address], !isOpen && open));
-  const back = trail.length ? [button("← Back", () => follow(trail.at(-1), trail.slice(0, -1))), " "] : [];
+  if (trail.length) parts.unshift(remark(button("← Back", () => follow(trail.at(-1), trail.slice(0, -1)))));
   const where = cellAt(address) ? "" : "This cell is outside the part that is shown. ";
-  fill([...parts, remark(...back, where, "Esc or a click on blank space lets go.")]);
+  fill([...parts, remark(where, "Esc or a click on blank space lets go.")]);
 }
 
 function showCell(address, cell, trail) {
