@@ -77,7 +77,7 @@ def test_a_click_says_who_gave_the_label(visit):
     fit = gcntrace.fit()
     page, row, margin = visit(fit), fit.labels[1], fit.margin("x2")
     page.click('[data-node="1"]')
-    assert f"Node x2: {row.label}. Status: {row.status}." in said(page)
+    assert f"Node x2 has the label {row.label}. Status: {row.status}." in said(page)
     node, adds = re.search(r"most to that.*?: x(\d).*? adds ([\d.]*\d)", said(page)).groups()
     assert f"x{node}" == fit.labels[margin.shares.by_node.argmax()].node
     assert float(adds) == pytest.approx(margin.shares.by_node.max(), abs=1e-4)
@@ -152,9 +152,9 @@ def test_names_cover_nothing_and_stay_in_the_frame(visit, size):
         for text in rectangles(shown, "svg text"):
             assert frame["left"] <= text["left"] < text["right"] <= frame["right"]
             assert frame["top"] <= text["top"] < text["bottom"] <= frame["bottom"]
-        written = shown.locator(".beside").all_text_contents()
+        written = shown.locator(".node text").all_text_contents()
         assert len(set(written)) == len(written) >= min(size, 25)
-        assert ("No room for" in shown.content()) == (len(written) < size)
+        assert ("No room for" in shown.content()) == (shown.locator(".beside").count() < size)
 
 
 def test_it_opens_on_a_column_that_varies_with_its_scale(visit):

@@ -78,7 +78,7 @@ def _by_label(fit: Fit, nodes: list[int]) -> Colouring:
 def _class_colours(count: int) -> list[str]:
     """Past those chosen by hand, each is the colour furthest from all before it."""
     chosen = list(_CLASS_COLOURS[:count])
-    candidates = np.array(list(product(range(60, 256, 32), repeat=3)))
+    candidates = np.array(list(product(range(60, 240, 28), repeat=3)))
     while len(chosen) < count:
         taken = np.array([list(bytes.fromhex(fill[1:])) for fill in chosen])
         nearest = np.linalg.norm(candidates[:, None] - taken, axis=2).min(1)

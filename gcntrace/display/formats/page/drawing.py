@@ -79,11 +79,14 @@ class Drawing:
         ways = edges.direction(outward + turns)
         ways /= np.abs(ways).max(1, keepdims=True)
         centres = self._points[k] + ways * (size / 2 + self._radius + gaps[:, None])
+        # A name nearer to another disc would be read as that node's.
+        apart = np.maximum(np.abs(centres[:, None] - self._points) - size / 2, 0)
+        is_own = np.linalg.norm(apart, axis=2).argmin(1) == k
         crossed = overlaps(boxes(centres, size), lines)
         beyond = np.maximum(np.abs(centres[:, 0] - SIZE / 2) + size[0] / 2 - SIZE / 2, 0)
         aslant = np.abs(ways).min(1)
         cost = crossed + beyond / 20 + aslant + np.abs(turns) / 10 + gaps
-        return room.claim(centres[np.argsort(cost, kind="stable")], size)
+        return room.claim(centres[is_own][np.argsort(cost[is_own], kind="stable")], size)
 
     def caption(self) -> str:
         if len(self.nodes) == len(self.graph.nodes):
@@ -133,13 +136,17 @@ class Drawing:
             aria_label=f"node {name}",
         )
 
+    def _inside(self, text: str) -> Markup:
+        font_size = self._radius * min(0.9, 1.9 / text_size(text or " ", 1)[0])
+        return tag("text", text, dy=".35em", font_size=float(font_size))
+
     def _name(self, k: int) -> Markup | None:
         name = self.names[k]
         if self._fits_inside(name):
-            font_size = self._radius * min(0.9, 1.9 / text_size(name, 1)[0])
-            return tag("text", name, dy=".35em", font_size=float(font_size))
+            return self._inside(name)
         if (place := self._places[k]) is None:
-            return None
+            has_large_disc = len(self.nodes) <= SMALL
+            return self._inside(shortened(self.names, 6)[name]) if has_large_disc else None
         x, y = place - self._points[k]
         return tag(
             "text.beside", self._short[name], x=x, y=y, dy=".35em", font_size=self._font_size

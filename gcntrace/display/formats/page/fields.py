@@ -44,7 +44,7 @@ def _rings(hops: Array, windows: Windows) -> Iterator[str]:
 
 def _label(fit: Fit, node: int, windows: Windows) -> Iterator[str]:
     (row,) = fit.rows([node])
-    yield f"Node {verbatim(row.node)}: {verbatim(row.label)}. Status: {row.status}."
+    yield f"Node {verbatim(row.node)} has the label {verbatim(row.label)}. Status: {row.status}."
     margin = fit.margin(row.node)
     winner, runner_up = verbatim(margin.winner), verbatim(margin.runner_up)
     if not margin.size:
