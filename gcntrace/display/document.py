@@ -16,10 +16,6 @@ class Gap(str):
 ROW_GAP, COLUMN_GAP = Gap("⋮"), Gap("…")
 
 
-class Bar(str):
-    """A run of # in a table, which a format that can draw replaces by a bar as long."""
-
-
 class Entry(NamedTuple):
     text: str
     cell: Cell | None = None  # None in a gap

@@ -126,7 +126,7 @@ def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph
     if weights is None:
         init = 0.5 if options.init is None else options.init
         weights = Weights("--init", initial_weights(model, init, seed))
-    require_shapes(model, weights)
+    require_shapes(model, weights, graph)
     return graph, model, weights
 
 
@@ -145,8 +145,10 @@ def _forward_layers(
     return GCN, options.activated(layers, ending=options.activation or "relu")
 
 
-def require_shapes(model: Model, weights: Weights) -> None:
+def require_shapes(model: Model, weights: Weights, graph: Graph) -> None:
     before = f"X has {counted(len(model.features), 'column')}"
+    if not graph.has_features:
+        before += " (it is I, for want of --features)"
     for step in model.parameters.values():
         if step.role not in LEARNED and step.key not in weights.arrays:
             continue  # it will be measured on X

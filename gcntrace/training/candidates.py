@@ -111,7 +111,7 @@ def build(
         notes = preset.notes(request)
         _require_column_for_each_class(model)
     if weights:
-        require_shapes(model, weights)
+        require_shapes(model, weights, graph)
     given: dict[str, Any] = {"epochs": options.epochs, "rate": options.lr, "init": options.init}
     changes = {name: value for name, value in given.items() if value is not None}
     recipe = replace(preset.recipe(model), **changes)

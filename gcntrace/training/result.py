@@ -99,7 +99,7 @@ class Fit(Shown):
             return ["There are no labels to check against, so every label is marked review."]
         if self.task.given.all():
             return []
-        return ["No label was held out to test it on, so review the filled-in ones yourself."]
+        return ["No label was held out to test it on, so how often it is right is not known."]
 
     @cached_property
     def labels(self) -> list[Label]:

@@ -125,3 +125,8 @@ def test_a_small_graph_imports_nothing_heavy():
 )
 def test_a_wrong_option_gets_a_suggestion_that_helps_or_none(cli, line, words):
     assert words in cli.error(line)
+
+
+def test_weights_that_do_not_fit_say_when_the_features_were_forgotten(cli, write):
+    write("g.csv", "a,b\nb,c\n")
+    assert "for want of --features" in cli.error("forward g.csv --weights [[1],[2]]")

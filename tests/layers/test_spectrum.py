@@ -53,7 +53,8 @@ def test_the_cycle_by_hand(cli, cycle):
 
 def test_the_plot_and_no_rounding_dust(cli, cycle):
     text = cli("laplacian c.csv --spectrum --filter 1,-0.25")
-    assert [line.count("#") for line in text.splitlines() if "#" in line] == [24, 12]
+    assert [line.count("█") for line in text.splitlines() if "█" in line] == [16, 8]
+    assert r"\rule{4.00em}" in cli("laplacian c.csv --spectrum --filter 1,-0.25 --format latex")
     assert "e-1" not in text
     assert max(map(cell_len, text.splitlines())) <= 80
 
@@ -220,7 +221,7 @@ def test_a_trained_filter(cli, options):
     found = np.load("out.npz")
     U, response = found["eigenvectors"], found["response"]
     assert np.allclose(U @ (response.T * found["X_hat"]), found["S"])
-    assert "#" in cli(f"fit --spectrum {options} --weights out.npz --epochs 0")
+    assert "█" in cli(f"fit --spectrum {options} --weights out.npz --epochs 0")
 
 
 def test_a_large_trained_filter():

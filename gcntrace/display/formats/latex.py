@@ -204,11 +204,15 @@ def _labels(names: list[str]) -> list[str]:
 def _tables(table: Table) -> Iterator[str]:
     """A long table comes in parts, each with the headers."""
     most = 2 * WIDTH // len(table.headers)
-    head, *body = (
-        " & ".join(escape(notation.clipped(x, most)) for x in row) + r" \\"
-        for row in (table.headers, *table.rows)
-    )
-    begin, end = rf"\begin{{tabular}}{{{table.align}}}", r"\end{tabular}"
+    cells = [
+        [escape(notation.clipped(x, most)) for x in row] for row in (table.headers, *table.rows)
+    ]
+    for row, share in zip(cells[1:], table.bars, strict=False):
+        colour = "0.2" if share > 0 else "0.7"
+        row.append(rf"\textcolor[gray]{{{colour}}}{{\rule{{{8 * abs(share):.2f}em}}{{1ex}}}}")
+    head, *body = (" & ".join(row) + r" \\" for row in cells)
+    align = f"{table.align}l" if table.bars else table.align
+    begin, end = rf"\begin{{tabular}}{{{align}}}", r"\end{tabular}"
     for start in range(0, max(len(body), 1), _BLOCK_ROWS):
         rows = body[start : start + _BLOCK_ROWS]
         yield _FITTED % "\n".join([begin, head + r" \hline", *rows, end])

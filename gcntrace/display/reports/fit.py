@@ -75,7 +75,7 @@ def _trust(fit: Fit) -> Iterator[Block]:
             yield Text(verdicts.pop(0), "strong")
         yield from _methods(fit, judged)
     if len(task.train):
-        which = "given, untrained on them here"
+        which = "given, which it may have learned from before"
         if fit.losses or fit.is_solved:
             which = "that it learned from"
         learned = Score.of(fit.predicted[task.train] == task.truth[task.train])

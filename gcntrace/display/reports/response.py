@@ -1,4 +1,4 @@
-"""A filter's response as a small plot, in plain text so that every format can hold it."""
+"""A filter's response as a small plot."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ import numpy as np
 
 from gcntrace.algebra.steps import Step
 from gcntrace.display import notation
-from gcntrace.display.document import Bar, Block, Table, Text
+from gcntrace.display.document import Block, Table, Text
 from gcntrace.display.reports.windows import Windows
 
 _MOST_ROWS = 12
-_LONGEST_BAR = 24
 
 
 def plot(response: Step, windows: Windows) -> Iterator[Block]:
@@ -25,9 +24,8 @@ def plot(response: Step, windows: Windows) -> Iterator[Block]:
     if len(gains) > _MOST_ROWS and not windows.view.full:
         spread = np.linspace(0, len(gains) - 1, _MOST_ROWS - 2).round().astype(int)
         shown = np.union1d(spread, [sizes.argmin(), sizes.argmax()])
-    lengths = np.round(_LONGEST_BAR * (sizes / (sizes.max() or 1))).astype(int)
     write_x, write_y = (notation.formatter(x[shown].tolist(), digits) for x in (eigenvalues, gains))
-    rows = [[write_x(eigenvalues[k]), write_y(gains[k]), Bar("#" * lengths[k])] for k in shown]
-    yield Table(["λ", "h(λ)", "size"], rows, "rrl")
+    rows = [[write_x(eigenvalues[k]), write_y(gains[k])] for k in shown]
+    yield Table(["λ", "h(λ)"], rows, "rr", (gains[shown] / (sizes.max() or 1)).tolist())
     if len(shown) < len(gains):
         yield Text(f"{len(shown)} of {len(gains)} distinct eigenvalues; --full plots all.", "quiet")

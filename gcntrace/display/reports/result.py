@@ -108,6 +108,8 @@ def next_step(result: Shown, view: View) -> Iterator[Block]:
     """A hint for someone at a terminal."""
     if isinstance(result, Trace) and view.show is None and not view.explain:
         last = list(result.steps.values())[-1]
-        place = ",".join(axis.labels[0] for axis in (last.rows, last.columns) if axis is not SINGLE)
+        row = 0 if view.node is None else result.graph.row_of(view.node)
+        axes = (axis for axis in (last.rows, last.columns) if axis is not SINGLE)
+        place = ",".join(axis.labels[row if axis.is_nodes else 0] for axis in axes)
         argument = notation.verbatim(shlex.quote(f"{last.key}:{place}"))
         yield Text(f"Next: add --explain {argument} to see how one cell is made.", "quiet")

@@ -10,7 +10,6 @@ from gcntrace.algebra import symbols
 from gcntrace.algebra.symbols import Piece, Symbol
 from gcntrace.display import notation
 from gcntrace.display.document import (
-    Bar,
     Block,
     Curve,
     Entry,
@@ -131,14 +130,10 @@ def _entry(entry: Entry) -> Markup:
     )
 
 
-def _drawn(text: str) -> str:
-    return tag("i.bar", style=f"width:{len(text) / 3:.2f}em") if isinstance(text, Bar) else text
-
-
 def _table(table: Table) -> Markup:
     def row(texts: Iterable[str], name: str, share: float | None = None) -> Markup:
         parts = [
-            tag(f"{name}.{side}", _drawn(x)) for x, side in zip(texts, table.align, strict=True)
+            tag(f"{name}.{side}", x) for x, side in zip(texts, table.align, strict=True)
         ]
         if share:
             bar = tag(
