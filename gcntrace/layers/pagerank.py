@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from gcntrace.algebra.steps import Step
+from gcntrace.errors import GcntraceError
 from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES
 from gcntrace.layers.base import Layer, require_steps
 from gcntrace.layers.scope import Scope
@@ -23,6 +24,8 @@ class PageRank(Layer):
 
     def __post_init__(self) -> None:
         require_steps(self.k)
+        if not 0 <= self.alpha <= 1:
+            raise GcntraceError(f"pagerank's alpha is a share, from 0 to 1, not {self.alpha:g}.")
 
     def __call__(self, H: Step, at: Scope) -> Step:
         A_hat, P, own = at.graph.A_hat, H, self.alpha * H

@@ -155,6 +155,16 @@ def test_a_zero_of_a_directed_graph_lights_no_edge(visit):
         assert page.locator(".edge.lit").count() == 0
 
 
+@pytest.mark.parametrize(("convention", "ends"), [("paper", "0 1"), ("pyg", "1 0"), ("dgl", "1 0")])
+@pytest.mark.parametrize(("layers", "key"), [("gcn:2", "A_hat"), ("gat:2", "E0")])
+def test_of_a_two_way_edge_the_arrow_that_is_used_is_lit(visit, convention, ends, layers, key):
+    graph = gcntrace.Graph(edges=[(0, 1), (1, 0), (1, 2)], features=[[1], [2], [4]], directed=True)
+    page = visit(gcntrace.forward(graph, layers=layers, convention=convention))
+    for cell, expected in ((f"{key}:0,1", ends), ("H1:0,0", ends), ("A:0,1", "0 1")):
+        page.hover(f'[data-cell="{cell}"]')
+        assert having(page, ".edge.lit", "ends") - {"0 0", "1 1"} == {expected}
+
+
 def test_a_cell_without_arithmetic_says_so(visit, monkeypatch):
     monkeypatch.setattr(cells, "MOST_CELLS", 3)
     page = visit(gcntrace.forward())
@@ -262,7 +272,7 @@ def test_a_formula_is_set_as_maths(visit):
 def test_the_filters_response_is_drawn_to_scale(visit):
     page = visit(gcntrace.laplacian(spectrum=True, filter=[1, -0.25]))
     widths = [x.bounding_box()["width"] for x in page.locator(".list .bar").all()]
-    eigenvalues = np.array([0, (7 - 13**0.5) / 2, 4, (7 + 13**0.5) / 2])
+    eigenvalues = np.array([0, (7 - 13**0.5) / 2, (7 + 13**0.5) / 2])  # at 4 it is 0, with no bar
     assert np.allclose(np.divide(widths, widths[0]), abs(1 - eigenvalues / 4), atol=0.025)
 
 

@@ -132,9 +132,7 @@ def _entry(entry: Entry) -> Markup:
 
 def _table(table: Table) -> Markup:
     def row(texts: Iterable[str], name: str, share: float | None = None) -> Markup:
-        parts = [
-            tag(f"{name}.{side}", x) for x, side in zip(texts, table.align, strict=True)
-        ]
+        parts = [tag(f"{name}.{side}", x) for x, side in zip(texts, table.align, strict=True)]
         if share:
             bar = tag(
                 "i.bar" if share > 0 else "i.bar.negative", style=f"width:{8 * abs(share):.2f}em"

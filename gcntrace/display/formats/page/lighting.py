@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.operations.arithmetic import Transpose
 from gcntrace.algebra.operations.base import Reads
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, walk
@@ -20,6 +22,12 @@ Pair = tuple[int, int]
 class Light(NamedTuple):
     nodes: tuple[int, ...]
     edges: tuple[Pair, ...]  # each a row and a column of A
+
+
+@lru_cache(maxsize=64)
+def _is_turned(step: Step) -> bool:
+    """Whether it is made from Aᵀ, so that its cell [i,j] belongs to the edge j → i."""
+    return any(isinstance(x.operation, Transpose) and x.is_node_by_node for x in walk([step]))
 
 
 class Lighting:
@@ -49,7 +57,8 @@ class Lighting:
             links = mixing.operation.links(mixing)
             if links and Reads.NEIGHBOURS in mixing.operation.reads(mixing):
                 rows = field.computed(mixing)
-                pairs |= self._pairs(self._values[links], self._drawn if rows is None else rows)
+                found = self._pairs(self._values[links], self._drawn if rows is None else rows)
+                pairs |= {(j, i) for i, j in found} if _is_turned(links) else found
         return self._light(nodes, pairs)
 
     def _of_cells(self, cells: list[Cell]) -> Light:
@@ -62,7 +71,7 @@ class Lighting:
             is_on_edges = step.is_node_by_node and step.role not in (Role.DEGREES, Role.IDENTITY)
             could_be_drawn = (i, j) in self._edges or (j, i) in self._edges
             if is_on_edges and could_be_drawn and self._values[step][i, j] != 0:
-                pairs.add((i, j))
+                pairs.add((j, i) if _is_turned(step) else (i, j))
         return self._light(nodes, pairs)
 
     def _pairs(self, matrix: storage.Value, rows: storage.Array) -> set[Pair]:
@@ -72,7 +81,7 @@ class Lighting:
         return set(zip(rows[i].tolist(), self._drawn[j].tolist(), strict=True))
 
     def _light(self, nodes: Iterable[int], pairs: set[Pair]) -> Light:
-        # A layer may pass along an edge backwards, as Aᵀ does.
+        # A matrix that was made symmetric passes along an edge both ways.
         edges = {(i, j) if (i, j) in self._edges else (j, i) for i, j in pairs}
         drawn = set(self._drawn.tolist()).intersection(nodes)
         return Light(tuple(sorted(drawn)), tuple(sorted(edges & self._edges)))
