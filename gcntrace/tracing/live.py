@@ -30,6 +30,10 @@ NAME = "the model"
 # Of a matrix's largest value, by the bits of the model's numbers: a few layers' rounding.
 _TOLERANCES = {64: 1e-9, 32: 5e-5, 16: 3e-2}
 _UNWEIGHTED = "The model does not use the edges' weights, so every edge weighs 1 here."
+_OWN_LAYERS = (
+    "No layers= or formula= says what was meant, so the model is held to its own layers. A missing "
+    "or wrong layer then passes."
+)
 _OTHER_EDGES = "The model's layers are given other edges or weights than the graph's. A is theirs."
 
 
@@ -70,6 +74,7 @@ def meant(graph: Graph, options: ModelOptions, recording: Recording) -> tuple[Gr
     except GcntraceError:  # such as layers written by hand, which are what there is to check
         return graph, options
     if not _is_stated(options):
+        graph.notes.append(_OWN_LAYERS)
         return graph, _with_layers(options, found)
     if options.layers is None:
         return graph, options
