@@ -19,7 +19,7 @@ from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.checking.result import Check
 from gcntrace.display import notation
-from gcntrace.display.reports import arithmetic as working
+from gcntrace.display.reports.arithmetic import line
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import GcntraceError, quoted
 from gcntrace.models import saved
@@ -146,7 +146,7 @@ def _conclusions(result: Shown, view: View) -> Iterator[tuple[str, dict[str, Any
         yield "explain", place | {
             "value": found.value,
             "exact": None if surds is None else str(surds[i, j]),
-            "arithmetic": notation.unfenced(working.line(found.cell, Windows(trace, view, 80))),
+            "arithmetic": notation.unfenced(line(found.cell, Windows(trace, view, 80))),
             **_shares(found.shares),
         }  # fmt: skip
     if isinstance(result, Fit):

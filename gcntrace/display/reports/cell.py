@@ -20,7 +20,7 @@ from gcntrace.algebra.storage import Array
 from gcntrace.algebra.terms import Cell
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Heading, Table, Text
-from gcntrace.display.reports import arithmetic as working
+from gcntrace.display.reports import arithmetic as report_arithmetic
 from gcntrace.display.reports.steps import equation
 from gcntrace.display.reports.windows import Windows, name_of
 from gcntrace.tracing.explanation import Explanation
@@ -50,13 +50,13 @@ def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
     marked = {main, *parts[:10_000], *lit(main, SMALL)}
     yield Equation(equation(main.step, windows, focus, marked))
 
-    yield Text(working.line(cell, windows), "maths")
+    yield Text(report_arithmetic.line(cell, windows), "maths")
     if main != cell:
-        yield Text(working.line(main, windows), "maths")
+        yield Text(report_arithmetic.line(main, windows), "maths")
     deeper = _computed_parts(main, parts, trace)
     if len(deeper) <= _MOST_PARTS:
-        yield from (Text(f"  {working.line(part, windows)}", "maths") for part in deeper)
-    if exact := working.exactly(cell, windows):
+        yield from (Text(f"  {report_arithmetic.line(part, windows)}", "maths") for part in deeper)
+    if exact := report_arithmetic.exactly(cell, windows):
         yield Text(exact, "maths")
     shares = found.shares
     if shares and shares.split is not shares.source and (found.by_node or found.bias):

@@ -11,7 +11,7 @@ from gcntrace.algebra.explain import arithmetic, cells_in
 from gcntrace.algebra.terms import Cell
 from gcntrace.display import notation
 from gcntrace.display.formats.page.lighting import Light, Lighting
-from gcntrace.display.reports import arithmetic as working
+from gcntrace.display.reports import arithmetic as report_arithmetic
 from gcntrace.display.reports.cell import lines_read
 from gcntrace.display.reports.windows import Windows, name_of
 
@@ -54,12 +54,12 @@ class _Book:
         lines, opened, sources, spans = [], [], [], []
         for link in _chain(cell):
             terms = None if link.step.is_given else arithmetic(link, windows.trace.numbers)
-            lines.append(working.line(link, windows, terms))
-            opened.append(working.line(link, windows, terms, most_terms=_MOST_TERMS))
+            lines.append(report_arithmetic.line(link, windows, terms))
+            opened.append(report_arithmetic.line(link, windows, terms, most_terms=_MOST_TERMS))
             if terms:
                 sources += [x for x in cells_in(terms) if x.step.key]
             spans += [[step.key, i, j] for step, i, j in lines_read(link)]
-        exact = [text] if (text := working.exactly(cell, windows)) else []
+        exact = [text] if (text := report_arithmetic.exactly(cell, windows)) else []
 
         sources = list(dict.fromkeys(sources))
         listed = sources[:_MOST_SOURCES]
