@@ -7,6 +7,7 @@ def run() -> None:
     # Imports make only lasting objects. Searching those for garbage would be a fifth of start-up.
     gc.disable()
     try:
+        import gcntrace.api  # noqa: F401  (else the command would import it, after the freeze)
         from gcntrace.cli import main
     except KeyboardInterrupt:
         raise SystemExit(130) from None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, by, counted, listed, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import as_known, natural
-from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer
 from gcntrace.layers.gcn import Gcn
 from gcntrace.models import listing
@@ -29,7 +27,6 @@ from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset
 from gcntrace.models.presets import FORMULA, GCN, LIST, of_listed
 from gcntrace.readers import categories
-from gcntrace.readers.weights import files, filling, formulas, inferring, plain
 from gcntrace.readers.weights.found import Weights
 
 DEFAULT_WIDTH = 3  # the tutorial's
@@ -38,69 +35,9 @@ DEFAULT_WIDTH = 3  # the tutorial's
 def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
     if options.weights is None or isinstance(options.weights, Weights):
         return options.weights
-    contents = files.read(options.weights, graph.origin.encoding)
-    if options.init is not None:
-        raise GcntraceError("--weights and --init both set the weights. Give one.")
-    features, layers = len(graph.feature_names), options.listed()
-    if contents.model:
-        found = Weights(contents.name, contents.arrays, contents.model)
-        _require_saved_layers(options, found)
-    elif options.formula is not None:
-        found = formulas.fill(contents, options, graph)
-    elif layers:
-        found = filling.fill(contents, layers, features, options.copies, options.stated())
-    else:
-        found = _repeated(_without_list(contents, options, features), options, features)
-    if (widths := options.widths()) and not layers and widths * options.copies != found.widths:
-        raise GcntraceError(
-            f"--dims is {options.dims}, but the layers in {found.name} have widths "
-            f"{','.join(map(str, found.widths))}. Drop --dims."
-        )
-    others = tuple(other._replace(files=contents.files) for other in found.others)
-    return found._replace(files=contents.files, others=others)
+    from gcntrace.readers.weights import reading  # most runs have none, and start faster without it
 
-
-def _without_list(contents: files.Contents, options: ModelOptions, features: int) -> Weights:
-    files.require_finite(contents)
-    if plain.are_ours(contents):
-        return plain.read(contents)
-    return inferring.read(contents, features, ACTIVATIONS[options.activation or "relu"]())
-
-
-def _repeated(weights: Weights, options: ModelOptions, features: int) -> Weights:
-    """A plain GCN's weights for each copy, unless they are those of all the copies already."""
-    if weights.listed and options.copies > 1:
-        raise GcntraceError(f"{weights.name} is no plain GCN. To repeat it, list its --layers.")
-    layers = len(weights.widths)
-    holds_all = options.copies == 1 or layers == len(options.widths() or [0]) * options.copies
-    if holds_all or weights.preset is not GCN:
-        return weights
-    filling.require_repeatable(weights.name, weights.layers, features)
-    shifts = [layers * copy for copy in range(options.copies)]
-    plain_others = [x for x in weights.others if not x.listed]
-    others = tuple(x._replace(arrays=filling.copied(x.arrays, shifts)) for x in plain_others)
-    return weights._replace(arrays=filling.copied(weights.arrays, shifts), others=others)
-
-
-def _require_saved_layers(options: ModelOptions, weights: Weights) -> None:
-    layers = options.listed()
-    if layers and options.formula is not None:
-        if weights.layers[0].describe() == layers[0].describe():
-            return
-        raise GcntraceError(f"{weights.name} is a saved model of its own. Drop --formula.")
-    if layers:
-        own, given = options.ended(weights.layers), options.ended(layers * options.copies)
-        stated = chain(options.stated() * options.copies, repeat(()))
-        is_same = weights.preset is LIST and [x.name for x in own] == [x.name for x in given]
-        if is_same and not any(map(filling.conflict, given, own, stated)):
-            return
-    elif options.copies == 1:
-        return
-    raise GcntraceError(
-        f"{weights.name} is a saved model with layers of its own: "
-        f"{listed([x.describe() for x in weights.layers], 12)}. "
-        f"Drop {'--layers' if layers else '--repeat'}."
-    )
+    return reading.read(options, graph)
 
 
 def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph, Model, Weights]:
@@ -170,6 +107,8 @@ def saved_features(weights: Any) -> tuple[str, ...]:
     path = weights[0] if isinstance(weights, list | tuple) and len(weights) == 1 else weights
     if not (isinstance(path, str | os.PathLike) and str(path).lower().endswith(".npz")):
         return ()
+    from gcntrace.readers.weights import files
+
     model = files.read(path, None).model
     return model.features if model else ()
 

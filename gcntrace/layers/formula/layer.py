@@ -1,24 +1,23 @@
-"""A typed formula as a layer."""
+"""A typed formula as a layer. Every run imports this, so the parser is imported on first use."""
 
 from __future__ import annotations
 
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from gcntrace.algebra.steps import Step, superscript, walk
 from gcntrace.errors import GcntraceError, by, counted, require_choice
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer, require_width
 from gcntrace.layers.filled import Arrays
-from gcntrace.layers.formula.building import Builder
-from gcntrace.layers.formula.naming import Part, located
-from gcntrace.layers.formula.parser import parse
-from gcntrace.layers.formula.tokens import tidy
-from gcntrace.layers.formula.tree import Tree
 from gcntrace.layers.formula.vocabulary import INPUT, SIGMA
 from gcntrace.layers.scope import Scope
+
+if TYPE_CHECKING:
+    from gcntrace.layers.formula.naming import Part
+    from gcntrace.layers.formula.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,8 @@ class Formula(Layer):
 
     @property
     def tree(self) -> Tree:
+        from gcntrace.layers.formula.parser import parse
+
         return parse(self.text)
 
     @property
@@ -88,6 +89,9 @@ class Formula(Layer):
         return self.with_widths(widths)
 
     def __call__(self, H: Step, at: Scope) -> Step:
+        from gcntrace.layers.formula.building import Builder
+        from gcntrace.layers.formula.naming import located
+
         builder = Builder(
             self.tree,
             at,
@@ -118,6 +122,8 @@ class Formula(Layer):
         return self.tree.body.place.text not in {x.place.text for x in self.tree.definitions}
 
     def describe(self) -> str:
+        from gcntrace.layers.formula.tokens import tidy
+
         return unicodedata.normalize("NFC", tidy(self.text))
 
     def input_name(self, *, is_scaled: bool) -> tuple[str, str]:

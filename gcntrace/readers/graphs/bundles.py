@@ -25,10 +25,6 @@ _WEIGHTS = ("(edge)?weights?",)
 _SIZE = ("(num|n)nodes(list)?",)
 
 
-def recognises(file: GraphFile) -> bool:
-    return file.source.suffix in (".npz", ".mat")
-
-
 def read(file: GraphFile) -> Listing:
     file.refuse_columns()
     source = file.source

@@ -12,10 +12,6 @@ from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.source import Source
 
 
-def recognises(file: GraphFile) -> bool:
-    return file.source.suffix in workbook.SUFFIXES
-
-
 def read(file: GraphFile) -> Listing:
     from gcntrace.readers.graphs import forms  # which lists this form too
 

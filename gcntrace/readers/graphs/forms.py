@@ -2,32 +2,26 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Protocol
 
+from gcntrace.readers import workbook
 from gcntrace.readers.graphs import (
     adjacency_list,
     adjacency_table,
     bracketed_matrix,
-    bundles,
     cytoscape_table,
     dict_lines,
     edge_index,
     edge_list,
-    excel,
-    gexf,
-    gml,
     graph_collection,
-    graphml,
     graphviz,
     json_graphs,
     lgl,
     logical_matrix,
     matrix_market,
     metis,
-    npy,
     ogb_folder,
-    pajek,
-    sif,
     two_mode,
     ucinet,
 )
@@ -43,19 +37,22 @@ class Form(Protocol):
     def read(self, file: GraphFile) -> Listing: ...
 
 
-# The surest signs come first.
+# Where the ending says all, the module needs only `read`, and is imported when a file needs it.
+BY_ENDING = {
+    "npy": (".npy",),
+    "bundles": (".npz", ".mat"),
+    "excel": workbook.SUFFIXES,
+    "graphml": (".graphml",),
+    "gexf": (".gexf",),
+    "gml": (".gml",),
+    "pajek": (".net", ".paj", ".pajek"),
+    "sif": (".sif",),
+}
+
+# Of the others, those with the surest signs come first.
 FORMS: tuple[Form, ...] = (
-    # Known by the file's ending or its first bytes
-    npy,
-    bundles,
-    excel,
-    graphml,
-    gexf,
-    gml,
-    pajek,
-    json_graphs,
-    sif,
     # Known by their ending or their first lines
+    json_graphs,
     graphviz,
     matrix_market,
     ucinet,
@@ -77,5 +74,9 @@ FORMS: tuple[Form, ...] = (
 
 
 def read(file: GraphFile) -> Listing:
+    for name, endings in BY_ENDING.items():
+        if file.source.suffix in endings:
+            listing: Listing = import_module(f"{__package__}.{name}").read(file)
+            return listing
     form = next(form for form in FORMS if form.recognises(file))
     return form.read(file)

@@ -14,10 +14,6 @@ _NAMESPACE = "http://www.gexf.net/1.2draft"
 _TYPES = "boolean", "float", "double"  # any other value is as good as text
 
 
-def recognises(file: GraphFile) -> bool:
-    return file.source.suffix == ".gexf"
-
-
 def read(file: GraphFile) -> Listing:
     file.refuse_columns()
     source = file.source

@@ -13,10 +13,6 @@ from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
 
 
-def recognises(file: GraphFile) -> bool:
-    return file.source.suffix == ".gml"
-
-
 def read(file: GraphFile) -> Listing:
     file.refuse_columns()
     source = file.source

@@ -16,10 +16,6 @@ _TYPES = "boolean", "float", "double"  # any other value is as good as text
 _YED = "x", "y", "shape_type"  # what networkx makes of yEd's graphics
 
 
-def recognises(file: GraphFile) -> bool:
-    return file.source.suffix == ".graphml"
-
-
 def read(file: GraphFile) -> Listing:
     file.refuse_columns()
     source = file.source

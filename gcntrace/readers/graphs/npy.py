@@ -8,10 +8,6 @@ from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
 
 
-def recognises(file: GraphFile) -> bool:
-    return file.source.suffix == ".npy"
-
-
 def read(file: GraphFile) -> Listing:
     file.refuse_columns()
     array = binary.read_npy(file.source)

@@ -45,10 +45,6 @@ class Section(NamedTuple):
     rows: list[Row]
 
 
-def recognises(file: GraphFile) -> bool:
-    return file.source.suffix in (".net", ".paj", ".pajek")
-
-
 def read(file: GraphFile) -> Listing:
     file.refuse_columns()
     source = file.source

@@ -8,10 +8,6 @@ from gcntrace.readers.graphs.line_formats import EdgeLines, data_lines
 from gcntrace.readers.graphs.listing import Listing
 
 
-def recognises(file: GraphFile) -> bool:
-    return file.source.suffix == ".sif"
-
-
 def read(file: GraphFile) -> Listing:
     file.refuse_columns()
     lines = list(data_lines(file.source))
