@@ -20,12 +20,13 @@ from gcntrace.layers.laplacian.spectrum import require_spectrum
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN, LAPLACIAN
-from gcntrace.readers import any_graph
-from gcntrace.readers.choices import Columns
+from gcntrace.readers.dataset import Dataset
 from gcntrace.readers.live.data import is_data, is_module
+from gcntrace.readers.loading import read_dataset
+from gcntrace.readers.reading import Columns
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
-from gcntrace.tracing.inputs import bind, feature_notes, forward_model, saved_features
+from gcntrace.tracing.inputs import bind, feature_notes, forward_model, saved_model
 from gcntrace.tracing.spectrum import not_a_filter, with_spectrum
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Showing, View
@@ -42,14 +43,16 @@ class Common(Showing, total=False):
     features: Any
     columns: str | Sequence[str | int] | None
     matrix: bool
-    directed: bool
-    duplicates: str
-    missing: str
+    directed: bool | None
+    two_mode: bool | None
+    duplicates: str | None
+    missing: str | None
     encoding: str | None
     categorical: Columns
     ignore: Columns
     id: str | int | None
     unlabelled: Any
+    blank: Any
 
 
 @os_errors("read")
@@ -224,7 +227,15 @@ def fit(
         require_writable(save)
         if not str(save).lower().endswith(".npz"):
             raise GcntraceError(f"--save writes an .npz file, so name it like one, not {save}.")
-    graph, view = _inputs(graph, "colors", options, seed, progress, labels=labels, weights=weights)
+    graph, view = _inputs(
+        graph,
+        "colors",
+        options,
+        seed,
+        progress,
+        labels=True if labels is None else labels,
+        weights=weights,
+    )
     notes: list[str] = []
     if spectrum:
         require_spectrum(graph)
@@ -232,7 +243,7 @@ def fit(
     if on_read:
         on_read(graph)
     result = fitting.fit(
-        graph, labels, settings, backward=backward, exact=exact, view=view, progress=progress
+        graph, settings, backward=backward, exact=exact, view=view, progress=progress
     )
     if spectrum:
         result.trace = with_spectrum(result.trace)
@@ -345,20 +356,22 @@ def _inputs(
     *,
     labels: Any = None,
     weights: Any = None,
-) -> tuple[Graph, View]:
+) -> tuple[Dataset, View]:
+    """Read the graph. `labels` is True for those that the input itself holds."""
     if unknown := options.keys() - Common.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if seed < 0:
         raise GcntraceError(f"--seed must be 0 or more, not {seed}.")
     reading: dict[str, Any] = dict(options)
     view = View(**{x.name: reading.pop(x.name) for x in fields(View) if x.name in reading})
-    if isinstance(graph, str | os.PathLike):
-        reading |= {
-            "labels": labels,
-            "model_features": saved_features(weights),
-            "progress": progress,
-        }
-    graph = any_graph.read(graph, sample, reading)
+    dataset = read_dataset(
+        graph,
+        reading | {"labels": labels},
+        sample=sample,
+        model=saved_model(weights),
+        with_labels=labels is not None,
+        progress=progress,
+    )
     if view.node is not None:
-        graph.row_of(view.node)
-    return graph, view
+        dataset.row_of(view.node)
+    return dataset, view

@@ -16,6 +16,7 @@ import gcntrace
 from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.terms import Call
 from gcntrace.layers.ridge.parts import PARTS
+from gcntrace.readers.loading import read_dataset
 from gcntrace.training import solving
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -29,6 +30,11 @@ def outside(*parts):
     if not path.exists():
         pytest.skip("needs outside data: set GCNTRACE_SHARED to a folder with data/ and wild/")
     return path
+
+
+def labelled(graph, **options):
+    """The Dataset that `fit` would work on."""
+    return read_dataset(graph, options, with_labels=True)
 
 
 def benchmark(name):

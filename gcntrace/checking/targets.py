@@ -76,7 +76,7 @@ def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
         found = {last: arrays.read(Source.of_text(name, against), len(graph.nodes))}
     elif isinstance(against, str | os.PathLike):
         files = [Path(against)]
-        name, found = _of_file(Source(against, graph.origin.encoding), last, len(graph.nodes))
+        name, found = _of_file(Source(against, graph.reading.encoding), last, len(graph.nodes))
     else:
         name = "your output"
         found = _of_arrays(against if isinstance(against, Mapping) else {last: against}, name)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 from collections.abc import Callable
 from contextlib import closing
@@ -20,6 +19,7 @@ from gcntrace.display.progress_bar import ProgressBar
 from gcntrace.errors import GcntraceError
 from gcntrace.readers import samples
 from gcntrace.system.files import all_or_none, os_errors, require_writable
+from gcntrace.system.shell import command_line
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
 
@@ -107,14 +107,13 @@ def fit(labels: str | None, **given: Any) -> None:
 
 
 def _how_to_apply(trace: Trace, path: str) -> str:
-    """The file does not hold the reading options, so the command repeats them."""
-    origin, said = trace.graph.origin, f"Saved the model to {path}."
-    if trace.model.node_names and trace.graph.has_features:
+    graph, said = trace.graph, f"Saved the model to {path}."
+    if trace.model.node_names and graph.has_features:
         said += " It fits only these nodes; one from --model gcn takes new nodes too."
-    if origin.is_sample:
+    if graph.provenance.is_sample:
         return said
-    words = ["gcntrace", "fit", *origin.arguments, "--weights", path, "--epochs", "0"]
-    return f"{said} To apply it: {shlex.join(words)}"
+    words = ["gcntrace", "fit", *graph.arguments(), "--weights", path, "--epochs", "0"]
+    return f"{said} To apply it: {command_line(words)}"
 
 
 @main.command()

@@ -12,8 +12,8 @@ from gcntrace.graph.edges import DUPLICATES
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.conventions import CONVENTIONS
 from gcntrace.models.presets import MODELS
+from gcntrace.models.saved_reading import MISSING_RULES
 from gcntrace.models.scaling import SCALES
-from gcntrace.readers.nodes.gaps import MISSING_RULES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FILE = click.Path(readable=False)  # completes file names; the readers check the file
@@ -68,12 +68,26 @@ reading = group(
     ("--ignore", "Its columns to leave out.", _COLUMNS),
     ("--columns", "The edge list's columns, by name or from 1.", {"metavar": "S,T[,WEIGHT]"}),
     ("--matrix", "The table is the adjacency matrix.", _FLAG),
-    ("--directed", "Keep each edge's direction.", _FLAG),
-    ("--duplicates", "Merge repeated edges by max (default) or sum.", _choice(DUPLICATES, "RULE")),
     (
-        "--missing",
-        "Missing features: error (default), zero or mean.",
-        _choice(MISSING_RULES, "RULE"),
+        "--directed/--undirected",
+        "Default: as the file declares; a plain edge list is undirected.",
+        {"default": None},
+    ),
+    (
+        "--two-mode/--one-mode",
+        "The two ends are different kinds of node, or not.",
+        {"default": None},
+    ),
+    (
+        "--duplicates",
+        "Merge repeated edges: auto (default), max or sum.",
+        _choice(DUPLICATES, "RULE"),
+    ),
+    ("--missing", "Missing features: error, zero or mean.", _choice(MISSING_RULES, "RULE")),
+    (
+        "--blank",
+        'All that means no label or node; "" for empty cells alone.',
+        {"metavar": "VALUE", "multiple": True},
     ),
     ("--encoding", "Of the files, if not UTF-8: gbk, cp1252, utf-16.", {"metavar": "NAME"}),
 )

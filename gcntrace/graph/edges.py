@@ -10,8 +10,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted
 
-DUPLICATES = ("max", "sum")
-AS_UNDIRECTED = "It was read as undirected; --directed keeps the directions."
+DUPLICATES = ("auto", "max", "sum")
 
 
 class Edges(NamedTuple):
@@ -27,12 +26,26 @@ class Edges(NamedTuple):
         rows, columns, values = storage.entries(m)
         return Edges(rows, columns, values.astype(float), from_matrix=True)
 
-    def both_ways(self) -> Edges:
-        back = self.sources != self.targets
+    def only(self, kept: Array) -> Edges:
+        weights = None if self.weights is None else self.weights[kept]
+        return Edges(self.sources[kept], self.targets[kept], weights, self.from_matrix)
+
+    def is_symmetric(self, size: int) -> bool:
+        """Say whether the entries of a matrix are those of its transpose."""
+        weights = np.ones(len(self.sources)) if self.weights is None else self.weights
+        entries = self.sources, self.targets, weights
+        return storage.is_symmetric(storage.from_entries(*entries, (size, size)))
+
+    def both_ways(self, is_undirected: Array | bool, size: int, duplicates: str) -> Edges:
+        """Return directed edges: the undirected ones are merged, then listed from both ends."""
+        chosen = np.broadcast_to(is_undirected, self.sources.shape)
+        merged = build_adjacency(self.only(chosen), size, False, duplicates).matrix
+        parts = self.only(~chosen), Edges.of_matrix(merged)
+        weights = [np.ones(len(x.sources)) if x.weights is None else x.weights for x in parts]
         return Edges(
-            np.concatenate([self.sources, self.targets[back]]),
-            np.concatenate([self.targets, self.sources[back]]),
-            None if self.weights is None else np.concatenate([self.weights, self.weights[back]]),
+            np.concatenate([x.sources for x in parts]),
+            np.concatenate([x.targets for x in parts]),
+            None if self.weights is None and duplicates != "sum" else np.concatenate(weights),
         )
 
     def renumbered(self, rows: Array) -> Edges:
@@ -52,7 +65,6 @@ class Adjacency(NamedTuple):
     listed: Edges
     matrix: Value
     notes: list[str]  # on the edges that were merged or dropped
-    looks_directed: bool  # though it was read as undirected; the notes then say so
 
     def renumbered(self, rows: Array, size: int) -> Adjacency:
         """With node k in row `rows[k]`, among `size` nodes."""
@@ -64,33 +76,44 @@ class Adjacency(NamedTuple):
 
 
 def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) -> Adjacency:
+    """Return A, with repeated edges merged by the rule of --duplicates.
+
+    By `auto`, weights that go the same way add up. An edge's two ways count once if they are equal,
+    as when it is listed from both ends, and otherwise add. Without weights, A is 0s and 1s.
+    """
     if edges.from_matrix:
         duplicates = "max"
+    merge = np.maximum if duplicates == "max" else np.add
     keys, weights = _sorted(_keys(edges, size, directed), edges.weights, duplicates)
-    keys, weights = _merged(keys, weights, duplicates)  # the repeats that go the same way
+    keys, weights = _merged(keys, weights, merge)  # the repeats that go the same way
     keys //= 2
     mutual = np.flatnonzero(keys[1:] == keys[:-1])
-    is_lopsided = weights is not None and not np.array_equal(weights[mutual], weights[mutual + 1])
-    keys, weights = _merged(keys, weights, duplicates)  # the two ways of an edge
+    is_lopsided, were_added = False, weights is not None and len(keys) < len(edges.sources)
+    if weights is not None:
+        are_equal = np.isclose(weights[mutual], weights[mutual + 1], rtol=1e-12, atol=0)
+        is_lopsided = not are_equal.all()
+        if duplicates == "auto":
+            weights[mutual[are_equal] + 1] = 0
+    keys, weights = _merged(keys, weights, merge)  # the two ways of an edge
     rows, columns = _ends(keys, size)
     del keys
 
     notes = []
-    if not edges.from_matrix:
-        notes += _repeat_notes(len(edges.sources) - len(rows), duplicates)
-    direction_notes = []
-    if not directed:
+    if not edges.from_matrix and (repeats := len(edges.sources) - len(rows)):
+        how = _how_merged(duplicates, were_added=were_added or is_lopsided)
+        notes.append(f"Merged {counted(repeats, 'row')} that repeated an edge, {how}.")
+    if not (directed or edges.from_matrix):
         single = int(np.count_nonzero(rows != columns)) - len(mutual)
-        direction_notes = _direction_notes(single, len(mutual), is_lopsided, edges.from_matrix)
-    notes += direction_notes
+        notes += _direction_notes(single, len(mutual), is_lopsided)
     if weights is not None and not np.isfinite(weights).all():
         raise GcntraceError("the edges' weights must be finite numbers, also when summed.")
     if weights is not None and not weights.all():
         kept = weights != 0
         notes.append(f"Dropped {counted(int((~kept).sum()), 'edge')} of weight 0.")
         rows, columns, weights = rows[kept], columns[kept], weights[kept]
-    A = storage.of_edges(rows, columns, weights, size, mirrored=not directed)
-    return Adjacency(edges, A, notes, looks_directed=bool(direction_notes))
+    return Adjacency(
+        edges, storage.of_edges(rows, columns, weights, size, mirrored=not directed), notes
+    )
 
 
 def _keys(edges: Edges, size: int, directed: bool) -> Array:
@@ -125,34 +148,37 @@ def _ends(pairs: Array, size: int) -> tuple[Array, Array]:
     return rows, columns
 
 
-def _repeat_notes(repeats: int, duplicates: str) -> list[str]:
-    if repeats == 0:
-        return []
-    how = "adding their weights"
+def _how_merged(duplicates: str, *, were_added: bool) -> str:
     if duplicates == "max":
-        how = "keeping the largest weight (--duplicates sum adds them)"
-    return [f"Merged {counted(repeats, 'row')} that repeated an edge, {how}."]
+        return "keeping the largest weight (--duplicates sum adds them)"
+    if duplicates == "sum":
+        return "adding their weights"
+    if were_added:
+        return "adding their weights, unless its two ways are equal (see --duplicates)"
+    return "counting it once (--duplicates sum adds them)"
 
 
-def _merged(keys: Array, weights: Array | None, duplicates: str) -> tuple[Array, Array | None]:
-    """Sorted keys without their repeats, and the weight of each."""
+def _merged(keys: Array, weights: Array | None, merge: np.ufunc) -> tuple[Array, Array | None]:
+    """Return sorted keys without their repeats, and the weight of each."""
     first = np.ones(len(keys), bool)
     first[1:] = keys[1:] != keys[:-1]
     if first.all():
         return keys, weights
     if weights is None:
         return keys[first], None
-    merge = np.maximum if duplicates == "max" else np.add
     with np.errstate(over="ignore"):
         return keys[first], merge.reduceat(weights, np.flatnonzero(first))
 
 
-def _direction_notes(single: int, mutual: int, is_lopsided: bool, is_matrix: bool) -> list[str]:
+def _direction_notes(single: int, mutual: int, is_lopsided: bool) -> list[str]:
     """A list in which some edges go both ways and some do not was probably meant as directed."""
-    if single and (is_matrix or mutual > single / 100):
+    if single and mutual > single / 100:
         sign = f"it lists {counted(single, 'edge')} one way and {mutual} both ways"
     elif is_lopsided:
         sign = "an edge's weight depends on its way"
     else:
         return []
-    return [f"The graph looks directed: {sign}. {AS_UNDIRECTED}"]
+    return [
+        f"The graph looks directed: {sign}. It was read as undirected; --directed keeps the "
+        "directions."
+    ]

@@ -6,13 +6,18 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from decimal import Decimal
 
 from gcntrace.errors import GcntraceError, quoted
 
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
-_UNLABELLED = frozenset({"", "?", "unknown", "unknow", "na", "n/a", "#n/a", "nan"})
+# What people and programs write for "no value", in lower case. It is one list for every column.
+BLANKS = frozenset(
+    {"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "none", "missing"}
+    | {"unknown", "unknow", "unlabeled", "unlabelled"}
+)
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DIGITS = re.compile(r"([0-9]+)")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
@@ -123,16 +128,45 @@ def read_back(cells: list[str], nodes: Iterable[str]) -> list[str]:
     return [original(clean(cell)) for cell in cells]
 
 
-def clean_label(label: object) -> str:
-    """The class that a cell names, or "" for none.
+def is_blank(cell: str) -> bool:
+    return cell.casefold() in BLANKS
 
-    >>> [clean_label(cell) for cell in ("1.0", " spam ", "Unknown", None)]
+
+def is_code(cell: str) -> bool:
+    """Say whether these are digits that a number would not keep.
+
+    >>> [is_code(cell) for cell in ("02134", "4000123412341234", "0", "0.5", "2134")]
+    [True, True, False, False, False]
+    """
+    return bool(_CODE.fullmatch(cell))
+
+
+def clean_label(label: object) -> str:
+    """Return the class that a cell names.
+
+    >>> [clean_label(cell) for cell in ("1.0", " spam ", None, float("nan"))]
     ['1', 'spam', '', '']
     """
-    text = "" if label is None else clean(label)
-    if whole := _WHOLE.fullmatch(text):
-        return whole[1]
-    return "" if _loosely(text) in _UNLABELLED else text
+    text = "" if label is None or label != label else clean(label)
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def respelled(values: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """Map each value to the known one that it is another spelling of, or else to itself.
+
+    >>> respelled(["TRUE", "0", "NA", "Rome"], ["True", "False", ""])
+    {'TRUE': 'True', '0': 'False', 'NA': '', 'Rome': 'Rome'}
+    """
+
+    def meaning(value: str) -> str:
+        text = "" if is_blank(value) else loosely(value)
+        return number_text(float(text)) if _FLOAT.fullmatch(text) else _TRUTH.get(text, text)
+
+    spellings = defaultdict(list)
+    for value in known:
+        spellings[meaning(value)].append(value)
+    only = {key: found[0] for key, found in spellings.items() if len(found) == 1}
+    return {x: x if x in known else only.get(meaning(x), x) for x in values}
 
 
 def clean_category(cell: str) -> str:
@@ -155,8 +189,8 @@ def number_text(number: float) -> str:
     return "" if math.isnan(number) else str(number + 0.0).removesuffix(".0")
 
 
-def _loosely(name: str) -> str:
-    """Without case, full-width forms, a full stop or a final .0."""
+def loosely(name: str) -> str:
+    """Return a name without case, full-width forms, a full stop or a final .0."""
     text = unicodedata.normalize("NFKC", name).casefold()
     return text.removesuffix(".0").rstrip(".") or text
 
@@ -169,7 +203,7 @@ def lookalikes(names: Iterable[str]) -> list[str]:
     """
     groups = defaultdict(list)
     for name in sorted(names):
-        groups[_loosely(name)].append(name)
+        groups[loosely(name)].append(name)
     return [" and ".join(group[:3]) for group in groups.values() if len(group) > 1]
 
 

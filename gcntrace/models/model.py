@@ -24,6 +24,7 @@ from gcntrace.layers.formula.layer import Formula
 from gcntrace.layers.operators import Operators
 from gcntrace.layers.scope import Scope
 from gcntrace.models import scaling
+from gcntrace.models.saved_reading import SavedReading
 from gcntrace.system import limits
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Model:
     convention: str = "paper"
     nodes: int = field(default=0, compare=False)  # some parameters' shapes depend on it
     node_names: tuple[str, ...] = ()  # if it has weights for each node, and so fits no others
+    reading: SavedReading = field(default_factory=SavedReading, compare=False)
 
     def __post_init__(self) -> None:
         require_choice("--scale", self.scaling, scaling.SCALINGS)

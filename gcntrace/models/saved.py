@@ -22,9 +22,12 @@ from gcntrace.layers.pagerank import PageRank
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import APPNP, FORMULA, LIST, PRESETS
+from gcntrace.models.saved_reading import SavedReading
 
-VERSION = 2
+VERSION = 3
 MARK = "format_version"
+# Formats 1 and 2 do not say how their data was read. These were the defaults.
+_READING_BEFORE_3 = {"directed": False, "duplicates": "max", "weighs_by_any_name": True}
 
 
 def to_arrays(model: Model, weights: Mapping[str, Array]) -> dict[str, Array]:
@@ -36,6 +39,7 @@ def to_arrays(model: Model, weights: Mapping[str, Array]) -> dict[str, Array]:
         "scaling": model.scaling,
         "convention": model.convention,
         "layers": [{"name": layer.name, **asdict(layer)} for layer in model.layers],
+        "reading": asdict(model.reading),
         **model.preset.settings(model),
     }
     return {MARK: np.array(VERSION), "model": np.array(json.dumps(settings)), **weights}
@@ -53,6 +57,8 @@ def from_arrays(name: str, arrays: Mapping[str, Array]) -> tuple[Model, dict[str
         if version < 1:
             raise ValueError(f"there is no format {version}")
         settings = json.loads(str(arrays["model"]))
+        if version < 3:
+            settings["reading"] = _READING_BEFORE_3
         layers = _format_1(settings) if version == 1 else tuple(map(_layer, settings["layers"]))
         model = _model(settings, layers)
         return model, {key: _matrix(arrays[key], step) for key, step in model.parameters.items()}
@@ -111,6 +117,7 @@ def _model(settings: Mapping[str, Any], layers: tuple[Layer, ...]) -> Model:
         classes=classes,
         scaling=settings["scaling"],
         convention=settings["convention"],
+        reading=SavedReading(**settings["reading"]),
     )
     y = model.formula(Axis("node", model.nodes))[-1]
     if y.rows.is_nodes and y.columns.size != len(classes):

@@ -1,243 +1,188 @@
-"""Labels, from a file, from a column of the features, or from Python."""
+"""Labels and their split, from a file, from a column of the nodes' table, or from Python."""
 
 from __future__ import annotations
 
-import copy
 import os
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
 from gcntrace.graph.graph import Graph
-from gcntrace.graph.names import clean, clean_label, lookalikes, unguarded
-from gcntrace.readers import binary, brackets, categories
-from gcntrace.readers.nodes import gaps, label_table
-from gcntrace.readers.nodes.node_file import open_table
+from gcntrace.graph.names import clean, clean_label, is_blank, respelled, unguarded
+from gcntrace.graph.table import NodeTable
+from gcntrace.readers import binary, brackets, classes
+from gcntrace.readers.nodes import label_table
+from gcntrace.readers.reading import Provenance, Reading, match_column
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
+from gcntrace.readers.splits import Declared
 from gcntrace.readers.tables import headings
-from gcntrace.readers.tables.numbers import is_number
-from gcntrace.readers.tables.table import Table
-
-_SPLITS = {"": "", "train": "train", "val": "val", "test": "test"}
-_SPLITS |= {
-    "training": "train",
-    "valid": "val",
-    "validation": "val",
-    "dev": "val",
-    "testing": "test",
-}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Labels:
-    """For each node its class or "", and its split if there is one."""
+    """For each node its class or "", and its part of the split if there is one."""
 
     names: list[str]
-    splits: list[str] | None = None
-    origin: str = ""
-    notes: list[str] = field(default_factory=list)
+    splits: Sequence[str] | None = None
+    origin: str = ""  # empty if there are no labels
+    notes: Sequence[str] = ()
     file: Path | None = None
+    unlisted: frozenset[int] = frozenset()  # the rows of the nodes that the input has no cell for
 
 
-def read(graph: Graph, given: Any) -> tuple[Graph, Labels | None]:
-    """The labels, if there are any, and the graph to go with them.
-
-    That has no features from the labels' column, and has the nodes that only their file names.
-    """
-    given = graph.origin.labels if given is None or given is True else given
-    if given is None:
-        given = _usual_column(graph, headings.LABEL)
-    if given is None:
-        return graph, None
-    graph, labels = _of_any(graph, given)
-    _blank_unlabelled(labels, graph.origin.unlabelled)
-    _warn_of_odd_classes(labels)
-    return graph, labels
+def label_column(table: NodeTable, reading: Reading) -> str | None:
+    """Return the column that --labels names, or else the one that a saved model learned."""
+    if isinstance(reading.labels, str) and not os.path.isfile(reading.labels):
+        return match_column(reading.labels, table.titles or table.header)
+    saved = reading.model.reading.labels
+    return saved if reading.labels is None and saved in table.header else None
 
 
-def _of_any(graph: Graph, given: Any) -> tuple[Graph, Labels]:
-    if isinstance(given, os.PathLike):
-        return _of_file(graph, Path(given))
-    if not isinstance(given, str):
-        return graph, _of_python(graph, given)
-    if column := _text_column(graph, given):
-        return _with_label_column(graph, column), _of_column(graph, column)
-    if given in graph.numeric_names and given in graph.feature_names:
-        return _of_any(categories.without(graph, [given]), given)
-    if brackets.is_typed(given):
-        labels = _of_python(graph, brackets.words(Source.of_typed("the typed labels", given)))
-        return graph, replace(labels, origin="the typed labels")
-    return _of_file(graph, Path(given))
+def read(graph: Graph, reading: Reading, provenance: Provenance) -> tuple[Graph, Labels]:
+    """Return the labels, and the graph with any nodes that only their file names."""
+    beside, is_sample = provenance.labels_file, provenance.is_sample
+    table, given = graph.table, reading.labels
+    ignored = reading.chosen("ignore", table.titles or table.header, table.name)
+    column = label_column(table, reading)
+    if given is None and column is None and (beside is None or provenance.is_table_named):
+        column = _usual_column(table, ignored, is_sure=beside is None)
+    if column is not None:
+        labels = _of_column(table, column, len(graph.nodes), ignored)
+    elif given is None and beside is None:
+        return graph, Labels([""] * len(graph.nodes))
+    elif brackets.is_typed(given):
+        cells = brackets.words(Source.of_typed("the typed labels", given))
+        labels = _of_python(graph, cells, "the typed labels")
+    elif given is None or isinstance(given, str | os.PathLike):
+        graph, labels = _of_file(graph, Path(given or beside or ""), reading, is_sample=is_sample)
+    else:
+        labels = _of_python(graph, given, "the labels given")
+    if labels.splits is None and column is None:
+        labels = replace(labels, splits=Declared(table, len(graph.nodes), ignored).split())
+    return graph, _as_classes(labels, reading)
 
 
-def _text_column(graph: Graph, name: str) -> str | None:
-    """The column of this name, in any case, unless a file has the name."""
-    if os.path.isfile(name):
-        return None
-    if name in graph.columns:
-        return name
-    return {column.casefold(): column for column in graph.columns}.get(name.casefold())
+def _usual_column(table: NodeTable, ignored: Sequence[str], *, is_sure: bool) -> str | None:
+    """Return the column named like labels. Gephi's Label holds names, which beat no file."""
+    header = [
+        name for name in table.header if name not in ignored and table.unused.get(name) != "an id"
+    ]
+    for j in headings.find(headings.LABEL, header):
+        cells = table.cells(header[j], 0)
+        filled = {cell for cell in cells if not is_blank(cell)}
+        if is_sure or 1 < len(filled) < 0.9 * len(cells):
+            return header[j]
+    return None
 
 
-def _warn_of_odd_classes(labels: Labels) -> None:
-    classes = set(labels.names) - {""}
-    if len(classes) > 2 and (odd := {"null", "NULL", "-"} & classes):
-        labels.notes.append(
-            f"Warning: {quoted(min(odd))} is a class. If it means no label, blank it."
+def _of_column(table: NodeTable, column: str, size: int, ignored: Sequence[str] = ()) -> Labels:
+    cells = table.cells(column, size)
+    declared, notes = Declared(table, size, [x for x in ignored if x != column]), []
+    if column == "label" and any(filled_in := declared.filled_in(cells)):
+        cells = ["" if is_guess else x for x, is_guess in zip(cells, filled_in, strict=True)]
+        notes.append(
+            f"{table.name} was written by fit, so the {counted(sum(filled_in), 'label')} that it "
+            "filled in do not count as given."
         )
-    for alike in lookalikes(classes)[:5]:
-        labels.notes.append(
-            f"Warning: {alike} differ only in case or form, but are separate classes."
-        )
+    split = None if declared.columns.get(column) == "the split" else declared.split()
+    unlisted = frozenset(range(len(table.cells(column, 0)), size))
+    origin = f"column {column} of {table.name}".replace("column column ", "column ")
+    return Labels(cells, split, origin, notes, unlisted=unlisted)
 
 
-def _usual_column(graph: Graph, role: Sequence[re.Pattern[str]]) -> str | None:
-    """The column with one of this role's usual names, unless --ignore names it."""
-    names = [name for name in graph.columns if graph.origin.unused.get(name) != "ignored"]
-    return next((names[j] for j in headings.find(role, names)), None)
-
-
-def _with_label_column(graph: Graph, name: str) -> Graph:
-    if name in graph.origin.encoded:
-        graph = categories.explained(categories.without(graph, [name]), graph.origin.unused)
-    twin = copy.copy(graph)
-    twin.origin = replace(graph.origin, label_column=name)
-    return twin
-
-
-def _blank_unlabelled(labels: Labels, unlabelled: Sequence[str]) -> None:
-    """Blank the labels that stand for none: those that the user names, and -1 among text."""
-    classes, marks = set(labels.names) - {""}, set(map(clean_label, unlabelled)) - {""}
-    for mark in sorted(marks - classes):
-        offer = nearest(mark, sorted(classes)) if classes else ""
-        labels.notes.append(f"Warning: --unlabelled {mark} matches no label. {offer}".strip())
-    others = classes - marks - {"-1"}
-    if "-1" in classes - marks and len(others) > 1 and not any(map(is_number, others)):
-        marks.add("-1")
-        nodes = counted(labels.names.count("-1"), "node")
-        labels.notes.append(f"Among text labels, -1 means unlabelled: {nodes}.")
-    if marks:
-        labels.names = ["" if name in marks else name for name in labels.names]
-    if all(labels.names) and "test" not in (labels.splits or ()):
-        labels.notes.append(
-            "Every node has a label. If one value stands for none, name it with --unlabelled VALUE."
-        )
-
-
-def _with_isolated(graph: Graph, nodes: list[str]) -> Graph:
-    """With these nodes too. Their numbers are filled in by --missing, and their text is blank."""
-    columns = list(graph.origin.encoded)
-    graph = categories.without(graph, columns)
-    X, notes = None, list[str]()
-    if graph.has_features:
-        X, notes = gaps.filled(graph.features, len(nodes), graph.origin.missing)
-    twin = graph.with_isolated(nodes, X)
-    twin.notes = [*graph.notes, *notes]
-    return categories.explained(categories.encoded(twin, columns), graph.origin.unused)
-
-
-def _of_python(graph: Graph, given: Any) -> Labels:
+def _of_python(graph: Graph, given: Any, origin: str) -> Labels:
     if hasattr(given, "iloc"):  # a pandas Series goes by its index, unless that only counts rows
         only_counts = list(given.index) == list(range(len(given)))
         names_nodes = set(graph.nodes).issuperset(map(clean, given.index))
         given = given.astype(object).where(given.notna(), None)
         given = dict(given.items()) if names_nodes or not only_counts else given
+    unlisted: frozenset[int] = frozenset()
     if isinstance(given, Mapping):
         by_node = {clean(node): label for node, label in given.items()}
         for unknown in by_node.keys() - set(graph.nodes):
             graph.row_of(unknown)
         given = [by_node.get(node) for node in graph.nodes]
+        unlisted = frozenset(k for k, node in enumerate(graph.nodes) if node not in by_node)
     cells = given.tolist() if hasattr(given, "tolist") else list(given)
     if len(cells) != len(graph.nodes):
         raise GcntraceError(f"there are {len(cells)} labels for {len(graph.nodes)} nodes.")
-    return Labels(list(map(clean_label, cells)), origin="the labels given")
+    return Labels(list(map(clean_label, cells)), origin=origin, unlisted=unlisted)
 
 
-def _of_column(graph: Graph, name: str) -> Labels:
-    origin = graph.origin
-    labels = Labels(_cleaned(graph.columns[name]), origin=f"column {name} of {origin.table}")
-
-    def place(row: int) -> str:
-        return origin.table + ("" if origin.lines is None else f", line {origin.lines[row]}")
-
-    if split := _usual_column(graph, headings.SPLIT):
-        labels.splits = _splits(graph.columns[split], place)
-    return labels
-
-
-def _cleaned(cells: Sequence[str]) -> list[str]:
-    labels = {cell: clean_label(unguarded(cell)) for cell in set(cells)}
-    return list(map(labels.__getitem__, cells))
-
-
-def _splits(cells: Sequence[str], place: Callable[[int], str]) -> list[str] | None:
-    meaning = {cell: _SPLITS.get(clean_label(cell).casefold()) for cell in dict.fromkeys(cells)}
-    if unknown := [cell for cell, split in meaning.items() if split is None]:
-        cell = unknown[0]
-        raise GcntraceError(
-            f"{place(cells.index(cell))}, column split: {quoted(cell)} is no split. "
-            "Write train, val or test, or leave it blank."
-        )
-    return [meaning[cell] or "" for cell in cells] if any(meaning.values()) else None
-
-
-def _of_file(graph: Graph, path: Path) -> tuple[Graph, Labels]:
+def _of_file(
+    graph: Graph, path: Path, reading: Reading, *, is_sample: bool
+) -> tuple[Graph, Labels]:
     if not path.exists() and not path.suffix and str(path) != "-":
-        names = [*graph.columns, *(graph.feature_names if graph.has_features else ())]
+        names = graph.table.header
         offer = nearest(str(path), names) if names else "Name the nodes' table with --features."
         raise GcntraceError(f"--labels {path} is neither a file nor a column. {offer}")
     require_file(path)
-    name = path.name if graph.origin.is_sample else str(path)
-    labels = Labels([""] * len(graph.nodes), origin=name, file=path)
-    source = Source(path, graph.origin.encoding)
+    origin, source = path.name if is_sample else str(path), Source(path, reading.encoding)
+    notes: list[str] = []
     if source.suffix == ".npy":
-        labels.names = _of_python(graph, binary.read_npy(source).ravel()).names
-        return graph, labels
-    text = binary.as_table(source, labels.notes)
-    if brackets.holds_matrix(text):
-        labels.names = _of_python(graph, brackets.words(text)).names
-        return graph, labels
-    return _of_table(graph, open_table(text), labels), labels
+        labels = _of_python(graph, binary.read_npy(source).ravel(), origin)
+    elif brackets.holds_matrix(text := binary.as_table(source, notes)):
+        labels = _of_python(graph, brackets.words(text), origin)
+    else:
+        graph, labels = _of_table(graph, label_table.read(text, list(graph.nodes)))
+    return graph, replace(labels, origin=origin, file=path, notes=[*notes, *labels.notes])
 
 
-def _of_table(graph: Graph, table: Table, labels: Labels) -> Graph:
-    """Fill in the labels. The graph gains the nodes that only the table names."""
-    found = label_table.read(table, list(graph.nodes))
-    known = set(graph.nodes)
+def _of_table(graph: Graph, found: label_table.LabelTable) -> tuple[Graph, Labels]:
+    listed_labels = _of_column(found.table, found.column, len(found.ids))
+    known, notes = set(graph.nodes), [*found.notes, *listed_labels.notes]
     if unknown := [name for name in found.ids if name not in known]:
-        if problem := _why_unknown(graph, unknown, len(found.ids)):
-            line = found.lines[found.ids.index(unknown[0])]
-            raise table.error(line, found.id_column or 0, problem)
-        graph = _with_isolated(graph, unknown)
-        labels.notes.append(
-            f"{counted(len(unknown), 'node')} in {table.name} but in no edge, so isolated: "
+        if 2 * len(unknown) >= len(found.ids):
+            place = found.table.place(found.ids.index(unknown[0]), found.id_column)
+            raise GcntraceError(
+                f"{place}: there is no node {quoted(unknown[0])} in the graph. "
+                f"{nearest(unknown[0], graph.nodes)}"
+            )
+        graph = graph.with_table(graph.table, [*graph.nodes, *unknown])
+        notes.append(
+            f"{counted(len(unknown), 'node')} in {found.table.name} but in no edge, so isolated: "
             f"{listed(unknown)}."
         )
+    row_of = {name: row for row, name in enumerate(found.ids)}
+    rows = [row_of.get(node) for node in graph.nodes]
 
-    def by_row(values: list[str]) -> list[str]:
-        value_of = dict(zip(found.ids, values, strict=True))
-        return [value_of.get(node, "") for node in graph.nodes]
+    def in_node_order(cells: Sequence[str]) -> list[str]:
+        return ["" if row is None else cells[row] for row in rows]
 
-    labels.names = by_row(_cleaned(found.labels))
-    if splits := _splits(found.splits, lambda k: table.source.place(found.lines[k])):
-        labels.splits = by_row(splits)
-    labels.notes[:0] = table.notes
-    return graph
+    return graph, Labels(
+        in_node_order(listed_labels.names),
+        listed_labels.splits and in_node_order(listed_labels.splits),
+        notes=notes,
+        unlisted=frozenset(k for k, row in enumerate(rows) if row is None),
+    )
 
 
-def _why_unknown(graph: Graph, unknown: list[str], rows: int) -> str:
-    """Why the nodes that only a labels file names cannot be isolated ones, or "" if they can."""
-    name = unknown[0]
-    problem = f"there is no node {quoted(name)} in the graph. {nearest(name, graph.nodes)}"
-    if 2 * len(unknown) >= rows:
-        return problem
-    if set(graph.numeric_names) & set(graph.feature_names) and graph.origin.missing == "error":
-        return (
-            f"{problem} If it is a node with no edge, give it a row in {graph.origin.table}, or "
-            "use --missing zero or --missing mean."
+def _as_classes(labels: Labels, reading: Reading) -> Labels:
+    """Return the labels with "" for none. The test rows have no say in what a value means."""
+    cleaned = {cell: clean_label(unguarded(cell)) for cell in set(labels.names)}
+    if reading.model.classes:
+        spelling = respelled(cleaned.values(), reading.model.classes)
+        cleaned = {cell: spelling[value] for cell, value in cleaned.items()}
+    names = list(map(cleaned.__getitem__, labels.names))
+    splits = labels.splits or ["train"] * len(names)
+    rows = [k for k, part in enumerate(splits) if part != "test" and k not in labels.unlisted]
+    counts = Counter(names[k] for k in rows)
+    marks, notes = classes.blanks(
+        counts, reading, labels.origin, others_lack_labels=len(rows) < len(names)
+    )
+    if reading.blank is None:
+        marks |= {x for x in cleaned.values() if is_blank(x) and x not in counts} - {
+            *reading.model.classes
+        }
+    names = ["" if name in marks else name for name in names]
+    if not reading.model.classes:
+        notes += classes.require_classes([names[k] for k in rows], labels.origin)
+    if all(names) and "test" not in splits:
+        notes.append(
+            "Every node has a label. If one value stands for none, name it with --unlabelled VALUE."
         )
-    return ""
+    return replace(labels, names=names, notes=[*labels.notes, *notes])

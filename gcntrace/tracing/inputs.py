@@ -26,7 +26,8 @@ from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.preset import Preset
 from gcntrace.models.presets import FORMULA, GCN, LIST, of_listed
-from gcntrace.readers import categories
+from gcntrace.readers.dataset import Dataset
+from gcntrace.readers.reading import Expected
 from gcntrace.readers.weights.found import Weights
 
 DEFAULT_WIDTH = 3  # the tutorial's
@@ -51,7 +52,7 @@ def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph
         model = options.applied_to(weights.model)
         if model.ending != "softmax":
             model = replace(model, classes=())
-        return with_features_of(model, graph, weights.name), model, weights
+        return graph, model, weights
     preset, layers = _forward_layers(options, len(graph.feature_names), weights)
     model = Model(
         preset=preset,
@@ -102,34 +103,15 @@ def require_shapes(model: Model, weights: Weights, graph: Graph) -> None:
             before = f"{step.key} is {by(shape)}"
 
 
-def saved_features(weights: Any) -> tuple[str, ...]:
-    """The features of a saved model, if `weights` names one. They say how to read the table."""
+def saved_model(weights: Any) -> Expected | None:
+    """Return what a saved model needs of the input, if `weights` names one."""
     path = weights[0] if isinstance(weights, list | tuple) and len(weights) == 1 else weights
     if not (isinstance(path, str | os.PathLike) and str(path).lower().endswith(".npz")):
-        return ()
+        return None
     from gcntrace.readers.weights import files
 
-    model = files.read(path, None).model
-    return model.features if model else ()
-
-
-def with_features_of(model: Model, graph: Graph, name: str) -> Graph:
-    """The graph with the features that a saved model knows, in the model's order."""
-    if graph.feature_names == model.features:
-        return graph
-    graph = categories.for_model(graph, model.features, name)
-    position = {feature: j for j, feature in enumerate(graph.feature_names)}
-    wanted = [as_known(feature, position) for feature in model.features]  # X = I has nodes' ids
-    if lacking := [feature for feature in wanted if feature not in position]:
-        has = listed(graph.feature_names) if graph.has_features else "no features (X = I)"
-        raise GcntraceError(
-            f"{name} needs features that this graph lacks: {listed(lacking)}. It has {has}. "
-            + (graph.origin.left_out or "Name its table with --features.")
-        )
-    twin = graph.with_features([position[feature] for feature in wanted])
-    if unused := sorted(set(position) - set(wanted)):
-        twin.notes = [*graph.notes, f"{name} does not use the features {listed(unused)}."]
-    return twin
+    contents = files.read(path, None)
+    return Expected.of(contents.name, contents.model) if contents.model else None
 
 
 def in_node_order(weights: Weights, graph: Graph) -> Weights:
@@ -187,7 +169,7 @@ def _require_positive(step: Step, graph: Graph, values: Values) -> None:
         return
     row = int(bad[0])
     degree = degrees[row] if abs(degrees[row]) > rounding else 0
-    place = graph.origin.negative_edges.get(row)
+    place = graph.provenance.negative_edges.get(row) if isinstance(graph, Dataset) else None
     links = with_role(named_operands(step), Role.LINKS)
     raise GcntraceError(
         (f"{place}: " if place else "")

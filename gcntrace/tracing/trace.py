@@ -16,9 +16,9 @@ from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, downstream, named_operands, walk, with_role
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, by, nearest, quoted
-from gcntrace.graph.graph import Graph
 from gcntrace.layers.seen import Seen
 from gcntrace.models.model import Model
+from gcntrace.readers.dataset import Dataset
 from gcntrace.system import limits
 from gcntrace.tracing.explanation import Explanation, explain
 from gcntrace.tracing.remarks import Remarks
@@ -41,7 +41,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
 
     def __init__(
         self,
-        graph: Graph,
+        graph: Dataset,
         model: Model,
         formula: Sequence[Step],
         values: Values,
@@ -58,7 +58,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         self.order = walk([*formula, *further])
         self.steps = {step.key: step for step in self.order if step.key}
         self.opening_notes = [*graph.notes, *notes]
-        self.inputs = list(graph.origin.files)
+        self.inputs = list(graph.provenance.files)
         self.significant: dict[Step, int] = {}  # steps that need more digits than the rest
         self.remarks = Remarks(
             model, Seen(graph, self.steps, values, is_exact=bool(exact), is_random=is_random)

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import shlex
-from typing import Any
-
 import numpy as np
 
 from gcntrace.errors import GcntraceError, counted, listed
-from gcntrace.graph.graph import Graph
 from gcntrace.models.presets import FORMULA, LAPLACIAN, LIST, PRESETS
-from gcntrace.readers import labels as label_files
-from gcntrace.readers.categories import with_categories
+from gcntrace.readers.dataset import Dataset
 from gcntrace.readers.labels import Labels
 from gcntrace.readers.weights.found import Weights
 from gcntrace.system.progress import Notice, Progress
-from gcntrace.tracing.inputs import feature_notes, in_node_order, read_weights, with_features_of
+from gcntrace.system.shell import command_line
+from gcntrace.tracing.inputs import feature_notes, in_node_order, read_weights
 from gcntrace.tracing.view import View
 from gcntrace.training import candidates, task, tracing
 from gcntrace.training.candidates import Candidate, Options
@@ -29,8 +24,7 @@ _ALL_FOLDS_UP_TO = 400_000  # numbers that an epoch reads
 
 
 def fit(
-    graph: Graph,
-    given: Any,
+    graph: Dataset,
     options: Options,
     *,
     backward: bool,
@@ -38,10 +32,11 @@ def fit(
     view: View,
     progress: Progress,
 ) -> Fit:
-    graph, labels = label_files.read(graph, given)
     weights = read_weights(options, graph)
     only_applies = options.epochs == 0 and not backward
-    labels, problem = _task(graph, labels, weights, only_applies=only_applies)
+    labels = graph.labels
+    assert labels is not None
+    problem = _task(labels, weights, only_applies=only_applies)
     problem = problem._replace(is_balanced=options.balanced)
     graph = _with_features(graph, problem, options, weights)
     weights = in_node_order(weights, graph) if weights else None
@@ -65,33 +60,31 @@ def fit(
     )
     if weights:
         trace.inputs += weights.files
-    if labels.file:
-        trace.inputs.append(labels.file)
-    command = _command(graph, given, options, outcome.winner) if len(tried) > 1 else None
+    command = _command(graph, options, outcome.winner) if len(tried) > 1 else None
     return Fit(trace, problem, labels.names, outcome, command)
 
 
-def _with_features(graph: Graph, problem: Task, options: Options, weights: Weights | None) -> Graph:
-    """A saved model decides the features. `auto` and `ridge` take the categories too."""
-    if weights and weights.model and weights.model.features:
-        return with_features_of(weights.model, graph, weights.name)
+def _with_features(
+    graph: Dataset, problem: Task, options: Options, weights: Weights | None
+) -> Dataset:
+    """Return the graph with its columns of text as features too, for `auto` and `ridge`."""
     if weights:
         return graph
     preset = options.preset(None)
     # With nothing to compare on, categories must not take the place of X = I unchecked.
     is_safe = graph.has_features or bool(task.folds(problem, 1, options.seed))
     takes_them = is_safe if preset is None else preset.takes_categories
-    return with_categories(graph) if takes_them else graph
+    return graph.with_categories() if takes_them else graph
 
 
-def _folds(graph: Graph, problem: Task, options: Options, weights: Weights | None) -> list[Fold]:
+def _folds(graph: Dataset, problem: Task, options: Options, weights: Weights | None) -> list[Fold]:
     if weights and not (len(problem.val) and len(problem.train)):
         return []  # the weights may have learned from any of these labels
     most = task.FOLDS if candidates.size(graph) <= _ALL_FOLDS_UP_TO else 1
     return task.folds(problem, most, options.seed)
 
 
-def _with_model_notes(notes: list[str], graph: Graph, outcome: Outcome) -> list[str]:
+def _with_model_notes(notes: list[str], graph: Dataset, outcome: Outcome) -> list[str]:
     model = outcome.trained.model
     notes = [*(feature_notes(graph) if model.features else ()), *notes, *outcome.winner.notes]
     if model.node_names:
@@ -101,27 +94,24 @@ def _with_model_notes(notes: list[str], graph: Graph, outcome: Outcome) -> list[
     return notes
 
 
-def _task(
-    graph: Graph, labels: Labels | None, weights: Weights | None, *, only_applies: bool
-) -> tuple[Labels, Task]:
+def _task(labels: Labels, weights: Weights | None, *, only_applies: bool) -> Task:
     """A saved model brings its classes, and needs no labels just to be applied."""
     classes = weights.model.classes if weights and weights.model else ()
-    if labels is None and not classes:
+    if not (labels.origin or classes):
         raise GcntraceError(
             "there are no labels. Name a node,label file or a column of the features with --labels."
         )
-    labels = labels or Labels([""] * len(graph.nodes))
     problem = task.of_labels(labels, classes)
     if not (len(problem.train) or only_applies):
         raise GcntraceError(
             f"there are no labels of the model's classes, {listed(classes)}, to learn from. Give "
             "some with --labels, or only apply the model: --epochs 0, without --backward."
         )
-    return labels, problem
+    return problem
 
 
 def _candidates(
-    graph: Graph,
+    graph: Dataset,
     problem: Task,
     options: Options,
     *,
@@ -168,17 +158,14 @@ def _label_notes(labels: Labels, problem: Task) -> list[str]:
     return notes
 
 
-def _command(graph: Graph, given: Any, options: Options, winner: Candidate) -> str:
-    words = ["gcntrace", "fit", *graph.origin.arguments]
-    given = graph.origin.labels if given is None else given
-    if isinstance(given, str | os.PathLike):
-        words += ["--labels", str(given)]
+def _command(graph: Dataset, options: Options, winner: Candidate) -> str:
+    words = ["gcntrace", "fit", *graph.arguments()]
     words += winner.model.preset.flags(winner.model).split()
-    if graph.origin.categories and not winner.model.preset.takes_categories:
-        words += [word for name in graph.origin.categories for word in ("--categorical", name)]
+    if graph.columns.unasked and not winner.model.preset.takes_categories:
+        words += [word for name in graph.columns.unasked for word in ("--categorical", name)]
     for name in ("epochs", "lr", "scale", "seed"):
         if getattr(options, name) != getattr(Options, name):
             words += [f"--{name}", str(getattr(options, name))]
     if options.balanced:
         words.append("--balanced")
-    return shlex.join(words)
+    return command_line(words)

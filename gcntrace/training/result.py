@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.models import saved
 from gcntrace.models.loss import class_scores
+from gcntrace.models.model import Model
 from gcntrace.system.files import PathLike, replacing
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
@@ -144,10 +146,14 @@ class Fit(Shown):
     def _best_two(self, i: int) -> Array:
         return np.argsort(-self.scores[i], kind="stable")[:2]
 
+    def model_to_save(self) -> Model:
+        """Return the model with all that it needs to give the same answers on the same data."""
+        return replace(self.trace.model, reading=self.trace.graph.saved_reading())
+
     def save_model(self, path: PathLike) -> None:
         """Write the model as `--save` does, for `fit --weights` to apply to another graph."""
         with replacing(path, self.trace.inputs) as file:
-            np.savez(file, **saved.to_arrays(self.trace.model, self.weights))  # type: ignore[arg-type]
+            np.savez(file, **saved.to_arrays(self.model_to_save(), self.weights))  # type: ignore[arg-type]
 
     def __repr__(self) -> str:
         filled = int((~self.task.given).sum())

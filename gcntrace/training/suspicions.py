@@ -8,7 +8,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.errors import listed
-from gcntrace.graph.graph import Graph
+from gcntrace.readers.dataset import Dataset
 from gcntrace.readers.tables.numbers import PLAIN
 from gcntrace.training.task import Task
 
@@ -18,7 +18,7 @@ _CHANCE = 0.01  # of a false alarm among all the features
 _MOST_CELLS = 5_000_000
 
 
-def suspicions(graph: Graph, task: Task) -> list[str]:
+def suspicions(graph: Dataset, task: Task) -> list[str]:
     found = []
     if len(task.classes) > _FEWEST_VALUES and _is_quantity(task):
         found.append(
@@ -43,7 +43,7 @@ def _is_quantity(task: Task) -> bool:
     return not are_codes or len(task.train) < 3 * len(numbers)
 
 
-def _numbers_that_tell(graph: Graph, task: Task) -> list[str]:
+def _numbers_that_tell(graph: Dataset, task: Task) -> list[str]:
     """Features in which each class has a range of its own."""
     width = len(graph.feature_names)
     if not graph.has_features or _log_chance(task) + math.log(width) > math.log(_CHANCE):
@@ -66,11 +66,11 @@ def _log_chance(task: Task) -> float:
     return orders - math.lgamma(sum(counts) + 1)
 
 
-def _texts_that_tell(graph: Graph, task: Task) -> list[str]:
+def _texts_that_tell(graph: Dataset, task: Task) -> list[str]:
     """Columns of categories in which each value goes with one class."""
     truth, found = task.truth[task.train], []
-    for name in graph.origin.categories:
-        cells = np.array(graph.columns[name], object)[task.train]
+    for name in graph.columns.unasked:
+        cells = np.array(graph.columns.values(name), object)[task.train]
         values = np.unique(cells, return_inverse=True)[1]
         table = np.zeros((values.max() + 1, len(task.classes)))
         np.add.at(table, (values, truth), 1)

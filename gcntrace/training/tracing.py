@@ -10,8 +10,8 @@ from gcntrace.algebra.gradient import gradients
 from gcntrace.algebra.roles import LEARNED, Role
 from gcntrace.algebra.steps import Step, walk, with_role
 from gcntrace.errors import listed
-from gcntrace.graph.graph import Graph
 from gcntrace.models.loss import class_scores, loss, loss_inputs
+from gcntrace.readers.dataset import Dataset
 from gcntrace.tracing.inputs import bind
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
@@ -20,7 +20,7 @@ from gcntrace.training.task import Task
 
 
 def trace(
-    graph: Graph,
+    graph: Dataset,
     task: Task,
     outcome: Outcome,
     notes: list[str],

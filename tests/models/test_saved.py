@@ -55,7 +55,7 @@ def test_version_1_files_still_give_their_answers(kind):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format_version": 3}, "newer gcntrace"),
+        ({"format_version": 4}, "newer gcntrace"),
         ({"format_version": "x"}, "damaged"),
         ({"model": "{"}, "damaged"),
         ({"model": '{"kind": "gcn", "features": 3}'}, "damaged"),
@@ -83,7 +83,8 @@ def test_version_2_lists_the_layers_and_keeps_version_1s_settings(kind):
     settings = json.loads(str(new["model"]))
     names = {"gcn": "gcn relu gcn softmax", "appnp": "linear relu linear pagerank"}
     assert [x["name"] for x in settings.pop("layers")] == names.get(kind, kind).split()
-    assert (new["format_version"], settings) == (2, json.loads(str(old["model"])))
+    assert (settings.pop("reading")["duplicates"], new["format_version"]) == ("max", 3)
+    assert settings == json.loads(str(old["model"]))
     for key in set(old) - {"format_version", "model"}:
         assert_array_equal(new[key], old[key])
 

@@ -43,7 +43,7 @@ def test_it_is_no_path(write):
     trace = gcntrace.forward("[[0,1],[1,0]]", weights="[[1],[2]]")
     assert trace.inputs == []
     assert not trace.graph.has_features
-    assert trace.graph.origin.description.startswith("Read the typed matrix: a 2×2 adjacency")
+    assert trace.graph.provenance.description.startswith("Read the typed matrix: a 2×2 adjacency")
 
 
 def test_names_with_brackets_stay_names(write):

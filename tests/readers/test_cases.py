@@ -23,7 +23,7 @@ def test_read_right_or_refused_by_name(cli, monkeypatch, entry):
         assert any(word in run.stderr for word in entry["or_refused_with"])
         return
     assert run.exit_code == 0, run.stderr
-    found = json.loads(run.stdout)
+    found = cli.json("forward --undirected --duplicates max", *entry["args"])
     graph, steps = found["graph"], {step["key"]: step for step in found["steps"]}
     assert len(graph["nodes"]) == entry["nodes"]
     assert (graph["edges"], graph["self_loops"]) == (entry["edges"], entry["self_loops"])

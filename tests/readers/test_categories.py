@@ -4,12 +4,11 @@ import shlex
 
 import numpy as np
 import pytest
+from helpers import labelled
 
 import gcntrace
 from gcntrace import GcntraceError
 from gcntrace.algebra import storage
-from gcntrace.readers import labels
-from gcntrace.readers.categories import with_categories
 
 EDGES = [("a", "b"), ("b", "c"), ("c", "d"), ("d", "e")]
 TABLE = """node,age,office,town,member,mail,kind
@@ -85,8 +84,8 @@ def test_python_objects():
     built = gcntrace.Graph(edges=EDGES, features=table.set_index("node").fillna({"office": 2}))
     assert features(gcntrace.forward(built, **options).graph)["office=2"] == [1, 0, 1, 1, 0]
     assert built.feature_names == ("age", "office", "member")
-    assert built.notes == ["The nodes' text columns are not features: town, mail, kind."]
-    assert features(with_categories(built))["town=Oslo"] == [1, 0, 0, 1, 1]
+    assert "not features: town (text), mail (text), kind (text)" in labelled(built).notes[0]
+    assert features(labelled(built).with_categories())["town=Oslo"] == [1, 0, 0, 1, 1]
 
 
 def test_leaving_out_a_nameless_column_keeps_the_names_of_the_others(write):
@@ -104,7 +103,7 @@ def test_codes_that_are_only_mostly_numbers(cli, write):
 
 def test_an_ignored_column_is_neither_the_labels_nor_the_split(write):
     write("t.csv", "node,label,class,split\na,x,p,even\nb,y,q,odd\n")
-    _, found = labels.read(load(ignore="label,split"), None)
+    found = labelled(load(ignore="label,split")).labels
     assert (found.names[:2], found.splits) == (["p", "q"], None)
 
 
@@ -130,8 +129,8 @@ def test_wrong_choices(cli, options, message):
 
 
 def test_text_columns_are_taken_unasked_but_never_the_labels():
-    graph, _ = labels.read(load(ignore="office"), "kind")
-    wider = with_categories(graph)
+    graph = labelled(load(ignore="office"), labels="kind")
+    wider = graph.with_categories()
     assert features(wider) == AGE | {
         "town=": [0, 0, 1, 0, 0],
         "town=Oslo": [1, 0, 0, 1, 1],
@@ -140,22 +139,22 @@ def test_text_columns_are_taken_unasked_but_never_the_labels():
         "member=True": [1, 0, 1, 0, 0],
     }
     assert wider.notes == [
-        "t.csv: as categories: town (3 values), member (2 values); not features: office (ignored), "
-        "mail (nearly all distinct)."
+        "t.csv: as categories: town (3 values), member (2 values); not features: "
+        "mail (nearly all distinct), office (ignored)."
     ]
-    assert (wider.origin.categories, graph.origin.categories) == (["town", "member"], [])
+    assert (wider.columns.unasked, graph.columns.unasked) == (["town", "member"], [])
     assert features(graph) == AGE
 
 
 def test_the_labels_are_no_feature_even_if_called_categorical():
-    graph, _ = labels.read(load(categorical="office,kind"), "kind")
+    graph = labelled(load(categorical="office,kind"), labels="kind")
     assert features(graph) == AGE | OFFICE
 
 
 def test_many_categories_stay_sparse(write):
     write("g.csv", "source,target\n" + "".join(f"{k},{k + 1}\n" for k in range(999)))
     write("t.csv", "node,x,town\n" + "".join(f"{k},{k},t{k % 100}\n" for k in range(1000)))
-    X = with_categories(load()).features
+    X = load().with_categories().features
     assert storage.is_sparse(X)
     assert (X.shape, X[205, 0], X[205, 6]) == ((1000, 101), 205, 1)
 
@@ -180,7 +179,7 @@ def test_a_saved_model_builds_its_categories_with_no_flag(write):
 
 def test_the_options_are_in_the_arguments_that_read_it_again():
     graph = load(categorical="office,town", ignore="age", id=1, unlabelled=0)
-    assert shlex.join(graph.origin.arguments) == (
+    assert shlex.join(graph.arguments()) == (
         "g.csv --features t.csv --categorical office,town --ignore age --id 1 --unlabelled 0"
     )
 
@@ -189,13 +188,13 @@ def test_the_options_are_in_the_arguments_that_read_it_again():
     ("given", "mark", "names", "note"),
     [
         (["p", "q", -1, "p", -1.0], None, ["p", "q", "", "p", ""], "-1 means unlabelled: 2"),
-        ([1, 2, -1, 1, 1], None, ["1", "2", "-1", "1", "1"], "--unlabelled VALUE"),
+        ([1, 2, 3, 1, 1], None, ["1", "2", "3", "1", "1"], "--unlabelled VALUE"),
         ([1, 2, -1, 1, 0], [-1, "0.0"], ["1", "2", "", "1", ""], ""),
         (["p", "q", "none", "p", ""], "None", ["p", "q", "none", "p", ""], "Nearest: none"),
     ],
 )
 def test_labels_that_stand_for_none(given, mark, names, note):
-    _, found = labels.read(gcntrace.load("g.csv", unlabelled=mark), given)
+    found = labelled("g.csv", unlabelled=mark, labels=given).labels
     assert found.names == names
     assert note in " ".join(found.notes)
 
@@ -207,24 +206,8 @@ def test_a_labelled_node_with_no_edge_is_isolated(cli, write):
     assert fit.trace["A"].values.sum(1).tolist() == [1, 2, 2, 2, 1, 0]
     assert "1 node in l.csv but in no edge, so isolated: z." in fit.notes
     assert "--missing" in cli.error("fit g.csv --features t.csv --ignore office --labels l.csv")
-    graph, _ = labels.read(load(categorical="office", missing="mean"), "l.csv")
+    graph = labelled(load(categorical="office", missing="mean"), labels="l.csv")
     assert storage.dense(graph.features)[-1].tolist() == [50, 0, 0, 1]
     write("l.csv", "node,label\nA,p\nB,q\ne,q\n")
     with pytest.raises(GcntraceError, match=r'line 2.*no node "A".*Nearest: a'):
         gcntrace.fit("g.csv", labels="l.csv")
-
-
-def test_a_mask_of_the_split_is_no_category(write):
-    write("g.csv", "a,b\nb,c\nc,d\n")
-    write("n.csv", "node,x,train_mask\na,1,True\nb,2,True\nc,3,False\nd,4,False\n")
-    graph = with_categories(gcntrace.load("g.csv", features="n.csv"))
-    assert list(graph.feature_names) == ["x"]
-    assert "train_mask (a mask" in graph.notes[-1]
-
-
-@pytest.mark.parametrize("form", ['"${},500"', "{} €", "{}.5%"])
-def test_a_column_of_money_is_told_how_to_become_a_feature(write, form):
-    write("g.csv", "".join(f"{k},{k + 1}\n" for k in range(11)))
-    write("n.csv", "node,x,paid\n" + "".join(f"{k},1,{form.format(k)}\n" for k in range(12)))
-    graph = with_categories(gcntrace.load("g.csv", features="n.csv"))
-    assert "paid (numbers with a currency or % sign; remove it" in " ".join(graph.notes)

@@ -72,7 +72,7 @@ def test_rows_follow_the_features_and_a_node_only_there_is_isolated(write):
     [
         (
             "node,x\na,1\nb,\nc,3\n",
-            "line 3, column 2 (x): the cell is blank. Fill it in, or use --missing",
+            'line 3, column 2 (x): node "b" has no number. Fill it in, or use --missing',
         ),
         ("node,x\na,1\nb,oops\nc,3\n", 'line 3, column 2 (x): "oops" is not a number'),
         ("node,x\na,1\nb,1e999\nc,3\n", "is infinite"),
@@ -104,7 +104,7 @@ def test_missing_numbers_and_rows(write, rule, fill):
 
 def test_features_from_numpy(cli):
     np.save("f.npy", [[1, 2], [3, 4], [5, np.nan]])
-    assert "f.npy[2, 1] is nan" in cli.error("forward g.csv --features f.npy")
+    assert 'f.npy, column f1: node "c" has no number' in cli.error("forward g.csv --features f.npy")
     assert rows(gcntrace.load("g.csv", features="f.npy", missing="mean"))["c"] == [5, 3]
 
 
@@ -160,7 +160,7 @@ def test_labels_from_a_column_stay_out_of_the_features(write):
         ("node,label\na,x\nb,y\na,y\n", "listed twice"),
         ("node,label\na,1\nb,1.0\n", 'a single class, "1"'),
         ("node,label\na,?\n", "no node has a label"),
-        ("node,label,split\na,x,train\nb,y,trian\n", 'line 3, column split: "trian"'),
+        ("node,label,split\na,x,train\nb,y,trian\n", 'line 3, column 3 (split): "trian"'),
         ("node,label\na,Ann\nb,Bob\nc,Cy\n", "look like names"),
     ],
 )

@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, edges_of
 
 import gcntrace
-from gcntrace.readers import loading, source
+from gcntrace.readers import joining, source
 from gcntrace.readers.graphs import edge_list
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.tables import large, regular
@@ -55,9 +55,9 @@ def outcome(**options):
     except gcntrace.GcntraceError as error:
         return str(error)
     features = graph.features.tobytes() if graph.has_features else None
-    lines = graph.origin.lines.tolist() if "features" in options else None
-    said = graph.notes, graph.origin.description, graph.origin.negative_edges
-    return graph.nodes, graph.adjacency.tolist(), features, graph.columns, lines, said
+    lines = graph.table.lines.tolist() if "features" in options else None
+    said = graph.notes, graph.provenance.description, graph.provenance.negative_edges
+    return graph.nodes, graph.adjacency.tolist(), features, graph.table.texts, lines, said
 
 
 def table(chance, header, rows, faults):
@@ -117,9 +117,9 @@ def test_blank_lines_and_cells_keep_to_the_quick_way(write, monkeypatch, engine,
     expected[120, :2] = 0
     assert (graph.nodes, graph.edges) == (tuple(nodes), 149)
     assert np.array_equal(graph.features, expected)
-    assert graph.columns["label"][119:122] == ["", "b", ""]
+    assert graph.table.texts["label"][119:122] == ["", "b", ""]
     line = 122 if end == "\n" else 242
-    assert f"line {line}, column 2 (x): the cell is blank" in outcome(features="f.csv")
+    assert f"line {line}, column 2 (x): node " in outcome(features="f.csv")
 
 
 def test_ids_that_share_a_hash_stay_apart(monkeypatch):
@@ -148,7 +148,7 @@ def test_many_edges_give_the_graph_that_few_do(write, monkeypatch, engine, prefi
     write("g.csv", "source,target,weight\n" + "\n".join(rows))
     write("f.csv", "node,x\n" + "\n".join(f"{node},1" for node in nodes[20:]))
     few = gcntrace.load("g.csv", features="f.csv", missing="zero", directed=directed)
-    monkeypatch.setattr(loading, "_MANY_EDGES", 0)
+    monkeypatch.setattr(joining, "_MANY_EDGES", 0)
     many = gcntrace.load("g.csv", features="f.csv", missing="zero", directed=directed)
     assert (many.nodes, many.notes) == (few.nodes, few.notes)
     assert np.array_equal(many.adjacency.toarray(), few.adjacency.toarray())

@@ -54,7 +54,7 @@ def test_lists_of_numbers(load, text):
 def test_a_declared_amount_of_features_and_the_labels(load):
     graph = load("node_id\tfeature(feature_amount:4)\tlabel\n0\t1,2\ta\n1\t\tb\n2\t0,1\ta\n")
     assert rows(graph) == [[0, 1, 1, 0], [0, 0, 0, 0], [1, 1, 0, 0]]
-    assert graph.columns == {"label": ["a", "b", "a"]}
+    assert graph.table.texts == {"label": ["a", "b", "a"]}
 
 
 def test_other_lists_stay_text(load):
@@ -76,7 +76,7 @@ def test_wide_features_stay_sparse(load):
     ("text", "words"),
     [
         ('node,feat\n0,"0,1,0"\n1,"0,1"\n2,"1,1,0"\n', "line 3, column 2 (feat): the vector has 2"),
-        ('node,feat\n0,"0.5,1"\n1,\n2,"1.5,1"\n', "line 3, column 2 (feat): a number is missing"),
+        ('node,feat\n0,"0.5,1"\n1,\n2,"1.5,1"\n', 'line 3, column feat_0: node "1" has no number'),
         ('{"0": [1], "1": "x", "2": [2]}', 'node "1": this is no list of numbers'),
         ('{"0": [1], "0": [2, 3]}', 'node "0" is listed twice'),
         ('{"0": [1],\n"1": [', "this is not JSON"),
@@ -114,7 +114,9 @@ def test_thousands(load, text):
 )
 def test_thousands_in_weights_that_a_late_row_proves(write, early, late, weights):
     text = "source;target;weight\n" + f"a;b;{early}\n" * 300 + f"b;c;{late}\n"
-    assert tuple(edges_of(gcntrace.load(write("w.csv", text))).values()) == weights
+    assert (
+        tuple(edges_of(gcntrace.load(write("w.csv", text), duplicates="max")).values()) == weights
+    )
 
 
 @pytest.mark.parametrize(("pairs", "nodes"), [("0,1\n1,3", "01234"), ("1,2\n4,5", "12345")])

@@ -21,7 +21,10 @@ def test_labels(graph):
     fit.save("labels.csv")
     again = gcntrace.fit(graph, labels="labels.csv", model="gcn", epochs=0)
     assert again.classes == ["+", "-"]
-    assert [row.label for row in again.labels] == [row.label for row in fit.labels]
+    assert [row[:3] for row in again.labels if row.given] == [
+        ("@ann", "+", True),
+        ("'@ed", "-", True),
+    ]
 
 
 def test_labels_without_a_header(graph, write):

@@ -39,12 +39,14 @@ def of_matrix(names: Sequence[str], m: Value) -> list[Column]:
 
 def _own(graph: Graph) -> list[Column]:
     """As they were read: a number that --missing filled in is blank."""
-    columns = {name: _of_text(name, cells) for name, cells in graph.columns.items()}
-    if graph.numeric_names:
-        numbers = storage.dense(graph.numeric)
-        absent = np.full((len(graph.nodes) - len(numbers), numbers.shape[1]), np.nan)
-        columns |= {x.name: x for x in of_matrix(graph.numeric_names, np.vstack([numbers, absent]))}
-    return [columns[name] for name in graph.header]
+    table, size = graph.table, len(graph.nodes)
+    columns: dict[str, Column] = {}
+    if table.numeric:
+        numbers = storage.dense(table.numbers)
+        absent = np.full((size - len(numbers), numbers.shape[1]), np.nan)
+        columns |= {x.name: x for x in of_matrix(table.numeric, np.vstack([numbers, absent]))}
+    columns |= {name: _of_text(name, table.cells(name, size)) for name in table.texts}
+    return [columns[name] for name in table.header]
 
 
 def _of_text(name: str, cells: list[str]) -> Column:

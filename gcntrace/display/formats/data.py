@@ -67,8 +67,8 @@ def as_json(result: Shown, view: View) -> Iterator[str]:
     about = {"nodes": graph.nodes, "edges": graph.edges, "self_loops": graph.self_loops}
     about |= {"features": graph.feature_names, "directed": graph.directed}
     notes = result.notes if isinstance(result, Fit) else trace.notes
-    if graph.origin.description:
-        notes = [*notes, graph.origin.description]
+    if graph.provenance.description:
+        notes = [*notes, graph.provenance.description]
     head = {"version": JSON_VERSION, "graph": about, "notes": notes}
     tail = dict(_conclusions(result, view))
     yield _dumps(head)[:-1] + ',\n "steps": ['
@@ -207,7 +207,7 @@ def write_npz(result: Shown, view: View, file: IO[bytes]) -> None:
         for step in _chosen(result, view):
             add(storage.to_arrays(step.key, trace.value(step)))
         if isinstance(result, Fit) and view.show is None:  # then it serves as --weights too
-            add(saved.to_arrays(trace.model, {}))
+            add(saved.to_arrays(result.model_to_save(), {}))
 
 
 def _add_nodes(archive: zipfile.ZipFile, nodes: Sequence[str]) -> None:

@@ -47,7 +47,7 @@ def document(result: Shown, view: View) -> Iterator[str]:
 def _table(result: Shown, view: View) -> list[Column]:
     if isinstance(result, Fit):
         graph = result.trace.graph
-        _require_room(len(graph.nodes) * (len(graph.header) + len(result.classes)))
+        _require_room(len(graph.nodes) * (len(graph.table.header) + len(result.classes)))
         return columns.of_fit(result)
     step = data.one_step(result, view, "a .gexf file")
     _require_room(step.shape[0] * step.shape[1])

@@ -22,7 +22,7 @@ _LIKE_AN_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel would read _x004
 
 
 def require_room_for_fit(graph: Graph, classes: int = 2) -> None:
-    _require_room(len(graph.nodes), len(Label._fields) + classes + len(graph.header))
+    _require_room(len(graph.nodes), len(Label._fields) + classes + len(graph.table.header))
 
 
 def _require_room(rows: int, width: int) -> None:

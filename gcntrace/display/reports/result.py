@@ -94,8 +94,8 @@ def _steps(windows: Windows, *, all_by_default: bool) -> Iterator[Block]:
 
 def _opening(trace: Trace) -> Iterator[Block]:
     graph = trace.graph
-    if graph.origin.description:
-        yield Text(notation.with_shape(graph.origin.description, graph.adjacency.shape))
+    if graph.provenance.description:
+        yield Text(notation.with_shape(graph.provenance.description, graph.adjacency.shape))
     yield Text(notation.note(f"{graph.describe()}."))
     yield from (Text(notation.note(note), "note") for note in trace.opening_notes)
     model = f"Model: {trace.model.preset.describe(trace.model)}."

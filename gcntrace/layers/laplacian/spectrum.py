@@ -26,7 +26,7 @@ def require_spectrum(graph: Graph) -> None:
     if not storage.is_symmetric(graph.adjacency):
         raise GcntraceError(
             "--spectrum needs an undirected graph: this L is not symmetric, so its eigenvalues "
-            "may be complex and its eigenvectors need not be at right angles. Drop --directed, "
+            "may be complex and its eigenvectors need not be at right angles. Use --undirected, "
             "or give each edge both ways with one weight."
         )
     if storage.has_negatives(graph.adjacency):

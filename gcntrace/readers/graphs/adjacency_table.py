@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -118,8 +119,7 @@ def _could_be_either(table: Table, grid: _Grid) -> GcntraceError:
 
 
 def read(file: GraphFile) -> Listing:
-    table = file.table
-    start = _settle_shape(table)
+    table, start = _as_square(file.table)
     lines, cells, A = table.read(range(start), range(start, table.width), blank=0)
     for j in range(start, table.width):
         table.require_numbers(j, "Write 0, or leave it blank, for no edge.")
@@ -141,16 +141,17 @@ def read(file: GraphFile) -> Listing:
     return Listing(names, edges, description, table.notes, lines[edges.sources])
 
 
-def _settle_shape(table: Table) -> int:
-    """Make the table square if it can be. Gives A's first column: 1 if the rows have names."""
+def _as_square(table: Table) -> tuple[Table, int]:
+    """Return the table, square if it can be, and A's first column: 1 if the rows have names."""
+    table = copy.copy(table)
     rows = table.count_rows(table.width + 1)
     if not table.header and rows == table.width + 1 and dialect.counts(table.head[0].cells):
-        table.promote_header()
+        table = table.with_header()
         rows -= 1
     if not table.header and table.width < rows <= min(len(row.cells) for row in table.head):
         table.width = rows  # the last columns are blank
     may_be_names = bool(table.header) or not is_number(table.head[0].cells[0])
-    return 1 if may_be_names and rows == table.width - 1 else 0
+    return table, 1 if may_be_names and rows == table.width - 1 else 0
 
 
 def _column_names(table: Table, start: int, row_names: list[str]) -> list[str]:

@@ -38,8 +38,8 @@ def read(file: GraphFile) -> Listing:
     listing.features = node_arrays.features(bundle, size)
     if labels := node_arrays.labels(bundle, size):
         listing.columns["label"] = labels
-        if split := node_arrays.split(bundle, size):
-            listing.columns["split"] = split
+    if split := node_arrays.split(bundle, size):
+        listing.columns["split"] = split
     if listing.features is not None:
         listing.attributes = source
     elif listing.columns:

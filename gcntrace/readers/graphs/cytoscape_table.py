@@ -24,7 +24,7 @@ def read(file: GraphFile) -> Listing:
     name = _name_column(table)
     assert name is not None
     if not table.header:
-        table.promote_header()
+        table = table.with_header()
     header = table.header or []
     kinds = headings.find(headings.INTERACTION, header)[:1]
     weights = headings.find(headings.WEIGHT, header)[:1]

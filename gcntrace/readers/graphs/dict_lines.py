@@ -39,9 +39,9 @@ def _ends(text: str) -> list[str]:
     return _SEPARATOR.split(text) if _SEPARATOR.search(text) else re.split(" +", text)
 
 
-def _weight(attributes: str) -> str:
+def _weight(attributes: str) -> str | None:
     """The first of the keys weight and value that the dict has."""
     values: dict[str, str] = {}
     for key, value in _WEIGHT.findall(attributes):
         values.setdefault(key.casefold(), value)
-    return values.get("weight", values.get("value", "1"))
+    return values.get("weight", values.get("value"))

@@ -11,14 +11,19 @@ import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
+from gcntrace.graph.names import is_blank
+from gcntrace.readers.graphs import column_names
+from gcntrace.readers.graphs.graph_file import GraphFile
+from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.tables import dialect, headings
-from gcntrace.readers.tables.numbers import is_missing, is_number
+from gcntrace.readers.tables.numbers import is_number
 from gcntrace.readers.tables.table import Table
 
 USAGE = "--columns SOURCE,TARGET[,WEIGHT]"
 _ARROW = re.compile("<?(-+|=|–|—)>?|[→↔]")
 _YEAR_1990, _YEAR_2100 = 631_152_000, 4_102_444_800  # as Unix time
-_TICKS = (1, 1e3, 1e6, 1e9)  # in a second
+_DATES = [(_YEAR_1990 * ticks, _YEAR_2100 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
+_DATES += [(1900, 2100), (19000101, 21001231)]  # years, and dates written as 20240131
 _LONGEST_CHANCE_RUN = 5  # weights typed by hand may well go 1, 2, 3, 4, 5
 
 
@@ -81,8 +86,7 @@ def _usual(table: Table) -> EdgeColumns:
         chosen = EdgeColumns(ends, weight, indexes, ends_are_guessed=True)
     others = [j for j in rest if j not in chosen.ends]
     if weight is None and len(others) == 1 and _may_be_weight(table, others[0]):
-        is_named = _has_heading(table, others[0], headings.QUANTITY)
-        return chosen._replace(weight=others[0], weight_is_guessed=not is_named)
+        return chosen._replace(weight=others[0], weight_is_guessed=True)
     return chosen
 
 
@@ -97,6 +101,8 @@ def _has_heading(table: Table, j: int, role: headings.Role) -> bool:
 def _is_no_end(table: Table, first: int, second: int, third: int) -> bool:
     """Whether the first column numbers the rows or the graphs, and the next two are the ends."""
     if _has_heading(table, first, headings.ROW_NUMBER + headings.GRAPH):
+        return True
+    if table.header and column_names.is_time(table.header[first]):
         return True
     if len(table.head) < 2 or not dialect.counts(table.head_column(first)):
         return False
@@ -118,28 +124,47 @@ def _first_two(table: Table, rest: list[int], source: int | None, target: int | 
 def _may_be_weight(table: Table, j: int) -> bool:
     if _has_heading(table, j, headings.NO_WEIGHT):
         return False
-    cells = [cell for cell in table.head_column(j) if not is_missing(cell)]
+    cells = [cell for cell in table.head_column(j) if not is_blank(cell)]
     return bool(cells) and 2 * sum(map(is_number, cells)) >= len(cells)
 
 
-def checked_weight(table: Table, chosen: EdgeColumns, values: Array) -> EdgeColumns:
-    """Without the guessed weight if its values are something else. The table's notes say so."""
-    j = chosen.weight
-    if j is None or not chosen.weight_is_guessed:
+def checked_weight(
+    file: GraphFile, table: Table, chosen: EdgeColumns, listing: Listing
+) -> EdgeColumns:
+    """Return the columns without a guessed weight whose name or values show it to be none.
+
+    A weight of 0 deletes its edge, so only a column that is named as an amount may hold one.
+    """
+    j, values = chosen.weight, listing.edges.weights
+    if j is None or values is None or not (chosen.weight_is_guessed and len(values)):
         return chosen
-    column, ends = f"{table.name}: {table.title(j)}", ",".join(str(k + 1) for k in chosen.ends)
+    name, column = (table.header or [""] * table.width)[j], f"{table.name}: {table.title(j)}"
+    if column_names.is_amount(name):
+        return chosen
+    ends = ",".join(str(k + 1) for k in chosen.ends)
     is_counter = len(values) > 2 and _counts(values)
-    if is_counter and values[0] == 1 and len(values) <= _LONGEST_CHANCE_RUN:
-        if len(values) > 3:
-            table.notes.append(f"{column} may only count the rows. If so, use --columns {ends}.")
-        return chosen
-    if is_counter:
+    what = ""
+    if is_counter and (values[0] == 0 or len(values) > _LONGEST_CHANCE_RUN):
         what = "counts the rows"
-    elif _are_times(values, may_have_fractions=_has_heading(table, j, headings.TIME)):
-        what = "holds Unix times"
-    else:
+    elif _are_times(values, may_have_fractions=column_names.is_time(name)):
+        what = "holds dates or times"
+    elif file.reading.model.reading.weighs_by_any_name:
         return chosen
-    table.notes.append(
+    elif held := column_names.why_no_weight(name):
+        what = f"holds {held}"
+    elif not values.all():
+        assert listing.lines is not None
+        raise table.error(
+            listing.lines[(values == 0).argmax()],
+            j,
+            f"as a weight, this 0 would delete its edge. Say which: --columns {ends},{j + 1} if "
+            f"the column holds weights, or --columns {ends} if not.",
+        )
+    if not what:
+        if is_counter and len(values) > 3:
+            listing.notes.append(f"{column} may only count the rows. If so, use --columns {ends}.")
+        return chosen
+    listing.notes.append(
         f"{column} {what}, so it is no weight. To make it one, use --columns {ends},{j + 1}."
     )
     return chosen._replace(weight=None)
@@ -154,6 +179,6 @@ def _counts(values: Array) -> bool:
 
 def _are_times(values: Array, *, may_have_fractions: bool) -> bool:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)  # these pass over gaps
-    if not any(_YEAR_1990 * ticks <= low and high <= _YEAR_2100 * ticks for ticks in _TICKS):
+    if not any(first <= low and high <= last for first, last in _DATES):
         return False
     return may_have_fractions or not (values % 1 > 0).any()

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, counted, listed
-from gcntrace.graph.edges import Edges
 from gcntrace.graph.names import lookalikes
-from gcntrace.readers.graphs import edge_columns, plausibility
+from gcntrace.readers.graphs import edge_columns, edge_names, plausibility
 from gcntrace.readers.graphs.edge_columns import USAGE, EdgeColumns
 from gcntrace.readers.graphs.edge_ids import EdgeIds
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.tables import headings
-from gcntrace.readers.tables.numbers import INTEGER, is_number
+from gcntrace.readers.tables.numbers import INTEGER
 from gcntrace.readers.tables.rows import MARKS
 from gcntrace.readers.tables.table import Table
 
@@ -30,31 +30,31 @@ def recognises(file: GraphFile) -> bool:
 
 
 def read(file: GraphFile) -> Listing:
-    table = file.table
-    _settle_header(table)
+    table = edge_names.likely_header(file.table)
+    listing, chosen = _read_edges(file, table)
+    if (settled := edge_names.settled_header(file, table, listing, chosen.ends)) is not table:
+        table = settled
+        listing, chosen = _read_edges(file, table)
+    _check_names(table, listing, chosen.ends)
+    if chosen.ends_are_guessed:
+        plausibility.check_ends(table, listing, chosen.ends)
+    listing, chosen = _with_weights(file, table, listing, chosen)
+    listing = edge_names.with_modes(file, table, listing, chosen.ends)
+
+    used = [*chosen.ends, chosen.weight]
+    if (types := _type_column(table)) is not None:
+        _take_directions(table, listing, types)
+        used.append(types)
+    if unused := [table.title(j) for j in range(chosen.indexes, table.width) if j not in used]:
+        listing.notes.append(f"{table.name}: not used: {listed(unused, 12)}.")
+    return listing
+
+
+def _read_edges(file: GraphFile, table: Table) -> tuple[Listing, EdgeColumns]:
     chosen = edge_columns.choose(table, file.columns)
     _refuse_second_header(table, chosen.ends)
     if not headings.names_both_ends(table.header or []):
         plausibility.check_rows(file, chosen.ends)
-
-    listing, chosen = _read_edges(table, chosen)
-    _check_names(table, listing, chosen.ends)
-    if chosen.ends_are_guessed:
-        plausibility.check_ends(table, listing, chosen.ends)
-
-    used = [*chosen.ends, chosen.weight]
-    if file.directed and (types := _type_column(table)) is not None:
-        _mirror_undirected(table, listing, types)
-        used.append(types)
-    if unused := [table.title(j) for j in range(chosen.indexes, table.width) if j not in used]:
-        listing.notes.append(f"{table.name}: not used: {listed(unused, 12)}.")
-    if table.header and any("directed" in map(str.casefold, row.cells) for row in table.head):
-        listing.directed = True
-    return listing
-
-
-def _read_edges(table: Table, chosen: EdgeColumns) -> tuple[Listing, EdgeColumns]:
-    """The edges, and their columns once a guessed weight has been seen whole."""
     ids = EdgeIds(table.uses_polars)
     numbers, lines = [], []
     numeric = [] if chosen.weight is None else [chosen.weight]
@@ -63,65 +63,50 @@ def _read_edges(table: Table, chosen: EdgeColumns) -> tuple[Listing, EdgeColumns
         numbers.append(block.numbers)
         lines.append(block.lines)
 
-    weights: Array | None = None
-    if numeric:
-        values = np.concatenate(numbers)[:, 0]
-        chosen = edge_columns.checked_weight(table, chosen, values)
-    if chosen.weight is not None:
-        fix = f"Give every edge a weight, or leave weights out with {USAGE}."
-        table.require_numbers(chosen.weight, fix)
-        weights = values
-    names, edges = ids.finish(weights)
-    listing = Listing(names, edges, _describe(table, chosen), table.notes, np.concatenate(lines))
+    names, edges = ids.finish(np.concatenate(numbers)[:, 0] if numeric else None)
+    listing = Listing(names, edges, "", list(table.notes), np.concatenate(lines))
     listing.is_sorted, listing.uses_polars = ids.are_integers, table.uses_polars
-    return listing if ids.are_integers else listing.with_whole_ids(), chosen
+    if not ids.are_integers or file.reading.blank:
+        listing = edge_names.without_blanks(file, table, listing).with_whole_ids()
+    return listing, chosen
+
+
+def _with_weights(
+    file: GraphFile, table: Table, listing: Listing, chosen: EdgeColumns
+) -> tuple[Listing, EdgeColumns]:
+    """Return the edges and their columns, now that a guessed weight has been seen whole."""
+    chosen, weights = edge_columns.checked_weight(file, table, chosen, listing), None
+    if chosen.weight is not None and (weights := listing.edges.weights) is not None:
+        fix = f"Give every edge a weight, or leave weights out with {USAGE}."
+        table.require_numbers(chosen.weight, fix if np.isnan(weights).any() else "")
+    edges = listing.edges._replace(weights=weights)
+    return replace(listing, edges=edges, description=_describe(table, chosen)), chosen
 
 
 def _type_column(table: Table) -> int | None:
-    """Gephi's column that says of each edge whether it is directed."""
-    for j in headings.find(headings.TYPE, table.header or []):
+    """Return Gephi's column that says of each edge whether it is directed."""
+    for j in range(table.width if table.header else 0):
         types = {cell.casefold() for cell in table.head_column(j)} - {""}
         if types and types <= {"directed", *_BOTH_WAYS}:
             return j
     return None
 
 
-def _mirror_undirected(table: Table, listing: Listing, types: int) -> None:
+def _take_directions(table: Table, listing: Listing, types: int) -> None:
     lines, cells, _ = table.read([types], [])
-    sources, targets, weights, _ = listing.edges
-    back = np.array([cell.casefold() in _BOTH_WAYS for cell in cells[types]]) & (sources != targets)
-    if not back.any():
-        return
-    listing.edges = Edges(
-        np.concatenate([sources, targets[back]]),
-        np.concatenate([targets, sources[back]]),
-        None if weights is None else np.concatenate([weights, weights[back]]),
+    assert listing.lines is not None
+    kinds = np.array([cell.casefold() for cell in cells[types]])[
+        np.searchsorted(lines, listing.lines)
+    ]
+    listing.directed, listing.undirected = (
+        bool((kinds == "directed").any()),
+        np.isin(kinds, _BOTH_WAYS),
     )
-    listing.lines = np.concatenate([lines, lines[back]])
-    listing.notes.append(
-        f"{table.name}: {table.title(types)} calls {counted(int(back.sum()), 'edge')} undirected, "
-        "so each goes both ways."
-    )
-
-
-def _settle_header(table: Table) -> None:
-    """Names such as gene1,gene2 or 0,1 head the columns, unless the nodes are named like that."""
-    if table.header or table.width < 2 or len(table.head) < 3:
-        return
-    first, *rest = ([*row.cells, ""][:2] for row in table.head)
-    if _are_numbered_headings(first, [cell for row in rest for cell in row]):
-        table.promote_header()
-        table.notes.append(f"{table.name}: {','.join(first)} is taken as the header.")
-
-
-def _are_numbered_headings(pair: list[str], below: list[str]) -> bool:
-    if pair == ["0", "1"]:
-        return not any(map(is_number, below))
-    stem = pair[0][:-1]
-    endings = "".join(name.removeprefix(stem) for name in pair).casefold()
-    is_word = stem in ("V", "X") or (len(stem) > 2 and not stem[-1].isdecimal())
-    is_unlike_nodes = not any(cell.startswith(stem) for cell in below)
-    return endings in ("01", "12", "ab") and is_word and is_unlike_nodes
+    if listing.directed and (count := int(listing.undirected.sum())):
+        listing.notes.append(
+            f"{table.name}: {table.title(types)} calls {counted(count, 'edge')} undirected, so "
+            "each goes both ways."
+        )
 
 
 def _refuse_second_header(table: Table, ends: list[int]) -> None:
@@ -167,18 +152,12 @@ def _refuse_repeated_header(table: Table, listing: Listing, lines: Array, ends: 
 
 def _possible_slips(table: Table, listing: Listing) -> Iterator[str]:
     """Notes on ids that may not have been meant as nodes."""
-    names, edges = listing.names, listing.edges
+    names = listing.names
     if alike := lookalikes(names):
         yield f"Ids are text, so {alike[0]} are separate nodes."
     marked = [name for name in names if name.startswith(MARKS)]
     if 0 < len(marked) < len(names) / 2:
         yield f"These are nodes, not comments: {listed(marked)}."
-    first = [edges.sources[0], edges.targets[0]]
-    if not table.header and len(names) > 4 and np.isin(edges[:2], first).sum() == 2:
-        yield (
-            f"{table.source.place(table.head[0].line)} is read as an edge, though its nodes are "
-            "in no other. If it is a header, rename it source,target."
-        )
     odd = [name for name in names if not (name.isascii() and name.isdecimal())]
     if 0 < len(odd) <= len(names) / 10:
         yield f"Ids are whole numbers, except for: {listed(odd)}."

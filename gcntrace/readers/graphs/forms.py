@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from importlib import import_module
 from typing import Protocol
 
+from gcntrace.errors import GcntraceError
 from gcntrace.readers import workbook
 from gcntrace.readers.graphs import (
     adjacency_list,
@@ -17,12 +19,12 @@ from gcntrace.readers.graphs import (
     graph_collection,
     graphviz,
     json_graphs,
+    konect,
     lgl,
     logical_matrix,
     matrix_market,
     metis,
     ogb_folder,
-    two_mode,
     ucinet,
 )
 from gcntrace.readers.graphs.graph_file import GraphFile
@@ -61,7 +63,7 @@ FORMS: tuple[Form, ...] = (
     dict_lines,
     lgl,
     metis,
-    two_mode,
+    konect,
     ogb_folder,
     edge_index,
     # Tables, known by their headings and shape
@@ -78,5 +80,9 @@ def read(file: GraphFile) -> Listing:
         if file.source.suffix in endings:
             listing: Listing = import_module(f"{__package__}.{name}").read(file)
             return listing
-    form = next(form for form in FORMS if form.recognises(file))
-    return form.read(file)
+    file = file.as_saved()
+    listing = next(form for form in FORMS if form.recognises(file)).read(file)
+    if file.is_told or file.two_mode is not None:
+        with suppress(GcntraceError):  # it may be no table
+            listing.header = tuple(map(file.table.title, range(file.table.width)))
+    return listing

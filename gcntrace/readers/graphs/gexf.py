@@ -60,15 +60,17 @@ def _keep_only_values(graph: Element) -> None:
     """Drop what is drawn and what is blank, and read as text the types that networkx lacks."""
     for item in (*graph.iter("node"), *graph.iter("edge")):
         item[:] = [child for child in item if child.tag in ("attvalues", "nodes")]
+        if item.get("weight") in xml_graphs.BLANKS:
+            del item.attrib["weight"]
     for attribute in graph.iter("attribute"):
         attribute.attrib.setdefault("title", attribute.get("id", ""))
         if attribute.get("type") not in _TYPES:
             attribute.set("type", "string")
         for default in attribute:
             default.text = (default.text or "").strip()
-        attribute[:] = [default for default in attribute if default.text]
+        attribute[:] = [default for default in attribute if default.text not in xml_graphs.BLANKS]
     for values in graph.iter("attvalues"):
         for value in values:
             value.attrib.setdefault("for", value.get("id", ""))  # its name in GEXF 1.0
             value.set("value", value.get("value", "").strip())
-        values[:] = [value for value in values if value.get("value")]
+        values[:] = [value for value in values if value.get("value") not in xml_graphs.BLANKS]

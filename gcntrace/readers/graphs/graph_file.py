@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gcntrace.errors import GcntraceError
 from gcntrace.readers import binary
+from gcntrace.readers.reading import Reading
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import headings
+from gcntrace.readers.tables.numbers import is_number
 from gcntrace.readers.tables.rows import MARKS, head_lines
 from gcntrace.readers.tables.table import Table
 
@@ -20,10 +23,58 @@ class GraphFile:
     """The file and the options that bear on its form. Each view of it is made when first used."""
 
     source: Source
-    columns: Sequence[str] = ()  # --columns
-    matrix: bool = False  # --matrix
-    directed: bool = False  # --directed
+    reading: Reading = field(default_factory=Reading)
+    node_table: Source | None = None  # these two are evidence of what is a node
+    labels: Source | None = None
     notes: list[str] = field(default_factory=list)  # on how it was opened
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.reading.columns
+
+    @property
+    def matrix(self) -> bool:
+        return self.reading.matrix
+
+    @property
+    def two_mode(self) -> bool | None:
+        return self.reading.two_mode
+
+    def as_saved(self) -> GraphFile:
+        """Return it with a saved model's --columns and the like, if it has the same columns."""
+        saved = self.reading.model.reading
+        if not saved.edge_header or self.is_told:
+            return self
+        two_mode = saved.two_mode if self.two_mode is None else self.two_mode
+        reading = replace(
+            self.reading, columns=saved.columns, matrix=saved.matrix, two_mode=two_mode
+        )
+        file = replace(self, reading=reading, notes=[])
+        with suppress(GcntraceError):
+            table, columns = file.table, {name.casefold() for name in saved.columns}
+            is_named = bool(columns) and columns <= {x.casefold() for x in table.header or ()}
+            if is_named or list(saved.edge_header) == [table.title(j) for j in range(table.width)]:
+                return file
+        return self
+
+    def knows_node(self, name: str) -> bool:
+        """Say whether a saved model, the table of the nodes or the labels name this node."""
+        model = self.reading.model
+        is_saved = name in model.nodes or (name in model.features and not self.node_table)
+        return is_saved or any(_has_cell(text, name) for text in self._evidence.values())
+
+    def table_lists(self, nodes: Sequence[str]) -> bool:
+        """Say whether the table of the nodes has these, and so would have any other node too."""
+        text = self._evidence.get(self.node_table)
+        return text is not None and all(_has_cell(text, name) for name in nodes)
+
+    @cached_property
+    def _evidence(self) -> dict[Source | None, Source]:
+        found: dict[Source | None, Source] = {}
+        for source in filter(None, (self.node_table, self.labels)):
+            if source.suffix not in (".npy", ".npz", ".mtx"):
+                found[source] = binary.as_table(source, [])
+        return found
 
     @cached_property
     def text(self) -> Source:
@@ -42,7 +93,7 @@ class GraphFile:
 
     @cached_property
     def table(self) -> Table:
-        table = Table(self.text, self._has_usual_name, self._is_surely_header)
+        table = Table(self.text, self._has_usual_name, self.names_header)
         table.notes += self.notes
         return table
 
@@ -58,7 +109,8 @@ class GraphFile:
                 f"--columns is for tables, and {self.source.name} is none. Drop it."
             )
 
-    def _is_surely_header(self, cells: Sequence[str]) -> bool:
+    def names_header(self, cells: Sequence[str]) -> bool:
+        """Say whether --columns, or the usual names of both ends, show this to be a header."""
         names = {name.casefold() for name in self.columns if not name.isdecimal()}
         given = names and names <= {cell.lstrip("#% ").casefold() for cell in cells}
         return bool(given) or headings.names_both_ends(cells)
@@ -66,4 +118,19 @@ class GraphFile:
     def _has_usual_name(self, cells: Sequence[str]) -> bool:
         usual = headings.find(headings.SOURCE + headings.TARGET + headings.WEIGHT, cells)
         from_cypher = any(re.fullmatch(r"[a-z]\.(name|id)", cell) for cell in cells)
-        return bool(usual) or from_cypher or self._is_surely_header(cells)
+        return bool(usual) or from_cypher or self.names_header(cells)
+
+
+def _has_cell(source: Source, name: str) -> bool:
+    """Say whether a cell is this name. A first line with no number may be the header."""
+    escaped = re.escape(name)
+    cell = re.compile(rf'{escaped}(?<![^\s,;|"]{escaped})(?![^\s,;|"])')
+    for first, text in source.chunks():
+        start = text.index("\n") if first == 1 and _is_header(text.partition("\n")[0]) else 0
+        if cell.search(text, start):
+            return True
+    return False
+
+
+def _is_header(line: str) -> bool:
+    return not any(map(is_number, re.split(r'[\s,;|"]+', line)))

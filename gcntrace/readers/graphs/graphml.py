@@ -72,9 +72,12 @@ def _tidy_values(root: Element) -> None:
         key.attrib.setdefault("attr.name", key.get("id", ""))
         if key.get("attr.type") not in _TYPES:
             key.set("attr.type", "string")
-        key[:] = [default for default in key if (default.text or "").strip()]
+        key[:] = [
+            default for default in key if (default.text or "").strip() not in xml_graphs.BLANKS
+        ]
     for value in (*root.iter("data"), *root.iter("default")):
-        value.text = (value.text or "").strip()
+        text = (value.text or "").strip()
+        value.text = "" if text in xml_graphs.BLANKS else text
     for key in root.findall("key[default]"):
         if key.get("for", "all") == "all":  # networkx applies only a node's or an edge's default
             key.set("for", "edge")

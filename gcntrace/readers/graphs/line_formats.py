@@ -33,10 +33,10 @@ class EdgeLines:
         self._source = source
         self._nodes: list[str] = []
         self._ends: list[str] = []
-        self._weights: list[str] = []
+        self._weights: list[str | None] = []
         self._lines: list[int] = []
 
-    def add_edge(self, line: int, source: str, target: str, weight: str = "1") -> None:
+    def add_edge(self, line: int, source: str, target: str, weight: str | None = None) -> None:
         self._ends += (source, target)
         self._weights.append(weight)
         self._lines.append(line)
@@ -56,9 +56,12 @@ class EdgeLines:
         names, edges = numbering.finish(Edges(ends[::2], ends[1::2], self._parsed_weights(lines)))
         return Listing(names, edges, description, lines=lines).with_whole_ids()
 
-    def _parsed_weights(self, lines: Array) -> Array:
+    def _parsed_weights(self, lines: Array) -> Array | None:
+        """Return the weights, with 1 for any that is absent, or None if all are."""
+        if self._weights.count(None) == len(self._weights):
+            return None
         tally = Tally()
-        weights = tally.parse(self._weights, lines)
+        weights = tally.parse(["1" if x is None else x for x in self._weights], lines)
         if bad := tally.first_bad or tally.first_missing:
             place = self._source.place(bad.line)
             raise GcntraceError(f"{place}: the weight {quoted(bad.text)} must be a finite number.")

@@ -26,6 +26,8 @@ class Listing:
     uses_polars: bool = False
     has_float_ids: bool = False  # the file wrote 1.0 for the node 1
     directed: bool | None = None  # what the file says of itself, if anything
+    undirected: Array | None = None  # which of its edges are, if only some
+    header: tuple[str, ...] = ()  # of a table whose columns an option named
     attributes: Source | None = None  # a table of the nodes, if the file holds one
     drawing: list[str] = field(default_factory=list)  # the attributes that only draw a node
     features: Value | None = None  # X, where the file holds it as an array

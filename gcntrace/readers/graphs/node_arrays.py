@@ -10,14 +10,13 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import by
 from gcntrace.graph.names import number_text
-from gcntrace.readers import binary
+from gcntrace.readers import binary, splits
 from gcntrace.readers.graphs import matrices
 from gcntrace.readers.graphs.named_arrays import Bundle
 
 # Each role's usual names, the likeliest first, as `headings.plain` writes them.
 _FEATURES = "(node)?(features?|feats?|fea)", "(node)?(attributes?|attrs?|attrb)(matrix)?", "x"
 _LABELS = "(node)?labels?", "y|gnd|class(es)?|groups?|targets?"
-_SPLITS = {"train": "train(ing)?", "val": "val(id|idation)?", "test": "test(ing)?"}
 
 
 def rows_given(bundle: Bundle, in_edges: int) -> int:
@@ -80,24 +79,17 @@ def labels(bundle: Bundle, size: int) -> list[str] | None:
 
 def split(bundle: Bundle, size: int) -> list[str] | None:
     """From masks or from lists of nodes, such as train_mask or idx_train."""
-    marks = "(masks?|idx|index|indices|ids?|nodes)?"
-    found = {part: bundle.find((marks + usual + marks,)) for part, usual in _SPLITS.items()}
-    if not found["train"]:
+    found = {part: bundle.find((mask.pattern,)) for part, mask in splits.MASKS.items()}
+    if not any(found.values()):
         return None
     arrays = {part: storage.dense(bundle.take(x, part)) for part, x in found.items() if x}
     rows = {part: _of_mask(x, size) for part, x in arrays.items() if _is_mask(x, size)}
     lists = {part: x for part, x in arrays.items() if part not in rows and x.size}
     if lists:
         rows |= _of_lists(bundle, lists, size)
-    if np.squeeze(arrays["train"]).ndim > 1:
+    if any(np.squeeze(array).ndim > 1 for array in arrays.values()):
         bundle.note("it holds several splits, and the first is used.")
-    split = np.full(size, "", object)
-    for part, members in rows.items():
-        if (split[members] != "").any():
-            bundle.note(f"some {part} nodes are in another part too, so its split is not used.")
-            return None
-        split[members] = part
-    return list(split)
+    return splits.of_members(rows, size)
 
 
 def _is_mask(array: Array, size: int) -> bool:

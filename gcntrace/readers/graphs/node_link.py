@@ -28,12 +28,30 @@ def read(file: GraphFile, document: Record) -> Listing:
     if _are_positions(ends, ids, key):
         ends = [ids[end] for end in ends]
     links = [
-        records.Link(str(s), str(t), link)
+        records.Link(str(s), str(t), _own(link), _is_directed(link))
         for s, t, link in zip(ends[::2], ends[1::2], _links(document), strict=True)
     ]
     records.require_listed(source, ids, links)
-    named = list(zip(ids, nodes, strict=True))
-    return records.listing_of(file, "node-link JSON", named, links, document.get("directed"))
+    named = list(zip(ids, map(_own, nodes), strict=True))
+    options = document.get("options")  # Gephi's, where a mixed graph marks its undirected edges
+    kind = options.get("type") if isinstance(options, dict) else None
+    directed = document.get(
+        "directed", {"directed": True, "mixed": True, "undirected": False}.get(str(kind))
+    )
+    return records.listing_of(file, "node-link JSON", named, links, directed)
+
+
+def _own(record: Record) -> Record:
+    """Return a node's or an edge's attributes, which Gephi keeps one level down."""
+    nested = record.get("attributes")
+    others = {
+        key: value for key, value in record.items() if key not in ("attributes", "undirected")
+    }
+    return others | nested if isinstance(nested, dict) else record
+
+
+def _is_directed(link: Record) -> bool | None:
+    return False if link.get("undirected") is True else None
 
 
 def _links(document: Record) -> Any:

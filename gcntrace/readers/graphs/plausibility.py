@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import numpy as np
 
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.names import whole_id
+from gcntrace.readers.graphs import column_names
 from gcntrace.readers.graphs.edge_columns import USAGE
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
@@ -18,6 +20,7 @@ from gcntrace.readers.tables.table import Table
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE)
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})([ T]\d.*)?")
 _ENOUGH_ROWS = 8  # for a pattern in them to be more than chance
+_SAME_NODES = 0.25  # the share of two columns' ids that both have; ratings share fewer by chance
 
 
 def check_rows(file: GraphFile, ends: list[int]) -> None:
@@ -58,6 +61,7 @@ def check_ends(table: Table, listing: Listing, ends: list[int]) -> None:
             f"{table.name}: cannot tell which columns are an edge's ends, since {doubt}. "
             f"Name them with {USAGE}, by name or by number from 1."
         )
+    _refuse_leading_times(table, listing, ends)
 
 
 def _share_nodes(listing: Listing) -> bool:
@@ -100,10 +104,43 @@ def _counter(table: Table, ends: list[int]) -> str:
     if not dialect.counts(numbers) or not all(map(INTEGER.fullmatch, sources + targets)):
         return ""
     is_path = sources[:-1] == numbers[1:]
-    is_named = bool(headings.find(headings.WEIGHT + headings.QUANTITY, [table.title(second + 1)]))
-    if is_path or is_named or len(set(targets)) <= 3:
+    if is_path or _is_named_weight(table, second + 1) or len(set(targets)) <= 3:
         return ""
     return f"{table.title(first)} may only count the rows"
+
+
+def _is_named_weight(table: Table, j: int) -> bool:
+    title = table.title(j)
+    return bool(headings.find(headings.WEIGHT, [title])) or column_names.is_amount(title)
+
+
+def _refuse_leading_times(table: Table, listing: Listing, ends: list[int]) -> None:
+    """Ask where the second and third columns share their ids, and the first has others."""
+    first, second = sorted(ends)
+    third = second + 1
+    if third == table.width or not all(map(is_number, table.head_column(first))):
+        return
+    if _is_named_weight(table, third) or any(map(_is_fraction, table.head_column(third))):
+        return
+    guessed = _overlap(*(set(np.unique(x).tolist()) for x in listing.edges[:2]))
+    if guessed >= _SAME_NODES / 2:
+        return
+    ids: list[set[str]] = [set(), set()]
+    for block in table.blocks([second, third], []):
+        for found, cells in zip(ids, block.texts, strict=True):
+            found.update(cells)
+    if _overlap(*ids) >= _SAME_NODES or any(map(dialect.is_word, ids[0] & ids[1])):
+        is_weight = all(map(is_number, table.head_column(third)))
+        as_guessed = ",".join(str(j + 1) for j in [*ends, third][: 3 if is_weight else 2])
+        raise GcntraceError(
+            f"{table.name}: {table.title(second)} shares its ids with {table.title(third)}, so "
+            f"{table.title(first)} may hold times. Say which: --columns {second + 1},{third + 1} "
+            f"if those two are an edge's ends, or --columns {as_guessed} if not."
+        )
+
+
+def _overlap(first: set[Any], second: set[Any]) -> float:
+    return len(first & second) / max(len(first | second), 1)
 
 
 def _measurements(table: Table, ends: list[int]) -> str:

@@ -43,9 +43,6 @@ def listing_of(
     file: GraphFile, kind: str, nodes: Sequence[Node], links: Sequence[Link], directed: bool | None
 ) -> Listing:
     source = file.source
-    is_mixed = {link.directed for link in links} >= {True, False}
-    if is_mixed and file.directed:
-        links = [*links, *_reversed_undirected(links)]
     limits.require(f"nodes in {source.name}", len(nodes), limits.NODES, SMALLER)
     keys = list(dict.fromkeys(str(key) for link in links for key in link.data))
     weight = next((keys[j] for j in headings.find(headings.WEIGHT, keys)), "")
@@ -57,13 +54,12 @@ def listing_of(
         raise GcntraceError(f"{source.name} is empty: it has no nodes.")
 
     listing = Listing(names, edges, f"{kind}, weighted by {weight}" if weight else kind)
-    if links and links[0].directed is not None:
-        directed = any(link.directed for link in links)
-    listing.directed = directed
-    if is_mixed:
+    is_directed = [directed if link.directed is None else link.directed for link in links]
+    listing.directed = any(is_directed) if set(is_directed) - {None} else directed
+    if listing.directed and False in is_directed:
+        listing.undirected = np.array([x is False for x in is_directed])
         listing.notes.append(
-            f"{source.name} mixes directed and undirected edges. Under --directed, the undirected "
-            "ones go both ways."
+            f"{source.name} mixes directed and undirected edges. The undirected ones go both ways."
         )
     _set_attributes(source, listing, nodes)
     if unused := [key for key in keys if key not in (weight, "source", "target", "id", "key")]:
@@ -71,8 +67,10 @@ def listing_of(
     return listing
 
 
-def _weights(source: Source, links: Sequence[Link], key: str) -> Array:
-    """An absent weight is 1."""
+def _weights(source: Source, links: Sequence[Link], key: str) -> Array | None:
+    """Return the weights, with 1 for any that is absent, or None if all are."""
+    if not key:
+        return None
     weights = np.ones(len(links))
     for k, link in enumerate(links):
         try:
@@ -85,11 +83,6 @@ def _weights(source: Source, links: Sequence[Link], key: str) -> Array:
                 f"{source.name}: the {key} of {edge} is no finite number. Give one, or remove it."
             )
     return weights
-
-
-def _reversed_undirected(links: Sequence[Link]) -> list[Link]:
-    undirected = (link for link in links if not link.directed and link.source != link.target)
-    return [link._replace(source=link.target, target=link.source) for link in undirected]
 
 
 def _set_attributes(source: Source, listing: Listing, nodes: Sequence[Node]) -> None:

@@ -12,6 +12,8 @@ from gcntrace.errors import GcntraceError
 from gcntrace.readers.graphs.records import Link, Node
 from gcntrace.readers.source import Source
 
+BLANKS = "", "null"  # as Gephi writes a value that a node lacks, whatever its type
+
 
 def parsed(source: Source, root_tag: str) -> Element:
     """The document, with the root's own namespace, whichever it is, taken off every tag."""

@@ -6,7 +6,7 @@ from gcntrace.algebra.storage import Value
 from gcntrace.errors import GcntraceError, listed
 from gcntrace.readers import binary
 from gcntrace.readers.nodes import matrix
-from gcntrace.readers.nodes.node_file import NodeFile, NodeTable
+from gcntrace.readers.nodes.node_file import NodeFile, NodeRows
 
 _USUAL_NAMES = ("x", "feat", "feats", "features", "node_feat", "node_features")
 
@@ -15,7 +15,7 @@ def recognises(file: NodeFile) -> bool:
     return file.source.suffix in (".npy", ".npz", ".mtx")
 
 
-def read(file: NodeFile) -> NodeTable:
+def read(file: NodeFile) -> NodeRows:
     if file.source.suffix == ".npy":
         X = binary.read_npy(file.source)
     elif file.source.suffix == ".mtx":

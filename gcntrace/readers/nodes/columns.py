@@ -7,15 +7,14 @@ from typing import NamedTuple
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, counted, quoted
-from gcntrace.graph.names import clean, unguarded
-from gcntrace.readers.choices import Positions
+from gcntrace.graph.names import clean, is_blank, is_code, unguarded
+from gcntrace.graph.table import CODE, NodeTable
 from gcntrace.readers.nodes import id_column, list_columns, rows
-from gcntrace.readers.nodes.collection import GRAPH_ID
-from gcntrace.readers.nodes.gaps import MISSING_FIX
 from gcntrace.readers.nodes.id_column import Cells
-from gcntrace.readers.nodes.node_file import NodeFile, NodeTable
+from gcntrace.readers.nodes.node_file import NodeFile, NodeRows, titles_of
+from gcntrace.readers.reading import NO_IDS, category_columns, match_column
 from gcntrace.readers.tables import headings
-from gcntrace.readers.tables.numbers import Tally, is_missing, is_number
+from gcntrace.readers.tables.numbers import Tally, is_number
 from gcntrace.readers.tables.table import Table
 
 _TOTALS = ("total", "totals", "sum", "合计")
@@ -24,25 +23,28 @@ _TOTALS = ("total", "totals", "sum", "合计")
 class Roles(NamedTuple):
     """What the header, the first rows and the options say of the columns."""
 
-    chosen: Positions
+    id: str | None  # as --id names it
+    chosen: list[int]  # those that an option or a saved model wants as they were typed
     named: list[int]  # as ids are
-    reserved: list[int]  # labels, splits, and those that an option keeps as text
+    reserved: list[int]  # labels and splits, and the chosen ones
     graph_ids: list[int]
     lists: list[int]  # a vector or indices in each cell
     wordy: list[int]
+    codes: list[int]  # those that may hold a number such as 02134
     free: list[int]  # the rest, wordy or not, which are features if they are numeric
 
     @property
     def texts(self) -> list[int]:
-        return sorted({0, *self.named, *self.reserved, *self.graph_ids, *self.lists, *self.wordy})
+        others = *self.graph_ids, *self.lists, *self.wordy, *self.codes
+        return sorted({0, *self.named, *self.reserved, *others})
 
 
 def recognises(file: NodeFile) -> bool:
     return True
 
 
-def read(file: NodeFile) -> NodeTable:
-    table, titles = file.table, _titles(file.table)
+def read(file: NodeFile) -> NodeRows:
+    table, titles = file.table, titles_of(file.table)
     roles = _roles(file, titles)
     # Most tables have ids first, and leaving them out here saves a copy of the whole matrix.
     parsed = [j for j in roles.free if j != 0]
@@ -52,15 +54,18 @@ def read(file: NodeFile) -> NodeTable:
         first = table.parse(0, cells[0], lines)[:, None]
         X, parsed = storage.stack([first.T, X.T]).T, [0, *parsed]
 
-    used, left_out = _numeric(file, [j for j in parsed if j != key], len(lines))
+    used, unused = _numeric(table, [j for j in parsed if j != key], len(lines))
     if used != parsed:
         X = storage.take(X, columns=[parsed.index(j) for j in used])
-    if unread := [j for j in (*left_out, key) if j is not None and j not in cells]:
+    if unread := [j for j in (*unused, key) if j is not None and j not in cells]:
         cells |= table.read(unread, [])[1]  # their first rows looked numeric
     if not (table.header or used or roles.lists):
         file.first_ids = ()  # among text alone, a row too many is more likely a header
     ids = _ids(file, key, cells, lines)
-    cells = {j: cells[j] for j in sorted(cells) if j != key and j not in used}
+    codes = [j for j in roles.codes if j in used and any(map(is_code, cells[j]))]
+    cells = {j: cells[j] for j in sorted(cells) if j != key and (j not in used or j in codes)}
+    unused |= dict.fromkeys(codes, CODE)
+    unused |= {j: "an id" for j in roles.named + roles.graph_ids if j not in (key, *roles.reserved)}
 
     names = _feature_names(table, used, roles, key)
     for j, name in zip(used, names, strict=True):
@@ -70,64 +75,74 @@ def read(file: NodeFile) -> NodeTable:
         X, names = storage.compact(storage.side_by_side([X, block])), names + own
     _require_distinct(table, names)
 
-    last = table.width - 1
-    if not table.header and last in cells and last not in roles.chosen.as_text:
+    last, is_labelled = table.width - 1, _label_column(file, titles) is not None
+    if not (table.header or is_labelled) and last in cells and last not in roles.chosen + codes:
         titles[last] = "label"
-        left_out.pop(last, None)
+        unused.pop(last, None)
         file.notes.append(f"{table.name}: the last column is text, so it is the label.")
     file.notes[:0] = table.notes
-    return NodeTable(
+    return NodeRows(
         ids,
-        X,
-        names,
-        columns={titles[j]: column for j, column in cells.items()},
-        lines=lines,
-        unused={titles[j]: why for j, why in (left_out | _set_aside(roles, key)).items()},
-        header=titles,
-        categorical=[titles[j] for j in roles.chosen.categorical],
+        NodeTable(
+            name=file.name,
+            numbers=X,
+            numeric=names,
+            texts={titles[j]: column for j, column in cells.items()},
+            titles=titles,
+            lines=lines if table.source.has_lines else None,
+            unused={titles[j]: why for j, why in unused.items()},
+            faults={titles[j]: fault for j in used if (fault := _fault(table, j))},
+        ),
     )
 
 
-def _titles(table: Table) -> list[str]:
-    """A name for each column. One that repeats an earlier name gains its number."""
-    titles: dict[str, None] = {}
-    for j in range(table.width):
-        title = clean(unguarded(table.title(j)))
-        titles[f"{title} (column {j + 1})" if title in titles else title] = None
-    return list(titles)
+def _label_column(file: NodeFile, titles: list[str]) -> str | None:
+    labels, saved = file.reading.labels, file.reading.model.reading.labels
+    if labels is None:
+        return saved if saved in titles else None
+    return match_column(labels, titles) if isinstance(labels, str) else None
 
 
 def _roles(file: NodeFile, titles: list[str]) -> Roles:
-    table, header = file.table, file.table.header or []
-    chosen = file.choices.among(titles, table.name)
-    named = [j for j in id_column.named(table, file.nodes) if j not in chosen.categorical]
-    if chosen.id is not None and chosen.id not in named:
-        named.append(chosen.id)
-    reserved = _labels_and_splits(header, file.label) + chosen.as_text
-    graph_ids = headings.find(GRAPH_ID, header)
-    graph_ids = [j for j in graph_ids if titles[j] not in file.choices.model_features]
+    table, header, reading = file.table, file.table.header or [], file.reading
+    categorical = reading.chosen("categorical", titles, table.name)
+    wanted: set[str | None] = {*categorical, *reading.chosen("ignore", titles, table.name)}
+    wanted |= {
+        *category_columns(reading.model.features, titles).values(),
+        _label_column(file, titles),
+    }
+    chosen = [j for j, title in enumerate(titles) if title in wanted]
+    key = file.id_column(titles)
+    named = [j for j in id_column.named(table, file.nodes) if titles[j] not in categorical]
+    if key in titles and titles.index(key) not in named:
+        named.append(titles.index(key))
+    reserved = headings.find(headings.LABEL + headings.SPLIT, header) + chosen
+    graph_ids = headings.find(headings.GRAPH, header)
     free = sorted(set(range(table.width)).difference(named, reserved, graph_ids))
     lists = list_columns.find(table, free)
     return Roles(
+        id=key,
         chosen=chosen,
         named=named,
         reserved=reserved,
         graph_ids=graph_ids,
         lists=lists,
         wordy=[j for j in range(table.width) if _has_words(table.head_column(j))],
+        codes=[j for j in free if _may_be_codes(table.head_column(j))],
         free=[j for j in free if j not in lists],
     )
 
 
-def _labels_and_splits(header: list[str], label: str | None) -> list[int]:
-    found = headings.find(headings.LABEL + headings.SPLIT, header)
-    if label is not None:
-        found += [j for j, name in enumerate(header) if name.casefold() == label.casefold()]
-    return found
+def _may_be_codes(cells: list[str]) -> bool:
+    """Say whether the first rows show a code, or are all as long, as postcodes are."""
+    filled = {cell for cell in set(cells) if not is_blank(cell)}
+    lengths = set(map(len, filled))
+    are_digits = bool(filled) and all(map(str.isdecimal, filled))
+    return are_digits and (any(map(is_code, filled)) or (len(lengths) == 1 and min(lengths) > 1))
 
 
 def _has_words(cells: list[str]) -> bool:
-    filled = [cell for cell in set(cells) if not is_missing(cell)]
+    filled = [cell for cell in set(cells) if not is_blank(cell)]
     return not filled or not all(map(is_number, filled))
 
 
@@ -136,13 +151,15 @@ def _starts_with_index(table: Table) -> bool:
 
 
 def _key(file: NodeFile, roles: Roles, cells: Cells, titles: list[str]) -> int | None:
-    """The column of ids."""
-    key = roles.chosen.id
-    if key is None and not roles.chosen.has_no_ids:
-        key = id_column.choose(file, roles.named, cells, {*roles.reserved, *roles.lists})
-    if key in roles.lists:
+    """Return the column of ids."""
+    if roles.id in titles:
+        return titles.index(roles.id)
+    if roles.id == NO_IDS:
         return None
-    if key is not None and key in roles.chosen.categorical:
+    key = id_column.choose(file, roles.named, cells, {*roles.reserved, *roles.lists})
+    if key is None or key in roles.lists:
+        return None
+    if titles[key] in file.reading.chosen("categorical", titles, file.name):
         raise GcntraceError(
             f"--categorical: {quoted(titles[key])} holds the ids of {file.name}. Choose another "
             "column, or name the ids with --id."
@@ -165,42 +182,37 @@ def _ids(file: NodeFile, key: int | None, cells: Cells, lines: Array) -> list[st
     return ids
 
 
-def _numeric(file: NodeFile, columns: list[int], height: int) -> tuple[list[int], dict[int, str]]:
-    """The columns that are features, and why each other one is not."""
-    used, left_out = [], {}
+def _numeric(table: Table, columns: list[int], height: int) -> tuple[list[int], dict[int, str]]:
+    """Return the columns that are numbers, and why each other one is not."""
+    used, unused = [], {}
     for j in columns:
-        tally = file.table.tallies.get(j) or Tally()
+        tally = table.tallies.get(j) or Tally()
         if 2 * tally.words > height - tally.missing:
-            left_out[j] = "text"
+            unused[j] = "text"
         elif 2 * tally.missing > height:
-            left_out[j] = "mostly blank"
+            unused[j] = "mostly blank"
         else:
-            _require_numbers(file.table, j, file.missing)
             used.append(j)
-    return used, left_out
+    return used, unused
 
 
-def _require_numbers(table: Table, j: int, missing: str) -> None:
+def _fault(table: Table, j: int) -> str:
+    """Return the message for a numeric column's first bad cell, or ""."""
     try:
-        table.require_numbers(j, MISSING_FIX if missing == "error" else "")
+        table.require_numbers(j)
     except GcntraceError as error:
-        if not table.tallies[j].words:
-            raise
-        raise GcntraceError(f"{error} Or name the column with --categorical or --ignore.") from None
-
-
-def _set_aside(roles: Roles, key: int | None) -> dict[int, str]:
-    """Why columns that may be numeric are no features."""
-    reasons = {j: "an id" for j in roles.named + roles.graph_ids if j not in roles.reserved}
-    reasons |= dict.fromkeys(roles.chosen.ignored, "ignored")
-    return {j: why for j, why in reasons.items() if j != key}
+        is_text = table.tallies[j].words or table.tallies[j].unit
+        return (
+            f"{error} Or name the column with --categorical or --ignore." if is_text else str(error)
+        )
+    return ""
 
 
 def _feature_names(table: Table, used: list[int], roles: Roles, key: int | None) -> list[str]:
     if table.header:
         return [clean(unguarded(table.title(j))) for j in used]
     # A saved model goes by these names, so setting a numeric column aside must not shift them.
-    set_aside = [j for j in roles.chosen.as_text if j != key and j not in roles.wordy]
+    set_aside = [j for j in roles.chosen if j != key and j not in roles.wordy]
     number = {j: k for k, j in enumerate(sorted({*used, *set_aside}))}
     return [f"f{number[j]}" for j in used]
 

@@ -12,20 +12,18 @@ from gcntrace.readers.nodes import (
     json_lists,
     long_table,
 )
-from gcntrace.readers.nodes.node_file import NodeFile, NodeTable
+from gcntrace.readers.nodes.node_file import NodeFile, NodeRows
 
 
 class Form(Protocol):
     def recognises(self, file: NodeFile) -> bool: ...
 
-    def read(self, file: NodeFile) -> NodeTable: ...
+    def read(self, file: NodeFile) -> NodeRows: ...
 
 
 FORMS: tuple[Form, ...] = (array_file, json_lists, bracketed, collection, long_table, columns)
 
 
-def read(file: NodeFile) -> NodeTable:
+def read(file: NodeFile) -> NodeRows:
     form = next(form for form in FORMS if form.recognises(file))
-    table = form.read(file)
-    table.notes[:0] = file.notes
-    return table
+    return form.read(file)

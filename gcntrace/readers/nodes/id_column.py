@@ -62,6 +62,8 @@ def choose(file: NodeFile, named: list[int], cells: Cells, taken: Container[int]
         unlike_ids = [j for j in range(file.table.width) if not _is_headed_as_id(file.table, j)]
         taken = {*unlike_ids, *(j for j in range(file.table.width) if j in taken)}
     ids = [] if key is None else as_nodes(cells[key], file.nodes)
+    if ids and ids[0] != file.nodes[0] and set(clean_all(ids)).isdisjoint(file.nodes):
+        taken = ()  # then even a column called Label may hold the names
     others = [j for j in range(file.table.width) if j != key and j not in taken]
     match = only_match(file.table, ids, others, file.nodes)
     return key if match is None else match
@@ -93,7 +95,7 @@ def _is_a_feature(file: NodeFile, cells: list[str]) -> bool:
     if table.header and (headings.INDEX.fullmatch(table.header[0]) or _is_headed_as_id(table, 0)):
         return False
     is_alone = table.width == 1 and counting[0] == "0"
-    is_spelled_apart = counting != cells and not file.has_float_ids
+    is_spelled_apart = counting != cells and not file.listing.has_float_ids
     are_floats = is_spelled_apart and not table.header and len(cells) == len(file.nodes)
     column = f"{file.name}: {table.title(0)} counts the rows"
     if is_alone or are_floats or _is_named_like_the_next(table.header or []):
@@ -133,7 +135,9 @@ def only_match(table: Table, ids: list[str], others: list[int], nodes: Sequence[
     if 2 * found > len(nodes):  # they may only lack a row, so a count or a rank must not do
         candidates = [j for j in candidates if _is_headed_as_id(table, j)]
     _, cells, _ = table.read(candidates, [])
-    matches = [j for j in candidates if set(clean_all(as_nodes(cells[j], nodes))) >= set(nodes)]
+    named = {j: set(clean_all(as_nodes(cells[j], nodes))).intersection(nodes) for j in candidates}
+    least = len(nodes) if found or not ids else min(len(nodes), len(ids)) // 2 + 1
+    matches = [j for j in candidates if len(named[j]) >= least]
     if len(matches) != 1:
         return None
     table.notes.append(

@@ -9,7 +9,7 @@ from typing import Any
 from gcntrace.errors import GcntraceError, quoted
 from gcntrace.graph.names import clean
 from gcntrace.readers.nodes import id_column, lists, matrix
-from gcntrace.readers.nodes.node_file import NodeFile, NodeTable
+from gcntrace.readers.nodes.node_file import NodeFile, NodeRows
 
 _LIKE = 'Give each node a list of numbers, as in {"a": [0, 2], "b": [1]}.'
 
@@ -19,7 +19,7 @@ def recognises(file: NodeFile) -> bool:
     return bool(re.match(r'\s*\{\s*"', head))
 
 
-def read(file: NodeFile) -> NodeTable:
+def read(file: NodeFile) -> NodeRows:
     pairs = _pairs(file)
     ids = id_column.as_nodes([clean(node) for node, _ in pairs], file.nodes)
     if len(set(ids)) < len(ids):
@@ -42,7 +42,7 @@ def read(file: NodeFile) -> NodeTable:
     if are_indices:
         X = lists.of_indices(cells, file.name)
     else:
-        X = lists.of_vectors(cells, lengths.most_common(1)[0][0], file.missing, fault)
+        X = lists.of_vectors(cells, lengths.most_common(1)[0][0], fault)
     file.notes.append(f"{file.name} holds {lists.described(X, are_indices=are_indices)}.")
     if are_indices and len(lengths) == 1:
         file.notes.append("They are equally long. If they are vectors, write 1.0 for 1.")

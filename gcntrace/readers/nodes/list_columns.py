@@ -6,9 +6,10 @@ import re
 
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError
+from gcntrace.graph.names import is_blank
 from gcntrace.readers.nodes import lists
 from gcntrace.readers.nodes.node_file import NodeFile
-from gcntrace.readers.tables.numbers import is_missing, is_number
+from gcntrace.readers.tables.numbers import is_number
 from gcntrace.readers.tables.table import Table
 
 _NAMED_AS_FEATURES = re.compile(r"feat|attr|emb|vec|words|indices|^[xh]$", re.IGNORECASE)
@@ -39,7 +40,7 @@ def _could_be_pairs(table: Table, j: int) -> bool:
 def _holds_features(table: Table, j: int, *, is_alone: bool) -> bool:
     if _AMOUNT.search(table.title(j)):
         return True
-    cells = [cell for cell in set(table.head_column(j)) if not is_missing(cell)]
+    cells = [cell for cell in set(table.head_column(j)) if not is_blank(cell)]
     several = [cell for cell in cells if not is_number(cell)]
     has_usual_name = table.title(j).casefold() in _USUAL_NAMES
     if not several:
@@ -74,7 +75,7 @@ def read(file: NodeFile, j: int, cells: list[str], lines: Array) -> tuple[Value,
     if are_indices:
         X = lists.of_indices(cells, file.name, amount)
     else:
-        X = lists.of_vectors(cells, width, file.missing, fault)
+        X = lists.of_vectors(cells, width, fault)
     title = _AMOUNT.sub("", table.title(j)).strip()
     file.notes.append(f"{file.name}: {title} holds {lists.described(X, are_indices=are_indices)}.")
     if not (are_indices or declared) and lists.are_sets(cells):

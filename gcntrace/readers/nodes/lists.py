@@ -11,8 +11,8 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted, quoted
-from gcntrace.readers.nodes.gaps import MISSING_FIX
-from gcntrace.readers.tables.numbers import PLAIN, is_missing
+from gcntrace.graph.names import is_blank
+from gcntrace.readers.tables.numbers import PLAIN
 from gcntrace.system import limits
 
 Fault = Callable[[int, str], GcntraceError]  # the error for a row, given what is wrong with it
@@ -28,19 +28,19 @@ def items(cell: str) -> list[str]:
     >>> items("[0.5, 2]"), items("1,4,2"), items("NA")
     (['0.5', '2'], ['1', '4', '2'], [])
     """
-    if len(cell) < 5 and is_missing(cell):
+    if len(cell) < 5 and is_blank(cell):
         return []
     return cell.translate(_AS_SPACES).split()
 
 
 def is_list(cell: str) -> bool:
     """Whether it holds nothing but numbers, however few."""
-    return all(PLAIN.fullmatch(x) or is_missing(x) for x in set(items(cell)))
+    return all(PLAIN.fullmatch(x) or is_blank(x) for x in set(items(cell)))
 
 
 def could_be_indices(cells: Sequence[str]) -> bool:
     """Whole numbers that seldom repeat within a list, as the 0s of a vector would."""
-    if not all(_ONLY_INDICES.fullmatch(cell) or is_missing(cell) for cell in cells):
+    if not all(_ONLY_INDICES.fullmatch(cell) or is_blank(cell) for cell in cells):
         return False
     lists = list(map(items, cells[:1000]))
     if {x for row in lists for x in row} <= {"0", "1"} and any(len(row) > 2 for row in lists):
@@ -76,8 +76,8 @@ def require_width(width: int, name: str) -> None:
     limits.require(f"features in {name}", width, _MOST_INDICES, "Number them from 0, with no gaps.")
 
 
-def of_vectors(cells: Sequence[str], width: int, missing: str, fault: Fault) -> Value:
-    """Each list as a row. It is NaN where a number is missing, if `missing` will fill it."""
+def of_vectors(cells: Sequence[str], width: int, fault: Fault) -> Value:
+    """Return each list as a row, with NaN where a number is missing."""
 
     def vector(row: int) -> Array:
         numbers = items(cells[row]) or ["nan"] * width
@@ -91,8 +91,6 @@ def of_vectors(cells: Sequence[str], width: int, missing: str, fault: Fault) -> 
             raise fault(row, f"{quoted(word)} is not a number. Correct it.") from None
         if np.isinf(values).any():
             raise fault(row, "a number is infinite. Give a finite number.")
-        if missing == "error" and np.isnan(values).any():
-            raise fault(row, f"a number is missing. {MISSING_FIX}")
         return values
 
     def blocks() -> Iterator[Array]:

@@ -7,7 +7,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.graph.names import clean_all, natural
 from gcntrace.readers.nodes import id_column, lists, matrix
-from gcntrace.readers.nodes.node_file import NodeFile, NodeTable
+from gcntrace.readers.nodes.node_file import NodeFile, NodeRows
 from gcntrace.readers.tables import headings
 
 
@@ -19,7 +19,7 @@ def recognises(file: NodeFile) -> bool:
     return headings.find(headings.NODE, header) == [0] and len(set(firsts)) < len(firsts)
 
 
-def read(file: NodeFile) -> NodeTable:
+def read(file: NodeFile) -> NodeRows:
     table = file.table
     lines, cells, numbers = table.read([0], range(1, table.width))
     for j in range(1, table.width):

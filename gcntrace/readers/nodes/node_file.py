@@ -3,49 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from gcntrace.algebra.storage import Array, Value
-from gcntrace.graph.names import clean
+from gcntrace.errors import GcntraceError, quoted
+from gcntrace.graph.names import clean, unguarded
+from gcntrace.graph.table import NodeTable
 from gcntrace.readers import binary
-from gcntrace.readers.choices import Choices
+from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.nodes import lists
+from gcntrace.readers.reading import NO_IDS, Reading, find_column
 from gcntrace.readers.source import Source
 from gcntrace.readers.tables import dialect, headings
 from gcntrace.readers.tables.numbers import is_number
 from gcntrace.readers.tables.table import Table
 
-_NO_CHOICES = Choices()
 
-
-@dataclass
-class NodeTable:
-    ids: list[str] | None  # None: the rows are the nodes in natural order
-    values: Value  # NaN where a number is missing
-    names: list[str]
-    columns: dict[str, list[str]] = field(default_factory=dict)
-    lines: Array | None = None
-    notes: list[str] = field(default_factory=list)
-    unused: dict[str, str] = field(default_factory=dict)  # why each other column is no feature
-    header: list[str] = field(default_factory=list)
-    categorical: list[str] = field(default_factory=list)
+class NodeRows(NamedTuple):
+    ids: list[str] | None  # None if the rows are the nodes in natural order
+    table: NodeTable
 
 
 @dataclass
 class NodeFile:
     source: Source
-    nodes: list[str]  # those of the edges
-    missing: str = "error"
-    label: str | None = None  # may name a column that must stay out of X
-    choices: Choices = _NO_CHOICES
-    first_ids: tuple[int, ...] = ()  # the ids that the first row may have, if edges number rows
-    has_float_ids: bool = False  # whether the edges wrote theirs as 1.0
-    notes: list[str] = field(default_factory=list)
+    listing: Listing  # of the edges
+    reading: Reading
+    first_ids: tuple[int, ...]  # the ids that the first row may have, if the edges number the rows
+    notes: list[str]
 
     @property
     def name(self) -> str:
         return self.source.name
+
+    @property
+    def nodes(self) -> list[str]:
+        return self.listing.names
 
     @cached_property
     def text(self) -> Source:
@@ -53,23 +47,45 @@ class NodeFile:
 
     @cached_property
     def table(self) -> Table:
-        table = open_table(self.text, self.label, self.choices)
+        reading = self.reading
+        named = [
+            *reading.categorical,
+            *reading.ignore,
+            reading.id or "",
+            reading.labels if isinstance(reading.labels, str) else "",
+        ]
+        table = open_table(self.text, [clean(name) for text in named for name in text.split(",")])
         if table.header and any(map(is_number, table.header)):
-            table.demote_header(self.nodes)
-        elif not table.header and _has_word_above_lists(table):
-            table.promote_header()
-        elif not table.header and _numbers_its_columns(table, self.nodes):
-            table.promote_header()
-            self.notes.append(f"{self.name}: the first row numbers the columns, as a header.")
+            return table.without_header() if table.is_headed_by_node(self.nodes) else table
+        if not table.header and _has_word_above_lists(table):
+            return table.with_header()
+        if not table.header and _numbers_its_columns(table, self.nodes):
+            return table.with_header(
+                f"{self.name}: the first row numbers the columns, as a header."
+            )
         return table
 
+    def id_column(self, titles: Sequence[str]) -> str | None:
+        """Return the column that --id names, or did for a saved model. It may be NO_IDS."""
+        given, saved = self.reading.id, self.reading.model.reading.id
+        if self.source is self.listing.attributes:  # it is joined already, so --id only renames
+            return None
+        if given is None:
+            return saved if saved in titles or saved == NO_IDS else None
+        if given == NO_IDS:
+            return given
+        column = find_column("--id", given, titles, self.name)
+        if column in self.reading.chosen("categorical", titles, self.name):
+            raise GcntraceError(
+                f"--categorical and --id both name the column {quoted(column)}. Drop one."
+            )
+        return column
 
-def open_table(source: Source, label: str | None = None, choices: Choices = _NO_CHOICES) -> Table:
+
+def open_table(source: Source, named: Sequence[str] = ()) -> Table:
+    """Open a table of nodes. `named` are the columns that options name, which show its header."""
     roles = headings.NODE + headings.LABEL + headings.SPLIT
-    names = {clean(name) for _, text in choices.given() for name in text.split(",")}
-    names = {name for name in names if name and not is_number(name)}
-    if label is not None:
-        names.add(label)
+    names = {name for name in named if name and not is_number(name)}
 
     def has_usual_name(cells: Sequence[str]) -> bool:
         return bool(headings.find(roles, cells)) or not names.isdisjoint(cells)
@@ -78,6 +94,15 @@ def open_table(source: Source, label: str | None = None, choices: Choices = _NO_
         return bool(headings.find(headings.NODE, cells)) and not any(map(is_number, cells[:1]))
 
     return Table(source, has_usual_name, is_surely_header)
+
+
+def titles_of(table: Table) -> list[str]:
+    """Return a name for each column. One that repeats an earlier name gains its number."""
+    titles: dict[str, None] = {}
+    for j in range(table.width):
+        title = clean(unguarded(table.title(j)))
+        titles[f"{title} (column {j + 1})" if title in titles else title] = None
+    return list(titles)
 
 
 def _has_word_above_lists(table: Table) -> bool:

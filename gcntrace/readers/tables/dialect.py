@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gcntrace.errors import GcntraceError, counted, quoted
+from gcntrace.graph.names import is_blank
 from gcntrace.readers.source import Source
-from gcntrace.readers.tables.numbers import is_missing, is_number
+from gcntrace.readers.tables.numbers import is_number
 from gcntrace.readers.tables.rows import (
     MARKS,
     Row,
@@ -130,7 +131,7 @@ def _is_title(row: Row, below: list[Row], width: int, separator: str) -> bool:
 
 
 def _column(rows: list[Row], j: int) -> list[str]:
-    return [row.cells[j] for row in rows if j < len(row.cells) and not is_missing(row.cells[j])]
+    return [row.cells[j] for row in rows if j < len(row.cells) and not is_blank(row.cells[j])]
 
 
 def counts(cells: Sequence[str]) -> bool:
@@ -139,7 +140,7 @@ def counts(cells: Sequence[str]) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return not (is_missing(cell) or is_number(cell))
+    return not (is_blank(cell) or is_number(cell))
 
 
 def _tops_numbers(top: list[str], body: list[Row]) -> bool:

@@ -23,22 +23,16 @@ TARGET = _patterns(
     "object", "目标|目标节点|终点|终止节点",
 )  # fmt: skip
 WEIGHT = _patterns("(edge)?weights?", "value", "权重")
-QUANTITY = _patterns(
-    "w|wt|n|count|cost|amount|score|strength|capacity|dist(ance)?|length|freq(uency)?"
-)
 GRAPH = _patterns("graph(id|idx|index)|gid")
 ROW_NUMBER = _patterns("(edge|link|row)(id|idx|index|no|nr|num|number)?|eid|idx|no|nr")
-TIME = _patterns(".*time|t")  # a moment or a duration: only the values tell
 _MOMENT = _patterns(".*timestamp|ts|date(time)?|year|timestep|(unix|epoch)(time)?|created(at)?")
 NO_WEIGHT = _patterns("id|index") + ROW_NUMBER + GRAPH + _MOMENT
-TYPE = _patterns("type")
 EDGE_NAME = _patterns("sharedname", "name")  # in Cytoscape
 INTERACTION = _patterns("sharedinteraction", "interaction")
 NODE = _patterns("node(id)?", "id", "(node)?name", "vertex(id)?", "节点|编号|名称")
 LABEL = _patterns("labels?", "class", "target", "标签|类别")
 INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.1|index|level_0")  # matches a name as written
 SPLIT = _patterns("split")
-MASK = _patterns("(train|val|valid|test)mask")
 
 
 def plain(name: str) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.graph.names import MISSING
+from gcntrace.graph.names import is_blank
 
 PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 INTEGER = re.compile(r"0|-?[1-9][0-9]*")  # as Python would write it
@@ -22,19 +22,39 @@ _GROUPED = re.compile(r"[-+]?[0-9]{1,3}([,.' ’][0-9]{3})+([.,][0-9]+)?")
 _INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 
 
+_UNIT = "[$€£¥₹₩₽₺₪฿%]"
+_DIGITS = r"-?[.,]?\d[\d.,'’ ]*?"
+_AMOUNT = re.compile(
+    rf"(?P<sign>[-+(]?)(?P<before>{_UNIT}?) ?(?P<digits>{_DIGITS}) ?(?P<after>{_UNIT}?)\)?"
+)
+
+
 def _typed(cell: str) -> str:
-    """Full-width digits, no-break spaces and the true minus sign as their ASCII forms."""
+    """Return full-width digits, no-break spaces and the true minus sign as their ASCII forms."""
     return cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
+
+
+def _without_unit(text: str) -> tuple[str, str]:
+    """Return an amount of money or a percentage as a plain number, and its unit.
+
+    >>> [_without_unit(x)[0] for x in ("$1,200", "($5.50)", "1.200,50 €", "12%", "a%")]
+    ['1200', '-5.50', '1200,50', '12e-2', 'a%']
+    """
+    found = _AMOUNT.fullmatch(text)
+    if not found or len(unit := found["before"] + found["after"]) != 1 or found["before"] == "%":
+        return text, ""
+    number = found["sign"].replace("(", "-") + found["digits"]
+    if unit == "%":
+        return f"{number}e-2", unit
+    # Money has two decimals, so three digits make a group, except after the point of $1.299.
+    marks = ",'’ " if found["before"] in ("$", "£") or number.lstrip("+-")[0] == "0" else ".,'’ "
+    return re.sub(rf"[{marks}](?=\d{{3}}(?!\d))", "", number), unit
 
 
 def is_number(cell: str) -> bool:
     """Whether it was meant as one, even if it cannot be used."""
-    text = _typed(cell)
+    text, _ = _without_unit(_typed(cell))
     return any(form.fullmatch(text) for form in (PLAIN, _COMMA, _GROUPED, _INFINITE))
-
-
-def is_missing(cell: str) -> bool:
-    return cell.casefold() in MISSING
 
 
 class Found(NamedTuple):
@@ -52,6 +72,7 @@ class Tally:
         self.first_bad: Found | None = None
         self.first_comma: Found | None = None
         self.has_points = False
+        self.unit = ""  # a currency's sign, or %
         self.comma_is_decimal = False  # some cell, such as 1,5, can mean nothing else
         self.thousands = ""  # the mark that groups the digits, once the table has settled that
 
@@ -78,9 +99,15 @@ class Tally:
         text = _typed(cell)
         if not text and not math.isnan(blank):
             return blank
-        if is_missing(text):
+        if is_blank(text):
             self.missing += 1
             self.first_missing = self.first_missing or Found(line, cell)
+            return math.nan
+        text, unit = _without_unit(text)
+        self.unit = self.unit or unit
+        if unit not in ("", self.unit):
+            problem = f"is in {unit}, but others in the column are in {self.unit}. Use one unit."
+            self.first_bad = self.first_bad or Found(line, cell, problem)
             return math.nan
         if _COMMA.fullmatch(text):
             self.first_comma = self.first_comma or Found(line, cell)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import csv
 import io
 import math
@@ -49,7 +50,7 @@ class Table:
         if source.has_header:
             has_usual_name = is_surely_header = bool  # any first row will do
         found = dialect.detect(source, has_usual_name, is_surely_header)
-        self.separator, self.header, self.width, self.head, self._first, self.notes = found
+        self.separator, self.header, self.width, self.head, self.first, self.notes = found
         self.tallies: dict[int, Tally] = defaultdict(Tally)
         self._marks: dict[int, str] | None = None  # of thousands, once they have been looked for
         self._is_large = source.size > large.BYTES
@@ -57,23 +58,27 @@ class Table:
             self._is_large and self.width <= large.MOST_COLUMNS and large.is_installed()
         )
 
-    def promote_header(self) -> None:
-        """The first row is the header after all."""
-        first, *self.head = self.head
-        self.header = [*first.cells, *[""] * self.width][: self.width]
+    def with_header(self, note: str = "") -> Table:
+        """Return the table with its first row as the header."""
+        twin = copy.copy(self)
+        first, *twin.head = self.head
+        twin.header = [*first.cells, *[""] * self.width][: self.width]
+        twin.notes = [*self.notes, note] if note else self.notes
+        return twin
 
-    def demote_header(self, nodes: Container[str]) -> None:
-        """The header is a row after all, if it starts with a node rather than a name for ids."""
-        start = self._first.cells[:1]
-        if (
-            self.header
-            and not self.source.has_header
-            and self.header[0]
-            and clean(start[0]) in nodes
-            and not headings.find(headings.NODE, start)
-            and start[0] not in self.head_column(0)
-        ):
-            self.header, self.head = None, [self._first, *self.head]
+    def without_header(self) -> Table:
+        """Return the table with its header as the first row."""
+        twin = copy.copy(self)
+        twin.header, twin.head = None, [self.first, *self.head]
+        return twin
+
+    def is_headed_by_node(self, nodes: Container[str]) -> bool:
+        """Say whether the header starts with a node, rather than with a name for ids."""
+        start = self.first.cells[0]
+        if not self.header or self.source.has_header or not self.header[0]:
+            return False
+        is_name = headings.find(headings.NODE, [start]) or start in self.head_column(0)
+        return clean(start) in nodes and not is_name
 
     def describe(self) -> str:
         separators = SEPARATORS.get(self.separator, repr(self.separator))

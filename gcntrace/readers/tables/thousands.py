@@ -6,7 +6,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from gcntrace.readers.tables.numbers import is_missing, is_number
+from gcntrace.graph.names import is_blank
+from gcntrace.readers.tables.numbers import is_number
 
 _DECIMAL_MARKS = {",": "[.]", ".": ",", " ": "[.,]", "'": "[.,]", "’": "[.,]"}
 _FITS = {
@@ -32,7 +33,7 @@ class Evidence:
             if not self._fitting:
                 return
             text = unicodedata.normalize("NFKC", cell)
-            if text.isdecimal() or is_missing(text):
+            if text.isdecimal() or is_blank(text):
                 continue
             if not is_number(text):
                 self.has_words = True

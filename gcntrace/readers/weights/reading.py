@@ -14,7 +14,7 @@ from gcntrace.readers.weights.found import Weights
 
 
 def read(options: ModelOptions, graph: Graph) -> Weights:
-    contents = files.read(options.weights, graph.origin.encoding)
+    contents = files.read(options.weights, graph.reading.encoding)
     if options.init is not None:
         raise GcntraceError("--weights and --init both set the weights. Give one.")
     features, layers = len(graph.feature_names), options.listed()

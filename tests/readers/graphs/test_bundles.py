@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from helpers import edges_of
+from helpers import edges_of, labelled
 
 import gcntrace
-from gcntrace.readers import labels
 
 PAIRS = np.array([[0, 1], [1, 2], [2, 3]])
 PATH = {"0-1": 1, "1-2": 1, "2-3": 1}
@@ -56,7 +55,7 @@ def test_a_bundle_brings_features_and_labels(name, arrays):
     graph = gcntrace.load(saved(name, **arrays))
     assert edges_of(graph) == PATH
     assert graph.features.tolist() == X.tolist()
-    assert labels.read(graph, None)[1].names == list("01011")
+    assert labelled(graph).labels.names == list("01011")
     assert gcntrace.fit(graph, epochs=1).classes == ["0", "1"]
     assert "features from" in notes(graph)
 
@@ -76,7 +75,7 @@ MASKS = np.array([[1, 1, 0, 0, 0], [0, 0, 1, 0, 0], [0, 0, 0, 1, 0]], bool)
 )
 def test_a_split(name, keys, arrays):
     graph = gcntrace.load(saved(name, A=A, y=Y, **dict(zip(keys.split(), arrays, strict=True))))
-    assert labels.read(graph, None)[1].splits == ["train", "train", "val", "test", ""]
+    assert labelled(graph).labels.splits == ["train", "train", "val", "test", ""]
 
 
 def test_matlab_edges_count_from_1():

@@ -9,6 +9,8 @@ import pytest
 from helpers import edges_of
 
 import gcntrace
+from gcntrace.readers.loading import read_dataset
+from gcntrace.readers.reading import Expected
 
 
 @pytest.fixture
@@ -38,8 +40,11 @@ def test_graphml_padded_nested_and_mixed(nx, write):
     <node id="b"><graph><node id="c"/><edge source="c" target="a" directed="false"/></graph></node>
     <edge source="a" target="b"><data key="w">2</data></edge></graph></graphml>"""
     write("g.graphml", text)
-    assert edges_of(gcntrace.load("g.graphml", directed=True)) == {"a-b": 2, "a-c": 3, "c-a": 3}
-    assert edges_of(gcntrace.load("g.graphml", duplicates="sum")) == {"a-b": 2, "a-c": 3}
+    assert edges_of(gcntrace.load("g.graphml")) == {"a-b": 2, "a-c": 3, "c-a": 3}
+    assert edges_of(gcntrace.load("g.graphml", directed=False, duplicates="sum")) == {
+        "a-b": 2,
+        "a-c": 3,
+    }
 
 
 def test_yed_positions_are_no_features(nx, write):
@@ -47,7 +52,8 @@ def test_yed_positions_are_no_features(nx, write):
     <key id="d" for="node" yfiles.type="nodegraphics"/><graph><node id="a"><data key="d">
     <y:ShapeNode><y:Geometry x="1" y="2"/></y:ShapeNode></data></node></graph></graphml>"""
     assert not gcntrace.load(write("g.graphml", text)).has_features
-    assert gcntrace.load("g.graphml", model_features=["x", "y"]).features.tolist() == [[1, 2]]
+    wanted = read_dataset("g.graphml", {}, model=Expected(features=["x", "y"]))
+    assert wanted.features.tolist() == [[1, 2]]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +71,7 @@ def test_a_drawing_is_no_features(write, keys, features):
 def test_gml_strings_stay_as_written(nx, write):
     text = """graph [ node [ id 1 label "a 3e5 b" ] node [ id 2 label "multigraph 1" ]
     edge [ source 1 target 2 weight 3e5 ] edge [ source 1 target 2 ] ]"""
-    assert edges_of(gcntrace.load(write("g.gml", text))) == {"a 3e5 b-multigraph 1": 3e5}
+    assert edges_of(gcntrace.load(write("g.gml", text))) == {"a 3e5 b-multigraph 1": 3e5 + 1}
 
 
 @pytest.mark.parametrize(

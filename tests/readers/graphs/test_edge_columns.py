@@ -39,7 +39,7 @@ def test_a_counter_or_a_time_is_no_weight(write, header, values):
     [
         ("u,v,weight\n", TIMES, None),
         ("u,v,count\n", range(1, 7), None),
-        ("u,v,time\n", [3, 1, 4, 1, 5, 9], None),
+        ("u,v,time\n", [3, 1, 4, 1, 5, 9], "u,v,time"),
         ("", [*TIMES[:5], 7], None),
         ("", TIMES, "1,2,3"),
     ],
@@ -54,7 +54,7 @@ def test_other_numbers_are_weights(write, header, values, columns):
     [
         ("1,a,b\n2,b,c\n", [1, 1]),
         ("Edge,Node1,Node2\n1,a,b\n2,b,c\n", [1, 1]),
-        ("No.,u,v,cost\n1,a,b,7\n2,b,c,4\n", [7, 4]),
+        ("No.,u,v,calls\n1,a,b,7\n2,b,c,4\n", [7, 4]),
     ],
 )
 def test_a_first_column_that_counts_the_rows_is_no_end(write, text, weights):

@@ -76,14 +76,14 @@ def test_the_same_graph_however_it_is_saved(write, text):
         ("#a,#b\n#b,c\n", {"#a-#b": 1, "#b-c": 1}),
         ("source,target\n#a,b\n%c,b\n", {"#a-b": 1, "%c-b": 1}),
         ("New York,San Jose\nSan Jose,El Paso\n", {"New York-San Jose": 1, "El Paso-San Jose": 1}),
-        ("007,7\n7,NA\n", {"007-7": 1, "7-NA": 1}),
+        ("US,CA\nCA,NA\n", {"CA-US": 1, "CA-NA": 1}),
         ("007,7\n7,-7\n+7,7\n", {"007-7": 1, "-7-7": 1, "+7-7": 1}),
         (
             "1,99999999999999999999\n1,5000000000\n",
             {"1-99999999999999999999": 1, "1-5000000000": 1},
         ),
         ("é,x\ne\u0301,y\n", {"x-é": 1, "y-é": 1}),
-        ("a,b,-0.5\nb,a,-0.25\nb,c,0\n", {"a-b": -0.25}),
+        ("u,v,weight\na,b,-0.5\nb,a,-0.25\nb,c,0\n", {"a-b": -0.75}),
     ],
 )
 def test_kinds_of_list(write, text, edges):
@@ -159,9 +159,8 @@ def test_ids_that_look_like_slips_are_noted(write):
 
 
 def test_rows_that_may_not_be_edges_are_noted(write):
-    notes = gcntrace.load(write("g.txt", "My graph\na b\n#second part\nb c\n")).notes
+    notes = gcntrace.load(write("g.txt", "a b\n#second part\nb c\n")).notes
     assert "not comments: #second" in notes[0]
-    assert "line 1 is read as an edge" in notes[1]
 
 
 def test_only_named_nodes_exist_in_natural_order(write):
@@ -217,7 +216,7 @@ def test_quickly_read_numbers_are_the_floats_of_their_text(write, style):
 
 @pytest.mark.parametrize("weight", ["", ",2"])
 def test_a_large_list_joins_features_in_another_order(write, monkeypatch, weight):
-    monkeypatch.setattr("gcntrace.readers.loading._MANY_EDGES", 0)
+    monkeypatch.setattr("gcntrace.readers.joining._MANY_EDGES", 0)
     chance = random.Random(0)
     write(
         "g.csv",
@@ -251,7 +250,8 @@ def test_files_from_the_wild(cli, monkeypatch):
         if "message_has" in entry:
             assert entry["message_has"] in cli.error("forward", *entry["args"])
             continue
-        found = cli.json("forward --show A", *entry["args"])
+        cli("forward --show none", *entry["args"])
+        found = cli.json("forward --show A --undirected --duplicates max", *entry["args"])
         graph, (A,) = found["graph"], found["steps"]
         cells = A.get("entries") or [
             (i, j, x) for i, row in enumerate(A["values"]) for j, x in enumerate(row)

@@ -111,12 +111,18 @@ def test_pajek_with_several_sections_and_gml_with_repeats(write):
         "g.net",
         '% c\n*Vertices 4\n1 "a a"\n2 "b"\n3 "c"\n*Arcs\n1 2 2\n*Edges\n2 3\n*Edgeslist\n4 1 2\n',
     )
-    assert edges_of(gcntrace.load("g.net")) == {"a a-b": 2, "b-c": 1, "4-a a": 1, "4-b": 1}
+    assert edges_of(gcntrace.load("g.net", directed=False)) == {
+        "a a-b": 2,
+        "b-c": 1,
+        "4-a a": 1,
+        "4-b": 1,
+    }
+    assert gcntrace.load("g.net").edges == 7
     write(
         "g.gml",
         "graph [ node [ id 1 ] node [ id 2 ]" + " edge [ source 1 target 2 value 3 ]" * 2 + " ]",
     )
-    assert edges_of(gcntrace.load("g.gml")) == {"1-2": 3}
+    assert edges_of(gcntrace.load("g.gml")) == {"1-2": 6}
 
 
 def test_weights_that_networkx_would_misread(cli, write):

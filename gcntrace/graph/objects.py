@@ -1,0 +1,213 @@
+"""Edges and features as Python holds them: lists, arrays, tensors, pandas and networkx.
+
+None of those libraries is imported.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Value
+from gcntrace.errors import GcntraceError, by, counted, listed
+from gcntrace.graph import table as tables
+from gcntrace.graph.edges import Edges
+from gcntrace.graph.names import clean, natural
+from gcntrace.graph.table import NodeTable
+
+
+class GivenEdges(NamedTuple):
+    nodes: tuple[str, ...]
+    edges: Edges
+    directed: bool | None = None  # what the object says of itself, if anything
+    notes: Sequence[str] = ()
+    attributes: Sequence[Mapping[str, Any]] = ()  # networkx's, for each node
+
+
+def edges_of(adjacency: Any, edges: Any, nodes: Iterable[Any] | None, features: Any) -> GivenEdges:
+    """Return the nodes and edges of a matrix, a networkx graph or a list of pairs."""
+    _refuse_dgl(adjacency if edges is None else edges)
+    if hasattr(adjacency, "is_multigraph"):
+        nodes = list(adjacency if nodes is None else nodes)
+        rows = [x[:2] if x[2] is None else x for x in adjacency.edges(data="weight")]
+        attributes = [adjacency.nodes.get(node, {}) for node in nodes]
+        return GivenEdges(*_of_pairs(rows, nodes), adjacency.is_directed(), (), attributes)
+    if edges is None:
+        A = _matrix(adjacency, "adjacency")
+        if A.shape[0] != A.shape[1]:
+            raise GcntraceError(
+                f"the adjacency is {by(A.shape)}, not square. Pass a list of pairs as edges=."
+            )
+        names = _distinct(range(A.shape[0]) if nodes is None else nodes, A.shape[0], "nodes")
+        return GivenEdges(names, Edges.of_matrix(A), not storage.is_symmetric(A))
+    rows, notes = _edge_rows(edges)
+    if nodes is None and (nodes := _numbered_nodes(rows, _detached(features))):
+        notes.append(
+            f"The features have {counted(len(nodes), 'row')}, so the nodes are 0 to "
+            f"{len(nodes) - 1}. Those that no edge names are isolated."
+        )
+    return GivenEdges(*_of_pairs(rows, nodes), None, notes)
+
+
+def table_of(
+    features: Any,
+    names: Iterable[Any] | None,
+    nodes: Sequence[str],
+    attributes: Sequence[Mapping[str, Any]] = (),
+) -> NodeTable:
+    """Return the nodes' table: a copy of the features, beside networkx's attributes.
+
+    A NaN is a blank, which `fit` or --missing may fill in.
+    """
+    own, features = tables.of_attributes(attributes), _by_index(features, nodes)
+    if features is None:
+        table = own
+    elif hasattr(features, "iloc") and features.ndim == 2:
+        table = tables.of_pandas(features)
+    else:
+        X = _matrix(copy.deepcopy(_detached(features)), "features", may_have_blanks=True)
+        table = NodeTable(numbers=X, numeric=[f"f{j}" for j in range(X.shape[1])])
+    if features is not None and (height := np.shape(features)[0]) != len(nodes):
+        shape = by((height, len(table.header)))
+        raise GcntraceError(f"the features are {shape}, but A is {len(nodes)}×{len(nodes)}.")
+    if table.numeric:
+        _require_finite(table.numbers, "features", may_have_blanks=True)
+    if names is not None and features is not None:
+        table = replace(table, numeric=_distinct(names, len(table.numeric), "feature_names"))
+    return replace(table, texts={**own.texts, **table.texts})
+
+
+def _by_index(table: Any, nodes: Sequence[str]) -> Any:
+    """Join a pandas table's rows to the nodes by its index. Anything else stays as it is."""
+    if not hasattr(table, "iloc"):
+        return table
+    row_of = {clean(name): row for row, name in enumerate(table.index)}
+    absent = [node for node in nodes if node not in row_of]
+    if absent and list(table.index) == list(range(len(table))):  # it has no ids
+        return table
+    if absent or len(table) != len(nodes):
+        raise GcntraceError(
+            f"the table's index must name each of the {len(nodes)} nodes once, but it has "
+            f"{len(table)} rows{f' and lacks {listed(absent)}' if absent else ''}. "
+            "Reindex it, or name the nodes with nodes=."
+        )
+    return table.iloc[[row_of[node] for node in nodes]]
+
+
+def _matrix(given: Any, what: str, *, may_have_blanks: bool = False) -> Value:
+    given = _detached(given)
+    try:
+        m: Value = given.tocsr().copy() if storage.is_sparse(given) else np.asarray(given, float)
+    except (TypeError, ValueError) as error:
+        raise GcntraceError(f"the {what} must be a matrix of numbers: {error}.") from error
+    if storage.is_sparse(m):
+        m.sum_duplicates()
+    m = m[:, None] if m.ndim == 1 else m
+    if m.ndim != 2 or 0 in m.shape:
+        raise GcntraceError(f"the {what} must be a matrix, not an array of shape {m.shape}.")
+    _require_finite(m, what, may_have_blanks=may_have_blanks)
+    return storage.compact(m)
+
+
+def _require_finite(m: Value, what: str, *, may_have_blanks: bool) -> None:
+    values = storage.stored(m)
+    if np.isinf(values).any() or (not may_have_blanks and np.isnan(values).any()):
+        raise GcntraceError(f"the {what} must be finite, but there is a NaN or an infinity.")
+
+
+def _distinct(names: Iterable[Any], count: int | None, what: str) -> tuple[str, ...]:
+    cleaned = tuple(map(clean, names))
+    if count not in (None, len(cleaned)):
+        raise GcntraceError(f"{what} has {len(cleaned)} names, but the matrix needs {count}.")
+    if len(set(cleaned)) < len(cleaned):
+        raise GcntraceError(f"{what} must all differ.")
+    return cleaned
+
+
+def _of_pairs(
+    rows: Sequence[tuple[Any, ...]], nodes: Iterable[Any] | None
+) -> tuple[tuple[str, ...], Edges]:
+    ends = [clean(end) for row in rows for end in row[:2]]
+    names = _distinct(sorted(set(ends), key=natural) if nodes is None else nodes, None, "nodes")
+    row_of = {name: row for row, name in enumerate(names)}
+    if unknown := sorted(set(ends) - set(row_of)):
+        raise GcntraceError(f"the edges name nodes that nodes= lacks: {listed(unknown)}.")
+    places = np.array([row_of[end] for end in ends], np.int32)
+    has_weights = any(len(row) == 3 for row in rows)
+    weights = [row[2] if len(row) == 3 else 1 for row in rows]
+    column = storage.dense(_matrix(weights, "weights"))[:, 0] if has_weights else None
+    return names, Edges(places[::2], places[1::2], column)
+
+
+def _refuse_dgl(given: Any) -> None:
+    if any(kind.__name__ in ("DGLGraph", "DGLHeteroGraph") for kind in type(given).__mro__):
+        raise GcntraceError(
+            "a DGLGraph is not read. Pass its parts: Graph(edges=torch.stack(g.edges()), "
+            'nodes=range(g.num_nodes()), features=g.ndata["feat"], directed=True).'
+        )
+
+
+def _detached(given: Any) -> Any:
+    """Return a tensor as a NumPy array or a sparse matrix, and anything else as it is."""
+    if not hasattr(given, "detach"):
+        return given
+    tensor = given.detach().cpu()
+    if str(tensor.layout) == "torch.strided":
+        return tensor.double().numpy()
+    listing = tensor.to_sparse_coo().coalesce()
+    if listing.ndim != 2 or listing.dense_dim():
+        return listing.to_dense().double().numpy()
+    rows, columns = listing.indices().numpy()
+    return storage.from_entries(rows, columns, listing.values().double().numpy(), (*listing.shape,))
+
+
+def _edge_rows(given: Any) -> tuple[list[tuple[Any, ...]], list[str]]:
+    """Return a tuple for each edge of a list, a table, an array or an edge_index, and notes."""
+    is_table, is_tensor = hasattr(given, "to_numpy"), hasattr(given, "detach")
+    if is_tensor and str(given.layout) != "torch.strided":
+        raise GcntraceError("a sparse tensor is an adjacency matrix. Pass it without edges=.")
+    pairs = given.to_numpy(object) if is_table else given
+    is_two_rows = getattr(pairs, "ndim", 0) == 2 and pairs.shape[0] == 2
+    is_index = is_two_rows and (pairs.shape[1] > 3 or (is_tensor and not pairs.is_floating_point()))
+    listed = pairs.tolist() if hasattr(pairs, "tolist") else list(pairs)
+    rows = list(zip(*listed, strict=True)) if is_index else [tuple(edge) for edge in listed]
+    if any(len(row) not in (2, 3) for row in rows):
+        raise GcntraceError("each edge is (source, target) or (source, target, weight).")
+    are_tuples = all(isinstance(edge, tuple) for edge in listed)
+    if is_index or is_table or are_tuples or not _could_be_index(rows):
+        return rows, []
+    return rows, [
+        f"edges= is 2×{len(rows[0])}, and was read as two edges, one to a row. If it is an "
+        "edge_index, with an edge to a column, pass it as an integer tensor, or transpose it."
+    ]
+
+
+def _could_be_index(rows: Sequence[tuple[Any, ...]]) -> bool:
+    if len(rows) != 2 or len(rows[0]) != len(rows[1]):
+        return False
+    is_same_either_way = rows == list(zip(*rows, strict=True))
+    return not is_same_either_way and all(_is_row_number(x) for row in rows for x in row)
+
+
+def _is_row_number(end: Any) -> bool:
+    return isinstance(end, Integral) and int(end) >= 0
+
+
+def _numbered_nodes(rows: Sequence[tuple[Any, ...]], features: Any) -> range | None:
+    """Return a node for each row of the features, if the edges name only some of them by number."""
+    if features is None:
+        return None
+    try:
+        count = np.shape(features)[0]
+    except (ValueError, IndexError):  # no matrix, which is said where the features are read
+        return None
+    ends = {end for row in rows for end in row[:2]}
+    if len(ends) < count and all(_is_row_number(end) and end < count for end in ends):
+        return range(count)
+    return None

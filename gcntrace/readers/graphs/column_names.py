@@ -1,0 +1,130 @@
+"""What the words in a column's name say of an edge list. The lists are of kinds, not spellings."""
+
+from __future__ import annotations
+
+import re
+
+
+def _any_of(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# How much two nodes have to do with each other, so that 0 is no edge.
+_AMOUNTS = _any_of(
+    "w wt weight n num count total amount strength capacity freq frequency volume flow duration "
+    "quantity qty"
+)
+# Numbers that do not grow with that.
+_CODES = _any_of(
+    "id eid idx index key code type etype kind class category cat label layer group relation rel "
+    "relationship mode status channel color colour community cluster flag rank order no nr row edge"
+)
+_TIMES = _any_of(
+    "t ts time timestamp timestep datetime date year month week day hour step period wave round "
+    "season episode snapshot unix epoch created when"
+)
+_DISTANCES = _any_of(
+    "distance dist length len cost km mile meter metre hop delay latency dissimilarity "
+    "p pval pvalue padj q qval qvalue fdr evalue error"
+)
+# The part that a node plays in an edge. Both ends are then the same kind of node.
+_ROLES = _any_of(
+    "source src from target dst dest destination to start end origin head tail left right first "
+    "second in out sink node vertex sender recipient receiver parent child caller callee follower "
+    "followee followed following friend neighbor neighbour ego alter citing cited citer manager "
+    "boss supervisor mentor mentee advisor advisee lender borrower payer payee buyer seller "
+    "importer exporter reporter partner predator prey winner loser home away pre post regulator "
+    "bait referrer referee truster trustee rater ratee coauthor contact peer spouse other "
+    "subject object upstream downstream predecessor successor dependency dependent"
+)
+# Kinds of node. The words on a line may mean the same nodes.
+_KINDS = [
+    _any_of(line)
+    for line in (
+        "user uid customer client person member student employee author actor patient player "
+        "account reviewer director teacher voter driver visitor character people",
+        "product item movie film book song track paper article document doc post tweet video "
+        "page app game",
+        "company firm organization organisation store shop merchant vendor supplier business",
+        "group club team project event course committee board meeting",
+        "city country place location venue station airport",
+        "gene protein",
+        "drug compound",
+        "disease",
+        "tag topic keyword word term skill genre",
+    )
+]
+_FILLERS = _any_of("id ids name names no nr key idx index code a b x y")
+
+
+def words(name: str) -> list[str]:
+    """Return the words of a name, in lower case and without their digits.
+
+    >>> words("customerID"), words("p_value"), words("Distance (km)"), words("userid1")
+    (['customer', 'id'], ['p', 'value'], ['distance', 'km'], ['user', 'id'])
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    return re.findall(
+        r"[^\W\d_]+", re.sub(r"(?<=[a-z]{4})(?<!pa|al|qu|br)id(?![a-z])", " id", spaced)
+    )
+
+
+def _has(kind: frozenset[str], name: str) -> bool:
+    return any(word in kind or word.removesuffix("s") in kind for word in words(name))
+
+
+def is_amount(name: str) -> bool:
+    """Say whether a column is named for a count or an amount, as calls and num_days are."""
+    found = words(name)
+    is_plural = bool(found) and bool(re.fullmatch(r"\w{3,}[^sui]s", found[-1]))
+    is_other = _has(_DISTANCES, name) or found[-1:] in (["types"], ["keys"], ["labels"], ["codes"])
+    return not _AMOUNTS.isdisjoint(found) or (is_plural and not is_other)
+
+
+def is_time(name: str) -> bool:
+    return not is_amount(name) and _has(_TIMES, name)
+
+
+def why_no_weight(name: str) -> str:
+    """Say what a column holds, if its name shows that it is no strength of an edge.
+
+    >>> [why_no_weight(x) for x in ("edge_type", "P-value", "calls", "num_days", "edge_score")]
+    ['codes', 'numbers in which smaller is stronger', '', '', '']
+    """
+    if is_amount(name):
+        return ""
+    if _has(_DISTANCES, name):
+        return "numbers in which smaller is stronger"
+    if is_time(name):
+        return "times"
+    return "codes" if _has(_CODES, "".join(words(name)[-1:])) else ""
+
+
+def _stem(name: str) -> list[str]:
+    return [word for word in words(name) if word not in _FILLERS]
+
+
+def is_for_an_end(name: str) -> bool:
+    """Say whether a name is made only of the words that head an edge's ends."""
+    known = _ROLES.union(_FILLERS, *_KINDS)
+    found = words(name)
+    return any(len(word) > 1 for word in found) and all(word in known for word in found)
+
+
+def are_two_kinds(source: str, target: str) -> bool | None:
+    """Say whether two columns are named for different kinds of node. None means that they may be.
+
+    >>> pairs = "userId movieId", "user_id friend_id", "hive_id bee_id", "gene1 gene2", "u v"
+    >>> [are_two_kinds(*pair.split()) for pair in pairs]
+    [True, False, None, False, False]
+    """
+    first, second = _stem(source), _stem(target)
+    kinds = [
+        [k for k, kind in enumerate(_KINDS) if _has(kind, " ".join(x))] for x in (first, second)
+    ]
+    if all(kinds):
+        return set(kinds[0]).isdisjoint(kinds[1])
+    has_role = _has(_ROLES, source) or _has(_ROLES, target)
+    if has_role or not (first and second) or first[-1][:4] == second[-1][:4]:
+        return False
+    return None if all(words(name)[-1] == "id" for name in (source, target)) else False
