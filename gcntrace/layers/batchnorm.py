@@ -34,16 +34,17 @@ class BatchNorm(Layer):
             raise GcntraceError(f"batchnorm's eps must be above 0, not {self.eps}.")
 
     def __call__(self, H: Step, at: Scope) -> Step:
-        mean, variance = self.statistics(H, at)
+        centred, variance = self.centred_and_variance(H, at)
         gamma = at.parameter("γ", SINGLE, H.columns, "scales", role=Role.COEFFICIENT, start=1.0)
         beta = at.parameter("β", SINGLE, H.columns, "shifts", role=Role.SHIFT, start=0.0)
 
         scales = (variance + constant(self.eps)).apply(InverseRoot())
-        return at.show((H - mean) * scales, "S", "standardise") * gamma + beta
+        return at.show(centred * scales, "S", "standardise") * gamma + beta
 
-    def statistics(self, H: Step, at: Scope) -> tuple[Step, Step]:
+    def centred_and_variance(self, H: Step, at: Scope) -> tuple[Step, Step]:
         mean = at.parameter("μ", SINGLE, H.columns, "means", role=Role.STORED, start=0.0)
-        return mean, at.parameter("v", SINGLE, H.columns, "variances", role=Role.STORED, start=1.0)
+        variance = at.parameter("v", SINGLE, H.columns, "variances", role=Role.STORED, start=1.0)
+        return H - mean, variance
 
     def letters(self) -> list[str]:
         return ["gamma", "beta", "mu", "v"]
@@ -66,9 +67,9 @@ class BatchNorm(Layer):
 class _Measuring(BatchNorm):
     """μ and v come from the nodes, under the keys that they are stored by."""
 
-    def statistics(self, H: Step, at: Scope) -> tuple[Step, Step]:
-        share = 1 / max(H.rows.size, 1)
+    def centred_and_variance(self, H: Step, at: Scope) -> tuple[Step, Step]:
+        share = constant(1 / max(H.rows.size, 1), f"1/{H.rows.size}")
         mean = at.show(share * H.apply(Total(0)), "μ", "means", Role.STORED)
-        centred = H - mean
-        variance = share * (centred * centred).apply(Total(0))
-        return mean, at.show(variance, "v", "variances", Role.STORED)
+        centred = at.show(H - mean, "C", "centre")
+        squares = at.show(centred * centred, "Q", "square")
+        return centred, at.show(share * squares.apply(Total(0)), "v", "variances", Role.STORED)

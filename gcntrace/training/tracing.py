@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
 from gcntrace.algebra.roles import LEARNED, Role
 from gcntrace.algebra.steps import Step, walk, with_role
+from gcntrace.algebra.storage import Array
 from gcntrace.errors import listed
 from gcntrace.models.loss import class_scores, loss, loss_inputs
+from gcntrace.models.model import Model
 from gcntrace.readers.dataset import Dataset
 from gcntrace.tracing.inputs import bind
 from gcntrace.tracing.trace import Trace
@@ -32,6 +36,16 @@ def trace(
 ) -> Trace:
     model, inputs = outcome.trained.model.for_tracing(graph), dict(outcome.trained.weights)
     formula, notes = model.formula(graph.node_axis), notes + model.notes(graph)
+    if backward and (learning := model.for_training()) != model:
+        # Training differentiates through the statistics. A saved model's may be another graph's.
+        was_trained_here = outcome.trained.is_fresh or outcome.trained.losses
+        if was_trained_here or _measures_as_stored(learning, graph, inputs):
+            formula = learning.formula(graph.node_axis)
+        else:
+            notes.append(
+                "The stored means and variances are not this graph's, so the gradients hold them "
+                "fixed. Training would measure them again: see its gradients with --epochs 1."
+            )
     y, further = formula[-1], []
     if len(task.train):
         further.append(loss(y, len(task.train)))
@@ -58,6 +72,12 @@ def trace(
     if digits := basis.digits(result.steps, values, view.digits):
         result.significant = dict.fromkeys([*with_role(result.order, *LEARNED), *moved], digits)
     return result
+
+
+def _measures_as_stored(learning: Model, graph: Dataset, weights: Mapping[str, Array]) -> bool:
+    formula = learning.formula(graph.node_axis)
+    values, measured = bind(graph, formula, weights), with_role(walk(formula), Role.STORED)
+    return all(np.allclose(values[x], weights[x.key], 1e-9, 1e-12) for x in measured)
 
 
 def _standing_still(slopes: Mapping[Step, Step], values: Values) -> list[str]:
