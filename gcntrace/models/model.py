@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -51,8 +52,10 @@ class Model:
         require_choice("--scale", self.scaling, scaling.SCALINGS)
         require_choice("--convention", self.convention, CONVENTIONS)
         limits.require("layers", len(self.blocks), limits.DEPTH, "List fewer.")
+        longest = max(map(len, self.blocks))  # activations alone, repeated, never open another
+        limits.require("layers in one block", longest, limits.BLOCK, "Use a lower --repeat.")
         cells = sum(math.prod(step.shape) for step in self.parameters.values())
-        limits.require("weights", cells, limits.CELLS, "Use narrower layers.")
+        limits.require("weights", cells, limits.CELLS, "Lower the widths in --dims or --layers.")
 
     @cached_property
     def blocks(self) -> list[list[Layer]]:
@@ -68,11 +71,16 @@ class Model:
         told = [H] if self.features else []
         inputs = [H]
         taken = {*by_key([H]), *(_KEYS_OF_FIT if self.classes else ())}
+        uncounted, steps = Counter(map(tuple, self.blocks)), 0
         for number, block in enumerate(self.blocks):
             at = Scope(graph, tuple(inputs), taken=taken)
             if self.classes and number >= self._last_weighted:
                 at.classes = Axis("class", self.classes)
             H = _run(block, at)
+            # A block is counted for all its copies at once, so a refusal does not build them.
+            if copies := uncounted.pop(tuple(block), 0):
+                steps += copies * len(walk([H, *at.told], {*inputs, *graph.built.values()}))
+                require_few_steps(steps)
             told += at.told
             inputs.append(H)
         if self.classes and not self._ends_in_prediction(H):
@@ -128,6 +136,11 @@ class Model:
 
     def basis(self, graph: Graph) -> Basis:
         return self.layers[-1].basis(graph, is_scaled=self.scaling != "none")
+
+
+def require_few_steps(count: int) -> None:
+    fix = "Use fewer layers, a lower --repeat, or lower k, heads or powers."
+    limits.require("steps in the model", count, limits.STEPS, fix)
 
 
 def blocks_of(layers: Sequence[Layer]) -> list[list[Layer]]:

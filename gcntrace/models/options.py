@@ -11,7 +11,7 @@ from gcntrace.layers.activations import ACTIVATIONS, Activation, with_ending
 from gcntrace.layers.base import Layer
 from gcntrace.layers.formula.layer import Formula, layers_of
 from gcntrace.models import listing
-from gcntrace.models.model import Model
+from gcntrace.models.model import Model, require_few_steps
 from gcntrace.system import limits
 
 
@@ -50,7 +50,11 @@ class ModelOptions:
         """One copy of the layers that were listed, some perhaps still without a width."""
         if self.formula is not None:
             return layers_of(self.formula, self.widths(), self.activation or "relu", self.copies)
-        return None if self.layers is None else listing.parse(self.layers)
+        if self.layers is None:
+            return None
+        layers = listing.parse(self.layers)
+        require_few_steps(len(layers) * self.copies)  # before anything makes the copies
+        return layers
 
     def stated(self) -> list[set[str]]:
         """For each listed layer, the options that were typed, which weights may not change."""
