@@ -189,3 +189,24 @@ def test_bad_paths_in_python(name):
     ):
         with pytest.raises(gcntrace.GcntraceError, match=r"\.npz"):
             use(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "blocks"),
+    [
+        *((f"-o t.{x}", 1) for x in ("txt", "json", "md", "tex", "html", "csv", "svg", "gexf")),
+        ("-o t.npz", 1),
+        ("--save t.npz", 1),
+        *(("-o t.xlsx", blocks) for blocks in (1, 8, 24)),  # it fails in a different place in each
+    ],
+)
+def test_a_full_disk_is_one_line_in_every_format(shell, write, name, blocks):
+    if "xlsx" in name:
+        pytest.importorskip("openpyxl")
+    write("g.csv", "".join(f"{k},{k + 1}\n" for k in range(40)))
+    write("g.labels.csv", "node,label\n0,a\n40,b\n")
+    before = contents()
+    code, errors = shell(f"ulimit -f {blocks}; gcntrace {FIT} g.csv {name}")
+    assert (code, errors.count("\n")) == (2, 1)
+    assert f"cannot write {name.split()[1]}" in errors
+    assert contents() == before

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import re
+from contextlib import suppress
 from typing import IO, Any
 
 from gcntrace.display.formats import columns, data
@@ -53,10 +55,22 @@ def write(result: Shown, view: View, file: IO[bytes]) -> None:
             text.quotePrefix = True  # it stays text when it is edited, too
         return text
 
-    sheet.append([cell(column.name) for column in table])
-    for row in columns.rows(table):
-        sheet.append(list(map(cell, row)))
-    book.save(file)
+    # After a failure openpyxl leaves its files open, to fail again aloud when they are collected.
+    # So the archive is made in memory, and the sheet's temporary file is closed here.
+    archive = io.BytesIO()
+    try:
+        sheet.append([cell(column.name) for column in table])
+        for row in columns.rows(table):
+            sheet.append(list(map(cell, row)))
+        sheet.close()
+    except BaseException as error:
+        with suppress(Exception):
+            sheet.close()
+        if type(error).__name__ == "SerialisationError":  # how lxml, if it is there, says OSError
+            raise OSError(f"its temporary file failed with {error}") from error
+        raise
+    book.save(archive)
+    file.write(archive.getbuffer())
 
 
 def _table(result: Shown, view: View) -> tuple[str, list[Column]]:
