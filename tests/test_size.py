@@ -1,5 +1,7 @@
 """Every command, model and format on a graph whose N×N matrices could never be dense."""
 
+import re
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import scipy.sparse
 
 import gcntrace
 from gcntrace.algebra import storage
+from gcntrace.layers.scope import Scope
 from gcntrace.system import limits
 
 NODES = 20_000
@@ -77,3 +80,59 @@ def test_the_limit_is_on_what_is_allocated(monkeypatch):
     ]:
         with pytest.raises(gcntrace.GcntraceError, match="past the limit"):
             operation(a, b)
+
+
+@pytest.mark.parametrize("command", ["forward", "fit", "check --against out.npy"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "--layers pagerank:k=1000 --repeat 1000",
+        "--layers cheb:k=100 --repeat 1000",
+        "--layers sgc:k=1000 --repeat 200",
+        "--layers gat:1:heads=64:concat=no --repeat 1000",
+        "--layers " + ",".join(f"pagerank:k={k}" for k in range(900, 1000)),
+        "--layers " + ",".join(["linear"] * 1000) + " --repeat 1000",
+        "--layers relu,tanh,elu --repeat 1000",
+        "--formula (H@H^T)^100@H --repeat 1000",
+    ],
+    ids=lambda model: model[:40],
+)
+def test_too_many_steps_are_refused_before_they_are_built(cli, monkeypatch, command, model):
+    built, tell = count(), Scope.tell
+
+    def counting(at, step):
+        assert next(built) < 30_000
+        return tell(at, step)
+
+    monkeypatch.setattr(Scope, "tell", counting)
+    message = cli.error(f"{command} {model}")
+    assert "past the limit" in message
+    assert "--repeat" in message
+
+
+@pytest.mark.parametrize(
+    "model",
+    [{"layers": "pagerank:k=10", "repeat": 20}, {"formula": "A_hat^60 H", "repeat": 100}],
+)
+def test_the_limit_counts_each_step_once(monkeypatch, model):
+    monkeypatch.setattr(limits, "STEPS", len(gcntrace.forward(**model).order))
+    gcntrace.forward(**model)
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("forward", set()),
+        ("forward --dims 9 --repeat 2 --seed 1", {"--dims", "--repeat"}),
+        ("fit --layers gcn --backward", {"--layers", "--backward"}),
+        ("laplacian -k 3", {"-k"}),
+    ],
+)
+def test_running_out_of_memory_names_the_options_given(cli, monkeypatch, line, named):
+    def product(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(storage, "product", product)
+    message = cli.error(line)
+    assert "out of memory" in message
+    assert set(re.findall(r"-[-\w]+", message)) == named

@@ -14,20 +14,47 @@ import click
 from gcntrace.cli import options
 from gcntrace.display import output
 from gcntrace.errors import GcntraceError, quoted
+from gcntrace.system.shell import is_closed_pipe
 
 DIFFERENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+_FOR_LESS_MEMORY = {
+    "dims": "lower --dims",
+    "layers": "fewer or narrower --layers",
+    "formula": "a --formula with smaller products",
+    "repeat": "a lower --repeat",
+    "k": "a lower -k",
+    "filter": "a shorter --filter",
+    "weights": "smaller --weights",
+    "categorical": "fewer --categorical columns",
+    "spectrum": "no --spectrum",
+    "backward": "no --backward",
+    "exact": "no --exact",
+    "full": "no --full",
+}
+
+
+class _Command(options.Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        with suppress(MemoryError):  # leaving the block frees what the command held
+            return super().invoke(ctx)
+        fixes = [fix for name, fix in _FOR_LESS_MEMORY.items() if ctx.params.get(name)]
+        raise GcntraceError(
+            f"out of memory. Try {', '.join([*fixes, 'a smaller graph'])} or fewer features."
+        )
 
 
 class Program(click.Group):
     """Click exits with 1 on a broken pipe or Ctrl-C, so both of its stages are guarded too."""
 
-    command_class = options.Command
+    command_class = _Command
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
     def main(self, *arguments: Any, **settings: Any) -> Any:
         _stand_in_for_closed_streams()
+        settings["windows_expand_args"] = False  # or --show "H*" would become the files it matches
         try:
             with _exit_codes():
                 return super().main(*arguments, **settings)
@@ -65,9 +92,12 @@ def _flags(command: click.Command) -> list[str]:
 @contextmanager
 def printing() -> Iterator[None]:
     """Output has arrived when this block ends. A reader that left, as `head` does, is no error."""
-    with suppress(BrokenPipeError):
+    try:
         yield
         sys.stdout.flush()
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
 
 
 def last_word(text: str) -> None:
@@ -85,8 +115,6 @@ def _exit_codes() -> Iterator[None]:
     except OSError as error:  # files are worded where they are used, which leaves the streams
         action = f"use {error.filename}" if error.filename else "write the output"
         _stop(f"Error: cannot {action}: {error.strerror or error}.")
-    except MemoryError:
-        _stop("Error: out of memory. Use a smaller graph, fewer features or a lower K.")
     except KeyboardInterrupt:
         _stop("Interrupted.", INTERRUPTED)
 

@@ -1,1 +1,1 @@
-"""What any long-running program needs: files, threads, limits and progress."""
+"""What any long-running program needs: files, threads, limits, progress and the shell."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, cast
@@ -15,6 +14,7 @@ from gcntrace.display.reports import inputs as report_inputs
 from gcntrace.display.reports import steps as report_steps
 from gcntrace.display.reports.depth import by_layer
 from gcntrace.display.reports.windows import Windows
+from gcntrace.system.shell import command_line
 from gcntrace.tracing.trace import SMALL, Matrix, Trace
 from gcntrace.tracing.view import Shown, View
 
@@ -111,5 +111,5 @@ def next_step(result: Shown, view: View) -> Iterator[Block]:
         row = 0 if view.node is None else result.graph.row_of(view.node)
         axes = (axis for axis in (last.rows, last.columns) if axis is not SINGLE)
         place = ",".join(axis.labels[row if axis.is_nodes else 0] for axis in axes)
-        argument = notation.verbatim(shlex.quote(f"{last.key}:{place}"))
+        argument = notation.verbatim(command_line([f"{last.key}:{place}"]))
         yield Text(f"Next: add --explain {argument} to see how one cell is made.", "quiet")
