@@ -88,8 +88,11 @@ def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:
 
 
 def attention(step: Step) -> set[Step]:
-    """The steps on edges that a step is made from. They mix the rows as Â would."""
-    return {x for x in walk([step]) if x.pattern}
+    """The steps on edges that a step is made from. They mix the rows as Â would.
+
+    Statistics that are measured on the nodes are held in the same way, as if they were stored.
+    """
+    return {x for x in walk([step]) if x.pattern or (x.role is Role.STORED and not x.is_given)}
 
 
 def _row_products(a: Value, b: Value) -> Array:

@@ -22,7 +22,8 @@ class Reach:
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._live = downstream(trace.order, is_origin)
+        # Statistics are held, as in the shares: --backward measures them on every node.
+        self._live = downstream((x for x in trace.order if x.role is not Role.STORED), is_origin)
         self._order = [step for step in walk([trace.output]) if step in self._live]
 
     @cached_property

@@ -83,8 +83,7 @@ def in_pyg(layer, number, w, H, entered, edges, weights):
         case "linear":
             return functional.linear(H, own("W").T, own("b")[0])
         case "batchnorm":
-            mean, variance = own("mu")[0].detach(), own("v")[0].detach()
-            return functional.batch_norm(H, mean, variance, own("gamma")[0], own("beta")[0])
+            return functional.batch_norm(H, None, None, own("gamma")[0], own("beta")[0], True)
         case "residual":
             return H + entered
     return getattr(
@@ -110,7 +109,9 @@ def test_values_and_gradients(graph, layers):
 
     torch.nn.functional.cross_entropy(H[:5], torch.tensor([0, 1, 2, 0, 1])).backward()
     gradients = {key: x.grad for key, x in w.items() if x.grad is not None}
-    assert {f"d{key}" for key in gradients} == {f"d{key}" for key in w} & set(fit.trace)
+    assert {f"d{key}" for key in gradients} == {
+        f"d{key}" for key in w if key.rstrip("0123456789") not in ("mu", "v")
+    } & set(fit.trace)
     for key, gradient in gradients.items():
         assert_allclose(fit.trace[f"d{key}"], gradient, rtol=1e-10, atol=1e-10, err_msg=key)
 

@@ -6,6 +6,7 @@ from helpers import communities, pyg, some
 from numpy.testing import assert_allclose
 
 import gcntrace
+from gcntrace.tracing.reach import Reach
 
 EPS = 0.3  # large, so that a slip in it shows
 LAYERS = f"linear:3,batchnorm:eps={EPS},tanh,linear"
@@ -84,3 +85,11 @@ def test_a_saved_model_on_its_own_graph_has_the_gradient_of_training():
 )
 def test_the_statistics_can_be_shown(cli, options):
     assert cli(f"fit --layers gcn:2,batchnorm,relu,gcn --epochs 1 --backward {options}")
+
+
+def test_backward_changes_neither_a_nodes_shares_nor_its_hops():
+    plain, traced = (
+        fit(layers="gcn:3,batchnorm,relu,gcn", epochs=3, backward=x) for x in (False, True)
+    )
+    assert_allclose(traced.margin(1).shares.by_node, plain.margin(1).shares.by_node)
+    assert_allclose(Reach(traced.trace).hops(1), Reach(plain.trace).hops(1))
