@@ -35,7 +35,14 @@ def made(step: Step, *operands: Part, stem: str, symbol: str, title: str) -> Par
     start, end = min(x.place.start for x in operands), max(x.place.end for x in operands)
     place = operands[0].place._replace(start=start, end=end)
     return Part(
-        step=step, place=place, stem=stem, symbol=symbol, title=title, role=role, is_fixed=is_fixed
+        step=step,
+        place=place,
+        stem=stem,
+        symbol=symbol,
+        title=title,
+        role=role,
+        is_fixed=is_fixed,
+        has_diag=any(x.has_diag for x in operands) and step.shape.count(1) == 1,
     )
 
 
@@ -54,7 +61,7 @@ def scaled(factor: Part, part: Part) -> Part:
     if factor.symbol == "-1":
         stem, symbol, title = f"minus_{part.stem}", f"(-{part.symbol})", "change the sign"
     result = made(factor.step * part.step, factor, part, stem=stem, symbol=symbol, title=title)
-    return diagonal(result, part.is_diagonal)
+    return diagonal(replace(result, is_diag=part.is_diag), part.is_diagonal)
 
 
 def require_product(left: Part, right: Part) -> None:
@@ -91,6 +98,10 @@ def entrywise(left: Part, sign: str, right: Part, *, has_weights: bool) -> Part:
     a, b = left.step, right.step
     if not (_fit(a.rows, b.rows) and _fit(a.columns, b.columns)):
         raise right.place.error(messages.entrywise_misfit(a, sign, b, has_weights=has_weights))
+    for part, other in ((left, b), (right, a)):
+        is_repeated = any(x < y for x, y in zip(part.step.shape, other.shape, strict=True))
+        if part.has_diag and is_repeated and (sign != "*" or is_square(other)):
+            raise part.place.error(messages.two_diagonals(part.step, other))
     is_diagonal = left.is_diagonal and right.is_diagonal
     if sign == "+":
         step, word, title = a + b, "plus", "add"
@@ -105,6 +116,10 @@ def entrywise(left: Part, sign: str, right: Part, *, has_weights: bool) -> Part:
         is_diagonal = any(x.is_diagonal and x.step.shape == step.shape for x in (left, right))
     stem, symbol = f"{left.stem}_{word}_{right.stem}", f"({left.symbol}{sign}{right.symbol})"
     return diagonal(made(step, left, right, stem=stem, symbol=symbol, title=title), is_diagonal)
+
+
+def is_square(step: Step) -> bool:
+    return step.rows.size == step.columns.size > 1
 
 
 def _fit(a: Axis, b: Axis) -> bool:

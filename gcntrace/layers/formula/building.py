@@ -79,6 +79,10 @@ class Builder:
                 part = arithmetic.transposed(self.weight(base, rows))
             case tree.Transposed():
                 part = arithmetic.transposed(self.shown(node.base))
+                if node.may_be_power and arithmetic.is_square(part.step):
+                    raise node.place.error(
+                        "T is a number here. Write .T to transpose, or the number for a power."
+                    )
             case tree.Power():
                 part = self.power(node, rows)
             case tree.Call():
@@ -137,7 +141,15 @@ class Builder:
         )
 
     def entrywise(self, left: Part, sign: str, right: Part) -> Part:
+        if sign != "*":
+            left, right = self.addend(left, right), self.addend(right, left)
         return arithmetic.entrywise(left, sign, right, has_weights=bool(self.formula.weights))
+
+    def addend(self, part: Part, other: Part) -> Part:
+        """Makes diag(M) the diagonal matrix where it is added to a square one."""
+        if part.is_diag and arithmetic.is_square(other.step):
+            return self.names.show(functions.call("diag", [part]))
+        return part
 
     def power(self, node: tree.Power, rows: Axis | None) -> Part:
         base = power = self.square(node, rows)

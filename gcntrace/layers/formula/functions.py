@@ -15,7 +15,7 @@ from gcntrace.algebra.steps import Step, constant
 from gcntrace.errors import by
 from gcntrace.layers.activations import ACTIVATIONS, activate
 from gcntrace.layers.formula import messages
-from gcntrace.layers.formula.arithmetic import diagonal, made
+from gcntrace.layers.formula.arithmetic import diagonal, is_square, made
 from gcntrace.layers.formula.naming import Part, bare
 
 _KEEP_ZEROS = ("relu", "elu", "leaky-relu", "tanh", "none")
@@ -27,8 +27,10 @@ def call(function: str, arguments: Sequence[Part]) -> Part:
     (part,) = arguments
     if function in ACTIVATIONS:
         return _activated(function, part)
-    if function == "diag":
+    if function == "np_diag":
         return _diag(part)
+    if function == "diag":
+        return replace(_diag(part), is_diag=is_square(part.step), has_diag=is_square(part.step))
     if function == "rowsum":
         return _called(function, part.step.apply(Total(1)), "sum each row", part)
     sums, rows = part.step.apply(Total(0)), part.step.rows.size

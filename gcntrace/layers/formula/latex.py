@@ -1,4 +1,4 @@
-"""A formula copied from a paper's LaTeX source, as the paper prints it."""
+"""The LaTeX that a token may be spelled in, as parts of the tokens' pattern, and how it prints."""
 
 from __future__ import annotations
 
@@ -7,25 +7,38 @@ import re
 from gcntrace.algebra.symbols import BAR, HAT, TILDE
 
 _ACCENTS = {"hat": HAT, "widehat": HAT, "tilde": TILDE, "widetilde": TILDE, "bar": BAR}
-_SIGNS = {"cdot": "·", "odot": "⊙", "top": "T", "left": "", "right": "", "big": "", "Big": ""}
-_SIGNS |= {"sigma": "σ", "Theta": "Θ", "alpha": "α", "beta": "β", "epsilon": "ε", "tanh": "tanh"}
-_FONT = r"\\(?:math(?:bf|rm|it)|boldsymbol|bm|text(?:rm)?|operatorname)\s*\{([^{}]*)\}"
-_ACCENT = rf"\\({'|'.join(_ACCENTS)})(?:\s*\{{\s*(\w)\s*\}}|\s+(\w))"
-_FRACTION = r"\\[td]?frac\s*\{([0-9]+)\}\s*\{([0-9]+)\}"
+_LETTERS = {"sigma": "σ", "Theta": "Θ", "alpha": "α", "beta": "β", "epsilon": "ε"}
+_PRINTED = _LETTERS | {"cdot": "·", "odot": "⊙", "top": "T", "tanh": "tanh"}
 
 
-def as_printed(text: str) -> str:
-    r"""Commands that are not known here stay, so that an error can point at them.
+def command(*names: str) -> str:
+    """Returns the pattern of these commands. A command's name runs to its last letter."""
+    return rf"\\(?:{'|'.join(names)})(?![A-Za-z])"
 
-    >>> as_printed(r"\sigma\left(\mathbf{D}^{-\frac{1}{2}} X W_{0}\right)")
-    'σ(D^{-1/2} X W_0)'
+
+_BOLD = "mathbf", "boldsymbol", "bm"
+FONT = command(*_BOLD, "mathrm", "mathit", "text", "textrm", "operatorname") + r"[ ]*\{"
+SIZE = command("left", "right", "big", "Big")
+LETTER = command(*_LETTERS)
+ACCENT = command(*_ACCENTS)
+FRACTION = command("[td]?frac") + r"[ ]*\{([0-9]+)\}[ ]*\{([0-9]+)\}"
+ONES = command(*_BOLD) + r"[ ]*\{[ ]*1[ ]*\}"
+
+
+def in_any_font(pattern: str) -> str:
+    return rf"(?: {FONT} (?:{pattern}) \}} | (?:{pattern}) )"
+
+
+def printed(token: str) -> str:
+    r"""Returns one token as a paper prints it. Given more, it would run their digits together.
+
+    >>> [printed(x) for x in (r"^{-\frac{1}{2}}", r"^\mathrm{T}", "_{0}")]
+    ['^{-1/2}', '^T', '_0']
     """
-    if "\\" not in text:
-        return text
-    text = re.sub(r"\$|\\[,;! ]", " ", text)
-    text = re.sub(_FONT, r"\1", text)
-    text = re.sub(_ACCENT, lambda found: (found[2] or found[3]) + _ACCENTS[found[1]], text)
-    text = re.sub(_FRACTION, r"\1/\2", text)
-    text = re.sub(_FONT, r"\1", text)  # those that were around an accent
-    text = re.sub(r"_\{([0-9]+)\}", r"_\1", text)
-    return re.sub(r"\\([A-Za-z]+)", lambda found: _SIGNS.get(found[1], found[0]), text)
+    token = re.sub(FRACTION, r"\1/\2", token)
+    token = re.sub(FONT + r"([^{}]*)\}", r"\1", token)
+    accent = re.match(ACCENT, token)
+    token = re.sub(r"\\([A-Za-z]+)", lambda found: _PRINTED.get(found[1], ""), token)
+    if accent:
+        return token.strip("{ }") + _ACCENTS[accent[0][1:]]
+    return re.sub(r"_\{(.*)\}", r"_\1", token)

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from gcntrace.algebra.steps import Step
 from gcntrace.errors import GcntraceError, by, clipped, counted, nearest, quoted
+from gcntrace.layers.formula.vocabulary import DERIVED, GRAPH, PARAMETER
 
 _CONTEXT = 30  # characters on each side of the place
+
+ONES = "a vector of ones multiplies only from the right, as in A 1. For 1ᵀ X, write colsum(X)."
 
 
 class Place(NamedTuple):
@@ -49,6 +52,31 @@ def unknown_name(word: str, known: Sequence[str]) -> str:
     else:
         hint = nearest(word, known)
     return f"there is no name {quoted(word)}. {hint} To give a name, start with NAME = …;"
+
+
+def two_spellings(name: str, first: Place, second: Place) -> str:
+    other = "Two weights are W and V, or W0, W1, …"
+    if not PARAMETER.fullmatch(name):
+        other = "A layer sees only its own input H, and X; give any other step a name of its own."
+    return (
+        f"{first.text} and {second.text} would share the one matrix {name}. If that is meant, "
+        f"write it the same way twice. {other}"
+    )
+
+
+def out_of_date(name: str, source: str) -> str:
+    define = f", or define {name} after it: {name} = {DERIVED[name][0]};" if name in GRAPH else "."
+    return (
+        f"{name} comes from {source} as it was given, but the formula has replaced {source}. "
+        f"Give the new {source} another name{define}"
+    )
+
+
+def two_diagonals(diagonal: Step, other: Step) -> str:
+    return (
+        f"beside {other.symbol}, the diag in {diagonal.symbol} may be a matrix or a column. Write "
+        "diag(diag(…)) for the diagonal matrix, or np_diag(…) to repeat the column."
+    )
 
 
 def product_misfit(left: Step, right: Step) -> str:

@@ -33,6 +33,9 @@ class Part:
     is_fixed: bool = False  # it is made from the graph alone, so every layer shares it
     is_diagonal: bool = False
     is_number: bool = False
+    # Papers write diag(M) both for the column of M's diagonal and for the diagonal matrix.
+    is_diag: bool = False  # it is that column, or a multiple of it
+    has_diag: bool = False  # it is a row or a column made from that one in any way
 
     @property
     def is_draft(self) -> bool:

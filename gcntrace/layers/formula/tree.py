@@ -14,6 +14,7 @@ from gcntrace.layers.formula.vocabulary import ACTIVATING, INPUT, PARAMETER
 class Number:
     place: Place
     value: Fraction
+    is_ones: bool = False  # it stands for a vector of this value, and so is no mere factor
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Call:
 class Transposed:
     place: Place
     base: Node
+    may_be_power: bool = False  # it was typed ^T, and the formula has a number T
 
 
 @dataclass(frozen=True)
