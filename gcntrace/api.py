@@ -26,6 +26,7 @@ from gcntrace.readers.loading import read_dataset
 from gcntrace.readers.reading import Columns
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
+from gcntrace.system.shell import command_line
 from gcntrace.tracing.inputs import bind, feature_notes, forward_model, saved_model
 from gcntrace.tracing.spectrum import not_a_filter, with_spectrum
 from gcntrace.tracing.trace import Trace
@@ -200,9 +201,10 @@ def fit(
 
     labels = None if labels is True else labels
     if graph is None and isinstance(labels, str | os.PathLike):
+        name = command_line([str(labels)])
         raise GcntraceError(
             f"--labels took {labels} as its value, so there is no graph. Put the graph first: "
-            f"gcntrace fit {labels} --labels, or gcntrace fit GRAPH --labels {labels}"
+            f"gcntrace fit {name} --labels, or gcntrace fit GRAPH --labels {name}"
         )
     settings = candidates.Options(
         layers=layers,

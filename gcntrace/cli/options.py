@@ -33,7 +33,7 @@ class Command(click.Command):
                 groups.setdefault(parameter.group, []).append(record)
         for title, records in groups.items():
             with formatter.section(title):
-                formatter.write_dl(records, col_max=24)
+                formatter.write_dl(records, col_max=25)
 
 
 def group(title: str, *options: tuple[str, str, dict[str, Any]]) -> Decorator:
@@ -57,38 +57,24 @@ def _whole(metavar: str = "N") -> dict[str, Any]:
 
 
 _FLAG = {"is_flag": True, "default": None}
+_EITHER = {"default": None}
+_VALUES = {"metavar": "VALUE", "multiple": True}
 _PATH = {"type": FILE, "metavar": "FILE"}
 _COLUMNS = {"metavar": "COL,...", "multiple": True}
 
 reading = group(
     "Reading",
-    ("--features", "A table of the nodes. Default: NAME.features.csv.", _PATH),
+    ("--features", "A table of nodes. Default: NAME.features.csv.", _PATH),
     ("--id", "Its column of ids, by name or from 1, or none.", {"metavar": "COLUMN"}),
     ("--categorical", "Its columns to take as categories.", _COLUMNS),
     ("--ignore", "Its columns to leave out.", _COLUMNS),
     ("--columns", "The edge list's columns, by name or from 1.", {"metavar": "S,T[,WEIGHT]"}),
     ("--matrix", "The table is the adjacency matrix.", _FLAG),
-    (
-        "--directed/--undirected",
-        "Default: as the file declares; a plain edge list is undirected.",
-        {"default": None},
-    ),
-    (
-        "--two-mode/--one-mode",
-        "The two ends are different kinds of node, or not.",
-        {"default": None},
-    ),
-    (
-        "--duplicates",
-        "Merge repeated edges: auto (default), max or sum.",
-        _choice(DUPLICATES, "RULE"),
-    ),
+    ("--directed/--undirected", "Default: as the file says.", _EITHER),
+    ("--two-mode/--one-mode", "Whether the ends are two kinds of node.", _EITHER),
+    ("--duplicates", "Repeated edges: auto (default), max or sum.", _choice(DUPLICATES, "RULE")),
     ("--missing", "Missing features: error, zero or mean.", _choice(MISSING_RULES, "RULE")),
-    (
-        "--blank",
-        'All that means no label or node; "" for empty cells alone.',
-        {"metavar": "VALUE", "multiple": True},
-    ),
+    ("--blank", 'The only marks for no label or node; "" for none.', _VALUES),
     ("--encoding", "Of the files, if not UTF-8: gbk, cp1252, utf-16.", {"metavar": "NAME"}),
 )
 showing = group(
@@ -96,11 +82,11 @@ showing = group(
     ("--show", "Only these steps, such as A_hat,H*; or none.", {"metavar": "KEY,..."}),
     ("--explain", "Work out one cell, such as A:0,1.", {"metavar": "KEY:ROW,COL"}),
     ("--node", "Follow one node through every step.", {"metavar": "ID"}),
-    ("--exact/--decimal", "Exact values in every step, or in none.", {"default": None}),
+    ("--exact/--decimal", "Exact values in every step, or in none.", _EITHER),
     ("--digits", "Decimals to print. Default: 4.", _whole()),
     ("--full", "Print large matrices whole.", _FLAG),
     ("--format form", "text, ascii, json, markdown, latex, html or csv.", _choice(FORMATS)),
-    ("-o --output", "A .html .svg .tex .md .json .npz .csv .xlsx .gexf or .txt.", _PATH),
+    ("-o --output", ".html .svg .tex .md .json .npz .csv .xlsx .gexf .txt", _PATH),
     ("--seed", "Fixes everything random. Default: 0.", _whole()),
 )
 layers = group(
@@ -146,11 +132,10 @@ training = group(
     "Training",
     (
         "--labels",
-        "A node,label[,split] file, or a column of the features. Default: NAME.labels.csv, else "
-        "the column label.",
+        "A node,label[,split] file, or a column. Default: the column label, or NAME.labels.csv.",
         {"type": FILE, "metavar": "[FILE|COLUMN]", "is_flag": False, "flag_value": ""},
     ),
-    ("--unlabelled", "A label that stands for none.", {"metavar": "VALUE", "multiple": True}),
+    ("--unlabelled", "A label that stands for none.", _VALUES),
     ("--model", "auto (default), ridge, laplacian, gcn or appnp.", _choice(MODELS)),
     ("--epochs", "Steps of training; 0 only applies the weights.", _whole()),
     ("--lr", "The learning rate.", {"type": float, "metavar": "X"}),

@@ -27,7 +27,7 @@ from gcntrace.models.saved_reading import SavedReading
 VERSION = 3
 MARK = "format_version"
 # Formats 1 and 2 do not say how their data was read. These were the defaults.
-_READING_BEFORE_3 = {"directed": False, "duplicates": "max", "weighs_by_any_name": True}
+_READING_BEFORE_3 = {"directed": False, "duplicates": "max", "predates_format_3": True}
 
 
 def to_arrays(model: Model, weights: Mapping[str, Array]) -> dict[str, Array]:
@@ -59,6 +59,8 @@ def from_arrays(name: str, arrays: Mapping[str, Array]) -> tuple[Model, dict[str
         settings = json.loads(str(arrays["model"]))
         if version < 3:
             settings["reading"] = _READING_BEFORE_3
+        if version == 2:
+            settings["layers"] = list(map(_from_format_2, settings["layers"]))
         layers = _format_1(settings) if version == 1 else tuple(map(_layer, settings["layers"]))
         model = _model(settings, layers)
         return model, {key: _matrix(arrays[key], step) for key, step in model.parameters.items()}
@@ -84,6 +86,14 @@ def _layer(settings: Mapping[str, Any]) -> Layer:
         if given is not kind and (kind, given) != (float, int):
             raise ValueError(f"the {option.name} of {name} is no {kind.__name__}")
     return LAYERS[name](**options)
+
+
+def _from_format_2(layer: Mapping[str, Any]) -> Mapping[str, Any]:
+    if layer["name"] != "formula":
+        return layer
+    from gcntrace.layers.formula.migration import from_format_2
+
+    return from_format_2(layer)
 
 
 def _format_1(settings: Mapping[str, Any]) -> tuple[Layer, ...]:

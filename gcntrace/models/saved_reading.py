@@ -28,12 +28,12 @@ class SavedReading:
     columns: Sequence[str] = ()
     matrix: bool = False
     two_mode: bool | None = None
-    weighs_by_any_name: bool = False  # whether a third column such as distance was a weight
+    predates_format_3: bool = False  # its edges are read as they were when it was trained
 
     def __post_init__(self) -> None:
         lists = self.unlabelled, self.blank or (), self.edge_header, self.columns
         names = [self.labels or "", self.id or "", *self.means, *(x for y in lists for x in y)]
-        flags = self.directed, self.matrix, self.two_mode, self.weighs_by_any_name
+        flags = self.directed, self.matrix, self.two_mode, self.predates_format_3
         is_sound = (
             all(isinstance(name, str) for name in names)
             and all(isinstance(flag, bool | None) for flag in flags)

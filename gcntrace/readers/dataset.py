@@ -67,5 +67,5 @@ class Dataset(Graph):
             columns=edges.columns,
             matrix=edges.matrix,
             two_mode=edges.two_mode,
-            weighs_by_any_name=before.weighs_by_any_name,
+            predates_format_3=before.predates_format_3,
         )

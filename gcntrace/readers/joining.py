@@ -58,7 +58,7 @@ def read(path: PathLike, reading: Reading, progress: Progress) -> tuple[Graph, P
     adjacency = adjacency_in(rows, len(nodes))
     graph = Graph(adjacency, nodes=nodes, directed=directed, duplicates=duplicates, table=table)
     if listing.directed and reading.directed is None:
-        notes.append(f"{source.name} is directed. --undirected makes each edge go both ways.")
+        notes.append("It is directed as given. --undirected makes each edge go both ways.")
     graph.notes[:0] = listing.notes + notes
     if not table_source:
         saved = reading.model.reading.id
@@ -92,7 +92,7 @@ def renamed(graph: Graph, column: str | None) -> Graph:
 
 def _beside(source: Source, kind: str) -> Path | None:
     """Return NAME.features.csv or NAME.labels.csv, if it lies beside the graph's file."""
-    if source.is_typed or str(source.path) == "-":
+    if source.is_typed or str(source.path) == "-" or not source.path.name:
         return None
     stem = (Path(source.path.stem) if source.packed else source.path).stem
     paths = (source.path.with_name(f"{stem}.{kind}.{ending}") for ending in ("csv", "csv.gz"))

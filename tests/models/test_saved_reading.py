@@ -113,6 +113,14 @@ def test_an_older_file_reads_by_the_defaults_of_its_day(write, nodes):
         assert (A[0, 1], A[1, 0]) == (3, 3)
 
 
+def test_an_older_formula_keeps_its_meaning():
+    first = gcntrace.fit(formula="D = D; A = A + I; D^-1 A X W", epochs=5, save="m.npz")
+    held = dict(np.load("m.npz"))
+    text = str(held["model"]).replace("D = D; ", "")
+    np.savez("m.npz", **held | {"format_version": 2, "model": text})
+    assert_allclose(gcntrace.fit(**APPLY).probabilities, first.probabilities)
+
+
 @pytest.mark.parametrize("reading", [3, {"directed": "no"}, {"means": {"x": None}}, {"depth": 1}])
 def test_a_damaged_reading(cli, reading):
     gcntrace.fit(**QUICK)

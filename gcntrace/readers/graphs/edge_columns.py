@@ -148,7 +148,7 @@ def checked_weight(
         what = "counts the rows"
     elif _are_times(values, may_have_fractions=column_names.is_time(name)):
         what = "holds dates or times"
-    elif file.reading.model.reading.weighs_by_any_name:
+    elif file.is_for_old_model:
         return chosen
     elif held := column_names.why_no_weight(name):
         what = f"holds {held}"

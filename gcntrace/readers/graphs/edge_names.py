@@ -187,7 +187,7 @@ def with_modes(file: GraphFile, table: Table, listing: Listing, ends: Sequence[i
         is_two_mode = (
             column_names.are_two_kinds(*titles) if is_headed and listing.is_sorted else False
         )
-    if is_two_mode is False:
+    if is_two_mode is False or (file.two_mode is None and file.is_for_old_model):
         return listing
     left, sources = np.unique(listing.edges.sources, return_inverse=True)
     right, targets = np.unique(listing.edges.targets, return_inverse=True)

@@ -40,6 +40,11 @@ class GraphFile:
     def two_mode(self) -> bool | None:
         return self.reading.two_mode
 
+    @property
+    def is_for_old_model(self) -> bool:
+        """Whether the edges must be read as they were for a saved model of format 1 or 2."""
+        return self.reading.model.reading.predates_format_3
+
     def as_saved(self) -> GraphFile:
         """Return it with a saved model's --columns and the like, if it has the same columns."""
         saved = self.reading.model.reading

@@ -21,6 +21,8 @@ def read(file: GraphFile) -> Listing:
     assert declared
     structure, weights = declared.groups()
     is_weighted = file.table.width > 2 and weights != "unweighted"  # a fourth column is the time
+    if file.is_for_old_model:
+        is_weighted = file.table.width == 3
     reading = replace(
         file.reading,
         columns=file.columns or ("1", "2", "3")[: 3 if is_weighted else 2],

@@ -27,8 +27,9 @@ def read(file: GraphFile, document: Record) -> Listing:
     ends = [end for link in _links(document) for end in _ends(source, link, key)]
     if _are_positions(ends, ids, key):
         ends = [ids[end] for end in ends]
+    own = dict if file.is_for_old_model else _own
     links = [
-        records.Link(str(s), str(t), _own(link), _is_directed(link))
+        records.Link(str(s), str(t), own(link), _is_directed(link))
         for s, t, link in zip(ends[::2], ends[1::2], _links(document), strict=True)
     ]
     records.require_listed(source, ids, links)

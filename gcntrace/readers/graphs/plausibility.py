@@ -54,6 +54,8 @@ def _opens_bracket(cell: str) -> bool:
 def check_ends(table: Table, listing: Listing, ends: list[int]) -> None:
     """After reading: ask for --columns where the guessed ends look like something else."""
     doubt = _matrix(table) or _sizes_line(table, listing) or _counter(table, ends)
+    if not doubt:
+        _refuse_leading_times(table, listing, ends)
     if not doubt and not _share_nodes(listing):
         doubt = _measurements(table, ends) or _kinds(table, ends) or _node_table(table, listing)
     if doubt:
@@ -61,7 +63,6 @@ def check_ends(table: Table, listing: Listing, ends: list[int]) -> None:
             f"{table.name}: cannot tell which columns are an edge's ends, since {doubt}. "
             f"Name them with {USAGE}, by name or by number from 1."
         )
-    _refuse_leading_times(table, listing, ends)
 
 
 def _share_nodes(listing: Listing) -> bool:

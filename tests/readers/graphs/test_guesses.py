@@ -33,7 +33,20 @@ def answers(cli, write):
 
 @pytest.mark.parametrize(
     "name",
-    "key type edge_type relationId layer distance dist_km cost p_value FDR time hour".split(),
+    [
+        "key",
+        "type",
+        "edge_type",
+        "relationId",
+        "layer",
+        "distance",
+        "dist_km",
+        "cost",
+        "p_value",
+        "FDR",
+        "time",
+        "hour",
+    ],
 )
 @pytest.mark.parametrize("values", [(0, 0, 0), (0, 1, 2), (3, 1, 2), (0.5, 0.01, 0)])
 def test_codes_distances_and_times_are_no_weights(load, name, values):
@@ -41,7 +54,9 @@ def test_codes_distances_and_times_are_no_weights(load, name, values):
     assert edges_of(graph) == {"a-b": 1, "b-c": 1, "d-e": 1}
 
 
-@pytest.mark.parametrize("name", "calls amount emails n_papers num_days rating similarity".split())
+@pytest.mark.parametrize(
+    "name", ["calls", "amount", "emails", "n_papers", "num_days", "rating", "similarity"]
+)
 def test_amounts_are_weights(load, name):
     assert edges_of(load(f"from,to,{name}\na,b,7\nb,c,2\n")) == {"a-b": 7, "b-c": 2}
 
@@ -54,8 +69,22 @@ def test_only_a_column_named_as_a_weight_may_delete_an_edge(load, answers):
 
 @pytest.mark.parametrize(
     "header",
-    "sender,recipient u,v i,j x,y a,b user,friend Parent,Child caller,callee gene_a,gene_b "
-    "follower_id,followee_id origin,destination head,tail Person,Knows ego,alter".split(),
+    [
+        "sender,recipient",
+        "u,v",
+        "i,j",
+        "x,y",
+        "a,b",
+        "user,friend",
+        "Parent,Child",
+        "caller,callee",
+        "gene_a,gene_b",
+        "follower_id,followee_id",
+        "origin,destination",
+        "head,tail",
+        "Person,Knows",
+        "ego,alter",
+    ],
 )
 def test_a_header_is_no_edge(load, header):
     assert load(f"{header}\n{TRIANGLE}").nodes == PEOPLE
