@@ -59,7 +59,7 @@ def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph
         features=graph.feature_names,
         nodes=len(graph.nodes),
         layers=layers,
-        convention=options.convention or "paper",
+        convention=options.convention or (weights and weights.convention) or "paper",
     )
     if weights is None:
         init = 0.5 if options.init is None else options.init

@@ -206,3 +206,59 @@ def test_a_hand_written_layer_of_two_matrices_is_not_two_layers(layers):
     state = {f"{x}.{part}.weight": np.eye(3) for x in layers for part in ("own", "neighbours")}
     with pytest.raises(GcntraceError, match=f"{layers[0]} holds both"):
         output(state)
+
+
+def directed_case():
+    """A directed graph with loops, and its x and edge_index."""
+    torch, _ = pyg()
+    torch.manual_seed(0)
+    A = np.triu(GRAPH.adjacency) + np.diag([1, 0, 0, 1, 0, 0, 0])
+    graph = gcntrace.Graph(A, GRAPH.features, directed=True, duplicates="max")
+    return graph, torch.tensor(GRAPH.features), torch.tensor(np.array(A.nonzero()))
+
+
+@pytest.mark.parametrize(
+    ("kind", "sizes", "options"),
+    [
+        ("GCN", (3, 4, 2, 2), {}),
+        ("GCN", (3, 4, 2, 2), {"layers": "gcn,relu,gcn"}),
+        ("GCN", (3, 4, 2, 2), {"formula": "relu(Â H W + b)"}),
+        ("GraphSAGE", (3, 4, 2, 2), {}),
+        ("GAT", (3, 4, 2, 2), {}),
+        ("GIN", (3, 4, 2, 2), {}),
+        ("ChebConv", (3, 2, 3), {}),
+        ("SGConv", (3, 2), {}),
+    ],
+)
+def test_pygs_keys_bring_pygs_convention(kind, sizes, options):
+    graph, x, edges = directed_case()
+    model = getattr(pyg()[1], kind)(*sizes).double()
+    np.savez("w.npz", **model.state_dict())
+    theirs = model(x, edges).detach().numpy()
+    options = {"weights": "w.npz", "last_activation": "none", **options}
+    assert list(gcntrace.forward(graph, **options).values())[-1].values == pytest.approx(theirs)
+    assert gcntrace.check(graph, against=theirs, **options)
+    assert not gcntrace.check(graph, against=theirs, convention="paper", **options)
+
+
+def test_other_keys_bring_their_own_convention_or_none():
+    for matrix, bias, out_by_in in STYLES:
+        state, _ = gcn(matrix, bias, (4, 2), out_by_in=out_by_in)
+        assert gcntrace.forward(GRAPH, weights=state).model.convention == "paper"
+    graph, _, _ = directed_case()
+    A, state = graph.adjacency, {"fc_neigh.weight": np.eye(3), "fc_self.weight": np.zeros((3, 3))}
+    trace = gcntrace.forward(graph, weights=state, layers="sage:aggr=sum")
+    assert trace["H1"].values == pytest.approx(A.T @ graph.features)
+
+
+@pytest.mark.parametrize("layers", [None, "gat,relu,gat"])
+@pytest.mark.parametrize("names", [["lin_src", "lin_dst"], ["lin_dst"]])
+def test_an_old_gat_checkpoint_lists_its_matrix_twice(layers, names):
+    torch, nn = pyg()
+    model = nn.GAT(3, 4, 2, 3, heads=2).double()
+    theirs = model(torch.tensor(GRAPH.features), torch.tensor(np.array(GRAPH.adjacency.nonzero())))
+    state = model.state_dict()
+    old = {key.replace(".lin.", f".{name}."): x for key, x in state.items() for name in names}
+    assert output(old, layers=layers) == pytest.approx(theirs.detach().numpy())
+    with pytest.raises(GcntraceError, match="two matrices"):
+        output(old | {"convs.1.lin_src.weight": 2 * state["convs.1.lin.weight"]}, layers=layers)

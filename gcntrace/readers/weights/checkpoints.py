@@ -6,6 +6,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+
 _HOLDS_MODEL = re.compile(r"((model|net)_?)?(state(_dict)?|weights|params)|model|net(work)?")
 _HOLDS_TRAINING = re.compile(r"optim|^opt(_|$)|sched|scaler|config|args|param(eter)?s$|metric")
 _WRAPPER = "module."  # of DataParallel
@@ -24,6 +28,17 @@ def state_dict(saved: Mapping[Any, Any]) -> dict[str, Any]:
     while flat and all(key.startswith(_WRAPPER) for key in flat):
         flat = {key.removeprefix(_WRAPPER): x for key, x in flat.items()}
     return flat
+
+
+def with_shared_once(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Up to PyG 2.4, a GAT layer lists its one matrix as both lin_src and lin_dst."""
+    names: dict[str, str] = {}
+    for prefix in [key.removesuffix("att_src") for key in arrays if key.endswith("att_src")]:
+        # safetensors keeps only one of two keys that share a tensor.
+        keys = [key for x in ("src", "dst") if (key := f"{prefix}lin_{x}.weight") in arrays]
+        if all(np.array_equal(arrays[key], arrays[keys[0]]) for key in keys):
+            names |= dict.fromkeys(keys, f"{prefix}lin.weight")
+    return {names.get(key, key): x for key, x in arrays.items()}
 
 
 def _is_nested(value: Any) -> bool:

@@ -78,7 +78,8 @@ def _contents(name: str, given: Mapping[Any, Any] | list[Any]) -> Contents:
     for key, value in given.items():
         key = re.sub(r"^arr_(?=\d+$)", "W", str(key))  # np.savez without names
         found[key] = storage.dense(arrays.of_array(value, f"{name}: {key}").values)
-    return Contents(name, found, are_named=found.keys() == set(map(str, given)))
+    are_named = found.keys() == set(map(str, given))
+    return Contents(name, checkpoints.with_shared_once(found), are_named)
 
 
 def _archive(source: Source) -> Contents:

@@ -26,6 +26,7 @@ class Weights(NamedTuple):
     listed: tuple[Layer, ...] = ()  # the list that they fill, with its sizes
     others: tuple[Weights, ...] = ()  # what the keys could also mean, the likeliest first
     changes: tuple[str, ...] = ()  # by which one of those differs from the first reading
+    convention: str | None = None  # of the library whose keys they had
 
     @property
     def preset(self) -> Preset:

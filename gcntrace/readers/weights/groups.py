@@ -9,6 +9,7 @@ from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, listed
 from gcntrace.graph.names import natural
 from gcntrace.layers import LAYERS
+from gcntrace.layers.base import Layer
 from gcntrace.layers.filled import Arrays
 from gcntrace.readers.weights import handwritten
 
@@ -45,6 +46,18 @@ def kinds(group: Arrays) -> list[str]:
     """The layers whose keys these are."""
     own = [name for name, kind in LAYERS.items() if kind.is_listed and kind().from_library(group)]
     return own or (["gcn", "linear"] if handwritten.dense(group) else [])
+
+
+def convention(arrays: Arrays, layers: Sequence[Layer]) -> str | None:
+    """That of the library whose graph layers have these keys, if they give one away."""
+    names = {layer.name for layer in layers}
+    if any("fc_neigh." in key or "apply_func." in key for key in arrays):
+        return "dgl"
+    # The keys of SGConv and ChebConv are also those of Linears in a module written by hand.
+    telling = {"gcn", "sage", "gat", "gin", *(names & {"sgc", "cheb"})}
+    modules = grouped(arrays, expects_cheb="cheb" in names).values()
+    found = (LAYERS[name]().from_library(group) for group in modules for name in telling)
+    return "pyg" if any(x and not x.is_guess for x in found) else None
 
 
 def family(prefix: str) -> str:

@@ -9,7 +9,7 @@ from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN, LIST
-from gcntrace.readers.weights import files, filling, formulas, inferring, plain
+from gcntrace.readers.weights import files, filling, formulas, groups, inferring, plain
 from gcntrace.readers.weights.found import Weights
 
 
@@ -32,8 +32,11 @@ def read(options: ModelOptions, graph: Graph) -> Weights:
             f"--dims is {options.dims}, but the layers in {found.name} have widths "
             f"{','.join(map(str, found.widths))}. Drop --dims."
         )
-    others = tuple(other._replace(files=contents.files) for other in found.others)
-    return found._replace(files=contents.files, others=others)
+    convention = groups.convention(contents.arrays, found.layers)
+    first, *others = (
+        x._replace(files=contents.files, convention=convention) for x in (found, *found.others)
+    )
+    return first._replace(others=tuple(others))
 
 
 def _without_list(contents: files.Contents, options: ModelOptions, features: int) -> Weights:
