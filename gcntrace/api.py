@@ -77,8 +77,8 @@ def forward(
 ) -> Trace:
     """H⁽ˡ⁺¹⁾ = σ(Â H⁽ˡ⁾ W⁽ˡ⁾ + b⁽ˡ⁾): by default one ReLU layer of width 3, all weights 0.5.
 
-    With a PyG `Data` and a module as `weights`, it traces that model to its own output. `inputs`
-    are the model's arguments, if it takes neither (x, edge_index) nor the Data.
+    A module as `weights` is run, and the trace ends in its output or is refused. `inputs` are the
+    model's arguments, if it takes neither (x, edge_index) nor a Data.
 
     >>> forward(dims=[4, 2], init="glorot")["H2"].shape
     (3, 2)
@@ -99,13 +99,13 @@ def forward(
     if _is_live(weights, inputs):
         from gcntrace.tracing import live
 
-        if live.needs_running(given, settings, inputs):
-            graph, settings = live.traced(graph, settings, live.run(given, graph, weights, inputs))
+        graph, settings = live.traced(given, graph, settings, inputs)
     graph, model, found = forward_model(graph, settings, seed)
     steps = model.formula(graph.node_axis)
     values = bind(graph, steps, found.arrays)
     notes = [*feature_notes(graph), *found.notes, *model.notes(graph)]
-    if found.notes and not last_activation and model.preset is GCN and model.ending != "none":
+    is_assumed = found.notes and not (last_activation or is_module(weights))
+    if is_assumed and model.preset is GCN and model.ending != "none":
         notes.append("Most libraries' models end without an activation: --last-activation none.")
     trace = Trace(
         graph,
@@ -284,6 +284,7 @@ def check(
     [['convention-pygcn'], ['row-normalized']]
     """
     from gcntrace.checking.diagnosis import diagnose
+    from gcntrace.tracing import live
 
     given = graph
     graph, view = _inputs(graph, "graph", options, seed, progress, weights=weights)
@@ -298,21 +299,16 @@ def check(
         last_activation=last_activation,
         convention=convention or _own_convention(given),
     )
-    recording = None
+    cases, recording = [live.Case(graph, settings)], None
     if _is_live(weights, inputs):
-        from gcntrace.tracing import live
-
-        if against is None or live.needs_running(given, settings, inputs):
-            run = live.run(given, graph, weights, inputs)
-            graph, settings = live.meant(graph, settings, run)
-            if against is None:
-                against, recording = run.output, run
+        cases, run = live.meant(given, graph, settings, inputs, has_output=against is not None)
+        if run and against is None:
+            against, recording = run.output, run
     if against is None:
         raise GcntraceError("check needs your numbers as against=, or a live model as weights=.")
     return diagnose(
-        graph,
+        cases,
         against,
-        settings,
         recording=recording,
         seed=seed,
         exact=exact,

@@ -10,7 +10,7 @@ from gcntrace.algebra.steps import with_role
 from gcntrace.algebra.storage import Value
 from gcntrace.readers.live.recognising import changes_nothing
 from gcntrace.readers.live.recording import Call, Recording
-from gcntrace.tracing.live import is_close, tolerance_of
+from gcntrace.tracing.live import is_close
 from gcntrace.tracing.trace import Trace
 
 
@@ -24,12 +24,11 @@ def first_departure(trace: Trace, recording: Recording) -> Departure | None:
 
     Going by the numbers alone, this also works on layers that were written by hand.
     """
-    tolerance = tolerance_of(recording)
     calls = [call for call in recording.calls if call.sources]
     results = with_role(trace.steps.values(), Role.SCORE, Role.HIDDEN)
     for number, block in enumerate(trace.model.blocks):
         steps = [step for step in results if step.layer == number]
-        places = [_place(trace.value(step), calls, tolerance) for step in steps]
+        places = [_place(trace.value(step), calls, recording.tolerance) for step in steps]
         # What stands before the block's last result may be hidden inside one of their layers.
         calls = calls[max((place + 1 for place in places if place is not None), default=0) :]
         if not steps or places[-1] is not None:

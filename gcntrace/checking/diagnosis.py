@@ -2,30 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.steps import by_key
-from gcntrace.checking import readings, targets
+from gcntrace.checking import targets
 from gcntrace.checking.departure import first_departure
 from gcntrace.checking.result import Check, Finding, Mismatch
-from gcntrace.checking.search import USUAL_ENDINGS, Search
+from gcntrace.checking.search import Search
 from gcntrace.checking.suspects import Suspect
 from gcntrace.checking.targets import Theirs
-from gcntrace.graph.graph import Graph
-from gcntrace.layers.activations import ACTIVATIONS
+from gcntrace.layers.activations import ACTIVATIONS, Activation
 from gcntrace.layers.conventions import CONVENTIONS
+from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.readers.live.recording import Recording
 from gcntrace.system.progress import Progress
 from gcntrace.tracing.inputs import bind, feature_notes, forward_model
+from gcntrace.tracing.live import Case
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
 
+_USUAL_ENDINGS = "none", "softmax", "log-softmax"
+
 
 def diagnose(
-    graph: Graph,
+    cases: Sequence[Case],
     against: Any,
-    options: ModelOptions,
     *,
     recording: Recording | None,
     seed: int,
@@ -33,11 +39,13 @@ def diagnose(
     view: View,
     progress: Progress,
 ) -> Check:
+    """`cases` are the ways to read what was given, the likeliest first."""
+    (graph, options), *rivals = cases
     graph, model, weights = forward_model(graph, options, seed)
     formula = model.formula(graph.node_axis)
     values = bind(graph, formula, weights.arrays)
     theirs = targets.read(against, by_key(formula), graph)
-    endings = _endings(model.ending, options, columns=formula[-1].shape[1])
+    endings = _endings(model, options, columns=formula[-1].shape[1])
     hidden_activation = model.activation or ACTIVATIONS[options.activation or "relu"]()
     search = Search(
         graph,
@@ -49,17 +57,12 @@ def diagnose(
     )
 
     agreement = search.matching([Suspect()], progress)
-    if not agreement and (other := readings.agreeing(graph, theirs, options, weights, endings)):
-        return diagnose(
-            graph,
-            theirs,
-            other,
-            recording=recording,
-            seed=seed,
-            exact=exact,
-            view=view,
-            progress=progress,
-        )
+    again = partial(
+        diagnose, recording=recording, seed=seed, exact=exact, view=view, progress=progress
+    )
+    others = [*(Case(graph, replace(options, weights=x)) for x in weights.others), *rivals]
+    if not agreement and (other := next((x for x in others if _agrees(x, theirs, endings)), None)):
+        return again([other], theirs)
     singles = search.matching(search.singles(), progress)
     causes: dict[Suspect, str] = {}
     if not agreement:
@@ -68,7 +71,8 @@ def diagnose(
     if ending not in endings:
         ending = search.closest_ending()
 
-    model = model.ending_in(ending)
+    if ending == "none" or ending != model.ending:  # else it keeps its options, such as a slope
+        model = model.ending_in(ending)
     notes = [*feature_notes(graph), *weights.notes]
     formula = model.formula(graph.node_axis)
     trace = Trace(graph, model, formula, values.fork({}), notes=notes, exact=exact, view=view)
@@ -76,7 +80,7 @@ def diagnose(
     findings = [[_finding(part, search) for part in cause.parts()] for cause in causes]
     hidden = list(dict.fromkeys(suspect.ids[0] for suspect in singles)) if agreement else []
     difference = None if agreement else _first_difference(trace, theirs)
-    return Check(
+    check = Check(
         trace,
         theirs,
         difference=difference,
@@ -85,14 +89,42 @@ def diagnose(
         last_activation=ending,
         departure=first_departure(trace, recording) if recording and difference else None,
     )
+    if agreement or causes or not rivals:
+        return check
+    return max(check, again(rivals, theirs), key=_insight)
 
 
-def _endings(asked: str, options: ModelOptions, *, columns: int) -> list[str]:
+def _insight(check: Check) -> tuple[bool, bool, int]:
+    """The better reading agrees, or names a cause, or holds for more layers."""
+    layer = check.departure and check.trace.steps[check.departure.key].layer
+    return check.agrees, bool(check.causes), layer or 0
+
+
+def _agrees(case: Case, theirs: Theirs, endings: Mapping[str, Operation]) -> bool:
+    """Whether this reading needs no mistake."""
+    graph, model, weights = forward_model(*case, seed=0)
+    formula = model.ending_in("none").formula(graph.node_axis)
+    steps, values, Z = by_key(formula), bind(graph, formula, weights.arrays), formula[-1]
+    for key, target in theirs.targets.items():
+        if key not in steps or steps[key].shape != target.values.shape:
+            return False
+        ways = [Z.apply(x) for x in endings.values()] if key == Z.key else [steps[key]]
+        if all(target.wrong(values[step]) for step in ways):
+            return False
+    return True
+
+
+def _endings(model: Model, options: ModelOptions, *, columns: int) -> dict[str, Operation]:
     """The last activations to try: the model's, then the usual ones unless it was named."""
-    if options.last_activation:
-        return [asked]
-    usual = USUAL_ENDINGS if columns > 1 else ["none"]  # a lone softmax is all 1
-    return [asked, *(name for name in usual if name != asked)]
+    last, listed = model.layers[-1], options.listed()
+    found = {last.name: last} if isinstance(last, Activation) else {"none": ACTIVATIONS["none"]()}
+    # A formula that runs again stands for the hidden layers, so it says nothing of the last.
+    is_open = options.formula is not None and len(model.blocks) > 1
+    is_listed = listed and isinstance(listed[-1], Activation) and not is_open
+    if not (options.last_activation or is_listed):
+        usual = _USUAL_ENDINGS if columns > 1 else ["none"]  # a lone softmax is all 1
+        found |= {name: ACTIVATIONS[name]() for name in usual}
+    return {name: layer.operation for name, layer in found.items()}
 
 
 def _finding(part: Suspect, search: Search) -> Finding:

@@ -20,6 +20,7 @@ class Excerpt(NamedTuple):
     graph: Graph
     probes: Array  # rows of the whole graph, each with its whole receptive field here
     rows: Array  # the same nodes' rows here
+    nodes: Array  # each node's row in the whole graph
 
 
 def around(graph: Graph, node: int, hops: int) -> Excerpt | None:
@@ -48,4 +49,4 @@ def around(graph: Graph, node: int, hops: int) -> Excerpt | None:
         directed=graph.directed,
         duplicates=graph.duplicates,
     )
-    return Excerpt(part, probes, row_of[probes])
+    return Excerpt(part, probes, row_of[probes], nodes)

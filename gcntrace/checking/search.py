@@ -22,14 +22,13 @@ from gcntrace.checking.mistakes import commit, hidden_activations, possible_mist
 from gcntrace.checking.suspects import Suspect
 from gcntrace.checking.targets import Target
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.activations import ACTIVATIONS, activate
+from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer
 from gcntrace.layers.conventions import CONVENTIONS
 from gcntrace.layers.mistake import Mistake
 from gcntrace.models.model import Model
+from gcntrace.readers.live import repeats
 from gcntrace.system.progress import Progress
-
-USUAL_ENDINGS = ("none", "softmax", "log-softmax")
 
 
 class Search:
@@ -42,11 +41,11 @@ class Search:
         values: Values,
         targets: Mapping[str, Target],
         *,
-        endings: Sequence[str],
+        endings: Mapping[str, Operation],
         activation: Operation,
     ) -> None:
         self.targets, self.endings, self.model = targets, endings, model
-        self._graph = graph
+        self._graph, self._ending = graph, next(iter(endings))
         self._open_ended = model.ending_in("none")
         self._formulas = {
             name: self._formula(name, self._open_ended.layers) for name in CONVENTIONS
@@ -103,15 +102,18 @@ class Search:
         Z, target = self._asked[self.last], self.targets.get(self.last)
         if not (target and Z.rows.is_nodes and Z.rows.size >= excerpt.FEWEST_NODES):
             return None
-        ours = self._values[activate(Z, self.endings[0])]
+        ours = self._values[Z.apply(self.endings[self._ending])]
         telling = target.worst(ours)[0] if target.wrong(ours) else 0
         part = excerpt.around(self._graph, telling, hops=self._depth(Z))
         if part is None:
             return None
+        inputs = {**self._values.inputs, **part.graph.inputs()}
+        if repeats.KEY in inputs:
+            inputs[repeats.KEY] = storage.take(inputs[repeats.KEY], part.nodes, part.nodes)
         nearby = Search(
             part.graph,
             self.model,
-            Values({**self._values.inputs, **part.graph.inputs()}),
+            Values(inputs),
             {self.last: target.of_rows(part.probes, part.rows)},
             endings=self.endings,
             activation=self._activation,
@@ -143,13 +145,14 @@ class Search:
             yield self._asked | steps
 
     def _last_activations(self, suspect: Suspect) -> dict[str, Operation]:
-        endings = list(self.endings)
+        found = dict(self.endings)
         if any(mistake.may_skip_ending for mistake in suspect.mistakes):
-            endings.append("none")
-        found = {name: ACTIVATIONS[name]().operation for name in endings}
+            found["none"] = ACTIVATIONS["none"]().operation
         for mistake in suspect.mistakes:
             if mistake.ending:
-                found = {k: mistake.ending(x) for k, x in found.items() if isinstance(x, Softmax)}
+                has_softmax = any(isinstance(x, Softmax) for x in found.values())
+                names = ("softmax", "log-softmax") if has_softmax else ()
+                found = {name: mistake.ending(ACTIVATIONS[name]().operation) for name in names}
         return found
 
     def _endings_that_match(self, suspect: Suspect) -> Iterator[str]:
@@ -173,11 +176,11 @@ class Search:
     def closest_ending(self) -> str:
         """The last activation under which the model as asked for is least far off."""
         if self.last not in self.targets:
-            return self.endings[0]
+            return self._ending
         Z = self._asked[self.last]
 
         def distance(ending: str) -> float:
-            gaps = self.targets[self.last].gaps(self._values[activate(Z, ending)])
+            gaps = self.targets[self.last].gaps(self._values[Z.apply(self.endings[ending])])
             return float(np.nan_to_num(storage.stored(gaps), posinf=0).sum())
 
         theirs = storage.dense(self.targets[self.last].values)

@@ -1,34 +1,39 @@
-"""A live model as options for a trace, once it is sure that the trace gives its numbers."""
+"""A live model as a graph and options, for a trace that ends in its output or for a check."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import zip_longest
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import with_role
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.base import Layer
+from gcntrace.layers.activations import Activation
+from gcntrace.layers.base import Layer, Weighted
+from gcntrace.layers.gcn import Gcn
+from gcntrace.layers.gin import Gin
+from gcntrace.layers.operators import Operators
 from gcntrace.models.model import blocks_of
 from gcntrace.models.options import ModelOptions
-from gcntrace.readers.live import convolutions
-from gcntrace.readers.live.data import EdgeIndex, data_of, is_data, is_module
+from gcntrace.readers.live import convolutions, repeats
+from gcntrace.readers.live.data import EdgeIndex, as_array, as_tensor, data_of, is_data
 from gcntrace.readers.live.recognising import Recognised, recognise
 from gcntrace.readers.live.recording import Call, Recording, record
+from gcntrace.readers.weights import reading
 from gcntrace.readers.weights.found import Weights
-from gcntrace.tracing.inputs import bind, forward_model, read_weights
+from gcntrace.tracing.inputs import bind, forward_model
 
 NAME = "the model"
-# Of a matrix's largest value, by the bits of the model's numbers: a few layers' rounding.
-_TOLERANCES = {64: 1e-9, 32: 5e-5, 16: 3e-2}
+_STATING = "layers", "formula", "dims", "repeat", "init", "activation", "last_activation"
 _UNWEIGHTED = "The model does not use the edges' weights, so every edge weighs 1 here."
 _OWN_LAYERS = (
     "No layers= or formula= says what was meant, so the model is held to its own layers. A missing "
@@ -37,56 +42,140 @@ _OWN_LAYERS = (
 _OTHER_EDGES = "The model's layers are given other edges or weights than the graph's. A is theirs."
 
 
-def needs_running(given: Any, options: ModelOptions, inputs: Any) -> bool:
-    """Whether to learn the layers from a run. A plain GCN's keys say enough, as a list does."""
-    if _is_stated(options) or not is_module(options.weights):
-        return False
-    if is_data(given) or inputs is not None:
-        return True
-    layers = [x for x in options.weights.modules() if hasattr(x, "propagate")]
-    plain = [x for x in layers if type(x).__name__ == "GCNConv"]
-    in_plain = sum(len(x.state_dict()) for x in plain)
-    has_pyg_layers = any(type(x).__module__.startswith("torch_geometric.") for x in layers)
-    return has_pyg_layers and (plain != layers or in_plain < len(options.weights.state_dict()))
+class Case(NamedTuple):
+    """One reading of what the model ran on. The options hold its weights."""
+
+    graph: Graph
+    options: ModelOptions
 
 
-def _is_stated(options: ModelOptions) -> bool:
-    return bool(options.listed() or options.dims or options.activation or options.last_activation)
+def traced(given: Any, graph: Graph, options: ModelOptions, inputs: Any) -> Case:
+    """What to trace so as to end in the model's output. There is no other way to a trace."""
+    model = options.weights
+    data = given if is_data(given) else data_of(graph, model)
+    listings = EdgeIndex.all_of(data)  # before the run, which may edit them
+    try:
+        recording = record(model, data, inputs)
+    except GcntraceError:
+        for name, matrix in _matrices(graph, options) if inputs is None else ():
+            with suppress(GcntraceError):
+                recording = record(model, data, (data.x, as_tensor(matrix, model)))
+                recording.notes.append(f"The model was called as model(x, {name}).")
+                return _agreeing(given, graph, options, recording, [])
+        raise
+    listings.append(listings[0]._replace(weights=None, note=_UNWEIGHTED))
+    return _agreeing(given, graph, options, recording, listings)
 
 
-def run(given: Any, graph: Graph, model: Any, inputs: Any) -> Recording:
-    return record(model, given if is_data(given) else data_of(graph, model), inputs)
+def _matrices(graph: Graph, options: ModelOptions) -> Iterator[tuple[str, Value]]:
+    """What a model that is written by hand may take in the place of an edge_index."""
+    A_hat = Operators(graph.node_axis, options.convention or "paper").A_hat
+    yield "Â", Values(graph.inputs())[A_hat]
+    yield "A", graph.adjacency
 
 
-def _with_layers(options: ModelOptions, found: Recognised) -> ModelOptions:
-    if options.init is not None or options.repeat is not None:
-        raise GcntraceError("a live model brings its own layers and weights. Drop init and repeat.")
-    weights = Weights(NAME, found.arrays, listed=found.layers)
-    return replace(options, weights=weights, convention=options.convention or "pyg")
-
-
-def meant(graph: Graph, options: ModelOptions, recording: Recording) -> tuple[Graph, ModelOptions]:
-    """What to check a model against: the layers stated, else those it calls, else its keys'."""
-    graph = _noted(graph, recording)
-    options = replace(options, convention=options.convention or "pyg")
+def _agreeing(
+    given: Any, graph: Graph, options: ModelOptions, recording: Recording, listings: list[EdgeIndex]
+) -> Case:
+    """The first reading that gives the model's numbers, or a refusal that says why none does."""
+    found, refusal = None, None
     try:
         found = recognise(recording)
-    except GcntraceError:  # such as layers written by hand, which are what there is to check
-        return graph, options
-    if not _is_stated(options):
-        graph.notes.append(_OWN_LAYERS)
-        return graph, _with_layers(options, found)
-    if options.layers is None:
-        return graph, options
+    except GcntraceError as error:  # its keys may still give its output
+        refusal = error
+    if found:
+        graph, listings = _with_features(graph, found.features), listings + _listings_of(found)
+    own = found if found and _describes(options, found.layers) else None
+    if own and isinstance(own.layers[-1], Gcn) and not is_data(given):
+        options = replace(options, last_activation="none")  # a last Z, as from its state dict
+    failures = []
+    try:
+        weights = _own_weights(own) if own else _stated_weights(graph, options, found)
+        usual = ["pyg"] if recording.has_graph_layers else ["paper", "pyg"]
+        for convention in [options.convention] if options.convention else usual:
+            settings = replace(options, convention=convention)
+            for case in _cases(graph, settings, weights, listings, recording.notes):
+                if not (failure := _first_failure(case, recording, own)):
+                    return case
+                failures.append(failure)
+    except GcntraceError:
+        if own or options.listed():
+            raise
+    if own:
+        raise GcntraceError(max(failures)[1])
+    if refusal and not options.listed():
+        raise refusal
+    runs = f"It runs: {_listed(found.layers)}. Drop that to trace it as it is. " if found else ""
+    raise GcntraceError(
+        f"with {' and '.join(_stated(options))}, the trace would not end in the model's output. "
+        f"{runs}gcntrace.check, given the same, looks for the cause. To trace other layers with "
+        "its weights, give weights=model.state_dict()."
+    )
+
+
+def meant(
+    given: Any, graph: Graph, options: ModelOptions, inputs: Any, *, has_output: bool
+) -> tuple[list[Case], Recording | None]:
+    """What to check a model against: the layers stated, else those it calls, else its keys'."""
+    listings = EdgeIndex.all_of(given) if is_data(given) else []
+    try:
+        data = given if is_data(given) else data_of(graph, options.weights)
+        recording = record(options.weights, data, inputs)
+    except GcntraceError:
+        if has_output and inputs is None:  # the caller ran it, so its weights are all we need
+            return [Case(graph, options)], None
+        raise
+    found, notes = None, recording.notes
+    with suppress(GcntraceError):  # such as layers written by hand: they are what is checked
+        found = recognise(recording)
+    if found and not _stated(options):
+        weights, notes = _own_weights(found), [*notes, _OWN_LAYERS]
+    else:
+        weights = _stated_weights(graph, options, found)
+    if recording.has_graph_layers or not has_output:
+        options = replace(options, convention=options.convention or "pyg")
+    return list(_cases(graph, options, weights, listings, notes)), recording
+
+
+def _stated(options: ModelOptions) -> list[str]:
+    return [f"{name}=" for name in _STATING if getattr(options, name) is not None]
+
+
+def _describes(options: ModelOptions, layers: Sequence[Layer]) -> bool:
+    """Whether the options list no layers, and all that they say is true of these."""
+    *hidden, last = layers
+    widths = tuple(x.columns for x in layers if isinstance(x, Weighted))
+    return (
+        not (options.listed() or options.repeat or options.init is not None)
+        and options.widths() in (None, widths)
+        and all(options.activation in (None, x.name) for x in hidden if isinstance(x, Activation))
+        and options.last_activation in (None, last.name if isinstance(last, Activation) else "none")
+    )
+
+
+def _own_weights(found: Recognised) -> Weights:
+    return Weights(NAME, found.arrays, listed=found.layers)
+
+
+def _stated_weights(graph: Graph, options: ModelOptions, found: Recognised | None) -> Weights:
+    """In the order of the calls if the list has the model's kinds of layer, else by their keys."""
+    if not found or options.layers is None:
+        return reading.read(options, graph)
     listed = blocks_of((options.listed() or ()) * options.copies)
     theirs = blocks_of(found.layers)
-    if list(map(_with_parameters, listed)) == list(map(_with_parameters, theirs)):
-        return graph, replace(options, weights=found.arrays)  # in the order of the calls
-    try:
-        read_weights(options, graph)
-    except GcntraceError as error:
-        raise _other_layer(listed, theirs, found) from error
-    return graph, options
+    if list(map(_with_parameters, listed)) != list(map(_with_parameters, theirs)):
+        try:
+            return reading.read(options, graph)
+        except GcntraceError as error:
+            raise _other_layer(listed, theirs, found) from error
+    weights = reading.read(replace(options, weights=found.arrays), graph)
+    # GIN's eps is a weight too, but no matrix holds it.
+    gins = (x for x in found.layers if isinstance(x, Gin))
+    layers = list(weights.listed)
+    for place, typed in enumerate(options.stated() * options.copies):
+        if isinstance(layers[place], Gin) and (gin := next(gins)) and not typed:
+            layers[place] = gin
+    return weights._replace(listed=tuple(layers))
 
 
 def _with_parameters(block: Sequence[Layer]) -> list[str]:
@@ -103,28 +192,12 @@ def _other_layer(
     return GcntraceError(
         f"the model departs from the list in layer {number + 1}: the list has {ours}, and the "
         f"model has {calls or 'nothing'}, so its weights do not fit. It runs: "
-        f"{','.join(layer.describe() for layer in found.layers)}"
+        f"{_listed(found.layers)}"
     )
 
 
-def _noted(graph: Graph, recording: Recording) -> Graph:
-    twin = copy.copy(graph)
-    twin.notes = [*graph.notes, *recording.notes]
-    return twin
-
-
-def traced(graph: Graph, options: ModelOptions, recording: Recording) -> tuple[Graph, ModelOptions]:
-    """The graph that the model really ran on, and options whose trace ends in its output."""
-    found = recognise(recording)
-    graph, options = _noted(graph, recording), _with_layers(options, found)
-    tolerance = tolerance_of(recording)
-    failures = []
-    for candidate in _graphs(_with_features(graph, found.features), found):
-        failure = _first_failure(candidate, options, found, tolerance)
-        if not failure:
-            return candidate, options
-        failures.append(failure)
-    raise GcntraceError(max(failures)[1])
+def _listed(layers: Iterable[Layer]) -> str:
+    return ",".join(layer.describe() for layer in layers)
 
 
 def _with_features(graph: Graph, features: Array) -> Graph:
@@ -135,49 +208,72 @@ def _with_features(graph: Graph, features: Array) -> Graph:
     return graph.with_matrices(features=features)
 
 
-def _graphs(graph: Graph, found: Recognised) -> Iterator[Graph]:
-    """The graph as it was given, then as the model may have changed it."""
-    yield graph
-    if not storage.is_binary(graph.adjacency):
-        unweighted = storage.entrywise(lambda x: np.not_equal(x, 0).astype(float), graph.adjacency)
-        yield graph.with_matrices(adjacency=unweighted, note=_UNWEIGHTED)
+def _listings_of(found: Recognised) -> list[EdgeIndex]:
+    """The edges that its layers were given, which the model may have changed."""
     layers = [call for block in found.blocks for call in block if call.module is not None]
-    if layers:
-        call = next((x for x in layers if x.argument(2, "edge_weight") is not None), layers[0])
-        edges, weights = call.argument(1, "edge_index"), call.argument(2, "edge_weight")
-        if not (isinstance(edges, Call) or isinstance(weights, Call)):
-            given = EdgeIndex.of(edges, weights if hasattr(weights, "numel") else None)
-            theirs = given.graph(len(graph.nodes), None).adjacency
-            yield graph.with_matrices(adjacency=theirs, note=_OTHER_EDGES)
+    if not layers:
+        return []
+    call = next((x for x in layers if x.argument(2, "edge_weight") is not None), layers[0])
+    edges, weights = call.argument(1, "edge_index"), call.argument(2, "edge_weight")
+    if isinstance(edges, Call) or isinstance(weights, Call):
+        return []
+    listing = EdgeIndex.of(edges, weights if hasattr(weights, "numel") else None)
+    return [listing._replace(note=_OTHER_EDGES)]
+
+
+def _cases(
+    graph: Graph,
+    options: ModelOptions,
+    weights: Weights,
+    listings: Sequence[EdgeIndex],
+    notes: Sequence[str],
+) -> Iterator[Case]:
+    """The graph as it was read, then each listing of edges that PyG's layers take for another."""
+    twin = copy.copy(graph)
+    twin.notes = [*graph.notes, *notes]
+    yield Case(twin, replace(options, weights=weights))
+    for listing in listings:
+        theirs, uncounted = listing.as_run(len(graph.nodes))
+        has_repeats = bool(storage.largest(uncounted))
+        if has_repeats or storage.largest_gap(theirs.adjacency, graph.adjacency):
+            twin = graph.with_matrices(adjacency=theirs.adjacency)
+            kept = [x for x in graph.notes if x != listings[0].note]
+            twin.notes = list(dict.fromkeys([*kept, *theirs.notes, *notes]))
+            counted = repeats.counting(weights, uncounted) if has_repeats else weights
+            yield Case(twin, replace(options, weights=counted))
 
 
 def _first_failure(
-    graph: Graph, options: ModelOptions, found: Recognised, tolerance: float
+    case: Case, recording: Recording, own: Recognised | None
 ) -> tuple[int, str] | None:
-    """The number of the first block that gives other numbers than the model's, and a message."""
-    _, model, weights = forward_model(graph, options, seed=0)
+    """How many blocks give the model's numbers, and a message, unless all and the output do."""
+    graph, model, weights = forward_model(*case, seed=0)
     formula = model.formula(graph.node_axis)
     values = bind(graph, formula, weights.arrays)
     for H in with_role(formula, Role.HIDDEN):
         assert H.layer is not None
-        calls = found.blocks[H.layer]
-        if not is_close(values[H], calls[-1].result, tolerance):
-            theirs = ", then ".join(convolutions.described(x.module, x.where) for x in calls)
-            ours = ", ".join(layer.describe() for layer in model.blocks[H.layer])
+        ours = values[H]
+        if own and not is_close(ours, own.blocks[H.layer][-1].result, recording.tolerance):
+            calls = (convolutions.described(x.module, x.where) for x in own.blocks[H.layer])
             return H.layer, (
-                f"{theirs} gives other numbers than gcntrace's {ours} does, so it cannot trace "
-                "this model. An option, repeated edges or a change to the graph would do that. "
-                "gcntrace.check, given the same, looks for the cause."
+                f"{', then '.join(calls)} gives other numbers than gcntrace's "
+                f"{_listed(model.blocks[H.layer])} does under the {model.convention} convention, "
+                "so it cannot trace this model. An option, a hook, an edit in place or a change "
+                "to the graph would do that. gcntrace.check, given the same, looks for the cause."
             )
         values.keep_only([H, *with_role(formula, Role.MIXER, Role.HIDDEN)])
-    return None
-
-
-def tolerance_of(recording: Recording) -> float:
-    return _TOLERANCES[8 * recording.output.element_size()]
+    output = as_array(recording.output)
+    if is_close(
+        values[formula[-1]], output[:, None] if output.ndim == 1 else output, recording.tolerance
+    ):
+        return None
+    return len(model.blocks), (
+        "the model changes its last layer's result before it returns it, as by an edit in place "
+        "or through a view, so gcntrace cannot trace this model."
+    )
 
 
 def is_close(ours: Value, theirs: Array | None, tolerance: float) -> bool:
     if theirs is None or theirs.shape != ours.shape:
         return False
-    return storage.largest_gap(ours, theirs) <= tolerance * storage.largest(ours)
+    return storage.largest_gap(ours, theirs) <= tolerance * storage.largest(ours) < math.inf

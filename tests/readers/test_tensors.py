@@ -5,7 +5,7 @@ import pytest
 from helpers import edges_of, pyg, random_adjacency
 from numpy.testing import assert_array_equal
 
-from gcntrace import GcntraceError, Graph
+from gcntrace import GcntraceError, Graph, forward
 
 
 def test_an_integer_tensor_is_an_edge_index():
@@ -50,3 +50,24 @@ def test_a_dgl_graph_is_refused_by_name():
 
     with pytest.raises(GcntraceError, match=r"DGLGraph.*g\.edges\(\)"):
         Graph(DGLGraph())
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_rows_of_an_adj_t_are_the_targets():
+    torch, _ = pyg()
+    from torch_geometric.data import Data
+
+    adj_t = torch.tensor([[0.0, 0, 0], [2, 0, 0], [0, 3, 0]])
+    for sparse in (adj_t.to_sparse(), adj_t.to_sparse_csr()):
+        graph = forward(Data(torch.eye(3), adj_t=sparse)).graph
+        assert edges_of(graph) == {"0-1": 2, "1-2": 3}
+        assert_array_equal(graph.adjacency, adj_t.T)
+
+
+def test_the_types_in_edge_attr_delete_no_edge():
+    torch, _ = pyg()
+    from torch_geometric.data import Data
+
+    for types in (torch.tensor([0, 1]), torch.tensor([0.0, 2.0]), torch.tensor([1, 2])):
+        graph = forward(Data(torch.eye(3), torch.tensor([[0, 1], [1, 2]]), types)).graph
+        assert edges_of(graph) == {"0-1": 1, "1-2": 1}

@@ -15,13 +15,13 @@ from gcntrace.layers.gin import Gin
 from gcntrace.layers.pagerank import PageRank
 from gcntrace.layers.sage import AGGREGATIONS, Sage
 from gcntrace.layers.sgc import Sgc
-from gcntrace.readers.live.data import as_array
+from gcntrace.readers.live.data import as_array, pyg
 
 _KNOWN: dict[str, Callable[[Any], Layer]] = {
     "GCNConv": lambda _: Gcn(),
     "SAGEConv": lambda m: Sage(aggr=_aggregation(m), normalize=bool(m.normalize)),
     "GATConv": lambda m: Gat(concat=bool(m.concat), slope=float(m.negative_slope)),
-    "GINConv": lambda m: Gin(eps=float(m.eps)),
+    "GINConv": lambda m: Gin(eps=m.eps.item()),
     "ChebConv": lambda _: Chebyshev(),
     "SGConv": lambda m: Sgc(k=m.K),
     "APPNP": lambda m: PageRank(k=m.K, alpha=float(m.alpha)),
@@ -40,8 +40,9 @@ _AS_OURS = {  # options at the only value that our layers have
 
 def as_layer(module: Any, where: str) -> Filled:
     kind = type(module)
-    if kind.__name__ not in _KNOWN or not kind.__module__.startswith("torch_geometric."):
-        raise unknown(where, f"The graph layers that it knows are PyG's {', '.join(_KNOWN)}")
+    if kind.__name__ not in _KNOWN or kind is not pyg("nn", kind.__name__):
+        known = f"PyG's own {', '.join(_KNOWN)}, and no subclass or namesake"
+        raise unknown(where, f"The graph layers that it knows are {known}")
     if kind.__name__ == "SAGEConv" and _aggregation(module) not in AGGREGATIONS:
         raise unknown(f"{where} with aggr={_aggregation(module)}")
     layer = _KNOWN[kind.__name__](module)

@@ -120,7 +120,7 @@ def _layer(call: Call) -> Filled:
     if "dropout" in call.name:
         raise unknown(call.where, "It stays on in eval mode: pass it training=self.training")
     is_known = len(call.sources) == 1 and call.result is not None
-    if is_known and call.name in _PRODUCTS:
+    if is_known and call.name in _PRODUCTS and len(call.arguments) > 1:
         return _product(call)
     if is_known and call.name in _LAYERS and call.argument(0, "input") is call.sources[0]:
         return _LAYERS[call.name](call)

@@ -5,6 +5,7 @@ Forward hooks show its graph layers. A torch function mode shows what is done be
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,10 @@ from typing import Any, NamedTuple
 
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, clipped
-from gcntrace.readers.live.data import as_array, usual_arguments
+from gcntrace.readers.live.data import as_array, pyg, usual_arguments
+
+# Of a matrix's largest value, by the bytes of the model's numbers: a few layers' rounding.
+_TOLERANCES = {8: 1e-9, 4: 5e-5, 2: 3e-2}
 
 
 @dataclass(eq=False)
@@ -39,6 +43,8 @@ class Recording(NamedTuple):
     output: Any  # the tensor
     last: Call | None  # that made it, unless it does not come from the features
     notes: list[str]
+    tolerance: float
+    has_graph_layers: bool  # of PyG, or built on it
 
 
 def record(model: Any, data: Any, inputs: Any = None) -> Recording:
@@ -65,7 +71,19 @@ def record(model: Any, data: Any, inputs: Any = None) -> Recording:
         output = output[0]
     if not torch.is_tensor(output):
         raise GcntraceError(f"the model returns a {type(output).__name__}, not a tensor.")
-    return Recording(recorder.calls, output, recorder.source_of(output), notes)
+    sizes = {x.element_size() for x in (output, *model.parameters()) if x.is_floating_point()}
+    return Recording(
+        recorder.calls,
+        output,
+        recorder.source_of(output),
+        notes,
+        tolerance=_TOLERANCES.get(min(sizes, default=8), 0),
+        has_graph_layers=any(map(_is_graph_layer, model.modules())),
+    )
+
+
+def _is_graph_layer(module: Any) -> bool:
+    return isinstance(module, pyg("nn", "MessagePassing"))
 
 
 def _split(inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -104,7 +122,7 @@ def _explained(*, is_usual: bool) -> Iterator[None]:
         cause = clipped(" ".join(str(error).split()), 120)
         raise GcntraceError(
             f"the model fails on {how} ({type(error).__name__}: {cause}). Give its arguments as "
-            "inputs=(…)."
+            "inputs=(…), or only its weights as weights=model.state_dict()."
         ) from error
 
 
@@ -136,7 +154,12 @@ class _Recorder:
                 return recorder._run(function, args, kwargs or {})
 
         with ExitStack() as hooks:
+            if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
+                # Else torch.compile would compile the recorder too.
+                hooks.enter_context(torch.compiler.set_stance("force_eager"))
             for path, module in self._model.named_modules():
+                if isinstance(module, torch.jit.ScriptModule):  # it takes no hooks
+                    continue
                 enter, leave = partial(self._enter, path), self._leave
                 hooks.enter_context(module.register_forward_pre_hook(enter, with_kwargs=True))
                 hooks.enter_context(module.register_forward_hook(leave))
@@ -160,7 +183,7 @@ class _Recorder:
         if self._layers and self._is_network_of(module, self._layers[-1]):
             self._note(arguments[0], self._layers[-1])
             self._is_paused = False
-        elif hasattr(module, "propagate") and not self._is_paused:
+        elif _is_graph_layer(module) and not self._is_paused:
             call = self._call(kind, self._inside[-1], arguments, keywords)
             self._layers.append(replace(call, module=module))
             self._is_paused = True
@@ -176,7 +199,7 @@ class _Recorder:
     @staticmethod
     def _is_network_of(module: Any, layer: Call) -> bool:
         """A GIN layer sums the neighbours and hands on to a network, which is more layers."""
-        return layer.name == "GINConv" and module is layer.module.nn
+        return type(layer.module) is pyg("nn", "GINConv") and module is layer.module.nn
 
     def _call(self, name: str, where: str, arguments: Any, keywords: Mapping[str, Any]) -> Call:
         values = [*arguments, *keywords.values()]

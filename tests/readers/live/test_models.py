@@ -128,6 +128,7 @@ UNKNOWN = {
     "two branches": lambda: plain(
         lambda m, x, e: m.conv(x, e) + m.skip(x), conv=nn.GCNConv(4, 3), skip=Linear(4, 3)
     ),
+    "matmul in Net": lambda: plain(lambda m, x, _: x.matmul(other=m.f.weight), f=Linear(3, 4)),
     "mul in Net": lambda: plain(lambda m, x, e: 2 * m.conv(x, e), conv=nn.GCNConv(4, 3)),
     "over the nodes": lambda: plain(lambda m, x, e: m.conv(x, e).softmax(0), conv=nn.GCNConv(4, 3)),
     "not made from x": lambda: plain(
@@ -222,27 +223,227 @@ def test_other_ways_of_calling(data):
         assert_allclose(last(trace), output(model, *inputs), atol=1e-5)
 
 
-def test_repeated_edges_add_up_in_a_gcn_and_are_never_dropped_silently(data):
-    between = data.edge_index[:, data.edge_index[0] != data.edge_index[1]]
-    data = Data(data.x, torch.cat([between, between[:, :3]], 1))
+def as_graph(data):
+    A = np.zeros((data.num_nodes, data.num_nodes))
+    A[*data.edge_index] = data.edge_weight
+    return gcntrace.Graph(A, data.x, directed=True, duplicates="max")
+
+
+@pytest.mark.parametrize("layers", KNOWN)
+def test_a_graph_or_a_list_of_layers_gives_the_same_output(data, layers):
+    model = made(KNOWN[layers])
+    expected = output(model, data.x, data.edge_index, data.edge_weight)
+    listed = layers.replace(" ", ",")
+    for options in ({}, {"layers": listed}):
+        trace = gcntrace.forward(as_graph(data), weights=model, **options)
+        assert_allclose(last(trace), expected, atol=2e-5)
+
+
+def test_a_wrapped_model_is_given_the_edges_weights(data):
     model = nn.GCN(4, 5, 2, 3)
-    expected = output(model, data.x, data.edge_index)
-    assert_allclose(last(gcntrace.forward(data, weights=model)), expected, atol=1e-5)
-    with pytest.raises(gcntrace.GcntraceError, match="repeated edges"):
-        gcntrace.forward(data, weights=nn.GraphSAGE(4, 5, 2, 3))
+    expected = output(model, data.x, data.edge_index, data.edge_weight)
+    compiled = torch.compile(model, backend=lambda *_: pytest.fail("nothing is to be compiled"))
+    for wrapped in (torch.nn.DataParallel(model), compiled):
+        assert_allclose(last(gcntrace.forward(data, weights=wrapped)), expected, atol=2e-5)
 
 
-def test_with_a_graph_only_a_plain_gcn_is_read_from_its_keys(samples):
-    by_keys = gcntrace.forward("probe.csv", weights=nn.GCN(3, 4, 2, 2))
-    assert (by_keys.model.convention, by_keys.model.ending) == ("paper", "relu")
-    graph, model = gcntrace.load("probe.csv"), nn.GraphSAGE(3, 3, 2, aggr="max")
-    tensors = (
-        torch.tensor(graph.features).float(),
-        torch.tensor(np.array(graph.adjacency.nonzero())),
+def test_a_gcn_layer_of_ones_own_is_traced_by_its_keys(data):
+    class Own(nn.GCNConv):
+        pass
+
+    model = made(lambda: two(Own(4, 5), Own(5, 3), weighted=True))
+    trace = gcntrace.forward(as_graph(data), weights=model, last_activation="log-softmax")
+    expected = output(model, data.x, data.edge_index, data.edge_weight)
+    assert_allclose(last(trace), expected, atol=2e-5)
+
+
+def test_a_model_is_run_on_a_file(samples):
+    graph, model = gcntrace.load("probe.csv"), made(lambda: nn.GCN(3, 4, 2, 2).double())
+    A = torch.tensor(graph.adjacency)
+    trace = gcntrace.forward("probe.csv", weights=model)
+    expected = output(model, torch.tensor(graph.features), A.nonzero().T, A[A != 0])
+    assert_allclose(last(trace), expected)
+    assert trace["Z2"].rows == graph.nodes
+
+
+@pytest.mark.parametrize(
+    ("true", "false"),
+    [
+        ({"last_activation": "log-softmax"}, {"last_activation": "none"}),
+        ({"layers": "gcn,relu,gcn,log-softmax"}, {"layers": "gcn,tanh,gcn,log-softmax"}),
+        ({"dims": [5, 3]}, {"dims": [4, 3]}),
+        ({"activation": "relu"}, {"activation": "tanh"}),
+        ({"convention": "pyg"}, {"convention": "paper"}),
+        ({"formula": "log_softmax(Â relu(Â X W0 + b0) W1 + b1)"}, {"formula": "Â H W + b"}),
+    ],
+    ids=lambda options: next(iter(options)),
+)
+def test_an_option_must_be_true_of_the_model(data, true, false):
+    model = made(lambda: two(nn.GCNConv(4, 5), nn.GCNConv(5, 3)))
+    for given in (data, as_graph(data)):
+        trace = gcntrace.forward(given, weights=model, **true)
+        assert_allclose(last(trace), output(model, data.x, data.edge_index), atol=2e-5)
+        with pytest.raises(gcntrace.GcntraceError, match=next(iter(false))):
+            gcntrace.forward(given, weights=model, **false)
+
+
+def edited(edit):
+    def steps(m, x, edges):
+        h = m.conv(x, edges)
+        edit(h)
+        return h
+
+    return plain(steps, conv=nn.GCNConv(4, 3))
+
+
+def hooked(place):
+    model = edited(lambda _: None)
+    model.get_submodule(place).register_forward_hook(lambda _, __, h: h.__setitem__(0, 9))
+    return model
+
+
+class Louder(nn.GCNConv):
+    def message(self, x_j, edge_weight):
+        return 2 * super().message(x_j, edge_weight)
+
+
+class Shifted(nn.GCNConv):
+    def forward(self, x, edge_index):
+        return super().forward(x, edge_index) + 1
+
+
+CHANGED = {
+    "a row": lambda: edited(lambda h: h.__setitem__(0, 9)),
+    "a view": lambda: edited(lambda h: h[:, 1].zero_()),
+    "its data": lambda: edited(lambda h: h.data.mul_(2)),
+    "through NumPy": lambda: edited(lambda h: h.detach().numpy().fill(1)),
+    "a hook on the model": lambda: hooked(""),
+    "a hook inside a layer": lambda: hooked("conv.lin"),
+    "message": lambda: Louder(4, 3),
+    "forward": lambda: Shifted(4, 3),
+}
+
+
+@pytest.mark.parametrize("change", CHANGED)
+def test_no_route_loses_a_change_to_the_output(data, change):
+    model = made(CHANGED[change])
+    for given in (data, as_graph(data)):
+        for options in ({}, {"layers": "gcn"}, {"dims": 3}, {"last_activation": "none"}):
+            with pytest.raises(gcntrace.GcntraceError):
+                gcntrace.forward(given, weights=model, **options)
+        assert not gcntrace.check(given, weights=model, layers="gcn")
+
+
+def test_a_class_is_not_known_by_its_name(data):
+    class GINConv(nn.MessagePassing):
+        def __init__(self):
+            super().__init__()
+            self.mlp = Linear(4, 3)
+
+        def forward(self, x, edge_index):
+            return self.mlp(x + self.propagate(edge_index, x=x))
+
+    model = GINConv()
+    with pytest.raises(gcntrace.GcntraceError, match=r"does not know GINConv.*namesake"):
+        gcntrace.forward(data, weights=model)
+    assert gcntrace.check(data, weights=model, layers="gin,linear")
+    trace = gcntrace.forward(data, weights=model, layers="gin,linear")
+    assert_allclose(last(trace), output(model, data.x, data.edge_index), atol=2e-5)
+
+
+@pytest.mark.parametrize("normalises", [False, True])
+def test_a_model_may_take_a_matrix_for_its_edges(data, normalises):
+    def a_hat(A):
+        looped = A.to_dense() + torch.eye(len(A))
+        return looped / (looped.sum(1)[:, None] * looped.sum(1)).sqrt()
+
+    def steps(m, x, adj):
+        adj = a_hat(adj) if normalises else adj
+        return torch.spmm(adj, m.gc2(torch.spmm(adj, m.gc1(x)).relu()))
+
+    model = plain(steps, gc1=Linear(4, 5, False), gc2=Linear(5, 3, False))
+    graph, A = as_graph(data), torch.zeros(data.num_nodes, data.num_nodes)
+    A[*data.edge_index] = data.edge_weight
+    expected = output(model, data.x, A if normalises else a_hat(A))
+    assert_allclose(last(gcntrace.forward(graph, weights=model)), expected, atol=2e-5)
+    assert gcntrace.check(graph, weights=model, against=expected)
+
+
+CORRECT = {
+    "gcn,relu,gcn": lambda: two(nn.GCNConv(4, 5), nn.GCNConv(5, 3), weighted=True),
+    "sage,relu,sage": lambda: nn.GraphSAGE(4, 5, 2, 3),
+    "gat,relu,gat": lambda: nn.GAT(4, 6, 2, 3, heads=2),
+    "gin,linear": lambda: nn.GINConv(Linear(4, 3), eps=0.3),
+    "gcn,sage:aggr=max": lambda: Net(
+        lambda m, x, e, w: m.b(m.a(x, e, w), e), a=nn.GCNConv(4, 5), b=nn.SAGEConv(5, 3, "max")
+    ),
+}
+
+
+def relisted(data, how):
+    """The same nodes with their edges listed in another of PyG's ways."""
+    x, edges, weights = data.x, data.edge_index, data.edge_weight
+    twice, types = torch.cat([edges, edges[:, :5]], 1), torch.arange(len(weights)) % 3
+    ones = torch.ones(len(weights))
+    adj_t = torch.sparse_coo_tensor(edges.flip(0), ones, (len(x), len(x)), check_invariants=True)
+    return {
+        "types from 0": Data(x, edges, edge_attr=types),
+        "types from 1": Data(x, edges, edge_attr=types[:, None] + 1.0),
+        "repeats": Data(x, twice),
+        "weighted repeats": Data(x, twice, edge_weight=0.5 + torch.rand(twice.shape[1])),
+        "weights of 0": Data(x, edges, edge_weight=(types + (edges[0] == edges[1])).float()),
+        "adj_t": Data(x, adj_t=adj_t.to_sparse_csr()),
+    }[how]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("layers", CORRECT)
+@pytest.mark.parametrize(
+    "how", ["types from 0", "types from 1", "repeats", "weighted repeats", "weights of 0", "adj_t"]
+)
+def test_a_correct_model_agrees_however_its_edges_are_listed(data, how, layers):
+    data, model = relisted(data, how), made(CORRECT[layers])
+    edges = data.adj_t if how == "adj_t" else data.edge_index
+    expected = output(model, data.x, edges, *[data.edge_weight] * layers.startswith("gcn"))
+    check = gcntrace.check(data, weights=model, layers=layers)
+    for trace in (check.trace, gcntrace.forward(data, weights=model)):
+        assert_allclose(last(trace), expected, atol=2e-5)
+    assert check
+
+
+@pytest.mark.parametrize("how", ["types from 0", "types from 1", "repeats"])
+def test_a_mistake_is_still_named_there(data, how):
+    data, model = relisted(data, how), nn.GraphSAGE(4, 5, 2, 3, aggr="sum")
+    assert gcntrace.check(data, weights=model, layers="sage,relu,sage").causes == [["sum-for-mean"]]
+
+
+def test_edge_attr_weighs_the_edges_if_the_model_uses_it_so(data):
+    class OnData(nn.GCN):
+        def forward(self, data):
+            return super().forward(data.x, data.edge_index, data.edge_attr.float())
+
+    data = Data(data.x, data.edge_index, edge_attr=(10 * data.edge_weight).long())
+    assert gcntrace.check(data, weights=OnData(4, 5, 2, 3), layers="gcn,relu,gcn")
+
+
+@pytest.mark.parametrize(
+    ("ending", "right", "wrong"),
+    [
+        (lambda h: h.softmax(1), "softmax", "log-softmax"),
+        (lambda h: h.softmax(1), "softmax", "none"),
+        (lambda h: h - 0 * h, "none", "relu"),
+        (lambda h: F.leaky_relu(h, 0.3), "leaky-relu:slope=0.3", "leaky-relu"),
+        (F.leaky_relu, "leaky-relu", "leaky-relu:slope=0.3"),
+    ],
+)
+def test_a_listed_last_activation_is_meant(data, ending, right, wrong):
+    model = Net(lambda m, *given: ending(m.conv(*given)), conv=nn.GCNConv(4, 3))
+    check = gcntrace.check(data, weights=model, layers=f"gcn,{right}")
+    assert check
+    assert_allclose(
+        last(check.trace), output(model, data.x, data.edge_index, data.edge_weight), atol=2e-5
     )
-    trace = gcntrace.forward(graph, weights=model)
-    assert_allclose(last(trace), output(model, *tensors), atol=1e-5)
-    assert trace["H2"].rows == graph.nodes
+    assert not gcntrace.check(data, weights=model, layers=f"gcn,{wrong}")
 
 
 def test_check_runs_the_model_and_names_the_first_layer_that_departs(data):
