@@ -15,11 +15,11 @@ from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, by, listed, nearest, quoted
-from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import clean_all, read_back
 from gcntrace.layers.conventions import OPTIONAL_KEYS
 from gcntrace.readers import arrays, binary, brackets
 from gcntrace.readers.arrays import Numbers
+from gcntrace.readers.dataset import Dataset
 from gcntrace.readers.samples import require_file
 from gcntrace.readers.source import Source
 from gcntrace.readers.weights.files import PICKLES
@@ -67,7 +67,7 @@ class Theirs(NamedTuple):
     files: list[Path]
 
 
-def read(against: Any, steps: Mapping[str, Step], graph: Graph) -> Theirs:
+def read(against: Any, steps: Mapping[str, Step], graph: Dataset) -> Theirs:
     if isinstance(against, Theirs):  # standard input can be read only once
         return against
     last, files = list(steps)[-1], []
@@ -138,7 +138,7 @@ def _node_names(given: Any) -> list[str]:
     return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in names]
 
 
-def _positions(names: list[str], graph: Graph, name: str) -> list[int]:
+def _positions(names: list[str], graph: Dataset, name: str) -> list[int]:
     """Where each of the graph's nodes stands among their names, which must match one to one."""
     names = read_back(clean_all(names), graph.nodes)
     position = {node: k for k, node in enumerate(names)}
@@ -177,7 +177,7 @@ def _shaped_like(step: Step, numbers: Numbers, name: str) -> tuple[Value, Array 
     return values, rounding
 
 
-def _target(numbers: Numbers, step: Step, name: str, graph: Graph) -> Target:
+def _target(numbers: Numbers, step: Step, name: str, graph: Dataset) -> Target:
     order = None
     if numbers.names is not None and (step.rows.is_nodes or step.columns.is_nodes):
         order = _positions(numbers.names, graph, name)

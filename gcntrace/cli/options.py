@@ -116,7 +116,7 @@ layers = group(
         "The last layer's, if it differs; log-softmax too.",
         _choice(ACTIVATIONS),
     ),
-    ("--convention", "paper (default), pyg, dgl or pygcn.", _choice(CONVENTIONS)),
+    ("--convention", "paper, pyg, dgl or pygcn. Default: the weights'.", _choice(CONVENTIONS)),
 )
 powers = group(
     "Laplacian",

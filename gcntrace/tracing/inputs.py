@@ -33,7 +33,7 @@ from gcntrace.readers.weights.found import Weights
 DEFAULT_WIDTH = 3  # the tutorial's
 
 
-def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
+def read_weights(options: ModelOptions, graph: Dataset) -> Weights | None:
     if options.weights is None or isinstance(options.weights, Weights):
         return options.weights
     from gcntrace.readers.weights import reading  # most runs have none, and start faster without it
@@ -41,7 +41,9 @@ def read_weights(options: ModelOptions, graph: Graph) -> Weights | None:
     return reading.read(options, graph)
 
 
-def forward_model(graph: Graph, options: ModelOptions, seed: int) -> tuple[Graph, Model, Weights]:
+def forward_model(
+    graph: Dataset, options: ModelOptions, seed: int
+) -> tuple[Dataset, Model, Weights]:
     """The model that `forward` and `check` run: the tutorial's layer unless the options differ."""
     weights = read_weights(options, graph)
     if weights and weights.preset not in (GCN, LIST, FORMULA):

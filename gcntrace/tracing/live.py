@@ -16,7 +16,6 @@ from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import with_role
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError
-from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import Activation
 from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.gcn import Gcn
@@ -24,6 +23,7 @@ from gcntrace.layers.gin import Gin
 from gcntrace.layers.operators import Operators
 from gcntrace.models.model import blocks_of
 from gcntrace.models.options import ModelOptions
+from gcntrace.readers.dataset import Dataset
 from gcntrace.readers.live import convolutions, repeats
 from gcntrace.readers.live.data import EdgeIndex, as_array, as_tensor, data_of, is_data
 from gcntrace.readers.live.recognising import Recognised, recognise
@@ -45,11 +45,11 @@ _OTHER_EDGES = "The model's layers are given other edges or weights than the gra
 class Case(NamedTuple):
     """One reading of what the model ran on. The options hold its weights."""
 
-    graph: Graph
+    graph: Dataset
     options: ModelOptions
 
 
-def traced(given: Any, graph: Graph, options: ModelOptions, inputs: Any) -> Case:
+def traced(given: Any, graph: Dataset, options: ModelOptions, inputs: Any) -> Case:
     """What to trace so as to end in the model's output. There is no other way to a trace."""
     model = options.weights
     data = given if is_data(given) else data_of(graph, model)
@@ -67,7 +67,7 @@ def traced(given: Any, graph: Graph, options: ModelOptions, inputs: Any) -> Case
     return _agreeing(given, graph, options, recording, listings)
 
 
-def _matrices(graph: Graph, options: ModelOptions) -> Iterator[tuple[str, Value]]:
+def _matrices(graph: Dataset, options: ModelOptions) -> Iterator[tuple[str, Value]]:
     """What a model that is written by hand may take in the place of an edge_index."""
     A_hat = Operators(graph.node_axis, options.convention or "paper").A_hat
     yield "Â", Values(graph.inputs())[A_hat]
@@ -75,7 +75,11 @@ def _matrices(graph: Graph, options: ModelOptions) -> Iterator[tuple[str, Value]
 
 
 def _agreeing(
-    given: Any, graph: Graph, options: ModelOptions, recording: Recording, listings: list[EdgeIndex]
+    given: Any,
+    graph: Dataset,
+    options: ModelOptions,
+    recording: Recording,
+    listings: list[EdgeIndex],
 ) -> Case:
     """The first reading that gives the model's numbers, or a refusal that says why none does."""
     found, refusal = None, None
@@ -114,7 +118,7 @@ def _agreeing(
 
 
 def meant(
-    given: Any, graph: Graph, options: ModelOptions, inputs: Any, *, has_output: bool
+    given: Any, graph: Dataset, options: ModelOptions, inputs: Any, *, has_output: bool
 ) -> tuple[list[Case], Recording | None]:
     """What to check a model against: the layers stated, else those it calls, else its keys'."""
     listings = EdgeIndex.all_of(given) if is_data(given) else []
@@ -157,7 +161,7 @@ def _own_weights(found: Recognised) -> Weights:
     return Weights(NAME, found.arrays, listed=found.layers)
 
 
-def _stated_weights(graph: Graph, options: ModelOptions, found: Recognised | None) -> Weights:
+def _stated_weights(graph: Dataset, options: ModelOptions, found: Recognised | None) -> Weights:
     """In the order of the calls if the list has the model's kinds of layer, else by their keys."""
     if not found or options.layers is None:
         return reading.read(options, graph)
@@ -200,7 +204,7 @@ def _listed(layers: Iterable[Layer]) -> str:
     return ",".join(layer.describe() for layer in layers)
 
 
-def _with_features(graph: Graph, features: Array) -> Graph:
+def _with_features(graph: Dataset, features: Array) -> Dataset:
     """With the x that the model was given, which has its precision."""
     is_same = graph.features.shape == features.shape
     if is_same and not storage.largest_gap(graph.features, features):
@@ -222,7 +226,7 @@ def _listings_of(found: Recognised) -> list[EdgeIndex]:
 
 
 def _cases(
-    graph: Graph,
+    graph: Dataset,
     options: ModelOptions,
     weights: Weights,
     listings: Sequence[EdgeIndex],

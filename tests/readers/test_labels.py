@@ -5,7 +5,7 @@ import shlex
 
 import numpy as np
 import pytest
-from helpers import labelled
+from helpers import labelled, pyg
 
 import gcntrace
 from gcntrace import GcntraceError
@@ -105,6 +105,15 @@ def test_masks_in_pandas_and_a_test_mask_alone():
     frame = pd.DataFrame({"x": range(3), "label": [0, 1, 1], "test_mask": [False, False, True]})
     graph = labelled(gcntrace.Graph(edges=[(0, 1), (1, 2)], features=frame))
     assert (graph.labels.splits, graph.feature_names) == (["train", "train", "test"], ("x",))
+
+
+def test_the_masks_of_a_pyg_data():
+    torch, _ = pyg()
+    from torch_geometric.data import Data
+
+    masks = {f"{x}_mask": torch.tensor([x == y for y in PARTS]) for x in ("train", "val", "test")}
+    data = Data(torch.eye(6), torch.tensor([[0], [1]]), **masks)
+    assert labelled(data, labels=list("pqpqpq")).labels.splits == PARTS
 
 
 def test_a_node_in_two_parts_is_held_out():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from gcntrace.graph.edges import Edges, build_adjacency
 from gcntrace.graph.graph import Graph
 
 _WEIGHT_NAMES = "edge_weight", "edge_weights"
+_MASKS = "train_mask", "val_mask", "test_mask"
 
 
 def pyg(module: str, name: str) -> Any:
@@ -127,8 +129,16 @@ class EdgeIndex(NamedTuple):
 
 
 def graph_of(data: Any) -> Graph:
+    """Return the Data's graph, with its split if it has masks such as train_mask."""
     features = None if data.x is None else as_array(data.x)
-    return EdgeIndex.all_of(data)[0].graph(data.num_nodes, features)
+    graph = EdgeIndex.all_of(data)[0].graph(data.num_nodes, features)
+    masks = {name: as_array(data[name]) for name in _MASKS if name in data}
+    texts = {
+        name: [str(bool(x)) for x in mask.reshape(len(mask), -1)[:, 0]]  # the first of several
+        for name, mask in masks.items()
+        if len(mask) == data.num_nodes
+    }
+    return graph.with_table(replace(graph.table, texts=texts)) if texts else graph
 
 
 def data_of(graph: Graph, model: Any) -> Any:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from itertools import chain, repeat
 
 from gcntrace.errors import GcntraceError, listed
-from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN, LIST
+from gcntrace.readers.dataset import Dataset
 from gcntrace.readers.weights import files, filling, formulas, groups, inferring, plain
 from gcntrace.readers.weights.found import Weights
 
 
-def read(options: ModelOptions, graph: Graph) -> Weights:
+def read(options: ModelOptions, graph: Dataset) -> Weights:
     contents = files.read(options.weights, graph.reading.encoding)
     if options.init is not None:
         raise GcntraceError("--weights and --init both set the weights. Give one.")
