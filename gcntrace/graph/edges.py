@@ -31,10 +31,15 @@ class Edges(NamedTuple):
         return Edges(self.sources[kept], self.targets[kept], weights, self.from_matrix)
 
     def is_symmetric(self, size: int) -> bool:
-        """Say whether the entries of a matrix are those of its transpose."""
-        weights = np.ones(len(self.sources)) if self.weights is None else self.weights
-        entries = self.sources, self.targets, weights
-        return storage.is_symmetric(storage.from_entries(*entries, (size, size)))
+        """Say whether the entries of a matrix are those of its transpose, but for rounding."""
+        rows, columns = self.sources.astype(np.int64), self.targets.astype(np.int64)
+        keys, mirrored = rows * size + columns, columns * size + rows
+        order, back = np.argsort(keys, kind="stable"), np.argsort(mirrored, kind="stable")
+        if not np.array_equal(keys[order], mirrored[back]):
+            return False
+        return self.weights is None or bool(
+            _are_equal(self.weights[order], self.weights[back]).all()
+        )
 
     def both_ways(self, is_undirected: Array | bool, size: int, duplicates: str) -> Edges:
         """Return directed edges: the undirected ones are merged, then listed from both ends."""
@@ -90,7 +95,7 @@ def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) ->
     mutual = np.flatnonzero(keys[1:] == keys[:-1])
     is_lopsided, were_added = False, weights is not None and len(keys) < len(edges.sources)
     if weights is not None:
-        are_equal = np.isclose(weights[mutual], weights[mutual + 1], rtol=1e-12, atol=0)
+        are_equal = _are_equal(weights[mutual], weights[mutual + 1])
         is_lopsided = not are_equal.all()
         if duplicates == "auto":
             weights[mutual[are_equal] + 1] = 0
@@ -114,6 +119,12 @@ def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) ->
     return Adjacency(
         edges, storage.of_edges(rows, columns, weights, size, mirrored=not directed), notes
     )
+
+
+def _are_equal(a: Array, b: Array) -> Array:
+    """Say of each pair of weights whether they differ by no more than float32's rounding."""
+    with np.errstate(all="ignore"):
+        return np.asarray((a == b) | (np.isclose(a, b, rtol=2e-7, atol=0) & (np.abs(a - b) < 1e-4)))
 
 
 def _keys(edges: Edges, size: int, directed: bool) -> Array:

@@ -17,7 +17,7 @@ BLANKS = frozenset(
     | {"unknown", "unknow", "unlabeled", "unlabelled"}
 )
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+_CODE = re.compile(r"0[0-9]{2,}|[0-9]{16,}")
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DIGITS = re.compile(r"([0-9]+)")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")

@@ -6,6 +6,7 @@ None of those libraries is imported.
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -16,6 +17,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Value
 from gcntrace.errors import GcntraceError, by, counted, listed
+from gcntrace.graph import column_names
 from gcntrace.graph import table as tables
 from gcntrace.graph.edges import Edges
 from gcntrace.graph.names import clean, natural
@@ -45,7 +47,8 @@ def edges_of(adjacency: Any, edges: Any, nodes: Iterable[Any] | None, features: 
                 f"the adjacency is {by(A.shape)}, not square. Pass a list of pairs as edges=."
             )
         names = _distinct(range(A.shape[0]) if nodes is None else nodes, A.shape[0], "nodes")
-        return GivenEdges(names, Edges.of_matrix(A), not storage.is_symmetric(A))
+        entries = Edges.of_matrix(A)
+        return GivenEdges(names, entries, not entries.is_symmetric(len(names)))
     rows, notes = _edge_rows(edges)
     if nodes is None and (nodes := _numbered_nodes(rows, _detached(features))):
         notes.append(
@@ -133,16 +136,40 @@ def _distinct(names: Iterable[Any], count: int | None, what: str) -> tuple[str, 
 def _of_pairs(
     rows: Sequence[tuple[Any, ...]], nodes: Iterable[Any] | None
 ) -> tuple[tuple[str, ...], Edges]:
+    named = {clean(end) for row in rows for end in row[:2] if not _is_blank(end)}
+    rows = [row for row in rows if not any(map(_is_blank, row[:2]))]  # the other end is a node
     ends = [clean(end) for row in rows for end in row[:2]]
-    names = _distinct(sorted(set(ends), key=natural) if nodes is None else nodes, None, "nodes")
+    names = _distinct(sorted(named, key=natural) if nodes is None else nodes, None, "nodes")
     row_of = {name: row for row, name in enumerate(names)}
-    if unknown := sorted(set(ends) - set(row_of)):
+    if unknown := sorted(named - set(row_of)):
         raise GcntraceError(f"the edges name nodes that nodes= lacks: {listed(unknown)}.")
     places = np.array([row_of[end] for end in ends], np.int32)
     has_weights = any(len(row) == 3 for row in rows)
     weights = [row[2] if len(row) == 3 else 1 for row in rows]
     column = storage.dense(_matrix(weights, "weights"))[:, 0] if has_weights else None
     return names, Edges(places[::2], places[1::2], column)
+
+
+def _is_blank(end: Any) -> bool:
+    return end is None or (isinstance(end, float) and math.isnan(end))
+
+
+def _of_frame(frame: Any) -> tuple[Any, list[str]]:
+    """Return a pandas table's ends and any weights, as the names of its columns show them."""
+    titles, notes = list(map(str, frame.columns)), []
+    if len(titles) == 3 and (held := column_names.why_no_weight(titles[2])):
+        frame = frame.iloc[:, :2]
+        notes.append(
+            f"{titles[2]} holds {held}, so it is no weight. To make it one, call it weight."
+        )
+    if len(titles) > 1 and column_names.are_two_kinds(*titles[:2]):
+        shared = set(frame.iloc[:, 0]) & set(frame.iloc[:, 1])
+        if any(isinstance(end, Integral) for end in shared):
+            raise GcntraceError(
+                f"{titles[0]} and {titles[1]} both have the id {min(shared)}. If it is two nodes, "
+                "give each column's ids a prefix. If it is one, call the columns source and target."
+            )
+    return frame.astype(object).where(frame.notna(), None).to_numpy(object), notes
 
 
 def _refuse_dgl(given: Any) -> None:
@@ -172,7 +199,11 @@ def _edge_rows(given: Any) -> tuple[list[tuple[Any, ...]], list[str]]:
     is_table, is_tensor = hasattr(given, "to_numpy"), hasattr(given, "detach")
     if is_tensor and str(given.layout) != "torch.strided":
         raise GcntraceError("a sparse tensor is an adjacency matrix. Pass it without edges=.")
-    pairs = given.to_numpy(object) if is_table else given
+    pairs, notes = _of_frame(given) if hasattr(given, "iloc") else (given, [])
+    if is_table and pairs is given:  # of Polars
+        pairs = given.to_numpy()
+    if "MultiEdgeView" in type(given).__name__:  # networkx's, whose third items are keys
+        pairs = [edge[:2] for edge in given]
     is_two_rows = getattr(pairs, "ndim", 0) == 2 and pairs.shape[0] == 2
     is_index = is_two_rows and (pairs.shape[1] > 3 or (is_tensor and not pairs.is_floating_point()))
     listed = pairs.tolist() if hasattr(pairs, "tolist") else list(pairs)
@@ -181,7 +212,7 @@ def _edge_rows(given: Any) -> tuple[list[tuple[Any, ...]], list[str]]:
         raise GcntraceError("each edge is (source, target) or (source, target, weight).")
     are_tuples = all(isinstance(edge, tuple) for edge in listed)
     if is_index or is_table or are_tuples or not _could_be_index(rows):
-        return rows, []
+        return rows, notes
     return rows, [
         f"edges= is 2×{len(rows[0])}, and was read as two edges, one to a row. If it is an "
         "edge_index, with an edge to a column, pass it as an integer tensor, or transpose it."

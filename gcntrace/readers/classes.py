@@ -79,7 +79,9 @@ def _is_mark(
     is_commonest = counts[value] >= max(counts[x] for x in classes)
     if value == "-1":
         return True if is_commonest or set(classes) != {"0", "1"} else None
-    return True if value in ("None", "-") and is_commonest else None
+    if value in ("None", "-"):
+        return True if is_commonest else None
+    return False
 
 
 def require_classes(names: Sequence[str], origin: str) -> list[str]:
@@ -89,7 +91,8 @@ def require_classes(names: Sequence[str], origin: str) -> list[str]:
     if _are_quantities(counts):
         raise GcntraceError(
             f"{origin} looks like a quantity, not classes: {len(classes)} different numbers, from "
-            f"{classes[0]} to {classes[-1]}. Group them into a few ranges first."
+            f"{classes[0]} to {classes[-1]}. Group them into a few ranges first. If they are "
+            "classes, in a column of the features, name it with --categorical too."
         )
     if several := _with_several_labels(classes):
         raise GcntraceError(
@@ -106,7 +109,7 @@ def _are_quantities(counts: Counter[str]) -> bool:
     """Say whether the labels are numbers that are neither small codes nor each used often."""
     if len(counts) < 3 or not all(map(is_number, counts)):
         return False
-    are_rare = counts.total() < 2 * len(counts)
+    are_rare = len(counts) > 0.75 * counts.total()
     if not all(x.isdecimal() or INTEGER.fullmatch(x) for x in counts):
         return are_rare or len(counts) > _MOST_FRACTIONS
     are_codes = all(len(x) < 10 and abs(int(x)) <= max(100, 3 * len(counts)) for x in counts)

@@ -47,11 +47,12 @@ def read(graph: Graph, reading: Reading, provenance: Provenance) -> tuple[Graph,
     beside, is_sample = provenance.labels_file, provenance.is_sample
     table, given = graph.table, reading.labels
     ignored = reading.chosen("ignore", table.titles or table.header, table.name)
+    categorical = reading.chosen("categorical", table.titles or table.header, table.name)
     column = label_column(table, reading)
     if given is None and column is None and (beside is None or provenance.is_table_named):
         column = _usual_column(table, ignored, is_sure=beside is None)
     if column is not None:
-        labels = _of_column(table, column, len(graph.nodes), ignored)
+        labels = _of_column(table, column, len(graph.nodes), ignored + categorical)
     elif given is None and beside is None:
         return graph, Labels([""] * len(graph.nodes))
     elif brackets.is_typed(given):
@@ -62,8 +63,10 @@ def read(graph: Graph, reading: Reading, provenance: Provenance) -> tuple[Graph,
     else:
         labels = _of_python(graph, given, "the labels given")
     if labels.splits is None and column is None:
-        labels = replace(labels, splits=Declared(table, len(graph.nodes), ignored).split())
-    return graph, _as_classes(labels, reading)
+        labels = replace(
+            labels, splits=Declared(table, len(graph.nodes), ignored + categorical).split()
+        )
+    return graph, _as_classes(labels, reading, are_classes=column in categorical)
 
 
 def _usual_column(table: NodeTable, ignored: Sequence[str], *, is_sure: bool) -> str | None:
@@ -161,12 +164,14 @@ def _of_table(graph: Graph, found: label_table.LabelTable) -> tuple[Graph, Label
     )
 
 
-def _as_classes(labels: Labels, reading: Reading) -> Labels:
+def _as_classes(labels: Labels, reading: Reading, *, are_classes: bool) -> Labels:
     """Return the labels with "" for none. The test rows have no say in what a value means."""
     cleaned = {cell: clean_label(unguarded(cell)) for cell in set(labels.names)}
     if reading.model.classes:
-        spelling = respelled(cleaned.values(), reading.model.classes)
-        cleaned = {cell: spelling[value] for cell, value in cleaned.items()}
+        spelling = respelled(
+            [x for x in cleaned.values() if not is_blank(x)], reading.model.classes
+        )
+        cleaned = {cell: spelling.get(value, value) for cell, value in cleaned.items()}
     names = list(map(cleaned.__getitem__, labels.names))
     splits = labels.splits or ["train"] * len(names)
     rows = [k for k, part in enumerate(splits) if part != "test" and k not in labels.unlisted]
@@ -179,7 +184,7 @@ def _as_classes(labels: Labels, reading: Reading) -> Labels:
             *reading.model.classes
         }
     names = ["" if name in marks else name for name in names]
-    if not reading.model.classes:
+    if not (reading.model.classes or are_classes):
         notes += classes.require_classes([names[k] for k in rows], labels.origin)
     if all(names) and "test" not in splits:
         notes.append(

@@ -38,7 +38,7 @@ def names_parts(cells: Iterable[str]) -> bool:
         parts.add(part_of(cell))
         if None in parts:
             return False
-    return bool(parts & {"val", "test"}) and ("train" in parts or len(parts) > 1)
+    return "train" in parts and bool(parts & {"val", "test"})
 
 
 def may_declare(title: str) -> bool:
@@ -84,19 +84,24 @@ class Declared:
         masks = {}
         for part, pattern in MASKS.items():
             names = (header[j] for j in headings.find([pattern], header))
-            if found := [name for name in names if self._is_true(name) is not None]:
+            if found := [x for x in names if _is_called_mask(x) or self._is_true(x) is not None]:
                 masks[part] = found
-        # A lone column called train, valid or test may well be about something else.
-        is_bare = all(part_of(names[0]) for names in masks.values())
-        return {} if len(masks) == 1 and is_bare else masks
+        if any(_is_called_mask(names[0]) for names in masks.values()):
+            return masks
+        # Columns such as train, is_valid and test may be about something else, unless they part
+        # the nodes between them.
+        is_lone = len(masks) == 1 and part_of(masks.get("train", ["train"])[0])
+        if "train" not in masks or is_lone:
+            return {}
+        memberships = np.sum([self._is_true(names[0]) or [] for names in masks.values()], axis=0)
+        return masks if memberships.max() == 1 else {}
 
     def _find_ours(self, header: Sequence[str]) -> list[str]:
         ours = [name for name in header if _WRITTEN_BY_FIT.fullmatch(name)]
-        has_statuses = (
-            "status" in ours and {"given"} < set(self._cells("status")) - {""} <= _STATUSES
-        )
-        has_given = "given" in ours and "label" in header and self._is_true("given") is not None
-        return ours if has_statuses or has_given else []
+        if "status" in ours and {"given"} < set(self._cells("status")) - {""} <= _STATUSES:
+            return ours
+        is_ours = "given" in ours and "predicted" in ours and self._is_true("given") is not None
+        return ours if is_ours else []
 
     @property
     def columns(self) -> dict[str, str]:
@@ -111,9 +116,14 @@ class Declared:
         for column in self._splits:
             if found := _parts(self._cells(column), lambda row: self._table.place(row, column)):  # noqa: B023
                 return found
-        members = {
-            part: np.flatnonzero(self._is_true(x[0]) or []) for part, x in self._masks.items()
-        }
+        members = {}
+        for part, (name, *_) in self._masks.items():
+            if (is_member := self._is_true(name)) is None:
+                raise GcntraceError(
+                    f"{self._table.name}: the mask {quoted(name)} must hold 1 and 0, or True and "
+                    "False. Correct it, or leave it out with --ignore."
+                )
+            members[part] = np.flatnonzero(is_member)
         return of_members(members, self._size) if members else None
 
     def filled_in(self, labels: Sequence[str]) -> list[bool]:
@@ -129,6 +139,10 @@ class Declared:
             rows = zip(is_guess, labels, self._cells("predicted"), strict=True)
             is_guess = [x and clean_label(label) == clean_label(ours) for x, label, ours in rows]
         return is_guess
+
+
+def _is_called_mask(title: str) -> bool:
+    return "mask" in title.casefold()
 
 
 def _parts(cells: list[str], place: Callable[[int], str]) -> list[str] | None:

@@ -67,7 +67,8 @@ def test_a_doubtful_value_is_asked_about(cli, table, labels):
     ],
 )
 def test_quantities_and_lists_are_no_classes(cli, table, labels, cause):
-    assert cause in cli.error("fit e.csv --labels", table(label=cells(labels)))
+    assert cause in cli.error("fit e.csv --labels", name := table(label=cells(labels)))
+    assert labelled("e.csv", features=name, categorical="label").labels.names[0]
 
 
 @pytest.mark.parametrize(
@@ -98,6 +99,35 @@ def test_a_split_is_no_feature_and_testing_is_test(table, name):
     parts = {name: ["training", "train", "dev", "testing", "TEST", ""]}
     graph = labelled("e.csv", features=table(age=range(6), **parts), labels=list("pqpqpq"))
     assert (graph.labels.splits, graph.with_categories().feature_names) == (PARTS, ("age",))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"given": "110010"},
+        {"is_valid": "111001"},
+        {"env": ["dev", "test"] * 3},
+        {"training": "111000", "test": "101010"},
+        {"month": ["01", "02", "11", "12", "01", "03"]},
+    ],
+    ids=str,
+)
+def test_ordinary_columns_are_features(table, columns):
+    graph = labelled("e.csv", features=table(label="pqpqpq", **columns)).with_categories()
+    assert (graph.labels.names, graph.labels.splits) == (list("pqpqpq"), None)
+    assert {name.partition("=")[0] for name in graph.feature_names} == set(columns)
+
+
+def test_a_mask_in_other_words_is_refused(cli, table):
+    name = table(label="pqpqpq", train_mask=["WAHR", "FALSCH"] * 3)
+    assert "must hold 1 and 0" in cli.error("fit e.csv --features", name)
+
+
+def test_a_saved_class_named_none_is_no_blank(table):
+    name = table(label=cells("none none _ mild _ severe"))
+    gcntrace.fit("e.csv", labels=name, model="gcn", epochs=1, save="m.npz")
+    again = gcntrace.fit("e.csv", labels=name, weights="m.npz", epochs=0)
+    assert [row.label for row in again.labels if row.given] == cells("none none mild severe")
 
 
 def test_masks_in_pandas_and_a_test_mask_alone():

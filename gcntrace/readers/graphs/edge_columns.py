@@ -11,8 +11,8 @@ import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
+from gcntrace.graph import column_names
 from gcntrace.graph.names import is_blank
-from gcntrace.readers.graphs import column_names
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.tables import dialect, headings

@@ -7,7 +7,6 @@ by the evidence in all the files together, and where two readings are left, the 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -15,17 +14,17 @@ from itertools import groupby
 import numpy as np
 
 from gcntrace.errors import GcntraceError, counted, listed, quoted
+from gcntrace.graph import column_names
 from gcntrace.graph.names import clean, whole_id
-from gcntrace.readers.graphs import column_names
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
 from gcntrace.readers.tables import headings
-from gcntrace.readers.tables.numbers import is_number
+from gcntrace.readers.tables.numbers import INTEGER, is_number
 from gcntrace.readers.tables.table import Table
 from gcntrace.system.shell import command_line
 
 # As programs write "no value". People's own words for it, such as unknown, may well be a node.
-_BLANKS = frozenset({"NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"})
+_BLANKS = frozenset({"NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", "-"})
 _LETTERS_FOR_ENDS = ("uv", "ij", "st")
 _COMPARED = 200  # ids, whose shapes stand for those of all
 
@@ -99,12 +98,15 @@ def settled_header(file: GraphFile, table: Table, listing: Listing, ends: Sequen
         return table
 
     others = [name for name in listing.names[:_COMPARED] if name not in pair]
-    shapes = Counter(map(_shape, others))
-    looks_like_ids = any(_shape(name) in shapes for name in pair)
-    if file.table_lists(others[:2]) or (
-        not looks_like_ids and len(shapes) <= 2 and not file.columns
-    ):
+    shapes = set(map(_shape, others))
+    are_words = all(x[:1].islower() or "_" in x for x in pair)
+    is_known = any(map(column_names.is_for_an_end, pair))
+    looks_like_headings = (are_words or is_known) and shapes.isdisjoint(map(_shape, pair))
+    is_unlisted = file.reading.missing in (None, "error") and file.table_lists(others[:2])
+    if is_unlisted or (looks_like_headings and len(shapes) <= 2 and not file.columns):
         return _with_header(table)
+    if len({(len(name), _shape(name)) for name in [*pair, *others]}) == 1 and pair[0].isupper():
+        return table  # codes, such as those of airports
     could_be_words = all(len(name) > 1 and not re.search(r"\d\d|^\w\d$", name) for name in pair)
     is_serial = re.sub(r"\d+", "", pair[0]) in {re.sub(r"\d+", "", name) for name in others}
     if file.columns or not could_be_words or is_serial or 3 * is_alone[1:].sum() >= len(is_alone):
@@ -184,9 +186,10 @@ def with_modes(file: GraphFile, table: Table, listing: Listing, ends: Sequence[i
     is_two_mode = file.two_mode
     if is_two_mode is None:
         is_headed = bool(table.header) and not headings.names_both_ends(titles)
-        is_two_mode = (
-            column_names.are_two_kinds(*titles) if is_headed and listing.is_sorted else False
-        )
+        are_numbers = listing.is_sorted or all(map(INTEGER.fullmatch, listing.names))
+        is_two_mode = column_names.are_two_kinds(*titles) if is_headed and are_numbers else False
+        if is_two_mode is None and file.node_table:  # one table has the nodes of both columns
+            is_two_mode = False
     if is_two_mode is False or (file.two_mode is None and file.is_for_old_model):
         return listing
     left, sources = np.unique(listing.edges.sources, return_inverse=True)
@@ -200,12 +203,9 @@ def with_modes(file: GraphFile, table: Table, listing: Listing, ends: Sequence[i
             f"{listing.names[shared[0]]}. Say whether it is one node or two: --one-mode or "
             "--two-mode."
         )
-    first, second = "uv"
-    if table.header:
-        stems = ["_".join(x for x in column_names.words(title) if x != "id") for title in titles]
-        first, second = (
-            (f"{stem}_" for stem in stems) if all(stems) and stems[0] != stems[1] else "uv"
-        )
+    first, second = map(column_names.kind_prefix, titles)
+    if not (table.header and first and second) or first == second:
+        first, second = "u", "v"
     names = [first + listing.names[k] for k in left] + [second + listing.names[k] for k in right]
     note = (
         f"{table.name} is two-mode, so its columns name different nodes: {names[0]}, … in the "

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gcntrace.errors import GcntraceError
+from gcntrace.graph import column_names
 from gcntrace.graph.names import whole_id
-from gcntrace.readers.graphs import column_names
 from gcntrace.readers.graphs.edge_columns import USAGE
 from gcntrace.readers.graphs.graph_file import GraphFile
 from gcntrace.readers.graphs.listing import Listing
@@ -130,7 +130,10 @@ def _refuse_leading_times(table: Table, listing: Listing, ends: list[int]) -> No
     for block in table.blocks([second, third], []):
         for found, cells in zip(ids, block.texts, strict=True):
             found.update(cells)
-    if _overlap(*ids) >= _SAME_NODES or any(map(dialect.is_word, ids[0] & ids[1])):
+    pairs = zip(table.head_column(second), table.head_column(third), strict=True)
+    are_ratings = len(ids[1]) <= 10 and any(a == b for a, b in pairs)  # as loops they are unlikely
+    shares_numbers = _overlap(*ids) >= _SAME_NODES and not are_ratings
+    if shares_numbers or any(map(dialect.is_word, ids[0] & ids[1])):
         is_weight = all(map(is_number, table.head_column(third)))
         as_guessed = ",".join(str(j + 1) for j in [*ends, third][: 3 if is_weight else 2])
         raise GcntraceError(

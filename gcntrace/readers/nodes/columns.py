@@ -50,6 +50,8 @@ def read(file: NodeFile) -> NodeRows:
     parsed = [j for j in roles.free if j != 0]
     lines, cells, X = table.read(roles.texts, parsed)
     key = _key(file, roles, cells, titles)
+    if (kind := id_column.of_one_kind(table, file.nodes)) and kind[0] == key:
+        cells[kind[0]] = [kind[1] + cell for cell in cells[kind[0]]]
     if key != 0 and 0 in roles.free and not _starts_with_index(table):
         first = table.parse(0, cells[0], lines)[:, None]
         X, parsed = storage.stack([first.T, X.T]).T, [0, *parsed]
@@ -112,7 +114,8 @@ def _roles(file: NodeFile, titles: list[str]) -> Roles:
         _label_column(file, titles),
     }
     chosen = [j for j, title in enumerate(titles) if title in wanted]
-    key = file.id_column(titles)
+    key, kind = file.id_column(titles), id_column.of_one_kind(table, file.nodes)
+    key = titles[kind[0]] if kind and key is None else key
     named = [j for j in id_column.named(table, file.nodes) if titles[j] not in categorical]
     if key in titles and titles.index(key) not in named:
         named.append(titles.index(key))
@@ -138,7 +141,7 @@ def _may_be_codes(cells: list[str]) -> bool:
     filled = {cell for cell in set(cells) if not is_blank(cell)}
     lengths = set(map(len, filled))
     are_digits = bool(filled) and all(map(str.isdecimal, filled))
-    return are_digits and (any(map(is_code, filled)) or (len(lengths) == 1 and min(lengths) > 1))
+    return are_digits and (any(map(is_code, filled)) or (len(lengths) == 1 and min(lengths) > 2))
 
 
 def _has_words(cells: list[str]) -> bool:

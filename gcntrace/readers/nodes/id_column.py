@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Sequence
 
+from gcntrace.graph import column_names
 from gcntrace.graph.names import clean, clean_all, read_back, whole_ids
 from gcntrace.readers.nodes.node_file import NodeFile
 from gcntrace.readers.tables import dialect, headings
@@ -16,6 +17,7 @@ Cells = dict[int, list[str]]
 _LIKE_AN_ID = re.compile(r"(_id|_ID| ID|[a-z]Id|[a-z]ID)$")
 _LOOSELY_AN_ID = re.compile(r"(id|idx|index|key)$", re.IGNORECASE)
 _SERIAL = re.compile(r"[0-9]+$|(?<=[_. ])[a-z]$")  # the end of f0 or of feat_a
+_FIRST_COLUMNS = 20  # among which ids are looked for by their kind
 
 
 def as_nodes(cells: list[str], nodes: Sequence[str]) -> list[str]:
@@ -33,6 +35,16 @@ def as_nodes(cells: list[str], nodes: Sequence[str]) -> list[str]:
         spelling.get(cell) or spelling.get(whole, whole)
         for cell, whole in zip(cells, wholes, strict=True)
     ]
+
+
+def of_one_kind(table: Table, nodes: Sequence[str]) -> tuple[int, str] | None:
+    """Return the column that names one kind of a two-mode graph's nodes, and their prefix."""
+    for j, title in enumerate((table.header or [])[:_FIRST_COLUMNS]):
+        prefix, ids = column_names.kind_prefix(title), table.head_column(j)[:5]
+        is_a_kind = prefix and (nodes[0].startswith(prefix) or nodes[-1].startswith(prefix))
+        if is_a_kind and any(prefix + name in nodes for name in ids):
+            return j, prefix
+    return None
 
 
 def named(table: Table, nodes: Sequence[str]) -> list[int]:

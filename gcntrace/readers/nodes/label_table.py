@@ -36,6 +36,8 @@ def read(source: Source, nodes: list[str]) -> LabelTable:
         ids = _by_position(table, len(lines), nodes)
     else:
         ids = id_column.as_nodes(cells.pop(node), nodes)
+        if (kind := id_column.of_one_kind(table, nodes)) and kind[0] == node:
+            ids = [kind[1] + name for name in ids]
         others = [j for j in range(table.width) if j != node and j not in cells]
         if (match := id_column.only_match(table, ids, others, nodes)) is not None:
             node, ids = match, id_column.as_nodes(table.read([match], [])[1][match], nodes)

@@ -27,6 +27,7 @@ _DIGITS = r"-?[.,]?\d[\d.,'’ ]*?"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+(]?)(?P<before>{_UNIT}?) ?(?P<digits>{_DIGITS}) ?(?P<after>{_UNIT}?)\)?"
 )
+_ACCOUNTING_ZERO = re.compile(rf"{_UNIT} *-")
 
 
 def _typed(cell: str) -> str:
@@ -40,7 +41,7 @@ def _without_unit(text: str) -> tuple[str, str]:
     >>> [_without_unit(x)[0] for x in ("$1,200", "($5.50)", "1.200,50 €", "12%", "a%")]
     ['1200', '-5.50', '1200,50', '12e-2', 'a%']
     """
-    found = _AMOUNT.fullmatch(text)
+    found = _AMOUNT.fullmatch(text[:-1] + "0" if _ACCOUNTING_ZERO.fullmatch(text) else text)
     if not found or len(unit := found["before"] + found["after"]) != 1 or found["before"] == "%":
         return text, ""
     number = found["sign"].replace("(", "-") + found["digits"]

@@ -150,11 +150,11 @@ def test_columns_by_name_or_number(cli, write):
 
 def test_ids_that_look_like_slips_are_noted(write):
     notes = gcntrace.load(
-        write("g.csv", "".join(f"{k},{k + 1}\n" for k in range(30)) + "３,-\n")
+        write("g.csv", "".join(f"{k},{k + 1}\n" for k in range(30)) + "３,x\n")
     ).notes
     assert notes == [
         "Ids are text, so 3 and ３ are separate nodes.",
-        "Ids are whole numbers, except for: ３, -.",
+        "Ids are whole numbers, except for: ３, x.",
     ]
 
 

@@ -55,7 +55,8 @@ def test_codes_distances_and_times_are_no_weights(load, name, values):
 
 
 @pytest.mark.parametrize(
-    "name", ["calls", "amount", "emails", "n_papers", "num_days", "rating", "similarity"]
+    "name",
+    ["calls", "amount", "emails", "n_papers", "num_days", "rating", "similarity", "calls_per_day"],
 )
 def test_amounts_are_weights(load, name):
     assert edges_of(load(f"from,to,{name}\na,b,7\nb,c,2\n")) == {"a-b": 7, "b-c": 2}
@@ -90,8 +91,9 @@ def test_a_header_is_no_edge(load, header):
     assert load(f"{header}\n{TRIANGLE}").nodes == PEOPLE
 
 
-def test_a_first_row_that_could_be_either_is_asked_about(answers):
-    as_header, as_edge = answers(f"dee,eli\n{TRIANGLE}")
+@pytest.mark.parametrize("text", [f"dee,eli\n{TRIANGLE}", "EGFR,KRAS\nTP53,MDM2\nTP53,CDK4\n"])
+def test_a_first_row_that_could_be_either_is_asked_about(answers, text):
+    as_header, as_edge = answers(text)
     assert (len(as_header["nodes"]), len(as_edge["nodes"])) == (3, 5)
 
 
@@ -107,6 +109,7 @@ def test_the_table_of_nodes_settles_the_first_row(load, write, extra, count):
     [
         "a,b\nc,d\nd,e\ne,c\n",
         "n1,n2\nn3,n4\nn4,n5\n",
+        "JFK,LAX\nSFO,ORD\nORD,ATL\n",
         "ann,bo\ncy,dee\neli,fay\n",
         "source,a\na,b\nsource,b\nb,sink\n",
         "parent,child\n" + "".join(f"p{k},p{k + 1}\n" for k in range(150)) + "p0,child\n",
@@ -132,15 +135,22 @@ def test_a_leading_time_is_no_node(load, answers):
 def test_ratings_are_no_nodes(load):
     rows = "".join(f"{1000 + k // 3},{k % 40},{k % 5 + 1}\n" for k in range(120))
     assert len(load(rows).nodes) == 80
+    assert load("0 1 1\n0 2 1\n0 3 2\n0 4 3\n").edges == 4
 
 
-@pytest.mark.parametrize("header", ["customer_id,product_id", "userId,movieId", "author,paper"])
+@pytest.mark.parametrize(
+    "header",
+    ["customer_id,product_id", "userId,movieId", "author,paper", "uid,iid", "buyer_id,item_id"],
+)
 def test_two_kinds_of_node_are_not_merged(load, header):
     text = f"{header}\n1,3\n2,3\n3,1\n4,2\n"
     assert (len(load(text).nodes), len(load(text, two_mode=False).nodes)) == (7, 4)
 
 
-@pytest.mark.parametrize("header", ["user_id,friend_id", "employee_id,manager_id", "user1,user2"])
+@pytest.mark.parametrize(
+    "header",
+    ["user_id,friend_id", "employee_id,manager_id", "user1,user2", "PULocationID,DOLocationID"],
+)
 def test_two_roles_are_one_kind_of_node(load, header):
     assert len(load(f"{header}\n1,3\n2,3\n3,1\n4,2\n").nodes) == 4
 
@@ -255,3 +265,28 @@ def test_null_in_xml_is_a_blank(write, tmp_path, form):
     getattr(nx, f"write_{form}")(graph, name := f"g.{form}")
     write(name, (tmp_path / name).read_text().replace("77.5", "null"))
     assert gcntrace.load(name, missing="mean").features.tolist() == [[1.5], [2], [2.5]]
+
+
+def test_a_table_joins_one_kind_of_node(write):
+    write("g.csv", "customer_id,product_id,day\n1,3,2006-02-15\n2,3,2006-02-15\n3,1,2006-02-16\n")
+    table = write("n.csv", "customer_id,age,label\n1,20,p\n2,30,q\n3,40,\n")
+    fit = gcntrace.fit("g.csv", features=table, labels=table, two_mode=True, missing="zero")
+    assert fit.trace.graph.features[:, 0].tolist() == [20, 30, 40, 0, 0]
+    assert [row.node for row in fit.labels if row.given] == ["customer_1", "customer_2"]
+
+
+def test_rounding_gives_no_direction_and_no_second_edge(load):
+    assert not gcntrace.Graph([[0, 0.1 + 0.2], [0.3, 0]]).directed
+    assert load("u,v,weight\na,b,0.8\nb,a,0.80000001\n").adjacency[0, 1] == pytest.approx(0.8)
+    assert load("u,v,weight\na,b,90000000\nb,a,90000001\n").adjacency[0, 1] == 180000001
+
+
+def test_the_same_holds_for_edges_in_python():
+    nx, pd = pytest.importorskip("networkx"), pytest.importorskip("pandas")
+    multigraph = nx.MultiGraph(["ab", "ab", "bc"])
+    for edges in (multigraph.edges, nx.to_pandas_edgelist(multigraph, edge_key="key")):
+        assert edges_of(gcntrace.Graph(edges=edges)) == {"a-b": 1, "b-c": 1}
+    for edges in (pairs := [("a", "b"), ("c", None)], pd.DataFrame(pairs)):
+        assert gcntrace.Graph(edges=edges).nodes == ("a", "b", "c")
+    with pytest.raises(gcntrace.GcntraceError, match="both have the id 1"):
+        gcntrace.Graph(edges=pd.DataFrame({"customer_id": [1, 2], "product_id": [2, 1]}))

@@ -29,22 +29,23 @@ _DISTANCES = _any_of(
 )
 # The part that a node plays in an edge. Both ends are then the same kind of node.
 _ROLES = _any_of(
-    "source src from target dst dest destination to start end origin head tail left right first "
-    "second in out sink node vertex sender recipient receiver parent child caller callee follower "
-    "followee followed following friend neighbor neighbour ego alter citing cited citer manager "
-    "boss supervisor mentor mentee advisor advisee lender borrower payer payee buyer seller "
-    "importer exporter reporter partner predator prey winner loser home away pre post regulator "
-    "bait referrer referee truster trustee rater ratee coauthor contact peer spouse other "
-    "subject object upstream downstream predecessor successor dependency dependent"
+    "source src from target dst dest destination to start end origin head tail sink node vertex "
+    "sender recipient receiver parent child caller callee follower followee followed following "
+    "friend neighbor neighbour ego alter citing cited citer reference ref manager mgr boss "
+    "supervisor mentor mentee advisor advisee lender borrower payer payee counterparty importer "
+    "exporter reporter partner predator prey winner loser opponent husband wife spouse pre post "
+    "regulator bait referrer referee truster trustee rater ratee coauthor contact peer other "
+    "subject object upstream downstream predecessor successor depends dependency prerequisite"
 )
 # Kinds of node. The words on a line may mean the same nodes.
 _KINDS = [
     _any_of(line)
     for line in (
         "user uid customer client person member student employee author actor patient player "
-        "account reviewer director teacher voter driver visitor character people",
+        "account reviewer director teacher voter driver visitor character people buyer seller "
+        "doctor",
         "product item movie film book song track paper article document doc post tweet video "
-        "page app game",
+        "page app game iid",
         "company firm organization organisation store shop merchant vendor supplier business",
         "group club team project event course committee board meeting",
         "city country place location venue station airport",
@@ -63,7 +64,7 @@ def words(name: str) -> list[str]:
     >>> words("customerID"), words("p_value"), words("Distance (km)"), words("userid1")
     (['customer', 'id'], ['p', 'value'], ['distance', 'km'], ['user', 'id'])
     """
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name).casefold()
     return re.findall(
         r"[^\W\d_]+", re.sub(r"(?<=[a-z]{4})(?<!pa|al|qu|br)id(?![a-z])", " id", spaced)
     )
@@ -76,9 +77,9 @@ def _has(kind: frozenset[str], name: str) -> bool:
 def is_amount(name: str) -> bool:
     """Say whether a column is named for a count or an amount, as calls and num_days are."""
     found = words(name)
-    is_plural = bool(found) and bool(re.fullmatch(r"\w{3,}[^sui]s", found[-1]))
-    is_other = _has(_DISTANCES, name) or found[-1:] in (["types"], ["keys"], ["labels"], ["codes"])
-    return not _AMOUNTS.isdisjoint(found) or (is_plural and not is_other)
+    plurals = [x[:-1] for x in found[:1] + found[-1:] if re.fullmatch(r"\w{3,}[^sui]s", x)]
+    counts_things = any(x not in _CODES for x in plurals) and not _has(_DISTANCES, name)
+    return counts_things or not _AMOUNTS.isdisjoint(found)
 
 
 def is_time(name: str) -> bool:
@@ -122,9 +123,14 @@ def are_two_kinds(source: str, target: str) -> bool | None:
     kinds = [
         [k for k, kind in enumerate(_KINDS) if _has(kind, " ".join(x))] for x in (first, second)
     ]
-    if all(kinds):
-        return set(kinds[0]).isdisjoint(kinds[1])
+    if all(kinds) and set(kinds[0]).isdisjoint(kinds[1]):
+        return True
     has_role = _has(_ROLES, source) or _has(_ROLES, target)
     if has_role or not (first and second) or first[-1][:4] == second[-1][:4]:
         return False
-    return None if all(words(name)[-1] == "id" for name in (source, target)) else False
+    return None if all(kinds) or all(words(x)[-1] == "id" for x in (source, target)) else False
+
+
+def kind_prefix(name: str) -> str:
+    """Return what sets one column's ids apart in a two-mode graph: customer_ for customerId."""
+    return "".join(f"{word}_" for word in words(name) if word != "id")
