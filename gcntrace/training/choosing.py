@@ -29,6 +29,7 @@ class Outcome(NamedTuple):
     trained: Trained
     trust: Trust | None
     graph_alone: Array  # each node's class by label propagation
+    scores: Array | None = None  # that give the labels, if the trace's would round otherwise
 
 
 class Contest:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gcntrace.errors import GcntraceError, counted, listed
+from gcntrace.graph.names import natural
 from gcntrace.models.presets import FORMULA, LAPLACIAN, LIST, PRESETS
 from gcntrace.readers.dataset import Dataset
 from gcntrace.readers.labels import Labels
@@ -16,6 +17,7 @@ from gcntrace.tracing.view import View
 from gcntrace.training import candidates, task, tracing
 from gcntrace.training.candidates import Candidate, Options
 from gcntrace.training.choosing import Contest, Outcome
+from gcntrace.training.ordering import ById
 from gcntrace.training.result import Fit
 from gcntrace.training.suspicions import suspicions
 from gcntrace.training.task import Fold, Task
@@ -46,13 +48,14 @@ def fit(
         progress(Notice(warning), 0, 1)
     notes = [*_label_notes(labels, problem), *warnings, *(weights.notes if weights else ())]
 
-    folds = _folds(graph, problem, options, weights)
+    by_id = ById(graph, problem)
+    folds = _folds(graph, by_id.task, options, weights)
     tried = _candidates(graph, problem, options, weights=weights, folds=folds, notes=notes)
-    start = weights.arrays if weights else None
+    start = by_id.sorted_weights(tried[0].model, weights.arrays) if weights else None
     contest = Contest(
-        graph, problem, tried, folds, seed=options.seed, start=start, progress=progress
+        by_id.graph, by_id.task, tried, folds, seed=options.seed, start=start, progress=progress
     )
-    outcome = contest.run()
+    outcome = by_id.restored(contest.run())
 
     notes = _with_model_notes(notes, graph, outcome)
     trace = tracing.trace(
@@ -151,10 +154,14 @@ def _label_notes(labels: Labels, problem: Task) -> list[str]:
         if idle := known - train - val - test:
             share += f", {idle} more kept but not learned from"
     notes = [f"Labels from {labels.origin}: {share}; {classes}.", *labels.notes]
-    others = problem.given & (problem.truth == task.OTHER)
-    if others.any():
-        names = sorted({labels.names[i] for i in np.flatnonzero(others)})
-        notes.append(f"The model has no class {listed(names)}, so it can never answer that.")
+    others = np.flatnonzero(problem.truth == task.OTHER)
+    given = {labels.names[i] for i in others if problem.given[i]}
+    if given:
+        names = listed(sorted(given, key=natural))
+        notes.append(f"The model has no class {names}, so it can never answer that.")
+    if tested := {labels.names[i] for i in others} - given:
+        names = listed(sorted(tested, key=natural), 12)
+        notes.append(f"Only test rows have the class {names}, so the model cannot predict that.")
     return notes
 
 

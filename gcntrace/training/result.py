@@ -69,7 +69,8 @@ class Fit(Shown):
         self.has_dropout = bool(outcome.winner.recipe.dropout)
         self.trust, self.graph_alone = outcome.trust, outcome.graph_alone
 
-        self.scores = class_scores(self.y, trace.numbers)
+        scores = outcome.scores
+        self.scores = class_scores(self.y, trace.numbers) if scores is None else scores
         self.probabilities: Array = Softmax().value(self.scores)
         self.predicted, self.confidence = self.scores.argmax(1), self.probabilities.max(1)
 
