@@ -8,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.evaluation import Replay, Values
+from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Value
 
 FEWEST_LAYERS = 4  # that get the table
 FINEST = 1e-6  # a smaller distance is lost in rounding
+_ALIKE = 0.1  # rows that are less far apart can hardly be told apart
 
 
 class Summary(NamedTuple):
@@ -19,10 +22,30 @@ class Summary(NamedTuple):
     dead_columns: int
     largest: float
 
+    def is_closer_than(self, other: Summary) -> bool:
+        """Whether the rows are alike, and far more so than the other's."""
+        return self.largest > 0 and self.apart < min(_ALIKE, other.apart / 3) - FINEST
+
 
 def summary(H: Value) -> Summary:
     alive = np.count_nonzero(storage.largest_by_column(H))
     return Summary(_apart(H), H.shape[1] - int(alive), storage.largest(H))
+
+
+def without_edges(H: Step, values: Values) -> Summary | None:
+    """The same step where each node has only itself for a neighbour, unless nothing is left.
+
+    Weights, biases and activations can make rows alike too. What they do is still done here.
+    """
+    inputs = {**values.inputs, "A": values.inputs["I"]}
+    with np.errstate(all="ignore"):
+        (alone,) = Replay([H], Values(inputs), ["X"], float)(inputs)
+    return summary(alone) if 0 < storage.largest(alone) < math.inf else None
+
+
+def has_equal_columns(W: Value) -> bool:
+    """Such weights turn every row into a multiple of one row."""
+    return W.shape[1] > 1 and bool((W == W[:, :1]).all())
 
 
 def _apart(H: Value) -> float:

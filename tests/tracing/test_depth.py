@@ -56,3 +56,21 @@ def test_another_seed_is_suggested_only_where_it_could_help():
         (False, False),
     }
     assert is_told(init=-1) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--init identity --repeat 4", "over-smoothing"),
+        ("--formula relu(D^-1@(A+I)@H) --repeat 30", "over-smoothing"),
+        ("--layers linear:3 --repeat 4", "Equal weights made the rows parallel"),
+        ("--layers sage:3 --repeat 4", "Equal weights made the rows parallel"),
+        ("--layers linear:3,sigmoid --repeat 6 --init glorot", "even without the edges"),
+        ("--layers sage:3,sigmoid --repeat 6 --init glorot", "even without the edges"),
+        ("--layers linear --repeat 4 --init identity", "A dead column is 0 for every node."),
+    ],
+)
+def test_it_is_over_smoothing_only_if_the_edges_did_it(cli, options, words):
+    text = cli.prose(f"forward {options} --show none")
+    assert words in text
+    assert ("over-smoothing" in text) == (words == "over-smoothing")
