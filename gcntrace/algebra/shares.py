@@ -116,9 +116,11 @@ def _sources(step: Step) -> list[Step]:
     held = attention(step)
     order = walk([step], known=held)
     origins = [x for x in order if is_origin(x)]
+    behind = set(walk(operand for x in origins for operand in x.operands))
+    origins = [x for x in origins if x not in behind]  # one may be made from another
     if not (origins and is_nodes_value(step)):
         return []
-    reached = downstream(order, is_origin)
+    reached = downstream(order, origins.__contains__)
     bent = [x for x in order if x in reached and not is_origin(x) and _bends(x, reached)]
     if not bent:
         return origins

@@ -39,6 +39,12 @@ class Reach:
         field = self._field(self._trace.output, 0, self._live)
         return max((field.depth[x] for x in field.order if is_origin(x)), default=0)
 
+    @cached_property
+    def from_whole_graph(self) -> list[Step]:
+        """Stored matrices, such as eigenvectors, that describe each node by all of the graph."""
+        stored = with_role(walk(with_role(self._order, Role.DESCRIPTOR)), Role.STORED)
+        return [step for step in stored if step.rows.is_nodes]
+
     def hops(self, node: int) -> Array:
         """For each node, after how many mixings it has reached this one's output."""
         return self._hops(self._field(self._trace.output, node, self._live), node)

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import gcntrace
+from gcntrace.layers.ridge.parts import PARTS
+from gcntrace.training import solving
 
 NODE = 6
 LABELS = {0: "a", 12: "b"}
@@ -69,3 +71,22 @@ def test_on_a_directed_graph_the_field_lies_where_the_messages_come_from(convent
     )
     assert table(trace) == [[1, 2, NODE + step], [2, 3, NODE + 2 * step]]
     assert f": 1 → 2 → 3 of {size} nodes" in fields(trace)[str(NODE)]["text"]
+
+
+def ridge_of(monkeypatch, part):
+    monkeypatch.setattr(solving, "PARTS", {part: PARTS[part]})
+    return gcntrace.fit(path(13), labels={0: "a", 5: "b"}, model="ridge", node=NODE, show="none")
+
+
+def test_the_degree_part_reads_the_neighbours_degrees(monkeypatch):
+    fit = ridge_of(monkeypatch, "degree")
+    assert table(fit) == [[1, 3, NODE - 1, NODE + 1]]
+    assert fields(fit)[str(NODE)]["nodes"] == [NODE - 1, NODE, NODE + 1]
+    margin = fit.margin(NODE)
+    assert margin.shares.by_node.sum() + margin.shares.bias == pytest.approx(margin.size)
+
+
+def test_eigenvectors_come_from_the_whole_graph(monkeypatch):
+    text = str(ridge_of(monkeypatch, "spectral"))
+    assert "found from the whole graph" in text
+    assert "itself alone" not in text

@@ -60,8 +60,10 @@ def _receptive_field(windows: Windows, node: int) -> Iterator[Block]:
     if rows:
         yield Text(f"Its receptive field, of {len(names)} nodes:")
         yield Table([windows.trace.model.preset.hop, "nodes", "newly reached"], rows, "rrl")
-    else:
+    elif not windows.reach.from_whole_graph:
         yield Text("Its receptive field is itself alone.")
+    for step in windows.reach.from_whole_graph:
+        yield Text(f"It reads its row of {step.symbol}, which is found from the whole graph.")
 
 
 def shapes(windows: Windows) -> Iterator[Block]:

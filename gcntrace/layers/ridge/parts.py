@@ -159,7 +159,7 @@ class Degree(Part):
         B = matrices.links(self.at.graph)
         count, strength = (x.apply(Total(1)).apply(Soften()) for x in (B.apply(Nonzero()), B))
         own = count.apply(Concat(Axis("column", 2)), strength)
-        own = self.at.tell(own.named("g", title="Degree and strength"))
+        own = self.at.tell(own.named("g", title="Degree and strength", role=Role.DESCRIPTOR))
         return own.apply(Concat(Axis("column", 4)), matrices.mean(self.at.graph) @ own)
 
     def measured(self, values: Values) -> dict[str, Array]:
