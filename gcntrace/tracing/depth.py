@@ -45,7 +45,7 @@ def without_edges(H: Step, values: Values) -> Summary | None:
 
 def has_equal_columns(W: Value) -> bool:
     """Such weights turn every row into a multiple of one row."""
-    return W.shape[1] > 1 and bool((W == W[:, :1]).all())
+    return W.shape[1] > 1 and bool((W[:, :1] == W).all())
 
 
 def _apart(H: Value) -> float:

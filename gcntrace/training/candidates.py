@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.roles import Role
+from gcntrace.algebra.steps import walk, with_role
 from gcntrace.errors import GcntraceError, require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.models import scaling
@@ -85,6 +87,11 @@ class Candidate(NamedTuple):
     @property
     def name(self) -> str:
         return self.model.preset.label(self.model)
+
+    @property
+    def uses_graph(self) -> bool:
+        y = self.model.formula(Axis("node", self.model.nodes))[-1]
+        return bool(with_role(walk([y]), Role.ADJACENCY))
 
 
 def build(

@@ -12,6 +12,7 @@ import numpy as np
 from gcntrace.algebra.operations.activations import Softmax
 from gcntrace.algebra.storage import Array
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.ridge.parts import Own, Part
 from gcntrace.models.presets import FEATURES_ALONE
 from gcntrace.system.progress import Progress
 from gcntrace.training.candidates import Candidate, Options, features_alone
@@ -19,9 +20,21 @@ from gcntrace.training.loop import Trained, Trainer
 from gcntrace.training.propagation import Propagation
 from gcntrace.training.solving import Solver
 from gcntrace.training.task import Fold, Task
-from gcntrace.training.trust import COMMONEST, GRAPH_ALONE, WITHOUT_FEATURES, Trial, Trust
+from gcntrace.training.trust import (
+    COMMONEST,
+    GRAPH_ALONE,
+    WITHOUT_FEATURES,
+    WITHOUT_GRAPH,
+    Trial,
+    Trust,
+)
 
 _CLEAR_LEAD = 1.0  # standard deviations in a sign test
+_EPOCH_TRIES = 10  # epochs are so alike that their best is no luckier than the best of this many
+_PARTS_ALLOWED: dict[str, Callable[[type[Part]], bool]] = {
+    WITHOUT_FEATURES: lambda kind: not kind.uses_features,
+    WITHOUT_GRAPH: lambda kind: kind is Own,
+}
 
 
 class Outcome(NamedTuple):
@@ -54,10 +67,14 @@ class Contest:
         self._done = count(1)
 
     def run(self) -> Outcome:
-        trials = {x.name: self._trial(x.name, partial(self._fitted, x)) for x in self._tried}
+        trials = {
+            x.name: self._trial(x.name, partial(self._fitted, x), x.uses_graph, self._tries(x))
+            for x in self._tried
+        }
         if self._solver and self._graph.has_features:
-            solve = partial(self._solver.solve, with_features=False)
-            trials[WITHOUT_FEATURES] = self._trial(WITHOUT_FEATURES, solve)
+            for name, allows in _PARTS_ALLOWED.items():
+                solve = partial(self._solver.solve, allows=allows)
+                trials[name] = self._trial(name, solve, name != WITHOUT_GRAPH, 1)
 
         self._progress("Spreading the labels", 0, 1)
         task, propagation = self._task, Propagation(self._graph)
@@ -80,13 +97,16 @@ class Contest:
         """
         first = self._candidates[0]
         best = max(self._candidates, key=lambda x: trust.accuracy(x.name))
-        is_close = 0 < trust.lead(best.name, first.name).deviations <= _CLEAR_LEAD
+        is_close = trust.lead(best.name, first.name).deviations <= _CLEAR_LEAD
         if first.recipe.is_solved and is_close and not len(self._task.val):
-            best, trust.passed_over = first, best.name
+            trust.passed_over = "" if best is first else best.name
+            best, trust.tries = first, 1  # it did not win its place by its score
         trust.model = best.name
         return best
 
-    def _trial(self, name: str, fitted: Callable[[Array], Trained]) -> Trial:
+    def _trial(
+        self, name: str, fitted: Callable[[Array], Trained], uses_graph: bool, tries: int
+    ) -> Trial:
         """A method's answers for each fold's held-out nodes, from all the other labels."""
         scores = []
         for fold in self._folds:
@@ -95,7 +115,7 @@ class Contest:
             if len(self._task.val):
                 self._finished[name] = trained
         y = Softmax().value(np.concatenate(scores))
-        return Trial(y.argmax(1), y.max(1))
+        return Trial(y.argmax(1), y.max(1), uses_graph, tries)
 
     def _fitted(self, candidate: Candidate, rows: Array) -> Trained:
         if candidate.recipe.is_solved:
@@ -120,15 +140,19 @@ class Contest:
             epochs += max(x.recipe.epochs for x in self._candidates)
         return epochs
 
+    def _tries(self, candidate: Candidate) -> int:
+        return _EPOCH_TRIES if len(self._task.val) and candidate.recipe.epochs else 1
+
     def _trust(self, trials: dict[str, Trial]) -> Trust:
-        task, first = self._task, self._candidates[0]
-        chooses_epoch = bool(len(task.val) and first.recipe.epochs)
+        task, tries = self._task, sum(map(self._tries, self._candidates))
         return Trust(
-            first.name,
+            self._candidates[0].name,
             trials,
             np.concatenate([task.truth[fold.held_out] for fold in self._folds]),
             method=_method(task, self._folds),
-            used_for_choosing=len(self._candidates) > 1 or chooses_epoch,
+            used_for_choosing=tries > 1,
+            tries=tries,
+            is_folded=len(self._folds) > 1,
             is_balanced=task.is_balanced,
         )
 
@@ -145,8 +169,8 @@ def _without_a_model(task: Task, folds: Sequence[Fold], spread: list[Array]) -> 
     commonest = np.bincount(task.truth[task.train], minlength=1).argmax()
     sure = np.ones(len(answers))
     return {
-        GRAPH_ALONE: Trial(answers, sure),
-        COMMONEST: Trial(np.full(len(answers), commonest), sure),
+        GRAPH_ALONE: Trial(answers, sure, uses_graph=True),
+        COMMONEST: Trial(np.full(len(answers), commonest), sure, uses_graph=False),
     }
 
 

@@ -14,7 +14,7 @@ from gcntrace.system.progress import Notice, Progress
 from gcntrace.system.shell import command_line
 from gcntrace.tracing.inputs import feature_notes, in_node_order, read_weights
 from gcntrace.tracing.view import View
-from gcntrace.training import candidates, task, tracing
+from gcntrace.training import candidates, statuses, task, tracing
 from gcntrace.training.candidates import Candidate, Options
 from gcntrace.training.choosing import Contest, Outcome
 from gcntrace.training.ordering import ById
@@ -64,7 +64,7 @@ def fit(
     if weights:
         trace.inputs += weights.files
     command = _command(graph, options, outcome.winner) if len(tried) > 1 else None
-    return Fit(trace, problem, labels.names, outcome, command)
+    return Fit(trace, problem, labels.names, outcome, statuses.rule(outcome.trust), command)
 
 
 def _with_features(

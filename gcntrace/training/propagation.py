@@ -13,7 +13,7 @@ from gcntrace.graph.graph import Graph
 from gcntrace.layers.operators import Operators
 from gcntrace.layers.pagerank import PageRank
 from gcntrace.layers.scope import Scope
-from gcntrace.training.task import NONE, Task
+from gcntrace.training.task import NONE, TIE, Task
 
 STEPS = 20
 
@@ -28,10 +28,10 @@ class Propagation:
         self._graph, self._A = graph, storage.maximum(A, A.T) if graph.directed else A
 
     def labels(self, task: Task, rows: Array) -> Array:
-        """Each node's class by the labels of `rows`; NONE where they tie or do not reach it."""
+        """Each node's class by the labels of `rows`; TIE, or NONE if they do not reach it."""
         start = given("labels", self._nodes, Axis("class", task.classes))
         spread = PageRank(STEPS)(start, Scope(Operators(self._nodes), [start]))
         values = Values(self._graph.inputs() | {"A": self._A})
         (scores,) = Replay([spread], values, ["labels"], float)({"labels": task.targets(rows)})
         second, first = np.sort(scores, axis=1)[:, -2:].T
-        return np.where(first > second * (1 + 1e-9), scores.argmax(1), NONE)
+        return np.select([first > second * (1 + 1e-9), first > 0], [scores.argmax(1), TIE], NONE)

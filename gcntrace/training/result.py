@@ -22,7 +22,7 @@ from gcntrace.system.files import PathLike, replacing
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
 from gcntrace.training.choosing import Outcome
-from gcntrace.training.statuses import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, rule
+from gcntrace.training.statuses import AGREED, GIVEN, NO_PATH, REVIEW, Rule
 from gcntrace.training.task import Task
 from gcntrace.training.trust import Score
 
@@ -57,6 +57,7 @@ class Fit(Shown):
         task: Task,
         names: list[str],
         outcome: Outcome,
+        rule: Rule,
         command: str | None,
     ) -> None:
         self.trace, self.view, self.y, self.task = trace, trace.view, trace.output, task
@@ -74,9 +75,8 @@ class Fit(Shown):
         self.probabilities: Array = Softmax().value(self.scores)
         self.predicted, self.confidence = self.scores.argmax(1), self.probabilities.max(1)
 
-        self.rule, cut_off = NOTHING_PASSES, np.zeros(len(names), bool)
+        self.rule, cut_off = rule, np.zeros(len(names), bool)
         if len(task.train):
-            self.rule = rule(self.trust)
             cut_off = ~storage.reachable(trace.graph.adjacency, task.train)
         passes = self.rule.passes(self.predicted, self.confidence, self.graph_alone)
         passes &= (self.scores == self.scores.max(1, keepdims=True)).sum(1) == 1  # not a tie

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -92,14 +92,12 @@ class Solver:
         transposed = self._pulled(kind, self._sample, np.eye(len(self._sample)))
         return np.asarray(transposed.T @ transposed)
 
-    def solve(self, rows: Array, *, with_features: bool = True) -> Trained:
+    def solve(self, rows: Array, allows: Callable[[type[Part]], bool] = lambda _: True) -> Trained:
         task, places = self._task, np.flatnonzero(np.isin(self._sample, rows))
         sample = self._sample[places]
         targets, weights = task.targets(sample)[sample], task.weights(sample)
         kernels = {
-            kind: K[np.ix_(places, places)]
-            for kind, K in self._kernels.items()
-            if with_features or not kind.uses_features
+            kind: K[np.ix_(places, places)] for kind, K in self._kernels.items() if allows(kind)
         }
         shares, found = _chosen(kernels, targets, weights)
         factor = regression.sharpness(found.left_out, targets, weights)

@@ -13,6 +13,7 @@ from gcntrace.graph.names import natural
 from gcntrace.readers.labels import Labels
 
 NONE, OTHER = -1, -2  # no label; a label that is none of the model's classes
+TIE = -3  # no label, since two classes have the same claim
 FEWEST_TO_HOLD_OUT = 8
 FOLDS = 5
 ENOUGH_HELD_OUT = 500

@@ -6,18 +6,39 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import listed
-from gcntrace.models.presets import FEATURES_ALONE
 from gcntrace.training.task import label_weights
 
 GRAPH_ALONE, COMMONEST = "graph alone", "commonest class"
-WITHOUT_FEATURES = "without the features"
+WITHOUT_FEATURES, WITHOUT_GRAPH = "without the features", "without the graph"
 FEWEST_TO_TELL = 30  # that a lead which is not there can be ruled out with
+_TAIL = 0.025  # of a 95% interval
+_LUCK = 1 / 150  # in simulations, one model of coin flips passes this about once in 100 runs
+# In folds, each of two labels helps to predict the other. So their luck counts twice, and the
+# number of right answers has up to this many times the variance of independent answers.
+_FOLD_VARIANCE = 2
+
+
+def _deviations(tries: int) -> float:
+    """How far chance takes the best of several tries (Bonferroni). For one it is 1.96."""
+    return NormalDist().inv_cdf(1 - _TAIL / tries)
+
+
+def _at_least(correct: int, total: int, chance: float) -> float:
+    """The binomial probability of this many right answers or more."""
+    if not 0 < chance < 1:
+        return 1.0
+    k = np.arange(1, total + 1)
+    logs = total * math.log1p(-chance) + np.cumsum(
+        np.log((total - k + 1) / k * chance / (1 - chance))
+    )
+    return float(np.exp(logs[correct - 1 :]).sum()) if correct else 1.0
 
 
 class Score(NamedTuple):
@@ -28,13 +49,17 @@ class Score(NamedTuple):
     def of(right: Array) -> Score:
         return Score(int(right.sum()), len(right))
 
-    def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the share that is right."""
-        z = 1.96
-        middle = (self.correct + z**2 / 2) / (self.total + z**2)
-        spread = self.correct * (self.total - self.correct) / self.total + z**2 / 4
-        reach = z * math.sqrt(spread) / (self.total + z**2)
-        return max(0.0, middle - reach), min(1.0, middle + reach)
+    def interval(self, z: float = 1.96) -> tuple[float, float]:
+        """Wilson's interval for the share that is right, with continuity correction."""
+
+        def end(side: int) -> float:
+            count = self.correct + side / 2
+            if not 0 < count < self.total:
+                return float(side > 0)
+            spread = count * (self.total - count) / self.total + z**2 / 4
+            return (count + z**2 / 2 + side * z * math.sqrt(spread)) / (self.total + z**2)
+
+        return end(-1), end(1)
 
     def __str__(self) -> str:
         return f"{self.correct}/{self.total}"
@@ -52,6 +77,8 @@ class Trial(NamedTuple):
 
     answers: Array
     confidence: Array
+    uses_graph: bool
+    tries: int = 1  # more if these labels also chose its epoch
 
 
 @dataclass
@@ -61,6 +88,8 @@ class Trust:
     truth: Array
     method: str  # how the labels were held out
     used_for_choosing: bool
+    tries: int  # of which the model is the best on these same labels
+    is_folded: bool  # whether each held-out label was learned from in another fold
     is_balanced: bool = False
     passed_over: str = ""  # a model with more right answers, but not clearly more
 
@@ -84,6 +113,24 @@ class Trust:
         deviations = net / math.sqrt((gains**2).sum()) if net else 0.0
         return Lead(net, deviations)
 
+    def interval(self) -> tuple[float, float]:
+        """A 95% interval for the model's share of right answers. Choosing lowers its low end."""
+        score, widening = self.score(self.model), math.sqrt(_FOLD_VARIANCE) if self.is_folded else 1
+        low, high = (score.interval(widening * _deviations(tries)) for tries in (self.tries, 1))
+        return low[0], high[1]
+
+    @property
+    def beats_commonest(self) -> bool:
+        return self.lead(self.model, COMMONEST).net > 0
+
+    @property
+    def beats_chance(self) -> bool:
+        """Whether its answers, dealt out to the nodes at random, would seldom do as well."""
+        answers, (correct, total) = self.trials[self.model].answers, self.score(self.model)
+        chance = sum(np.mean(answers == k) * np.mean(self.truth == k) for k in np.unique(answers))
+        tries = self.tries if correct < total else 1  # more tries seldom give a perfect score
+        return _at_least(correct, total, float(chance)) <= _LUCK / tries
+
     @property
     def graph_alone_is_better(self) -> bool:
         return self.lead(GRAPH_ALONE, self.model).net > 0
@@ -91,14 +138,15 @@ class Trust:
     @property
     def without_graph(self) -> str:
         """The best method that ignores the edges."""
-        return max((x for x in (FEATURES_ALONE, COMMONEST) if x in self.trials), key=self.accuracy)
+        return max((x for x in self.trials if not self.trials[x].uses_graph), key=self.accuracy)
 
     @property
     def graph_helps(self) -> bool | None:
         """None where the labels are too few to tell a lead from chance, or to rule one out."""
-        users = [name for name in self.trials if name not in (FEATURES_ALONE, COMMONEST)]
+        users = [name for name in self.trials if self.trials[name].uses_graph]
         leads = [self.lead(name, self.without_graph) for name in users]
-        if any(lead.deviations >= 2 for lead in leads):
+        needed = _deviations(sum(self.trials[name].tries for name in users))
+        if any(lead.deviations >= needed for lead in leads):
             return True
         may_lead = 20 * max(lead.net for lead in leads) >= len(self.truth)
         return None if may_lead or len(self.truth) < FEWEST_TO_TELL else False
@@ -109,7 +157,7 @@ class Trust:
         return {name: score for name, score in scores.items() if score.total}
 
     def expectation(self) -> str:
-        low, high = (100 * share for share in self.score(self.model).interval())
+        low, high = (100 * share for share in self.interval())
         span = f"{math.floor(low)}% to {math.ceil(high)}% right"
         if len(self.truth) < FEWEST_TO_TELL:
             return (
@@ -127,8 +175,10 @@ class Trust:
         if self.passed_over:
             said.append(f"The lead of {self.passed_over} could be chance, so {self.model} is kept.")
         said += [*self._on_the_graph(), *self._on_the_features()]
-        if self.lead(self.model, COMMONEST).net <= 0:
+        if not self.beats_commonest:
             said.append("The model is no better than always answering the commonest class.")
+        elif not self.beats_chance:
+            said.append(f"Guessing could get {self.score(self.model)} right by luck.")
         missed = [
             f"{name} ({score})"
             for name, score in self.by_class(classes).items()

@@ -11,7 +11,7 @@ from helpers import communities, every_ridge_part, some
 from numpy.testing import assert_allclose
 
 import gcntrace
-from gcntrace.training import solving
+from gcntrace.training import choosing, solving
 
 MODELS = {
     "auto": {"epochs": 4},
@@ -24,6 +24,12 @@ MODELS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def without_the_baseline(monkeypatch):
+    """Its 150 epochs would take most of the time, and auto tries it anyway."""
+    monkeypatch.setattr(choosing, "_with_baseline", lambda graph, task, candidates: candidates)
+
+
 def shuffled(graph, seed, *, has_features):
     rows = np.random.default_rng(seed).permutation(len(graph.nodes)) if seed else slice(None)
     X = graph.features[rows] if has_features else None
@@ -32,7 +38,7 @@ def shuffled(graph, seed, *, has_features):
 
 def assert_same(fit, other):
     assert sorted(fit.labels) == sorted(other.labels)
-    y = other.trace["y" if "y" in other.trace else other.y.key].values
+    y = other.trace[other.y.key].values
     y = y if other.y.rows.is_nodes else y.T
     assert_allclose(y, other.probabilities, atol=1e-9)  # the trace is of that same model
 

@@ -168,17 +168,10 @@ def test_when_the_graph_alone_is_better_that_comes_first():
 
 
 @pytest.mark.parametrize("far", [10, 300])
-def test_statuses(far):
+def test_with_nothing_held_out_nothing_is_agreed(far):
     edges = [(0, 1), (1, 2), (2, 3), (3, 4), *((k, k + 1) for k in range(5, far))]
     rows = gcntrace.fit(gcntrace.Graph(edges=edges), labels={0: "a", 4: "b"}).labels
-    assert [row.status for row in rows[:6]] == [
-        "given",
-        "agreed",
-        "review",
-        "agreed",
-        "given",
-        "no path",
-    ]
+    assert [row.status for row in rows[:6]] == ["given", *["review"] * 3, "given", "no path"]
 
 
 @pytest.mark.parametrize("classes", [2, 3])

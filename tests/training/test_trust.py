@@ -1,12 +1,15 @@
 """The baselines that a model is judged against, and when a lead over them counts."""
 
+import json
+
 import numpy as np
 import pytest
 import scipy.stats
 from helpers import communities, random_adjacency, some
 
 import gcntrace
-from gcntrace.training.trust import Score
+from gcntrace.training import statuses
+from gcntrace.training.trust import COMMONEST, GRAPH_ALONE, Score, Trial, Trust
 
 
 def verdict(write, wins, losses, ties):
@@ -34,11 +37,11 @@ def verdict(write, wins, losses, ties):
 @pytest.mark.parametrize(
     ("wins", "losses", "ties", "expected"),
     [
-        (4, 0, 5, "helps"),  # σ = √(wins + losses), so these three are 2σ exactly
-        (12, 4, 5, "helps"),
-        (4, 0, 100, "helps"),
-        (3, 0, 30, "could be chance"),  # 1.7σ
-        (11, 4, 15, "could be chance"),  # 1.8σ
+        (6, 0, 5, "helps"),  # σ = √(wins + losses), and the better of two methods needs 2.24σ
+        (13, 3, 5, "helps"),
+        (6, 0, 100, "helps"),
+        (4, 0, 30, "could be chance"),  # 2σ
+        (14, 5, 15, "could be chance"),  # 2.06σ
         (3, 0, 57, "could be chance"),  # a lead of a twentieth
         (3, 0, 58, "does not help"),
         (4, 4, 22, "does not help"),
@@ -46,7 +49,7 @@ def verdict(write, wins, losses, ties):
         (1, 9, 25, "does not help"),
     ],
 )
-def test_the_graph_helps_from_two_sigma_in_a_sign_test(write, wins, losses, ties, expected):
+def test_the_graph_helps_from_a_lead_that_chance_seldom_gives(write, wins, losses, ties, expected):
     assert verdict(write, wins, losses, ties) == expected
 
 
@@ -85,7 +88,7 @@ def test_the_graph_alone_is_twenty_steps_of_pagerank(size, directed):
 
 @pytest.mark.parametrize(("correct", "total"), [(0, 5), (13, 14), (40, 50), (500, 500)])
 def test_the_interval_is_wilsons(correct, total):
-    expected = scipy.stats.binomtest(correct, total).proportion_ci(method="wilson")
+    expected = scipy.stats.binomtest(correct, total).proportion_ci(method="wilsoncc")
     assert Score(correct, total).interval() == pytest.approx(tuple(expected), abs=1e-4)
 
 
@@ -142,3 +145,85 @@ def test_labels_that_are_a_quantity_are_warned_of_before_the_training():
     assert "look like a quantity" in " ".join(fit({i: 100 + i // 2 * 1.5 for i in range(60)}).notes)
     assert "look like a quantity" in heard[0]
     assert "quantity" not in " ".join(fit({i: i % 22 for i in range(88)}).notes)
+
+
+def judged(truth, answers, *, tries=1, is_folded=True):
+    """The later an answer, the higher its score. The graph alone says nothing."""
+    truth, count = np.array(truth), len(truth)
+    trials = {
+        "model": Trial(np.array(answers), np.linspace(0.5, 1, count), uses_graph=True),
+        GRAPH_ALONE: Trial(np.full(count, -1), np.ones(count), uses_graph=True),
+        COMMONEST: Trial(np.zeros(count, int), np.ones(count), uses_graph=False),
+    }
+    return Trust("model", trials, truth, "", tries > 1, tries, is_folded)
+
+
+def with_mistakes(count, wrong, **options):
+    truth = np.arange(count) % 2
+    return judged(truth, truth ^ (np.arange(count) < wrong), **options)
+
+
+def test_on_its_own_the_score_sends_twice_as_many_to_review_as_were_wrong():
+    rule = statuses.rule(with_mistakes(100, 15))
+    assert (rule.by_graph, rule.agreed, rule.review) == (False, (70, 70), (15, 30))
+
+
+def test_a_rule_is_plain_data():
+    for rule in (statuses.rule(with_mistakes(100, 15)), statuses.rule(None)):
+        assert json.loads(json.dumps(rule, allow_nan=False))[:2] == [rule.by_graph, rule.threshold]
+
+
+@pytest.mark.parametrize("count", [8, 12, 30, 2000])
+def test_every_held_out_label_right_earns_agreed(count):
+    assert statuses.rule(with_mistakes(count, 0, tries=5)).agreed
+
+
+def test_the_best_of_several_models_must_do_better_than_one_alone():
+    one, best = (with_mistakes(30, 7, tries=tries) for tries in (1, 5))
+    assert (one.beats_chance, best.beats_chance) == (True, False)
+    assert best.interval()[0] < one.interval()[0] < one.score("model").interval()[0]
+    assert best.interval()[1] == one.interval()[1]
+    alone = with_mistakes(30, 7, is_folded=False)
+    assert alone.interval() == pytest.approx(alone.score("model").interval(), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [[0] * 100, [1] * 2 + [0] * 98, [1] * 36 + [0] * 64],
+    ids=["always no", "a lead of two", "better than chance but not than always no"],
+)
+def test_nothing_is_agreed_by_a_model_that_does_not_beat_the_commonest_class(answers):
+    assert statuses.rule(judged([1] * 16 + [0] * 84, answers)) == statuses.NOTHING_PASSES
+
+
+def test_coin_flips_are_seldom_trusted():
+    claims = []
+    for seed in range(25):
+        flips = np.random.default_rng([seed, 1]).integers(2, size=24)
+        graph = gcntrace.Graph(communities(seed, 40)[0].adjacency)
+        fit = gcntrace.fit(graph, labels=some(flips, 24), model="ridge")
+        claims.append(
+            ["agreed" in fit.statuses, fit.trust.interval()[0] > 0.5, fit.trust.graph_helps]
+        )
+    assert (np.array(claims, bool).sum(0) <= 1).all()
+
+
+@pytest.mark.parametrize(
+    "options", [{"model": "ridge"}, {"layers": "linear:16,relu,linear"}], ids=str
+)
+def test_a_better_use_of_the_features_is_not_credited_to_the_graph(options):
+    graph, _ = communities(0, 150, alike=0)
+    x = graph.features[:, 3]
+    is_ridge = "model" in options  # it takes the log of a skewed column; the other can bend
+    X, truth = (np.exp(4 * x + 4), x > 0) if is_ridge else (x, abs(x) > 0.67)
+    labels = some(truth, 100)
+    fit = gcntrace.fit(gcntrace.Graph(graph.adjacency, X), labels=labels, **options)
+    assert fit.trust.lead(fit.trust.model, "features alone").deviations > 2.5
+    assert not fit.trust.graph_helps
+
+
+def test_a_tie_among_the_labels_nearby_is_called_one(cli):
+    text = cli.prose("fit --labels --show none --node x2")
+    assert "x2 0 review they tie" in text
+    assert "the labels around it tie" in text
+    assert "do not back it" not in text

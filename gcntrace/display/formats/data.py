@@ -179,7 +179,7 @@ def _fit(fit: Fit, view: View) -> dict[str, Any]:
         "classes": fit.classes,
         "losses": fit.losses,
         "held_out": counts(fit.held_out),
-        "interval": fit.held_out.interval() if fit.held_out else None,
+        "interval": trust.interval() if trust else None,
         "test": counts(fit.test),
         "comparison": {name: counts(trust.score(name)) for name in trust.trials} if trust else {},
         "graph_helps": trust.graph_helps if trust else None,

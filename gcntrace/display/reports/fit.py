@@ -17,7 +17,8 @@ from gcntrace.display.reports.cell import NO_SHARES, share_table
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.training.result import Fit, Label
-from gcntrace.training.statuses import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Rule
+from gcntrace.training.statuses import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW
+from gcntrace.training.task import TIE
 from gcntrace.training.trust import Score, Trust
 
 _ALL_ROWS_UP_TO = 50
@@ -111,23 +112,34 @@ def _methods(fit: Fit, judged: Trust) -> Iterator[Block]:
 def _labels(fit: Fit) -> Iterator[Block]:
     counts = {x: int((fit.statuses == x).sum()) for x in (GIVEN, AGREED, REVIEW, NO_PATH)}
     yield Heading(f"Labels: {len(fit.predicted) - counts[GIVEN]} filled in, {counts[GIVEN]} given")
-    yield from _statuses(fit.rule, counts)
+    yield from _statuses(fit, counts)
 
 
-def _criteria(rule: Rule) -> tuple[str, str]:
+def _criteria(fit: Fit) -> tuple[str, str]:
     """In words, what passes the rule and what fails it."""
+    rule = fit.rule
     above = f"score above {rule.threshold:.3f}"
-    if rule is NOTHING_PASSES:
-        return above, "nothing tells the right ones from the wrong"
+    if rule == NOTHING_PASSES:
+        return above, _why_nothing_passes(fit.trust)
     if not rule.by_graph:
         return above, "a lower score"
     if rule.threshold > 0:
-        return f"labels nearby agree, and {above}", "labels nearby do not back it, or a low score"
-    return "the labels around it point the same way", "the labels around it do not back it"
+        return f"labels nearby agree, and {above}", "labels nearby differ or tie, or a low score"
+    return "the labels around it point the same way", "the labels around it differ from it, or tie"
 
 
-def _statuses(rule: Rule, counts: dict[str, int]) -> Iterator[Block]:
-    passes, fails = _criteria(rule)
+def _why_nothing_passes(trust: Trust | None) -> str:
+    if trust is None:
+        return "no held-out label vouches for the model"
+    if not trust.beats_commonest:
+        return "the model does not beat the commonest class"
+    if not trust.beats_chance:
+        return "the model's right answers could be luck"
+    return "nothing tells the right ones from the wrong"
+
+
+def _statuses(fit: Fit, counts: dict[str, int]) -> Iterator[Block]:
+    rule, (passes, fails) = fit.rule, _criteria(fit)
     meanings = {
         AGREED: (passes, rule.agreed),
         REVIEW: (fails, rule.review),
@@ -156,7 +168,8 @@ def _label_table(fit: Fit, windows: Windows) -> Iterator[Block]:
         disputed = fit.task.given & (fit.predicted != fit.task.truth)
         kinds = [fit.statuses == REVIEW, fit.statuses == NO_PATH, disputed, fit.statuses == AGREED]
         urgency = np.select(kinds, range(4), 4)
-        positions = np.lexsort((fit.confidence, urgency))[:_ROWS_TO_REVIEW].tolist()
+        is_backed = (fit.graph_alone == fit.predicted) & (not _shows_scores(fit))
+        positions = np.lexsort((fit.confidence, is_backed, urgency))[:_ROWS_TO_REVIEW].tolist()
         yield Text("The rows most worth review:")
     yield _table(fit, positions)
     remarks = []
@@ -187,6 +200,7 @@ def _row(fit: Fit, i: int, row: Label) -> list[str]:
     if row.given:
         return [*names, "", row.status, "", _dissent(row)]
     alone = verbatim(row.graph_alone) if row.graph_alone else "cannot say"
+    alone = "they tie" if fit.graph_alone[i] == TIE else alone
     return [*names, f"{row.score:.2f}", row.status, alone, _neighbours(fit, i)]
 
 
@@ -213,6 +227,7 @@ def _why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
     if row.given:
         status = f"Its label was given: {verbatim(row.label)}."
     alone = f"says {verbatim(row.graph_alone)}" if row.graph_alone else "cannot say"
+    alone += ": the labels around it tie" if fit.graph_alone[node] == TIE else ""
     yield Text(f"{status} The graph alone {alone}.")
 
 
