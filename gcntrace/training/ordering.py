@@ -17,6 +17,7 @@ from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum
 from gcntrace.algebra.operations.columns import Concat
 from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.storage import Array
+from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import natural
 from gcntrace.models.loss import class_scores
@@ -60,6 +61,8 @@ class ById:
         )
 
     def sorted_weights(self, model: Model, weights: Mapping[str, Array]) -> dict[str, Array]:
+        if self.graph is self._given:
+            return dict(weights)
         return _reordered(model, weights, self._rows, self._columns)
 
     def restored(self, outcome: Outcome) -> Outcome:
@@ -111,10 +114,16 @@ def _orders(steps: Sequence[Step], by_kind: Mapping[str, Array]) -> dict[Axis, A
         known = len(orders)
         for step in steps:
             parts = [x.columns for x in step.operands]
-            if isinstance(step.operation, Concat) and not orders.keys().isdisjoint(parts):
+            is_joined = isinstance(step.operation, Concat)
+            if is_joined and not orders.keys().isdisjoint(parts):
                 starts = np.cumsum([0, *(x.size for x in parts)])
                 pieces = (orders.get(x, np.arange(x.size)) + starts[k] for k, x in enumerate(parts))
                 orders[step.columns] = np.concatenate(list(pieces))
+            elif is_joined and (np.diff(orders.get(step.columns, [])) < 0).any():
+                raise GcntraceError(
+                    "this model adds matrices that stand side by side to a column for each node, "
+                    "so the order of the nodes would decide its labels. Put a linear layer first."
+                )
             for a, b in _matched(step):
                 if a.size == b.size and (a in orders) != (b in orders):
                     orders[a] = orders[b] = orders[a if a in orders else b]

@@ -66,6 +66,13 @@ def test_columns_that_are_added_to_those_of_the_identity_move_with_them(options)
     assert_same(*(gcntrace.fit(x, **options) for x in graphs))
 
 
+def test_a_model_that_cannot_be_put_back_in_order_is_refused():
+    graph, truth = communities(0, 12)
+    options = {"layers": "gat:6:heads=2,residual,linear", "labels": some(truth, 6), "epochs": 1}
+    with pytest.raises(gcntrace.GcntraceError, match="order of the nodes"):
+        gcntrace.fit(shuffled(graph, 1, has_features=False), **options)
+
+
 @pytest.mark.parametrize("epochs", [0, 3])
 def test_a_saved_model_of_the_identity_goes_on_alike_in_any_order(epochs):
     graph, truth = communities(0, 30)

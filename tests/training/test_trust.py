@@ -8,6 +8,7 @@ import scipy.stats
 from helpers import communities, random_adjacency, some
 
 import gcntrace
+from gcntrace.display.formats import data
 from gcntrace.training import statuses
 from gcntrace.training.trust import COMMONEST, GRAPH_ALONE, Score, Trial, Trust
 
@@ -201,10 +202,9 @@ def test_coin_flips_are_seldom_trusted():
     for seed in range(25):
         flips = np.random.default_rng([seed, 1]).integers(2, size=24)
         graph = gcntrace.Graph(communities(seed, 40)[0].adjacency)
-        fit = gcntrace.fit(graph, labels=some(flips, 24), model="ridge")
-        claims.append(
-            ["agreed" in fit.statuses, fit.trust.interval()[0] > 0.5, fit.trust.graph_helps]
-        )
+        fit = gcntrace.fit(graph, labels=some(flips, 24), model="ridge", show="none")
+        found = json.loads("".join(data.as_json(fit, fit.view)))["fit"]
+        claims.append(["agreed" in fit.statuses, found["interval"][0] > 0.5, found["graph_helps"]])
     assert (np.array(claims, bool).sum(0) <= 1).all()
 
 
