@@ -47,6 +47,7 @@ class Model:
     nodes: int = field(default=0, compare=False)  # some parameters' shapes depend on it
     node_names: tuple[str, ...] = ()  # if it has weights for each node, and so fits no others
     reading: SavedReading = field(default_factory=SavedReading, compare=False)
+    rule: tuple[bool, float] | None = field(default=None, compare=False)  # for the status `agreed`
 
     def __post_init__(self) -> None:
         require_choice("--scale", self.scaling, scaling.SCALINGS)

@@ -40,6 +40,7 @@ def to_arrays(model: Model, weights: Mapping[str, Array]) -> dict[str, Array]:
         "convention": model.convention,
         "layers": [{"name": layer.name, **asdict(layer)} for layer in model.layers],
         "reading": asdict(model.reading),
+        "rule": model.rule and dict(zip(("by_graph", "threshold"), model.rule, strict=True)),
         **model.preset.settings(model),
     }
     return {MARK: np.array(VERSION), "model": np.array(json.dumps(settings)), **weights}
@@ -58,7 +59,7 @@ def from_arrays(name: str, arrays: Mapping[str, Array]) -> tuple[Model, dict[str
             raise ValueError(f"there is no format {version}")
         settings = json.loads(str(arrays["model"]))
         if version < 3:
-            settings["reading"] = _READING_BEFORE_3
+            settings |= {"reading": _READING_BEFORE_3, "rule": None}
         if version == 2:
             settings["layers"] = list(map(_from_format_2, settings["layers"]))
         layers = _format_1(settings) if version == 1 else tuple(map(_layer, settings["layers"]))
@@ -128,6 +129,9 @@ def _model(settings: Mapping[str, Any], layers: tuple[Layer, ...]) -> Model:
         scaling=settings["scaling"],
         convention=settings["convention"],
         reading=SavedReading(**settings["reading"]),
+        rule=(bool(rule["by_graph"]), float(rule["threshold"]))
+        if (rule := settings["rule"])
+        else None,
     )
     y = model.formula(Axis("node", model.nodes))[-1]
     if y.rows.is_nodes and y.columns.size != len(classes):

@@ -112,8 +112,10 @@ def _are_quantities(counts: Counter[str]) -> bool:
     are_rare = len(counts) > 0.75 * counts.total()
     if not all(x.isdecimal() or INTEGER.fullmatch(x) for x in counts):
         return are_rare or len(counts) > _MOST_FRACTIONS
-    are_codes = all(len(x) < 10 and abs(int(x)) <= max(100, 3 * len(counts)) for x in counts)
-    return are_rare and not are_codes and len(counts) > _MOST_FRACTIONS / 2
+    numbers = [int(x[:18]) for x in counts]
+    are_codes = min(numbers) <= 10 and max(numbers) <= max(100, 3 * len(counts))  # unlike ages
+    is_seldom_used = counts.total() < 5 * len(counts) if len(counts) > _MOST_FRACTIONS else are_rare
+    return is_seldom_used and not are_codes and len(counts) > _MOST_FRACTIONS / 2
 
 
 def _with_several_labels(classes: Sequence[str]) -> list[str]:

@@ -113,7 +113,7 @@ def build(
             nodes=len(graph.nodes),
             classes=classes,
             scaling=request.scaling,
-            convention=options.convention or "paper",
+            convention=options.convention or (weights and weights.convention) or "paper",
         )
         notes = preset.notes(request)
         _require_column_for_each_class(model)

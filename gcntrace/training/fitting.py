@@ -64,7 +64,15 @@ def fit(
     if weights:
         trace.inputs += weights.files
     command = _command(graph, options, outcome.winner) if len(tried) > 1 else None
-    return Fit(trace, problem, labels.names, outcome, statuses.rule(outcome.trust), command)
+    return Fit(trace, problem, labels.names, outcome, _rule(outcome, problem, weights), command)
+
+
+def _rule(outcome: Outcome, problem: Task, weights: Weights | None) -> statuses.Rule:
+    """Return what earns the status `agreed`. A saved model that is only applied keeps its own."""
+    saved = weights.model if weights and not outcome.trained.losses else None
+    if saved and saved.rule and saved.layers == outcome.winner.model.layers and len(problem.train):
+        return statuses.Rule(*saved.rule)
+    return statuses.rule(outcome.trust)
 
 
 def _with_features(

@@ -22,7 +22,7 @@ from gcntrace.system.files import PathLike, replacing
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
 from gcntrace.training.choosing import Outcome
-from gcntrace.training.statuses import AGREED, GIVEN, NO_PATH, REVIEW, Rule
+from gcntrace.training.statuses import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Rule
 from gcntrace.training.task import Task
 from gcntrace.training.trust import Score
 
@@ -102,6 +102,8 @@ class Fit(Shown):
             return ["There are no labels to check against, so every label is marked review."]
         if self.task.given.all():
             return []
+        if self.rule != NOTHING_PASSES:
+            return ["The statuses follow the rule that the model earned when it was trained."]
         return ["No label was held out to test it on, so how often it is right is not known."]
 
     @cached_property
@@ -149,7 +151,8 @@ class Fit(Shown):
 
     def model_to_save(self) -> Model:
         """Return the model with all that it needs to give the same answers on the same data."""
-        return replace(self.trace.model, reading=self.trace.graph.saved_reading())
+        rule = bool(self.rule.by_graph), float(self.rule.threshold)
+        return replace(self.trace.model, reading=self.trace.graph.saved_reading(), rule=rule)
 
     def save_model(self, path: PathLike) -> None:
         """Write the model as `--save` does, for `fit --weights` to apply to another graph."""

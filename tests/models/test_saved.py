@@ -84,6 +84,7 @@ def test_version_2_lists_the_layers_and_keeps_version_1s_settings(kind):
     names = {"gcn": "gcn relu gcn softmax", "appnp": "linear relu linear pagerank"}
     assert [x["name"] for x in settings.pop("layers")] == names.get(kind, kind).split()
     assert (settings.pop("reading")["duplicates"], new["format_version"]) == ("max", 3)
+    assert settings.pop("rule") == {"by_graph": False, "threshold": 1}
     assert settings == json.loads(str(old["model"]))
     for key in set(old) - {"format_version", "model"}:
         assert_array_equal(new[key], old[key])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import communities
 from numpy.testing import assert_allclose
 
 import gcntrace
@@ -60,6 +61,18 @@ def test_the_same_data_gets_the_same_labels_with_no_flag(edges, nodes, options):
     )
 
 
+@pytest.mark.parametrize("model", ["ridge", "gcn"])
+@pytest.mark.parametrize("has_val", [False, True])
+def test_the_same_data_gets_the_same_statuses(write, model, has_val):
+    graph, truth = communities(0, 150, alike=0.7)
+    rows = (f"{k},{truth[k]},{'val' if has_val and k >= 30 else 'train'}\n" for k in range(90))
+    labels = write("l.csv", "node,label,split\n" + "".join(rows))
+    first = gcntrace.fit(graph, labels=labels, model=model, save="m.npz")
+    statuses = [row.status for row in first.labels]
+    assert {"agreed", "review"} <= set(statuses)
+    assert [row.status for row in gcntrace.fit(graph, labels=labels, **APPLY).labels] == statuses
+
+
 def test_a_flag_overrides_it_and_a_graph_in_memory_follows_it(edges, nodes):
     first = gcntrace.fit(edges, features=nodes(), labels="churn", directed=True, **QUICK)
     assert not gcntrace.fit(edges, features="n.csv", directed=False, **APPLY).trace.graph.directed
@@ -103,7 +116,9 @@ def test_an_older_file_reads_by_the_defaults_of_its_day(write, nodes):
     text = "u,v,distance\n0,1,2\n0,1,3\n1,0,1\n"
     gcntrace.fit(write("g.csv", text), features=nodes(), labels="churn", **QUICK)
     held = dict(np.load("m.npz"))
-    settings = {k: x for k, x in json.loads(str(held["model"])).items() if k != "reading"}
+    settings = {
+        k: x for k, x in json.loads(str(held["model"])).items() if k not in ("reading", "rule")
+    }
     np.savez("m.npz", **held | {"format_version": 2, "model": json.dumps(settings)})
     matrix = np.zeros((SIZE, SIZE))
     matrix[0, 1] = 3

@@ -136,14 +136,14 @@ def test_a_feature_that_gives_the_label_away_is_named():
 
 
 def test_labels_that_are_a_quantity_are_warned_of_before_the_training():
-    graph, heard = communities(0, 90)[0], []
+    graph, heard = communities(0, 120)[0], []
 
     def fit(labels):
         heard.clear()
         listen = lambda task, *_: heard.append(task)  # noqa: E731
         return gcntrace.fit(graph, labels=labels, model="ridge", progress=listen)
 
-    assert "look like a quantity" in " ".join(fit({i: 100 + i // 2 * 1.5 for i in range(60)}).notes)
+    assert "look like a quantity" in " ".join(fit({i: 100 + i % 21 for i in range(110)}).notes)
     assert "look like a quantity" in heard[0]
     assert "quantity" not in " ".join(fit({i: i % 22 for i in range(88)}).notes)
 
