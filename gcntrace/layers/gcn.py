@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations.activations import Sigmoid, Softmax
 from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, with_role
-from gcntrace.algebra.storage import Value
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.errors import GcntraceError
 from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES
 from gcntrace.layers.base import Weighted
 from gcntrace.layers.filled import Arrays, Filled, has_exactly
@@ -85,8 +88,14 @@ def _over_smoothing(step: Step, seen: Seen) -> Iterator[str]:
     first, last = _unshifted(results[0]), _unshifted(step)
     if max(math.prod(first.shape), math.prod(last.shape)) > _LIKENESS_CELLS:
         return
-    before, after = _spread(first, seen), _spread(last, seen)
-    if before > 1e-9 and after < min(before / 3, 0.1) and seen.largest[last]:
+    before, after = (_spread(seen.values[x], _limit(seen)) for x in (first, last))
+    if not (before > 1e-9 and after < min(before / 3, 0.1) and seen.largest[last]):
+        return
+    # Biases and activations can make rows alike too, and they still do where there is no edge.
+    with np.errstate(all="ignore"), suppress(GcntraceError):
+        alone = Values({**seen.values.inputs, "A": seen.values.inputs["I"]})[last]
+        if not after < _spread(alone, np.ones((last.rows.size, 1))) / 3:
+            return
         yield (
             f"The rows grow alike with depth (over-smoothing): allowing for degree, they differ by "
             f"{100 * before:.2g}% of their size in {first.symbol} and {100 * after:.2g}% in "
@@ -99,13 +108,16 @@ def _unshifted(H: Step) -> Step:
     return H.operands[0] if isinstance(H.operation, Sigmoid | Softmax) else H
 
 
-def _spread(step: Step, seen: Seen) -> float:
-    """How far H is from where repeated mixing ends: each row one vector times √degree."""
+def _limit(seen: Seen) -> Array:
+    """Return where repeated mixing ends: each row is one vector times this, √degree or 1."""
     degrees = storage.total(seen.graph.adjacency, 1) + 1
-    limit = np.sqrt(degrees.clip(0)) if "D_inv_sqrt" in seen.steps else np.ones_like(degrees)
+    return np.sqrt(degrees.clip(0)) if "D_inv_sqrt" in seen.steps else np.ones_like(degrees)
+
+
+def _spread(H: Value, limit: Array) -> float:
+    """Return how far H is from that limit, as a share of its size."""
     limit = limit / (np.linalg.norm(limit) or 1)
-    H = storage.dense(seen.values[step])
-    H = H / (storage.largest(H) or 1)
+    H = storage.dense(H) / (storage.largest(H) or 1)
     return float(np.linalg.norm(H - limit @ (limit.T @ H)) / (np.linalg.norm(H) or 1))
 
 

@@ -76,7 +76,9 @@ def read(path: PathLike, reading: Reading, progress: Progress) -> tuple[Graph, P
         labels_file=labels_file,
         is_table_named=is_table_named,
         edge_header=listing.header,
-        negative_edges=_negative_edges(listing, rows, source),
+        negative_edges={
+            graph.nodes[row]: x for row, x in _negative_edges(listing, rows, source).items()
+        },
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from gcntrace.errors import GcntraceError
@@ -39,15 +39,19 @@ def load(
     id: str | int | None = None,
     unlabelled: Any = None,
     blank: Any = None,
+    model_features: Sequence[str] = (),
     progress: Progress = silent,
 ) -> Graph:
     """Read an edge list, an adjacency matrix or a graph format, with its features.
 
     NAME.features.csv and NAME.labels.csv beside the file are used unless others are named.
-    `labels` is a file, or a column of the features that is then kept out of X.
+    `labels` is a file, or a column of the features that is then kept out of X. `model_features`
+    makes X just those features, as a model that knows them would.
     """
-    options = {name: x for name, x in locals().items() if name not in ("path", "progress")}
-    return read_dataset(path, options, progress=progress)
+    given = locals()
+    options = {x.name: given[x.name] for x in fields(Reading) if x.name in given}
+    model = Expected(name="the model", features=model_features) if model_features else None
+    return read_dataset(path, options, model=model, progress=progress)
 
 
 def read_dataset(

@@ -122,7 +122,7 @@ class Provenance:
     labels_file: Path | None = None  # NAME.labels.csv, which nobody named
     is_table_named: bool = False  # rather than found beside the graph too
     edge_header: tuple[str, ...] = ()
-    negative_edges: Mapping[int, str] = field(default_factory=dict)  # row → the place of one
+    negative_edges: Mapping[str, str] = field(default_factory=dict)  # node → the place of one
 
 
 _OPPOSITES = {"directed": ["--undirected"], "two_mode": ["--one-mode"]}

@@ -140,7 +140,7 @@ def feature_notes(graph: Graph) -> list[str]:
     return [] if graph.has_features else ["No features, so X = I: each node is its own feature."]
 
 
-def bind(graph: Graph, formula: Sequence[Step], inputs: Mapping[str, Array]) -> Values:
+def bind(graph: Dataset, formula: Sequence[Step], inputs: Mapping[str, Array]) -> Values:
     """Values for the formula, once it is sure that the degrees have the roots it takes."""
     values = Values({**graph.inputs(), **inputs})
     for step in with_role(walk(formula), *LEARNED):
@@ -160,7 +160,7 @@ def _for_another_graph(step: Step, weights: Array) -> GcntraceError:
     )
 
 
-def _require_positive(step: Step, graph: Graph, values: Values) -> None:
+def _require_positive(step: Step, graph: Dataset, values: Values) -> None:
     degrees = values[step].diagonal()
     summed = step.operands[0]
     sizes = storage.total(storage.entrywise(np.abs, values[summed]), 1)[:, 0]
@@ -171,7 +171,7 @@ def _require_positive(step: Step, graph: Graph, values: Values) -> None:
         return
     row = int(bad[0])
     degree = degrees[row] if abs(degrees[row]) > rounding else 0
-    place = graph.provenance.negative_edges.get(row) if isinstance(graph, Dataset) else None
+    place = graph.provenance.negative_edges.get(graph.nodes[row])
     links = with_role(named_operands(step), Role.LINKS)
     raise GcntraceError(
         (f"{place}: " if place else "")

@@ -11,9 +11,9 @@ import numpy as np
 
 from gcntrace.algebra.operations.activations import Softmax
 from gcntrace.algebra.storage import Array
-from gcntrace.graph.graph import Graph
 from gcntrace.layers.ridge.parts import Own, Part
 from gcntrace.models.presets import FEATURES_ALONE
+from gcntrace.readers.dataset import Dataset
 from gcntrace.system.progress import Progress
 from gcntrace.training.candidates import Candidate, Options, features_alone
 from gcntrace.training.loop import Trained, Trainer
@@ -50,7 +50,7 @@ class Contest:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: Dataset,
         task: Task,
         candidates: Sequence[Candidate],
         folds: Sequence[Fold],
@@ -157,7 +157,7 @@ class Contest:
         )
 
 
-def _with_baseline(graph: Graph, task: Task, candidates: Sequence[Candidate]) -> list[Candidate]:
+def _with_baseline(graph: Dataset, task: Task, candidates: Sequence[Candidate]) -> list[Candidate]:
     """Features alone are always tried, if only to compare with."""
     if not graph.has_features or any(x.name == FEATURES_ALONE for x in candidates):
         return list(candidates)

@@ -21,12 +21,12 @@ from gcntrace.algebra.roles import LEARNED, Role
 from gcntrace.algebra.steps import Step, by_key, given, rewrite, walk, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
-from gcntrace.graph.graph import Graph
 from gcntrace.models import scaling
 from gcntrace.models.initial import initial_weights
 from gcntrace.models.loss import loss, loss_inputs, two_sided
 from gcntrace.models.model import Model
 from gcntrace.models.preset import Recipe
+from gcntrace.readers.dataset import Dataset
 from gcntrace.tracing.inputs import bind
 from gcntrace.training.adam import Adam
 from gcntrace.training.task import Task
@@ -50,7 +50,7 @@ class Trainer:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: Dataset,
         model: Model,
         recipe: Recipe,
         seed: int,

@@ -18,10 +18,11 @@ from gcntrace.algebra.operations.columns import Concat
 from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
-from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import natural
+from gcntrace.graph.table import NodeTable
 from gcntrace.models.loss import class_scores
 from gcntrace.models.model import Model
+from gcntrace.readers.dataset import Dataset
 from gcntrace.tracing.inputs import bind
 from gcntrace.training.choosing import Outcome
 from gcntrace.training.task import NONE, Task
@@ -30,7 +31,7 @@ from gcntrace.training.task import NONE, Task
 class ById:
     """A graph and its task with the nodes sorted by id, and without the test labels."""
 
-    def __init__(self, graph: Graph, task: Task) -> None:
+    def __init__(self, graph: Dataset, task: Task) -> None:
         self._given, self._rows = graph, _sorted(graph.nodes)
         self._back = np.argsort(self._rows)
         self._columns = np.arange(len(graph.feature_names))
@@ -47,18 +48,14 @@ class ById:
             given=task.given[self._rows],
         )
 
-    def _sorted_graph(self) -> Graph:
+    def _sorted_graph(self) -> Dataset:
         graph, rows, columns = self._given, self._rows, self._columns
         X = storage.take(graph.features, rows, columns) if graph.has_features else None
         if isinstance(X, np.ndarray):  # how it lies in memory decides how its sums round
             X = np.asarray(X, order="F" if np.isfortran(graph.features) else "C")
-        return Graph(
-            storage.take(graph.adjacency, rows, rows),
-            X,
-            nodes=[graph.nodes[i] for i in rows],
-            feature_names=[graph.feature_names[j] for j in columns],
-            directed=graph.directed,
-        )
+        names = [graph.feature_names[j] for j in columns] if graph.has_features else []
+        twin = graph.with_table(NodeTable(numbers=X, numeric=names), [graph.nodes[i] for i in rows])
+        return twin.with_matrices(adjacency=storage.take(graph.adjacency, rows, rows))
 
     def sorted_weights(self, model: Model, weights: Mapping[str, Array]) -> dict[str, Array]:
         if self.graph is self._given:

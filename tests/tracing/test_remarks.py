@@ -48,3 +48,15 @@ def test_a_last_activation_is_not_taken_for_over_smoothing(ending):
 
     assert "over-smoothing" not in notes(2)
     assert "over-smoothing" in notes(40)
+
+
+def test_a_bias_that_makes_the_rows_alike_is_no_over_smoothing():
+    graph = gcntrace.Graph(edges=[(k, (k + 1) % 9) for k in range(9)], features=np.eye(9)[:, :2])
+    weights = {"W0": np.eye(2), "W1": 1e-4 * np.eye(2), "b1": np.ones(2)}
+    assert "over-smoothing" not in " ".join(gcntrace.forward(graph, weights=weights).notes)
+
+
+def test_a_negative_degree_keeps_its_line_when_fit_sorts_the_nodes(cli, write):
+    write("n.csv", "node,x,label\nc,1,p\nb,2,q\na,3,\n")
+    write("g.csv", "from,to,weight\na,b,1\nb,c,-5\n")
+    assert "g.csv, line 3" in cli.error("fit g.csv --features n.csv --model gcn")
