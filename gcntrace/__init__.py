@@ -26,15 +26,15 @@ __all__ = [
 if TYPE_CHECKING:
     from gcntrace.api import check, fit, forward, laplacian
     from gcntrace.checking.result import Check
+    from gcntrace.data.loading import load
     from gcntrace.errors import GcntraceError
     from gcntrace.graph.graph import Graph
-    from gcntrace.readers.loading import load
     from gcntrace.tracing.trace import Matrix, Trace
     from gcntrace.training.result import Fit
 else:
     # Each name is imported when first used, so that a command loads only what it runs.
     _HOMES = {"Check": "checking.result", "Fit": "training.result", "GcntraceError": "errors"}
-    _HOMES |= {"Graph": "graph.graph", "load": "readers.loading"}
+    _HOMES |= {"Graph": "graph.graph", "load": "data.loading"}
     _HOMES |= {"Matrix": "tracing.trace", "Trace": "tracing.trace"}
 
     def __getattr__(name: str) -> object:

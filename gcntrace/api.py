@@ -12,18 +12,17 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from gcntrace.classifiers.powers import Filter, Powers, coefficients, default_k
+from gcntrace.classifiers.spectrum import require_spectrum
+from gcntrace.data.dataset import Dataset
+from gcntrace.data.loading import read_dataset
+from gcntrace.data.pyg import is_data, is_module
+from gcntrace.data.reading import Columns
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.laplacian.filter import Filter, coefficients
-from gcntrace.layers.laplacian.powers import Powers, default_k
-from gcntrace.layers.laplacian.spectrum import require_spectrum
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN, LAPLACIAN
-from gcntrace.readers.dataset import Dataset
-from gcntrace.readers.live.data import is_data, is_module
-from gcntrace.readers.loading import read_dataset
-from gcntrace.readers.reading import Columns
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
 from gcntrace.system.shell import command_line
@@ -97,9 +96,9 @@ def forward(
         convention=convention or _own_convention(given),
     )
     if _is_live(weights, inputs):
-        from gcntrace.tracing import live
+        from gcntrace.weights.live.cases import traced
 
-        graph, settings = live.traced(given, graph, settings, inputs)
+        graph, settings = traced(given, graph, settings, inputs)
     graph, model, found = forward_model(graph, settings, seed)
     steps = model.formula(graph.node_axis)
     values = bind(graph, steps, found.arrays)
@@ -284,7 +283,7 @@ def check(
     [['convention-pygcn'], ['row-normalized']]
     """
     from gcntrace.checking.diagnosis import diagnose
-    from gcntrace.tracing import live
+    from gcntrace.weights.live.cases import Case, meant
 
     given = graph
     graph, view = _inputs(graph, "graph", options, seed, progress, weights=weights)
@@ -299,9 +298,9 @@ def check(
         last_activation=last_activation,
         convention=convention or _own_convention(given),
     )
-    cases, recording = [live.Case(graph, settings)], None
+    cases, recording = [Case(graph, settings)], None
     if _is_live(weights, inputs):
-        cases, run = live.meant(given, graph, settings, inputs, has_output=against is not None)
+        cases, run = meant(given, graph, settings, inputs, has_output=against is not None)
         if run and against is None:
             against, recording = run.output, run
     if against is None:

@@ -13,10 +13,9 @@ import numpy as np
 import pytest
 
 import gcntrace
-from gcntrace.algebra.operations.base import Operation
-from gcntrace.algebra.terms import Call
-from gcntrace.layers.ridge.parts import PARTS
-from gcntrace.readers.loading import read_dataset
+from gcntrace.algebra.operations import Call, Operation
+from gcntrace.classifiers.ridge import PARTS
+from gcntrace.data.loading import read_dataset
 from gcntrace.training import solving
 
 ROOT = Path(__file__).resolve().parent.parent

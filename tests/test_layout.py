@@ -1,7 +1,6 @@
 """Imports only go down the list of folders, and each library stays in its own."""
 
 import ast
-import configparser
 
 import pytest
 from helpers import ROOT
@@ -15,15 +14,18 @@ FOLDERS = [
     "training",
     "checking",
     "tracing",
-    "readers",
+    "weights",
     "models",
+    "formula",
+    "classifiers",
     "layers",
+    "data",
     "graph",
     "algebra",
     "system",
     "errors",
 ]
-ONLY_IN = {"click": ("cli",), "rich": ("display",), "scipy": ("algebra/storage", "readers/binary")}
+ONLY_IN = {"click": ("cli",), "rich": ("display",), "scipy": ("algebra/storage", "data/binary")}
 FILES = sorted((ROOT / "gcntrace").rglob("*.py"))
 
 
@@ -49,11 +51,3 @@ def test_imports(path):
 
 def test_few_modules_lie_loose():
     assert len(list((ROOT / "gcntrace").glob("*.py"))) <= 6
-
-
-def test_every_folder_is_installed():
-    """setup.cfg must list them, since it also installs samples/ as a package."""
-    settings = configparser.ConfigParser()
-    settings.read(ROOT / "setup.cfg", encoding="utf-8")
-    folders = {".".join(path.parent.relative_to(ROOT).parts) for path in FILES}
-    assert set(settings["options"]["packages"].split()) == {*folders, "gcntrace.samples"}

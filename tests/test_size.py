@@ -98,13 +98,13 @@ def test_the_limit_is_on_what_is_allocated(monkeypatch):
     ids=lambda model: model[:40],
 )
 def test_too_many_steps_are_refused_before_they_are_built(cli, monkeypatch, command, model):
-    built, tell = count(), Scope.tell
+    built, show_named = count(), Scope.show_named
 
     def counting(at, step):
         assert next(built) < 30_000
-        return tell(at, step)
+        return show_named(at, step)
 
-    monkeypatch.setattr(Scope, "tell", counting)
+    monkeypatch.setattr(Scope, "show_named", counting)
     message = cli.error(f"{command} {model}")
     assert "past the limit" in message
     assert "--repeat" in message

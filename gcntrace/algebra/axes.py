@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from enum import IntEnum, auto
 from functools import cached_property
 
 
@@ -25,3 +26,33 @@ class Axis:
 
 SINGLE = Axis("single", 1)
 """The short side of a row, a column or a scalar. It is broadcast to fit the other operand."""
+
+
+class Role(IntEnum):
+    """In the order in which a forward pass meets them."""
+
+    ADJACENCY = auto()  # A, as it was read
+    IDENTITY = auto()
+    LINKS = auto()  # the edges that a layer uses, such as Ã
+    DEGREES = auto()
+    MIXER = auto()  # an N×N matrix that mixes the nodes' rows, such as Â or L
+    DATA = auto()  # X, before it is scaled
+    SCALE = auto()  # found from X, but applied to it as a weight is
+    STORED = auto()  # a parameter that is measured, not learned
+    FEATURES = auto()  # what the first layer receives
+    DESCRIPTOR = auto()  # features of each node that are found from the graph
+    MIXED = auto()  # rows that have been mixed with their neighbours'
+    WEIGHT = auto()
+    COEFFICIENT = auto()  # a learned parameter that only scales, such as h
+    PART = auto()  # one of the terms that add up to the scores
+    SCORE = auto()  # a layer's result, before its activation
+    BIAS = auto()
+    SHIFT = auto()  # learned like a bias, but part of a normalisation
+    HIDDEN = auto()  # what a layer hands on
+    LABEL = auto()
+    LOSS = auto()
+    GRADIENT = auto()
+    OTHER = auto()
+
+
+LEARNED = (Role.WEIGHT, Role.COEFFICIENT, Role.BIAS, Role.SHIFT)

@@ -10,8 +10,8 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.exact import NotExact, Surd
+from gcntrace.algebra.operations import Constant, Input
 from gcntrace.algebra.operations.arithmetic import Product
-from gcntrace.algebra.operations.base import Constant, Input
 from gcntrace.algebra.steps import Step, downstream, walk
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gcntrace.algebra.evaluation import Values
+from gcntrace.algebra.operations import Arithmetic, Call, Cell, Term
 from gcntrace.algebra.operations.arithmetic import Transpose
-from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term
 
 
 def arithmetic(cell: Cell, values: Values) -> Arithmetic:

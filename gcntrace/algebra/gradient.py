@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations.entrywise import Same
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import ONE, Step, downstream, walk
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.evaluation import Values, changes_with
-from gcntrace.algebra.operations.base import Input, Reads
+from gcntrace.algebra.operations import Input, Reads
 from gcntrace.algebra.steps import Outside, Step, make, walk
 from gcntrace.algebra.storage import Array, Value
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.axes import SINGLE, Role
 from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Transpose
 from gcntrace.algebra.operations.learning import Combination
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Outside, Step, make, rewrite, walk
 
 _RESULTS = Role.FEATURES, Role.SCORE, Role.HIDDEN

@@ -8,13 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.axes import SINGLE, Role
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
-from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Transpose
-from gcntrace.algebra.operations.columns import Concat
+from gcntrace.algebra.operations.arithmetic import Concat, Hadamard, Product, Sum, Transpose
 from gcntrace.algebra.reordering import weights_first
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, downstream, given, make, replaced, walk, with_role
 from gcntrace.algebra.storage import Array, Value
 

@@ -6,10 +6,9 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.axes import Axis, Role
+from gcntrace.algebra.operations import TIGHT, Constant, Input, Operation
 from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Transpose
-from gcntrace.algebra.operations.base import TIGHT, Constant, Input, Operation
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.symbols import transposed
 
 

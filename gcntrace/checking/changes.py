@@ -5,18 +5,17 @@ from __future__ import annotations
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.axes import SINGLE, Role
+from gcntrace.algebra.operations import Operation
 from gcntrace.algebra.operations.activations import Softmax
 from gcntrace.algebra.operations.arithmetic import Product, Total
-from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.operations.edges import EdgeSoftmax, NeighbourMax
 from gcntrace.algebra.operations.entrywise import Inverse, Nonzero, Same
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, given
 from gcntrace.algebra.storage import Value
+from gcntrace.checking.mistake import Context
 from gcntrace.graph.edges import build_adjacency
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.mistake import Context
 
 
 def inputs(graph: Graph) -> dict[str, Value]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.steps import with_role
 from gcntrace.algebra.storage import Value
-from gcntrace.readers.live.recognising import changes_nothing
-from gcntrace.readers.live.recording import Call, Recording
-from gcntrace.tracing.live import is_close
 from gcntrace.tracing.trace import Trace
+from gcntrace.weights.live.cases import is_close
+from gcntrace.weights.live.recognising import changes_nothing
+from gcntrace.weights.live.recording import Call, Recording
 
 
 class Departure(NamedTuple):

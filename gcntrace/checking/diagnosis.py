@@ -7,24 +7,23 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from gcntrace.algebra.operations.base import Operation
+from gcntrace.algebra.operations import Operation
 from gcntrace.algebra.steps import by_key
 from gcntrace.checking import targets
 from gcntrace.checking.departure import first_departure
 from gcntrace.checking.result import Check, Finding, Mismatch
-from gcntrace.checking.search import Search
-from gcntrace.checking.suspects import Suspect
+from gcntrace.checking.search import Search, Suspect
 from gcntrace.checking.targets import Theirs
 from gcntrace.layers.activations import ACTIVATIONS, Activation
-from gcntrace.layers.conventions import CONVENTIONS
+from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
-from gcntrace.readers.live.recording import Recording
 from gcntrace.system.progress import Progress
 from gcntrace.tracing.inputs import bind, feature_notes, forward_model
-from gcntrace.tracing.live import Case
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
+from gcntrace.weights.live.cases import Case
+from gcntrace.weights.live.recording import Recording
 
 _USUAL_ENDINGS = "none", "softmax", "log-softmax"
 

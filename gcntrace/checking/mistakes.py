@@ -1,4 +1,4 @@
-"""The mistakes that any model can have, and making one. A layer's own are in its file."""
+"""The mistakes that any model can have, and making one."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import Role
+from gcntrace.algebra.operations import Operation
 from gcntrace.algebra.operations.activations import Elu, LeakyRelu, Relu, Sigmoid, Tanh
 from gcntrace.algebra.operations.arithmetic import Sum
-from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.operations.entrywise import Nonzero
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, rewrite, walk, with_role
 from gcntrace.checking import changes
+from gcntrace.checking.a_hat_mistakes import A_HAT_MISTAKES, DOUBLE_SELF_LOOPS, NO_SELF_LOOPS
+from gcntrace.checking.layer_mistakes import LAYER_MISTAKES
+from gcntrace.checking.mistake import Change, Context, Mistake, Variant
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES, DOUBLE_SELF_LOOPS, NO_SELF_LOOPS
 from gcntrace.layers.base import Layer
-from gcntrace.layers.mistake import Change, Context, Mistake, Variant
 
 _ONE_DIRECTION = Mistake(
     id="one-direction",
@@ -144,7 +145,9 @@ GENERAL = (
 
 def known_mistakes(layers: Iterable[Layer | type[Layer]]) -> list[Mistake]:
     """Those that a model of these layers can have, in the order in which they would enter."""
-    return _in_order([*GENERAL, *(mistake for layer in layers for mistake in layer.mistakes)])
+    return _in_order(
+        [*GENERAL, *(x for layer in layers for x in LAYER_MISTAKES.get(layer.name, ()))]
+    )
 
 
 def _in_order(mistakes: Iterable[Mistake]) -> list[Mistake]:
@@ -192,7 +195,7 @@ def hidden_activations(steps: Mapping[str, Step]) -> list[Operation]:
 
 def varied(layers: Sequence[Layer], mistake: Mistake, variant: Variant) -> tuple[Layer, ...]:
     """The layers once a mistake is made in each that can have it."""
-    return tuple(variant(layer) if mistake in layer.mistakes else layer for layer in layers)
+    return tuple(variant(x) if mistake in LAYER_MISTAKES.get(x.name, ()) else x for x in layers)
 
 
 def commit(

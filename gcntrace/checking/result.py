@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import Role
 from gcntrace.checking.departure import Departure
 from gcntrace.checking.targets import Theirs
 from gcntrace.errors import counted

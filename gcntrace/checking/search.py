@@ -6,29 +6,36 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.evaluation import Values
+from gcntrace.algebra.operations import Operation
 from gcntrace.algebra.operations.activations import Softmax
-from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.pruning import ReceptiveField
 from gcntrace.algebra.reordering import weights_first
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, by_key, downstream, walk, with_role
-from gcntrace.checking import changes, excerpt, suspects
-from gcntrace.checking.mistakes import commit, hidden_activations, possible_mistakes, varied
-from gcntrace.checking.suspects import Suspect
+from gcntrace.checking import changes, excerpt
+from gcntrace.checking.mistake import Mistake
+from gcntrace.checking.mistakes import (
+    WEIGHTS_IGNORED,
+    commit,
+    hidden_activations,
+    possible_mistakes,
+    varied,
+)
 from gcntrace.checking.targets import Target
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer
-from gcntrace.layers.conventions import CONVENTIONS
-from gcntrace.layers.mistake import Mistake
+from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.model import Model
-from gcntrace.readers.live import repeats
 from gcntrace.system.progress import Progress
+from gcntrace.weights.live import repeats
 
 
 class Search:
@@ -73,12 +80,12 @@ class Search:
         return conventions, mistakes
 
     def singles(self) -> list[Suspect]:
-        return suspects.singles(*self._candidates)
+        return singles(*self._candidates)
 
     def smallest_sets(self, progress: Progress) -> dict[Suspect, str]:
         """The matches among the pairs, or else among the triples."""
-        found = self.matching(suspects.pairs(*self._candidates), progress)
-        return found or self.matching(suspects.triples(*self._candidates), progress)
+        found = self.matching(pairs(*self._candidates), progress)
+        return found or self.matching(triples(*self._candidates), progress)
 
     def matching(self, tried: Sequence[Suspect], progress: Progress) -> dict[Suspect, str]:
         """Those that give the user's numbers, each with the last activation that it needs."""
@@ -209,3 +216,47 @@ def _sums_to_1_by_column(target: Target) -> bool:
     slack = 0.1 + len(first) * np.max(target.tolerance)
     with np.errstate(all="ignore"):
         return bool(min(abs(first.sum() - 1), abs(np.exp(first).sum() - 1)) <= slack)
+
+
+class Suspect(NamedTuple):
+    """Departures from the model as it was asked for: a convention, and up to two mistakes."""
+
+    convention: str | None = None
+    mistakes: tuple[Mistake, ...] = ()
+
+    @property
+    def ids(self) -> list[str]:
+        convention = [f"convention-{self.convention}"] if self.convention else []
+        return convention + [mistake.id for mistake in self.mistakes]
+
+    def ways(self) -> list[tuple[int, ...]]:
+        """Each choice of a way for every mistake."""
+        ways = [mistake.ways for mistake in self.mistakes]
+        if len(ways) == 2 and all(x.changes and x.role is Role.MIXER for x in self.mistakes):
+            # A second rewrite of a mixer from its factors would only undo the first.
+            if not self.mistakes[1].builds_on:
+                return []
+            ways[1] = range(1)
+        return list(product(*ways))
+
+    def parts(self) -> list[Suspect]:
+        convention = [Suspect(self.convention)] if self.convention else []
+        return convention + [Suspect(None, (mistake,)) for mistake in self.mistakes]
+
+
+def singles(conventions: Sequence[str], mistakes: Sequence[Mistake]) -> list[Suspect]:
+    return [Suspect(name) for name in conventions] + [Suspect(None, (x,)) for x in mistakes]
+
+
+def pairs(conventions: Sequence[str], mistakes: Sequence[Mistake]) -> list[Suspect]:
+    found = [Suspect(name, (mistake,)) for name, mistake in product(conventions, mistakes)]
+    for both in combinations(mistakes, 2):
+        if WEIGHTS_IGNORED in both or not any(mistake.stands_alone for mistake in both):
+            found.append(Suspect(None, both))
+    return [suspect for suspect in found if suspect.ways()]
+
+
+def triples(conventions: Sequence[str], mistakes: Sequence[Mistake]) -> list[Suspect]:
+    """A library's usual call, model(x, edge_index), is two departures before any mistake."""
+    unweighted = [both for both in combinations(mistakes, 2) if WEIGHTS_IGNORED in both]
+    return [Suspect(name, both) for name, both in product(conventions, unweighted)]

@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array, Value
+from gcntrace.data import arrays, binary, brackets
+from gcntrace.data.arrays import Numbers
+from gcntrace.data.dataset import Dataset
+from gcntrace.data.samples import require_file
+from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError, by, listed, nearest, quoted
 from gcntrace.graph.names import clean_all, read_back
-from gcntrace.layers.conventions import OPTIONAL_KEYS
-from gcntrace.readers import arrays, binary, brackets
-from gcntrace.readers.arrays import Numbers
-from gcntrace.readers.dataset import Dataset
-from gcntrace.readers.samples import require_file
-from gcntrace.readers.source import Source
-from gcntrace.readers.weights.files import PICKLES
+from gcntrace.layers.operators import OPTIONAL_KEYS
+from gcntrace.weights.files import PICKLES
 
 FLOAT32 = 1e-5  # of the matrix's largest value: what a dozen layers in single precision stay within
 

@@ -14,10 +14,10 @@ import click
 import gcntrace
 from gcntrace.cli import options
 from gcntrace.cli.program import DIFFERENT, Program, last_word, printing
+from gcntrace.data import samples
 from gcntrace.display import output
 from gcntrace.display.progress_bar import ProgressBar
 from gcntrace.errors import GcntraceError
-from gcntrace.readers import samples
 from gcntrace.system.files import all_or_none, os_errors, require_writable
 from gcntrace.system.shell import command_line
 from gcntrace.tracing.trace import Trace

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
+from gcntrace.data.reading import MISSING_RULES
 from gcntrace.display.output import FORMATS
 from gcntrace.graph.edges import DUPLICATES
 from gcntrace.layers.activations import ACTIVATIONS
-from gcntrace.layers.conventions import CONVENTIONS
+from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.presets import MODELS
-from gcntrace.models.saved_reading import MISSING_RULES
 from gcntrace.models.scaling import SCALES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

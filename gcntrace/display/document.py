@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.storage import Array
-from gcntrace.algebra.terms import Cell
 
 
 class Gap(str):

@@ -6,8 +6,8 @@ import sys
 import time
 from typing import Any
 
+from gcntrace.data.tables import large
 from gcntrace.display import notation, output
-from gcntrace.readers.tables import large
 from gcntrace.system.progress import Notice
 
 _PATIENCE = 0.5  # seconds

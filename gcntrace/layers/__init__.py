@@ -1,37 +1,46 @@
-"""The layers. Each owns its formula, parameters, description, remarks and mistakes."""
+"""The layers, one to a file. The layer `gat` is in gat.py, which is imported when it is used."""
 
 from __future__ import annotations
 
-from gcntrace.layers.activations import ACTIVATIONS
-from gcntrace.layers.base import Layer
-from gcntrace.layers.batchnorm import BatchNorm
-from gcntrace.layers.cheb import Chebyshev
-from gcntrace.layers.formula.layer import Formula
-from gcntrace.layers.gat import Gat
-from gcntrace.layers.gcn import Gcn
-from gcntrace.layers.gin import Gin
-from gcntrace.layers.laplacian.classifier import LaplacianClassifier
-from gcntrace.layers.linear import Linear
-from gcntrace.layers.pagerank import PageRank
-from gcntrace.layers.residual import Residual
-from gcntrace.layers.ridge.layer import Ridge
-from gcntrace.layers.sage import Sage
-from gcntrace.layers.sgc import Sgc
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-_LAYERS: list[type[Layer]] = [
-    Gcn,
-    Sage,
-    Gat,
-    Gin,
-    Chebyshev,
-    Sgc,
-    PageRank,
-    Linear,
-    BatchNorm,
-    Residual,
-    *ACTIVATIONS.values(),
-    LaplacianClassifier,
-    Ridge,
-    Formula,
-]
-LAYERS = {layer.name: layer for layer in _LAYERS}
+if TYPE_CHECKING:
+    from gcntrace.layers.base import Layer
+
+_ACTIVATIONS = "relu", "elu", "leaky-relu", "sigmoid", "tanh", "softmax", "log-softmax", "none"
+_FIRST = "gcn", "sage", "gat", "gin", "cheb", "sgc", "pagerank", "linear", "batchnorm", "residual"
+_ELSEWHERE = dict.fromkeys(_ACTIVATIONS, "layers.activations") | {
+    "laplacian": "classifiers.laplacian",
+    "ridge": "classifiers.ridge",
+    "formula": "formula.layer",
+}
+
+
+class _Registry(Mapping[str, "type[Layer]"]):
+    """Every class of layer by its name. A new file in this folder needs no entry here."""
+
+    def __getitem__(self, name: str) -> type[Layer]:
+        if not (name in _ELSEWHERE or name in _FIRST or name in _files()):
+            raise KeyError(name)
+        module = import_module("gcntrace." + _ELSEWHERE.get(name, f"layers.{name}"))
+        for member in vars(module).values():
+            if isinstance(member, type) and vars(member).get("name") == name:
+                return member
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in dict.fromkeys([*_FIRST, *_files(), *_ELSEWHERE]) if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _files() -> list[str]:
+    from pkgutil import iter_modules
+
+    return [module.name for module in iter_modules(__path__)]
+
+
+LAYERS = _Registry()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
+from gcntrace.algebra.operations import Operation
 from gcntrace.algebra.operations.activations import (
     Elu,
     LeakyRelu,
@@ -15,7 +16,6 @@ from gcntrace.algebra.operations.activations import (
     Softmax,
     Tanh,
 )
-from gcntrace.algebra.operations.base import Operation
 from gcntrace.algebra.steps import ONE, Step
 from gcntrace.layers.base import Layer
 from gcntrace.layers.scope import Scope

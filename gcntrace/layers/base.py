@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
-from typing import ClassVar, Self
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Self
 
+from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.basis import Basis
 from gcntrace.layers.filled import Arrays, Filled, by_letter, numbered
-from gcntrace.layers.mistake import Mistake
 from gcntrace.layers.scope import Scope
-from gcntrace.layers.seen import Seen
 from gcntrace.system import limits
 
 
@@ -29,7 +27,6 @@ class Layer:
     letter: ClassVar[str] = "Z"  # of its result, unless that ends the block and so is H
     title: ClassVar[str] = "mix features"  # of its result
     overflow_fix: ClassVar[str] = "Use fewer layers, or smaller weights or features."
-    mistakes: ClassVar[tuple[Mistake, ...]] = ()  # that `check` tries
 
     def __post_init__(self) -> None:
         """A layer refuses its bad options here."""
@@ -81,7 +78,7 @@ class Layer:
         """What to know before the first step, such as a part of the input that it ignores."""
         return []
 
-    def remarks(self, step: Step, seen: Seen) -> Iterable[str]:
+    def remarks(self, step: Step, seen: PartialTrace) -> Iterable[str]:
         """What is surprising in the numbers of a step of its block."""
         return []
 
@@ -158,3 +155,66 @@ def require_steps(k: int) -> None:
     if k < 0:
         raise GcntraceError(f"-k must be 0 or more, not {k}.")
     limits.require("K", k, limits.DEPTH, "Use a smaller k.")
+
+
+@dataclass
+class PartialTrace:
+    """A trace, up to the step that has just been computed."""
+
+    graph: Graph
+    steps: Mapping[str, Step]  # all of them, by key
+    values: Values
+    is_exact: bool
+    is_random: bool  # whether the weights were drawn, so that another seed gives others
+    largest: dict[Step, float] = field(default_factory=dict)  # each step's largest magnitude
+    rounded: set[Step] = field(default_factory=set)  # whose whole numbers cannot be trusted
+    _said: set[str] = field(default_factory=set)
+
+    def once(self, topic: str) -> bool:
+        """True the first time that it is asked."""
+        is_new = topic not in self._said
+        self._said.add(topic)
+        return is_new
+
+
+class Basis:
+    """The formula's own, which suits most layers."""
+
+    def __init__(self) -> None:
+        self.inputs: dict[str, Array] = {}
+
+    def formula(self, output: Step) -> Step:
+        """What is trained in the formula's place."""
+        return output
+
+    def start(self, weights: dict[str, Array]) -> dict[str, Array]:
+        return weights
+
+    def on_start(self) -> list[str]:
+        """Notes on where the starting weights come from, if that is not plain."""
+        return []
+
+    def into(self, weights: Mapping[str, Array]) -> dict[str, Array]:
+        return dict(weights)
+
+    def back(self, weights: Mapping[str, Array]) -> dict[str, Array]:
+        return dict(weights)
+
+    def confirm(self, traced: Array, trained: Array) -> list[str]:
+        """Hold the formula's scores against the trained ones. Gives notes, or raises."""
+        return []
+
+    def digits(self, steps: Mapping[str, Step], values: Values, decimals: int) -> int | None:
+        """How many significant digits the weights need, if a few decimals would not do."""
+        return None
+
+
+def becoming(kind: type) -> Callable[[Any], Any]:
+    """Return a function that makes a layer this subclass. A variant keeps its own methods too."""
+
+    def variant(layer: Any) -> Any:
+        if issubclass(kind, type(layer)):
+            return kind(**vars(layer))
+        return type(kind.__name__, (kind, type(layer)), {})(**vars(layer))
+
+    return variant

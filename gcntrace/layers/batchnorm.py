@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.axes import SINGLE, Role
 from gcntrace.algebra.operations.arithmetic import Total
 from gcntrace.algebra.operations.entrywise import InverseRoot
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.errors import GcntraceError
 from gcntrace.layers.base import Layer

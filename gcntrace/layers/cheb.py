@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
 
-from gcntrace.algebra.operations.normalising import Degrees
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import Role
+from gcntrace.algebra.operations.entrywise import Degrees
 from gcntrace.algebra.steps import Step
 from gcntrace.errors import GcntraceError
 from gcntrace.layers.base import Weighted
-from gcntrace.layers.degrees import inverse_root_of
 from gcntrace.layers.filled import Arrays, Filled, has_exactly, parts_of
-from gcntrace.layers.operators import Operators
+from gcntrace.layers.operators import Operators, inverse_root_of
 from gcntrace.layers.scope import Scope
 
 MOST_TERMS = 100

@@ -7,24 +7,16 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
 
-import numpy as np
-
-from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.axes import SINGLE, Role
 from gcntrace.algebra.operations.activations import LeakyRelu
-from gcntrace.algebra.operations.arithmetic import Total
-from gcntrace.algebra.operations.base import Operation
-from gcntrace.algebra.operations.columns import Concat
+from gcntrace.algebra.operations.arithmetic import Concat
 from gcntrace.algebra.operations.edges import EdgeSoftmax, EdgeSum
 from gcntrace.algebra.operations.entrywise import Nonzero
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, constant
-from gcntrace.algebra.storage import Value, edgewise
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.a_hat_mistakes import NO_SELF_LOOPS
 from gcntrace.layers.base import Weighted
 from gcntrace.layers.filled import Arrays, Filled, has_exactly, parts_of
-from gcntrace.layers.mistake import Mistake, becoming
 from gcntrace.layers.operators import Operators, unweighted
 from gcntrace.layers.scope import Scope
 
@@ -125,72 +117,3 @@ class Gat(Weighted):
 def _looped(graph: Operators) -> Step:
     looped = (graph.C + graph.I).apply(Nonzero())
     return looped.named("C_tilde", "C̃", "Neighbours, and one loop each", role=Role.LINKS)
-
-
-class _Swapped(Gat):
-    def scores(self, C: Step, G: Step, a_dst: Step, a_src: Step, at: Scope) -> Step:
-        return super().scores(C, G, a_src, a_dst, at)
-
-
-class _ByColumns(Gat):
-    def attend(self, C: Step, E: Step, G: Step, at: Scope) -> Step:
-        by_columns = C.T.apply(Nonzero()).apply(EdgeSoftmax(), E.T).T
-        return at.show(by_columns, "α", "attention", Role.MIXER) @ G
-
-
-class _Unmasked(Gat):
-    """A row's non-edges all get the same share, so the result needs no N×N dense matrix."""
-
-    def attend(self, C: Step, E: Step, G: Step, at: Scope) -> Step:
-        share = C.apply(_ShareOfANonEdge(), E)
-        non_edges = C.rows.size - C.apply(Total(1))
-        on_edges = C.apply(EdgeSoftmax(), E) * (1 - share * non_edges)
-        at.show(on_edges + share * (1 - C), "α", "attention", Role.MIXER)  # only to be compared
-        return on_edges @ G + share * (G.apply(Total(0)) - C @ G)
-
-
-class _ShareOfANonEdge(Operation):
-    """In the softmax of each whole row of E, the share of a cell that holds 0."""
-
-    def axes(self, *operands: Step) -> tuple[Axis, Axis]:
-        return operands[0].rows, SINGLE
-
-    def value(self, *operands: Value) -> Value:
-        C, E = operands
-        totals = C.shape[1] + edgewise.by_row(C, np.add, np.expm1(edgewise.read(C, E)))
-        return 1 / totals[:, None]
-
-
-Gat.mistakes = (
-    NO_SELF_LOOPS,
-    Mistake(
-        id="source-and-target-swapped",
-        role=Role.MIXED,
-        variants=(becoming(_Swapped),),
-        what="the two halves of the attention vector are exchanged",
-        fix="score the node that gathers with att_dst, and its neighbour with att_src",
-    ),
-    Mistake(
-        id="default-slope",
-        role=Role.MIXED,
-        variants=(lambda layer: replace(layer, slope=0.01),),
-        what="the scores' LeakyReLU has PyTorch's default slope, 0.01",
-        fix="give it the layer's negative_slope, which is 0.2 in the paper",
-    ),
-    Mistake(
-        id="softmax-wrong-axis",
-        role=Role.MIXED,
-        variants=(becoming(_ByColumns),),
-        what="the attention sums to 1 down each column, not along each row",
-        fix="take the softmax over the edges into each node: dim=1 of a dense matrix",
-        is_local=False,
-    ),
-    Mistake(
-        id="no-mask",
-        role=Role.MIXED,
-        variants=(becoming(_Unmasked),),
-        what="pairs with no edge score 0, not -∞, so every node attends to all",
-        fix="set them to -inf before the softmax; multiplying by A is not enough",
-        is_local=False,
-    ),
-)

@@ -10,18 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations.activations import Sigmoid, Softmax
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError
-from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES
-from gcntrace.layers.base import Weighted
+from gcntrace.layers.base import PartialTrace, Weighted
 from gcntrace.layers.filled import Arrays, Filled, has_exactly
-from gcntrace.layers.mistake import Mistake, becoming
 from gcntrace.layers.scope import Scope
-from gcntrace.layers.seen import Seen
 
 _LIKENESS_CELLS = 2_000_000  # in larger matrices, do not look for likenesses
 
@@ -47,7 +44,7 @@ class Gcn(Weighted):
             return self.filled({"W": group["weight"]}, group.get("bias"), is_guess=True)
         return None
 
-    def remarks(self, step: Step, seen: Seen) -> Iterator[str]:
+    def remarks(self, step: Step, seen: PartialTrace) -> Iterator[str]:
         if step.role is not Role.HIDDEN:
             return
         H, W = seen.values[step], seen.steps[f"W{step.layer}"]
@@ -62,26 +59,7 @@ class Gcn(Weighted):
             )
 
 
-class _BiasFirst(Gcn):
-    def __call__(self, H: Step, at: Scope) -> Step:
-        W = at.weight("W", H.columns, at.columns(self.width))
-        at.show(at.graph.A_hat @ H, "ÂH", "mix neighbours")  # unused, but it may have been exported
-        return at.graph.A_hat @ self.biased(H @ W, at)
-
-
-Gcn.mistakes = (
-    *A_HAT_MISTAKES,
-    Mistake(
-        id="bias-before-aggregation",
-        role=Role.SCORE,
-        variants=(becoming(_BiasFirst),),
-        what="the bias is added before the neighbours are mixed: Â(HW + b)",
-        fix="use Linear(bias=False), and add b after multiplying by Â",
-    ),
-)
-
-
-def _over_smoothing(step: Step, seen: Seen) -> Iterator[str]:
+def _over_smoothing(step: Step, seen: PartialTrace) -> Iterator[str]:
     if step is not list(seen.steps.values())[-1]:  # only where the trace ends in it
         return
     results = with_role(seen.steps.values(), Role.HIDDEN)
@@ -108,7 +86,7 @@ def _unshifted(H: Step) -> Step:
     return H.operands[0] if isinstance(H.operation, Sigmoid | Softmax) else H
 
 
-def _limit(seen: Seen) -> Array:
+def _limit(seen: PartialTrace) -> Array:
     """Return where repeated mixing ends: each row is one vector times this, √degree or 1."""
     degrees = storage.total(seen.graph.adjacency, 1) + 1
     return np.sqrt(degrees.clip(0)) if "D_inv_sqrt" in seen.steps else np.ones_like(degrees)

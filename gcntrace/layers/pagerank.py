@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from gcntrace.algebra.steps import Step
 from gcntrace.errors import GcntraceError
-from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES
 from gcntrace.layers.base import Layer, require_steps
 from gcntrace.layers.scope import Scope
 
@@ -20,7 +19,6 @@ class PageRank(Layer):
 
     name = "pagerank"
     title = "spread"
-    mistakes = A_HAT_MISTAKES
 
     def __post_init__(self) -> None:
         require_steps(self.k)

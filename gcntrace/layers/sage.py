@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations.edges import NeighbourMax
-from gcntrace.algebra.operations.entrywise import Nonzero, Same
-from gcntrace.algebra.operations.normalising import Degrees, InverseLength
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.operations.entrywise import Degrees, InverseLength
 from gcntrace.algebra.steps import Step
 from gcntrace.errors import require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Weighted
-from gcntrace.layers.degrees import inverse_of
 from gcntrace.layers.filled import Arrays, Filled, has_exactly
-from gcntrace.layers.mistake import Mistake, becoming
-from gcntrace.layers.operators import Operators, unweighted
+from gcntrace.layers.operators import Operators, inverse_of, unweighted
 from gcntrace.layers.scope import Scope
 
 AGGREGATIONS = ("mean", "sum", "max")
@@ -86,74 +83,3 @@ class Sage(Weighted):
 
     def notes(self, graph: Graph) -> list[str]:
         return unweighted(self.name, graph)
-
-
-class _AnotherLoop(Sage):
-    def neighbours(self, graph: Operators) -> Step:
-        return graph.C + graph.I
-
-
-class _OneLoop(Sage):
-    def neighbours(self, graph: Operators) -> Step:
-        return (graph.C + graph.I).apply(Nonzero())
-
-
-class _Undivided(Sage):
-    def mean(self, C: Step) -> Step:
-        return C.apply(Same()).named_like(super().mean(C))
-
-
-class _Largest(Sage):
-    def aggregate(self, H: Step, at: Scope) -> Step:
-        if self.aggr != "mean":
-            return super().aggregate(H, at)
-        return at.show(self.neighbours(at.graph).apply(NeighbourMax(), H), "PH", "the largest")
-
-
-class _NeighboursOnly(Sage):
-    def combine(self, gathered: Step, W: Step, H: Step, V: Step) -> Step:
-        return gathered @ W
-
-
-class _Swapped(Sage):
-    def combine(self, gathered: Step, W: Step, H: Step, V: Step) -> Step:
-        return super().combine(gathered, V, H, W)
-
-
-Sage.mistakes = (
-    Mistake(
-        id="self-in-mean",
-        role=Role.LINKS,
-        variants=(becoming(_AnotherLoop), becoming(_OneLoop)),
-        what="each node is counted among its own neighbours",
-        fix="add no self-loops before a sage layer: the node has its own weights, V",
-    ),
-    Mistake(
-        id="sum-for-mean",
-        role=Role.MIXER,
-        variants=(becoming(_Undivided),),
-        what="the neighbours are summed, not averaged",
-        fix='divide by the number of neighbours; in SAGEConv, aggr="mean"',
-    ),
-    Mistake(
-        id="max-for-mean",
-        role=Role.MIXED,
-        variants=(becoming(_Largest),),
-        what="the neighbours' largest value is taken, not their mean",
-        fix='in SAGEConv, aggr="mean"; if the largest is meant, check against sage:aggr=max',
-    ),
-    Mistake(
-        id="no-self-weight",
-        role=Role.SCORE,
-        variants=(becoming(_NeighboursOnly),),
-        what="the node's own term, H V, is left out",
-        fix="add H @ V; in SAGEConv, root_weight=True",
-    ),
-    Mistake(
-        id="self-and-neighbours-swapped",
-        role=Role.SCORE,
-        variants=(becoming(_Swapped),),
-        what="W multiplies the node itself, and V its neighbours",
-        fix="exchange them; in SAGEConv, lin_l takes the neighbours and lin_r the node",
-    ),
-)

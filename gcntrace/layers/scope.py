@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 
-from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.operations.base import Parameter
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import SINGLE, Axis, Role
+from gcntrace.algebra.operations import Parameter
 from gcntrace.algebra.steps import Step, make, subscript, superscript
 from gcntrace.algebra.symbols import spelled
 from gcntrace.layers.operators import Operators
@@ -22,7 +21,7 @@ class Scope:
     graph: Operators
     inputs: Sequence[Step]  # the H that entered each block, up to this one
     classes: Axis | None = None  # if this block's columns are the classes
-    told: list[Step] = field(default_factory=list)  # the order in which a trace shows its steps
+    shown: list[Step] = field(default_factory=list)  # the order in which a trace shows its steps
     taken: set[str] = field(default_factory=set)  # the model's keys that a new step must avoid
     span: int = 1  # the layers that it stands for: a typed formula may spell out several
     _part: int | None = None
@@ -56,19 +55,19 @@ class Scope:
 
     def show(self, step: Step, letter: str, title: str, role: Role = Role.MIXED) -> Step:
         """An intermediate, numbered like the H that it comes from: ÂH is AH0 and ÂH⁽⁰⁾."""
-        return self.tell(self._named(step, letter, title, role))
+        return self.show_named(self._named(step, letter, title, role))
 
     def result(self, step: Step, letter: str, title: str, role: Role) -> Step:
         """A layer's result, numbered like the H that the block ends in."""
         number, parts = self.number + self.span, chain([None], count(2))
         part = next(x for x in parts if key_of(letter, number, x) not in self.taken)
-        return self.tell(self.part(part)._named(step, letter, title, role, ahead=self.span))
+        return self.show_named(self.part(part)._named(step, letter, title, role, ahead=self.span))
 
-    def tell(self, step: Step) -> Step:
+    def show_named(self, step: Step) -> Step:
         """A step that has its name already."""
         self.taken.add(step.key)
-        self.told.append(replace(step, layer=self.number))
-        return self.told[-1]
+        self.shown.append(replace(step, layer=self.number))
+        return self.shown[-1]
 
     def _named(self, step: Step, letter: str, title: str, role: Role, ahead: int = 0) -> Step:
         number, where = self.number + ahead, f"Layer {self.number + self.span}"

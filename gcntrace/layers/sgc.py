@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from gcntrace.algebra.steps import Step
-from gcntrace.layers.a_hat_mistakes import A_HAT_MISTAKES
 from gcntrace.layers.base import Weighted, require_steps
 from gcntrace.layers.filled import Arrays, Filled, has_exactly
 from gcntrace.layers.scope import Scope
@@ -18,7 +17,6 @@ class Sgc(Weighted):
     k: int = 1
 
     name = "sgc"
-    mistakes = A_HAT_MISTAKES
 
     def __post_init__(self) -> None:
         super().__post_init__()

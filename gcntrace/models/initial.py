@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from gcntrace.algebra.operations.base import Parameter
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import Role
+from gcntrace.algebra.operations import Parameter
 from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError, quoted
 from gcntrace.models.model import Model

@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.axes import SINGLE, Role
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations.activations import Sigmoid, Softmax
 from gcntrace.algebra.operations.learning import CrossEntropy
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, given
 from gcntrace.algebra.storage import Array
 

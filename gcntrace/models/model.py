@@ -9,27 +9,24 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.axes import SINGLE, Axis, Role
+from gcntrace.algebra.operations import Parameter
 from gcntrace.algebra.operations.activations import Softmax
-from gcntrace.algebra.operations.base import Parameter
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, by_key, walk
 from gcntrace.algebra.symbols import Notation
+from gcntrace.data.reading import SavedReading
 from gcntrace.errors import require_choice
+from gcntrace.formula.layer import Formula
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import Activation, with_ending
-from gcntrace.layers.base import Layer, Weighted
-from gcntrace.layers.basis import Basis
-from gcntrace.layers.conventions import CONVENTIONS
-from gcntrace.layers.formula.layer import Formula
-from gcntrace.layers.operators import Operators
+from gcntrace.layers.base import Basis, Layer, Weighted
+from gcntrace.layers.operators import CONVENTIONS, Operators
 from gcntrace.layers.scope import Scope
 from gcntrace.models import scaling
-from gcntrace.models.saved_reading import SavedReading
 from gcntrace.system import limits
 
 if TYPE_CHECKING:
-    from gcntrace.models.preset import Preset
+    from gcntrace.models.presets import Preset
 
 _KEYS_OF_FIT = "y", "mask", "target", "M", "Loss"
 
@@ -69,7 +66,7 @@ class Model:
         columns = Axis("feature", self.features)
         name = self.layers[0].input_name(is_scaled=self.scaling != "none")
         H = scaling.features(nodes, columns, self.scaling, *name)
-        told = [H] if self.features else []
+        shown = [H] if self.features else []
         inputs = [H]
         taken = {*by_key([H]), *(_KEYS_OF_FIT if self.classes else ())}
         uncounted, steps = Counter(map(tuple, self.blocks)), 0
@@ -80,13 +77,13 @@ class Model:
             H = _run(block, at)
             # A block is counted for all its copies at once, so a refusal does not build them.
             if copies := uncounted.pop(tuple(block), 0):
-                steps += copies * len(walk([H, *at.told], {*inputs, *graph.built.values()}))
+                steps += copies * len(walk([H, *at.shown], {*inputs, *graph.built.values()}))
                 require_few_steps(steps)
-            told += at.told
+            shown += at.shown
             inputs.append(H)
         if self.classes and not self._ends_in_prediction(H):
-            told.append(H.apply(Softmax()).named("y", title="Predict"))
-        return self.preset.renamed([*graph.built.values(), *told], self)
+            shown.append(H.apply(Softmax()).named("y", title="Predict"))
+        return self.preset.renamed([*graph.built.values(), *shown], self)
 
     @cached_property
     def _last_weighted(self) -> int:

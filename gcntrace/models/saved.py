@@ -13,16 +13,16 @@ import numpy as np
 from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array
+from gcntrace.classifiers.laplacian import LaplacianClassifier
+from gcntrace.data.reading import SavedReading
 from gcntrace.errors import GcntraceError, by, quoted
 from gcntrace.layers import LAYERS
 from gcntrace.layers.base import Layer
 from gcntrace.layers.gcn import Gcn
-from gcntrace.layers.laplacian.classifier import LaplacianClassifier
 from gcntrace.layers.pagerank import PageRank
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import APPNP, FORMULA, LIST, PRESETS
-from gcntrace.models.saved_reading import SavedReading
 
 VERSION = 3
 MARK = "format_version"
@@ -92,7 +92,7 @@ def _layer(settings: Mapping[str, Any]) -> Layer:
 def _from_format_2(layer: Mapping[str, Any]) -> Mapping[str, Any]:
     if layer["name"] != "formula":
         return layer
-    from gcntrace.layers.formula.migration import from_format_2
+    from gcntrace.formula.migration import from_format_2
 
     return from_format_2(layer)
 

@@ -5,12 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.axes import SINGLE, Axis, Role
+from gcntrace.algebra.operations import Parameter
 from gcntrace.algebra.operations.arithmetic import Total
-from gcntrace.algebra.operations.base import Parameter
-from gcntrace.algebra.operations.entrywise import Absolute, Inverse, Soften
-from gcntrace.algebra.operations.normalising import InverseLength
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.operations.entrywise import Absolute, Inverse, InverseLength, Soften
 from gcntrace.algebra.steps import Step, given, make
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.system import limits

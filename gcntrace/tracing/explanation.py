@@ -9,9 +9,9 @@ import numpy as np
 
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.explain import arithmetic
+from gcntrace.algebra.operations import Arithmetic, Cell
 from gcntrace.algebra.shares import Shares, is_nodes_value, shares
 from gcntrace.algebra.steps import Step
-from gcntrace.algebra.terms import Arithmetic, Cell
 from gcntrace.errors import GcntraceError, nearest, quoted
 from gcntrace.graph.names import as_known, clean
 from gcntrace.tracing.view import Shown, View

@@ -10,25 +10,23 @@ from typing import Any
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import LEARNED, Role
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations.entrywise import Inverse
-from gcntrace.algebra.roles import LEARNED, Role
 from gcntrace.algebra.steps import Step, named_operands, walk, with_role
 from gcntrace.algebra.storage import Array
+from gcntrace.data.dataset import Dataset
+from gcntrace.data.reading import Expected
 from gcntrace.errors import GcntraceError, by, counted, listed, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import as_known, natural
 from gcntrace.layers.base import Layer
 from gcntrace.layers.gcn import Gcn
-from gcntrace.models import listing
 from gcntrace.models.initial import initial_weights
 from gcntrace.models.model import Model
-from gcntrace.models.options import ModelOptions
-from gcntrace.models.preset import Preset
-from gcntrace.models.presets import FORMULA, GCN, LIST, of_listed
-from gcntrace.readers.dataset import Dataset
-from gcntrace.readers.reading import Expected
-from gcntrace.readers.weights.found import Weights
+from gcntrace.models.options import ModelOptions, with_widths
+from gcntrace.models.presets import FORMULA, GCN, LIST, Preset, of_listed
+from gcntrace.weights.found import Weights
 
 DEFAULT_WIDTH = 3  # the tutorial's
 
@@ -36,7 +34,7 @@ DEFAULT_WIDTH = 3  # the tutorial's
 def read_weights(options: ModelOptions, graph: Dataset) -> Weights | None:
     if options.weights is None or isinstance(options.weights, Weights):
         return options.weights
-    from gcntrace.readers.weights import reading  # most runs have none, and start faster without it
+    from gcntrace.weights import reading
 
     return reading.read(options, graph)
 
@@ -79,7 +77,7 @@ def _forward_layers(
     else:
         one = listed or tuple(Gcn(width) for width in options.widths() or [0])
         usual = None if options.init == "identity" else DEFAULT_WIDTH
-        layers = listing.sized(one * options.copies, features, usual=usual)
+        layers = with_widths(one * options.copies, features, usual=usual)
     if listed or (weights and weights.listed):
         return of_listed(layers), options.ended(layers)
     return GCN, options.activated(layers, ending=options.activation or "relu")
@@ -110,10 +108,18 @@ def saved_model(weights: Any) -> Expected | None:
     path = weights[0] if isinstance(weights, list | tuple) and len(weights) == 1 else weights
     if not (isinstance(path, str | os.PathLike) and str(path).lower().endswith(".npz")):
         return None
-    from gcntrace.readers.weights import files
+    from gcntrace.weights import files
 
     contents = files.read(path, None)
-    return Expected.of(contents.name, contents.model) if contents.model else None
+    if not (model := contents.model):
+        return None
+    return Expected(
+        name=contents.name,
+        features=model.features,
+        classes=model.classes,
+        nodes=model.node_names,
+        reading=model.reading,
+    )
 
 
 def in_node_order(weights: Weights, graph: Graph) -> Weights:

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.pruning import ReceptiveField
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.shares import is_origin
 from gcntrace.algebra.steps import Step, downstream, walk, with_role
 from gcntrace.algebra.storage import Array

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations.activations import Relu, Sigmoid
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Extent
 from gcntrace.errors import GcntraceError, counted
-from gcntrace.layers import conventions
-from gcntrace.layers.seen import Seen
+from gcntrace.layers.base import PartialTrace
+from gcntrace.layers.operators import self_loop_remarks
 from gcntrace.models.model import Model
 from gcntrace.tracing.depth import FEWEST_LAYERS, Summary, summary
 
@@ -22,7 +22,7 @@ _SATURATED = 1e-3
 
 
 class Remarks:
-    def __init__(self, model: Model, seen: Seen) -> None:
+    def __init__(self, model: Model, seen: PartialTrace) -> None:
         self._model, self._seen = model, seen
         self.notes: dict[Step, list[str]] = {}
         self.extents: dict[Step, Extent] = {}
@@ -44,13 +44,13 @@ class Remarks:
             self.summaries[step] = summary(seen.values[step])
         notes = list(_activation(step, seen))
         if step.layer is None:
-            notes += conventions.remarks(step, seen.graph, model.convention)
+            notes += self_loop_remarks(step, seen.graph, model.convention)
         else:
             notes += (x for layer in model.blocks[step.layer] for x in layer.remarks(step, seen))
         self.notes[step] = notes
 
 
-def _activation(step: Step, seen: Seen) -> Iterator[str]:
+def _activation(step: Step, seen: PartialTrace) -> Iterator[str]:
     values, cells = seen.values, math.prod(step.shape)
     if isinstance(step.operation, Relu):
         zeroed = np.count_nonzero(storage.stored(values[step.operands[0]]) < 0)

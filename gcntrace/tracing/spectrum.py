@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from gcntrace.classifiers.powers import Powers
+from gcntrace.classifiers.spectrum import Solved, spectral_steps
 from gcntrace.errors import GcntraceError
-from gcntrace.layers.laplacian.powers import Powers
-from gcntrace.layers.laplacian.spectrum import Solved, spectral_steps
 from gcntrace.tracing.explanation import Explanation
 from gcntrace.tracing.trace import Trace
 

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.evaluation import ExactValues, Values
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, downstream, named_operands, walk, with_role
 from gcntrace.algebra.storage import Array, Value
+from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError, by, nearest, quoted
-from gcntrace.layers.seen import Seen
+from gcntrace.layers.base import PartialTrace
 from gcntrace.models.model import Model
-from gcntrace.readers.dataset import Dataset
 from gcntrace.system import limits
 from gcntrace.tracing.explanation import Explanation, explain
 from gcntrace.tracing.remarks import Remarks
@@ -61,7 +61,8 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         self.inputs = list(graph.provenance.files)
         self.significant: dict[Step, int] = {}  # steps that need more digits than the rest
         self.remarks = Remarks(
-            model, Seen(graph, self.steps, values, is_exact=bool(exact), is_random=is_random)
+            model,
+            PartialTrace(graph, self.steps, values, is_exact=bool(exact), is_random=is_random),
         )
         self.wants_exact = exact
         self._exact = ExactValues(values, limits.EXACT_WORK if exact else limits.EXACT_WORK_UNASKED)

@@ -8,18 +8,26 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import SINGLE, Axis, Role
 from gcntrace.algebra.steps import walk, with_role
 from gcntrace.errors import GcntraceError, require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.models import scaling
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
-from gcntrace.models.preset import Preset, Recipe, Request
-from gcntrace.models.presets import LAPLACIAN, LIST, MODELS, PRESETS, RIDGE, of_listed
-from gcntrace.readers.weights.found import Weights
+from gcntrace.models.presets import (
+    LAPLACIAN,
+    LIST,
+    MODELS,
+    PRESETS,
+    RIDGE,
+    Preset,
+    Recipe,
+    Request,
+    of_listed,
+)
 from gcntrace.tracing.inputs import require_shapes
+from gcntrace.weights.found import Weights
 
 _MOST_MIXING = 8_000_000  # multiplications in one epoch of all the folds
 

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import numpy as np
 
+from gcntrace.data.dataset import Dataset
+from gcntrace.data.labels import Labels
 from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.graph.names import natural
 from gcntrace.models.presets import FORMULA, LAPLACIAN, LIST, PRESETS
-from gcntrace.readers.dataset import Dataset
-from gcntrace.readers.labels import Labels
-from gcntrace.readers.weights.found import Weights
 from gcntrace.system.progress import Notice, Progress
 from gcntrace.system.shell import command_line
 from gcntrace.tracing.inputs import feature_notes, in_node_order, read_weights
 from gcntrace.tracing.view import View
-from gcntrace.training import candidates, statuses, task, tracing
+from gcntrace.training import candidates, task, tracing
 from gcntrace.training.candidates import Candidate, Options
-from gcntrace.training.choosing import Contest, Outcome
 from gcntrace.training.ordering import ById
 from gcntrace.training.result import Fit
+from gcntrace.training.selection import ModelSelection, Outcome
 from gcntrace.training.suspicions import suspicions
 from gcntrace.training.task import Fold, Task
+from gcntrace.training.trust import Rule, earned_rule
+from gcntrace.weights.found import Weights
 
 _ALL_FOLDS_UP_TO = 400_000  # numbers that an epoch reads
 
@@ -52,7 +53,7 @@ def fit(
     folds = _folds(graph, by_id.task, options, weights)
     tried = _candidates(graph, problem, options, weights=weights, folds=folds, notes=notes)
     start = by_id.sorted_weights(tried[0].model, weights.arrays) if weights else None
-    contest = Contest(
+    contest = ModelSelection(
         by_id.graph, by_id.task, tried, folds, seed=options.seed, start=start, progress=progress
     )
     outcome = by_id.restored(contest.run())
@@ -67,12 +68,12 @@ def fit(
     return Fit(trace, problem, labels.names, outcome, _rule(outcome, problem, weights), command)
 
 
-def _rule(outcome: Outcome, problem: Task, weights: Weights | None) -> statuses.Rule:
+def _rule(outcome: Outcome, problem: Task, weights: Weights | None) -> Rule:
     """Return what earns the status `agreed`. A saved model that is only applied keeps its own."""
     saved = weights.model if weights and not outcome.trained.losses else None
     if saved and saved.rule and saved.layers == outcome.winner.model.layers and len(problem.train):
-        return statuses.Rule(*saved.rule)
-    return statuses.rule(outcome.trust)
+        return Rule(*saved.rule)
+    return earned_rule(outcome.trust)
 
 
 def _with_features(

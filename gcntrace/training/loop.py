@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE
+from gcntrace.algebra.axes import LEARNED, SINGLE, Role
 from gcntrace.algebra.evaluation import Replay
 from gcntrace.algebra.gradient import gradients
 from gcntrace.algebra.operations.activations import LogSoftmax, Sigmoid
@@ -17,18 +17,16 @@ from gcntrace.algebra.operations.arithmetic import Total
 from gcntrace.algebra.operations.learning import DropoutMask
 from gcntrace.algebra.pruning import only_rows
 from gcntrace.algebra.reordering import weights_first
-from gcntrace.algebra.roles import LEARNED, Role
 from gcntrace.algebra.steps import Step, by_key, given, rewrite, walk, with_role
 from gcntrace.algebra.storage import Array
+from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError
 from gcntrace.models import scaling
 from gcntrace.models.initial import initial_weights
 from gcntrace.models.loss import loss, loss_inputs, two_sided
 from gcntrace.models.model import Model
-from gcntrace.models.preset import Recipe
-from gcntrace.readers.dataset import Dataset
+from gcntrace.models.presets import Recipe
 from gcntrace.tracing.inputs import bind
-from gcntrace.training.adam import Adam
 from gcntrace.training.task import Task
 
 DROPOUT = 0.5
@@ -200,3 +198,19 @@ class _Consistency:
         goal = self.recent**_SHARPNESS
         pull = strength * min(1, epoch / _RAMP) / len(goal)
         return {"goal": goal / storage.total(goal, 1), "pull": np.full((1, 1), pull, goal.dtype)}
+
+
+class Adam:
+    """Kingma and Ba's optimiser for one matrix, which it changes in place."""
+
+    def __init__(self, weights: Array, rate: float, decay: float) -> None:
+        self.weights, self.rate, self.decay = weights, rate, decay
+        self.mean, self.square, self.steps = np.zeros_like(weights), np.zeros_like(weights), 0
+
+    def step(self, slope: Array) -> None:
+        self.steps += 1
+        slope = storage.dense(slope) + self.decay * self.weights
+        self.mean += 0.1 * (slope - self.mean)
+        self.square += 0.001 * (slope * slope - self.square)
+        size = np.sqrt(self.square / (1 - 0.999**self.steps)) + 1e-8
+        self.weights -= self.rate / (1 - 0.9**self.steps) * self.mean / size

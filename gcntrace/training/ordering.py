@@ -13,18 +13,17 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis
-from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum
-from gcntrace.algebra.operations.columns import Concat
+from gcntrace.algebra.operations.arithmetic import Concat, Hadamard, Product, Sum
 from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.storage import Array
+from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.names import natural
 from gcntrace.graph.table import NodeTable
 from gcntrace.models.loss import class_scores
 from gcntrace.models.model import Model
-from gcntrace.readers.dataset import Dataset
 from gcntrace.tracing.inputs import bind
-from gcntrace.training.choosing import Outcome
+from gcntrace.training.selection import Outcome
 from gcntrace.training.task import NONE, Task
 
 

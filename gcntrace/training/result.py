@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations.activations import Softmax
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.shares import Shares, shares
 from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array
@@ -21,10 +21,9 @@ from gcntrace.models.model import Model
 from gcntrace.system.files import PathLike, replacing
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
-from gcntrace.training.choosing import Outcome
-from gcntrace.training.statuses import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Rule
+from gcntrace.training.selection import Outcome
 from gcntrace.training.task import Task
-from gcntrace.training.trust import Score
+from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Rule, Score
 
 
 class Label(NamedTuple):

@@ -5,24 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.axes import Axis, Role
 from gcntrace.algebra.evaluation import Replay, Values
 from gcntrace.algebra.gradient import gradients
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.operations.activations import LogSoftmax
 from gcntrace.algebra.steps import Step, given, walk, with_role
 from gcntrace.algebra.storage import Array
+from gcntrace.classifiers.ridge import PARTS, Part, Ridge, Spectral
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.operators import Operators
-from gcntrace.layers.ridge.layer import Ridge
-from gcntrace.layers.ridge.parts import PARTS, Part, Spectral
 from gcntrace.layers.scope import Scope
 from gcntrace.models import scaling
 from gcntrace.models.model import Model
-from gcntrace.training import regression
 from gcntrace.training.loop import Trained
 from gcntrace.training.task import Task
 
@@ -100,13 +99,13 @@ class Solver:
             kind: K[np.ix_(places, places)] for kind, K in self._kernels.items() if allows(kind)
         }
         shares, found = _chosen(kernels, targets, weights)
-        factor = regression.sharpness(found.left_out, targets, weights)
+        factor = sharpness(found.left_out, targets, weights)
 
         duals = found.duals
         if len(sample) < len(rows):
             targets, weights = task.targets(rows)[rows], task.weights(rows)
             times_kernel = partial(self._times_kernel, shares, rows)
-            duals = regression.iterated_duals(times_kernel, targets, weights, found.penalty)
+            duals = iterated_duals(times_kernel, targets, weights, found.penalty)
         matrices = {kind: x * self._pulled(kind, rows, duals) for kind, x in shares.items()}
         scores = np.sum([self._pushed(kind, W) for kind, W in matrices.items()], axis=0)
         b = np.average(targets - scores[rows], axis=0, weights=weights)[None]
@@ -131,18 +130,18 @@ class Solver:
 
 def _chosen(
     kernels: Mapping[type[Part], Array], targets: Array, weights: Array
-) -> tuple[dict[type[Part], float], regression.Solution]:
+) -> tuple[dict[type[Part], float], Solution]:
     """Parts are added while they help. Each comes with the factor that gives all equal say."""
-    spreads = {kind: regression.spread(K) for kind, K in kernels.items()}
+    spreads = {kind: spread(K) for kind, K in kernels.items()}
     factors = {
         kind: 1 / size for kind, size in spreads.items() if size > 1e-9 * kernels[kind].max()
     }
     if not factors:  # no part tells the nodes apart, so only the bias is left
         factors = {next(iter(kernels)): 0.0}
 
-    def attempt(kinds: list[type[Part]]) -> regression.Solution:
+    def attempt(kinds: list[type[Part]]) -> Solution:
         K = np.mean([factors[kind] * kernels[kind] for kind in kinds], axis=0)
-        return regression.best_solution(K, targets, weights)
+        return best_solution(K, targets, weights)
 
     chosen: list[type[Part]] = []
     best = None
@@ -154,3 +153,71 @@ def _chosen(
         chosen, best = [*chosen, kind], tried[kind]
     assert best is not None
     return {kind: factors[kind] / len(chosen) for kind in kernels if kind in chosen}, best
+
+
+PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # for a kernel whose diagonal is about 1
+_MOST_ITERATIONS = 200
+
+
+class Solution(NamedTuple):
+    """Predictions are K · duals + intercept."""
+
+    penalty: float
+    duals: Array
+    left_out: Array  # each row's prediction by the solution for all the others
+    error: float  # the mean square of those predictions' misses
+
+
+def spread(K: Array) -> float:
+    """The mean squared distance of F's rows from their mean."""
+    return float(K.diagonal().mean() - K.mean())
+
+
+def best_solution(K: Array, targets: Array, weights: Array) -> Solution:
+    """At the penalty with the least leave-one-out error. One eigendecomposition serves them all."""
+    root = np.sqrt(weights)[:, None]
+    level = root / np.linalg.norm(root)  # the intercept's direction, which is not penalised
+    centring = np.eye(len(K)) - level @ level.T
+    sizes, vectors = np.linalg.eigh(centring @ (root * K * root.T) @ centring)
+    vectors = centring @ vectors
+    along = vectors.T @ (root * targets)
+
+    def solution(penalty: float) -> Solution:
+        shrunk = vectors / (np.maximum(sizes, 0) + penalty)
+        duals = shrunk @ along
+        misses = duals / (shrunk * vectors).sum(1, keepdims=True)
+        return Solution(penalty, root * duals, targets - misses / root, float((misses**2).mean()))
+
+    return min(map(solution, PENALTIES), key=lambda found: found.error)
+
+
+def iterated_duals(
+    times_kernel: Callable[[Array], Array], targets: Array, weights: Array, penalty: float
+) -> Array:
+    """The same duals by conjugate gradients, for when the kernel is too large to form."""
+    root = np.sqrt(weights)[:, None]
+    level = root / np.linalg.norm(root)
+
+    def centred(V: Array) -> Array:
+        return np.asarray(V - level @ (level.T @ V))
+
+    residual = direction = centred(root * targets)
+    duals, size = np.zeros_like(residual), (residual**2).sum(0)
+    enough = 1e-8 * size.sum()
+    for _ in range(_MOST_ITERATIONS):
+        if size.sum() <= enough:
+            break
+        image = centred(root * times_kernel(root * direction)) + penalty * direction
+        step = size / np.maximum((direction * image).sum(0), 1e-300)
+        duals, residual = duals + step * direction, residual - step * image
+        before, size = size, (residual**2).sum(0)
+        direction = residual + size / np.maximum(before, 1e-300) * direction
+    return np.asarray(root * duals)
+
+
+def sharpness(predictions: Array, targets: Array, weights: Array) -> float:
+    """The factor on the scores that makes their softmax fit left-out labels best."""
+    factors = 2 ** np.arange(0, 4.5, 0.25)
+    logs = (LogSoftmax().value(factor * predictions) for factor in factors)
+    fits = [float(weights @ (log * targets).sum(1)) for log in logs]
+    return float(factors[np.argmax(fits)])

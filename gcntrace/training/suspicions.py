@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.data.dataset import Dataset
+from gcntrace.data.tables.numbers import PLAIN
 from gcntrace.errors import listed
-from gcntrace.readers.dataset import Dataset
-from gcntrace.readers.tables.numbers import PLAIN
 from gcntrace.training.task import Task
 
 _FEWEST_VALUES = 20  # that make numeric labels a quantity

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra.storage import Array
+from gcntrace.data.labels import Labels
 from gcntrace.errors import GcntraceError, listed, quoted
 from gcntrace.graph.names import natural
-from gcntrace.readers.labels import Labels
 
 NONE, OTHER = -1, -2  # no label; a label that is none of the model's classes
 TIE = -3  # no label, since two classes have the same claim

@@ -7,19 +7,19 @@ from collections.abc import Mapping
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import LEARNED, Role
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
-from gcntrace.algebra.roles import LEARNED, Role
 from gcntrace.algebra.steps import Step, walk, with_role
 from gcntrace.algebra.storage import Array
+from gcntrace.data.dataset import Dataset
 from gcntrace.errors import listed
 from gcntrace.models.loss import class_scores, loss, loss_inputs
 from gcntrace.models.model import Model
-from gcntrace.readers.dataset import Dataset
 from gcntrace.tracing.inputs import bind
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
-from gcntrace.training.choosing import Outcome
+from gcntrace.training.selection import Outcome
 from gcntrace.training.task import Task
 
 

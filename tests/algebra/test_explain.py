@@ -4,12 +4,10 @@ from helpers import operations, random_graph, random_weights, recomputed
 
 import gcntrace
 from gcntrace.algebra.explain import arithmetic
-from gcntrace.algebra.operations.base import Operation, Rowwise
+from gcntrace.algebra.operations import Cell, Operation, Rowwise
 from gcntrace.algebra.operations.edges import OnEdges
-from gcntrace.algebra.operations.entrywise import Entrywise, Flat, Same
+from gcntrace.algebra.operations.entrywise import Diagonal, DiagonalOf, Entrywise, Flat, Same
 from gcntrace.algebra.operations.learning import DropoutMask, Entry
-from gcntrace.algebra.operations.normalising import Diagonal, DiagonalOf
-from gcntrace.algebra.terms import Cell
 
 
 def by_degree(graph):

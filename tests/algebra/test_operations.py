@@ -9,10 +9,17 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
+from gcntrace.algebra.operations import Constant, Input, Operation, Parameter, Rowwise
 from gcntrace.algebra.operations.activations import LogSoftmax, Softmax
-from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum, Total, Transpose
-from gcntrace.algebra.operations.base import Constant, Input, Operation, Parameter, Rowwise
-from gcntrace.algebra.operations.columns import Columns, Concat
+from gcntrace.algebra.operations.arithmetic import (
+    Columns,
+    Concat,
+    Hadamard,
+    Product,
+    Sum,
+    Total,
+    Transpose,
+)
 from gcntrace.algebra.operations.edges import (
     EdgeDot,
     EdgeSoftmax,
@@ -24,10 +31,14 @@ from gcntrace.algebra.operations.edges import (
 from gcntrace.algebra.operations.entrywise import (
     Absolute,
     Bell,
+    Degrees,
+    Diagonal,
+    DiagonalOf,
     Entrywise,
     Flat,
     Gate,
     Inverse,
+    InverseLength,
     InverseRoot,
     Larger,
     Nonzero,
@@ -41,7 +52,6 @@ from gcntrace.algebra.operations.learning import (
     Entry,
     Overlaps,
 )
-from gcntrace.algebra.operations.normalising import Degrees, Diagonal, DiagonalOf, InverseLength
 from gcntrace.algebra.steps import given, make
 from gcntrace.layers.activations import ACTIVATIONS
 

@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT, SAMPLES
 
 import gcntrace
-from gcntrace.readers.samples import COMMANDS
+from gcntrace.data.samples import COMMANDS
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
 

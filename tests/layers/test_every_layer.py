@@ -10,15 +10,15 @@ from numpy.testing import assert_allclose
 
 import gcntrace
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import LEARNED
 from gcntrace.algebra.evaluation import Replay, Values
 from gcntrace.algebra.explain import arithmetic
+from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.pruning import only_rows
 from gcntrace.algebra.reordering import weights_first
-from gcntrace.algebra.roles import LEARNED
 from gcntrace.algebra.steps import with_role
-from gcntrace.algebra.terms import Cell
+from gcntrace.classifiers.ridge import PARTS
 from gcntrace.layers import LAYERS
-from gcntrace.layers.ridge.parts import PARTS
 from gcntrace.tracing.reach import Reach
 
 LABELS = {0: "a", 1: "b", 2: "c", 3: "a"}

@@ -11,7 +11,8 @@ from helpers import communities, every_ridge_part, some
 from numpy.testing import assert_allclose
 
 import gcntrace
-from gcntrace.training import choosing, solving
+from gcntrace.training import selection as choosing
+from gcntrace.training import solving
 
 MODELS = {
     "auto": {"epochs": 4},

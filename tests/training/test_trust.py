@@ -9,7 +9,7 @@ from helpers import communities, random_adjacency, some
 
 import gcntrace
 from gcntrace.display.formats import data
-from gcntrace.training import statuses
+from gcntrace.training import trust as statuses
 from gcntrace.training.trust import COMMONEST, GRAPH_ALONE, Score, Trial, Trust
 
 
@@ -165,18 +165,18 @@ def with_mistakes(count, wrong, **options):
 
 
 def test_on_its_own_the_score_sends_twice_as_many_to_review_as_were_wrong():
-    rule = statuses.rule(with_mistakes(100, 15))
+    rule = statuses.earned_rule(with_mistakes(100, 15))
     assert (rule.by_graph, rule.agreed, rule.review) == (False, (70, 70), (15, 30))
 
 
 def test_a_rule_is_plain_data():
-    for rule in (statuses.rule(with_mistakes(100, 15)), statuses.rule(None)):
+    for rule in (statuses.earned_rule(with_mistakes(100, 15)), statuses.earned_rule(None)):
         assert json.loads(json.dumps(rule, allow_nan=False))[:2] == [rule.by_graph, rule.threshold]
 
 
 @pytest.mark.parametrize("count", [8, 12, 30, 2000])
 def test_every_held_out_label_right_earns_agreed(count):
-    assert statuses.rule(with_mistakes(count, 0, tries=5)).agreed
+    assert statuses.earned_rule(with_mistakes(count, 0, tries=5)).agreed
 
 
 def test_the_best_of_several_models_must_do_better_than_one_alone():
@@ -194,7 +194,7 @@ def test_the_best_of_several_models_must_do_better_than_one_alone():
     ids=["always no", "a lead of two", "better than chance but not than always no"],
 )
 def test_nothing_is_agreed_by_a_model_that_does_not_beat_the_commonest_class(answers):
-    assert statuses.rule(judged([1] * 16 + [0] * 84, answers)) == statuses.NOTHING_PASSES
+    assert statuses.earned_rule(judged([1] * 16 + [0] * 84, answers)) == statuses.NOTHING_PASSES
 
 
 def test_coin_flips_are_seldom_trusted():

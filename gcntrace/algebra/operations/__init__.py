@@ -1,1 +1,165 @@
-"""The operations. Each class holds its value, gradient, cell arithmetic and notation."""
+"""What an operation is, and the ones that have no operands.
+
+Each class holds everything about its operation: its shape, its value, its gradient, the arithmetic
+of one cell, and how it is written. Gradients are built from steps, so they are formulas too.
+"""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from fractions import Fraction
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.storage import Value
+
+if TYPE_CHECKING:
+    from gcntrace.algebra.evaluation import Values
+    from gcntrace.algebra.steps import Step
+
+
+SUM, ENTRYWISE, PRODUCT, TIGHT = range(4)
+
+
+class Reads(Enum):
+    """Which rows of an operand one row of the result is made from."""
+
+    OWN = auto()
+    NEIGHBOURS = auto()  # those that the operation's `links` name in that row
+    ALL = auto()
+
+
+class Operation:
+    precedence: ClassVar[int] = TIGHT  # an operand that binds more loosely is put in brackets
+    exact: ClassVar[bool] = True  # exact operands give an exact result
+    random: ClassVar[bool] = False  # the value differs each time
+    linear: ClassVar[bool] = False  # in each operand on its own, once any gate is held
+    activates: ClassVar[bool] = False  # a cell says little without the cell under it
+    mixes: ClassVar[bool] = True  # reading other rows than its own counts as a hop
+
+    def axes(self, *operands: Step) -> tuple[Axis, Axis]:
+        """By default the operands' common axes, with any single row or column broadcast."""
+        return _common([x.rows for x in operands]), _common([x.columns for x in operands])
+
+    def value(self, *operands: Value) -> Value:
+        raise NotImplementedError
+
+    def gradient(self, step: Step, G: Step, index: int) -> Step | None:
+        """∂Loss/∂(operand `index`), given G = ∂Loss/∂step. None where that is 0 everywhere."""
+        raise NotImplementedError(f"{type(self).__name__} has no gradient")
+
+    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        raise NotImplementedError
+
+    def differences(self, step: Step, i: int, j: int, values: Values) -> list[Difference]:
+        """The cell as a sum of differences, where that says more than its terms do."""
+        return []
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        raise NotImplementedError
+
+    def reads(self, step: Step) -> list[Reads]:
+        """For each operand. ALL is never wrong, but nothing below it can be pruned."""
+        return [Reads.ALL] * len(step.operands)
+
+    def links(self, step: Step) -> Step | None:
+        """The N×N step whose non-zeros say who a node's neighbours are here."""
+        return self.pattern(step)
+
+    def pattern(self, step: Step) -> Step | None:
+        """For a step that exists only on edges, the fixed matrix whose non-zeros those are."""
+        return None
+
+
+class Rowwise(Operation):
+    """Row i of the result needs only row i of each operand."""
+
+    def reads(self, step: Step) -> list[Reads]:
+        return [Reads.ALL if x.rows is SINGLE else Reads.OWN for x in step.operands]
+
+
+def _common(axes: list[Axis]) -> Axis:
+    real = [axis for axis in axes if axis is not SINGLE]
+    if len({axis.size for axis in real}) > 1:
+        raise ValueError(f"axes of sizes {[axis.size for axis in real]} do not fit")
+    return real[0] if real else SINGLE
+
+
+def cell(step: Step, i: int, j: int) -> Cell:
+    """The cell that lands on (i, j) once a single row or column is broadcast."""
+    return Cell(step, 0 if step.rows is SINGLE else i, 0 if step.columns is SINGLE else j)
+
+
+class Input(Operation):
+    """A matrix that is given, under this name."""
+
+    def __init__(self, name: str, rows: Axis, columns: Axis) -> None:
+        self.name, self.rows, self.columns = name, rows, columns
+
+    def axes(self, *operands: Step) -> tuple[Axis, Axis]:
+        return self.rows, self.columns
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        return [self.name]
+
+
+class Parameter(Input):
+    """An input that belongs to the model. Its step's role says whether it is learned."""
+
+    def __init__(self, name: str, rows: Axis, columns: Axis, start: float | None = None) -> None:
+        super().__init__(name, rows, columns)
+        self.start = start  # every entry, before training; None leaves it to --init
+
+
+class Constant(Operation):
+    def __init__(self, number: float | Fraction, text: str = "") -> None:
+        self.number, self.text = number, text or f"{float(number):.12g}"
+
+    def value(self, *operands: Value) -> Value:
+        return np.full((1, 1), float(self.number))
+
+    def notation(self, *operands: Step) -> list[str | Step]:
+        return [self.text]
+
+
+class Cell(NamedTuple):
+    step: Step
+    row: int
+    column: int
+
+
+class Call(NamedTuple):
+    """A function of one number, such as ReLU or 1/√. With no name it is a pair of brackets."""
+
+    function: str
+    argument: Arithmetic
+
+
+class Term(NamedTuple):
+    factors: tuple[Cell | Call, ...]
+    sign: int = 1
+
+
+class Arithmetic(NamedTuple):
+    """The sum of the terms. `zeros` more terms were left out because they are 0."""
+
+    terms: tuple[Term, ...]
+    zeros: int = 0
+
+
+class Difference(NamedTuple):
+    """weight × (own - other), with no weight where it is 1."""
+
+    weight: Cell | None
+    own: Cell
+    other: Cell
+
+
+def times(*factors: Cell | Call) -> Arithmetic:
+    return Arithmetic((Term(factors),))
+
+
+def call(function: str, argument: Cell) -> Call:
+    return Call(function, times(argument))

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.operations import Arithmetic, Call, Cell, Operation, Reads, Term, times
 from gcntrace.algebra.operations.arithmetic import Total
-from gcntrace.algebra.operations.base import Operation, Reads
 from gcntrace.algebra.operations.entrywise import Entrywise, Gate, Same
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term, times
 
 if TYPE_CHECKING:
     from gcntrace.algebra.evaluation import Values

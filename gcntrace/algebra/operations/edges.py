@@ -8,12 +8,20 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.operations import (
+    ENTRYWISE,
+    Arithmetic,
+    Call,
+    Cell,
+    Operation,
+    Reads,
+    Term,
+    times,
+)
 from gcntrace.algebra.operations.activations import odds
 from gcntrace.algebra.operations.arithmetic import Total
-from gcntrace.algebra.operations.base import ENTRYWISE, Operation, Reads
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.algebra.storage import Value, edgewise
-from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term, times
 
 if TYPE_CHECKING:
     from gcntrace.algebra.evaluation import Values

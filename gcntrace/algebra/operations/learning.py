@@ -9,11 +9,10 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.operations import SUM, Arithmetic, Call, Cell, Operation, Rowwise, Term, times
 from gcntrace.algebra.operations.activations import LogSoftmax
-from gcntrace.algebra.operations.base import SUM, Operation, Rowwise
 from gcntrace.algebra.steps import Step, constant, subscript
 from gcntrace.algebra.storage import Value
-from gcntrace.algebra.terms import Arithmetic, Call, Cell, Term, times
 
 if TYPE_CHECKING:
     from gcntrace.algebra.evaluation import Values

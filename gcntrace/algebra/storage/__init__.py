@@ -25,6 +25,7 @@ from gcntrace.algebra.storage.construction import (
     identity,
     moved,
     of_edges,
+    side_by_side,
     stack,
     to_arrays,
 )
@@ -59,7 +60,6 @@ from gcntrace.algebra.storage.inspection import (
     term_counts,
     used_columns,
 )
-from gcntrace.algebra.storage.joining import side_by_side
 from gcntrace.algebra.storage.spectrum import top_eigenvectors
 
 __all__ = [

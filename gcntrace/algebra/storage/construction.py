@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from gcntrace.algebra.storage.forms import (
     entrywise,
     holding,
     is_sparse,
+    require_room,
     scipy_sparse,
 )
 from gcntrace.algebra.storage.inspection import count_nonzero, entries, stored
@@ -147,3 +148,10 @@ def from_arrays(arrays: dict[str, Array]) -> dict[str, Value]:
         matrix.check_format()
         rest[key] = matrix
     return rest
+
+
+def side_by_side(matrices: Sequence[Value]) -> Value:
+    if any(map(is_sparse, matrices)):
+        return scipy_sparse().hstack([scipy_sparse().csr_array(m) for m in matrices], "csr")
+    require_room(matrices[0].shape[0], sum(m.shape[1] for m in matrices))
+    return np.hstack(matrices)

@@ -9,9 +9,9 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Value
+from gcntrace.data.tables.numbers import PLAIN
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import number_text, visible
-from gcntrace.readers.tables.numbers import PLAIN
 from gcntrace.training.result import Fit, Label
 
 _DIGITS = 15  # that a spreadsheet keeps

@@ -18,12 +18,12 @@ from gcntrace.algebra.shares import Shares
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.checking.result import Check
+from gcntrace.data.tables.numbers import PLAIN
 from gcntrace.display import notation
-from gcntrace.display.reports.arithmetic import line
+from gcntrace.display.reports.cell_arithmetic import line
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import GcntraceError, quoted
 from gcntrace.models import saved
-from gcntrace.readers.tables.numbers import PLAIN
 from gcntrace.system import limits
 from gcntrace.system.limits import WHOLE_UP_TO
 from gcntrace.tracing.trace import Matrix, Trace

@@ -8,19 +8,18 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.axes import SINGLE, Axis, Role
 from gcntrace.algebra.explain import arithmetic, cells_in
+from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.operations.activations import LeakyRelu, Relu
 from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.operations.edges import EdgeSoftmax, NeighbourMax
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.shares import Shares, attention
 from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.storage import Array
-from gcntrace.algebra.terms import Cell
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Heading, Table, Text
-from gcntrace.display.reports import arithmetic as report_arithmetic
+from gcntrace.display.reports import cell_arithmetic as report_arithmetic
 from gcntrace.display.reports.steps import equation
 from gcntrace.display.reports.windows import Windows, name_of
 from gcntrace.tracing.explanation import Explanation

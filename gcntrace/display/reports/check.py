@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.storage import Value
-from gcntrace.algebra.terms import Cell
 from gcntrace.checking.result import Check
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Entry, Equation, Grid, Heading, Text

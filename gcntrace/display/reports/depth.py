@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.steps import walk, with_role
 from gcntrace.display.document import Block, Heading, Table, Text
 from gcntrace.display.reports.windows import Windows

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.steps import Step
-from gcntrace.algebra.terms import Cell
 from gcntrace.display.document import Block, Equation, Grid, Text
-from gcntrace.display.reports import arithmetic
+from gcntrace.display.reports.cell_arithmetic import line
 from gcntrace.display.reports.windows import MEDIUM, Windows
 from gcntrace.graph.lattice import lattice
 
@@ -19,7 +19,7 @@ def worked_example(step: Step, windows: Windows) -> Iterator[Block]:
     if windows.node is None and not windows.is_summary:
         row = int(storage.row_counts(m).astype(bool).argmax())
     column = int((storage.row(m, row) != 0).argmax())
-    yield Text(f"For example, {arithmetic.line(Cell(step, row, column), windows)}", "maths")
+    yield Text(f"For example, {line(Cell(step, row, column), windows)}", "maths")
     if step.shape[0] > MEDIUM or step.shape[1] > 1:
         return
     if size := lattice(windows.trace.graph.adjacency):

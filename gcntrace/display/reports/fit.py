@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.shares import Shares
 from gcntrace.algebra.steps import with_role
 from gcntrace.display import notation
@@ -17,9 +17,8 @@ from gcntrace.display.reports.cell import NO_SHARES, share_table
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.training.result import Fit, Label
-from gcntrace.training.statuses import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW
 from gcntrace.training.task import TIE
-from gcntrace.training.trust import Score, Trust
+from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score, Trust
 
 _ALL_ROWS_UP_TO = 50
 _ROWS_TO_REVIEW = 10

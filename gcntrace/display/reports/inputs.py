@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.steps import with_role
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Text

@@ -9,18 +9,17 @@ from itertools import count, pairwise
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import SINGLE, Role
+from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.steps import Step, named_operands
-from gcntrace.algebra.terms import Cell
+from gcntrace.classifiers.meaning import Naming
+from gcntrace.classifiers.spectrum import Response
 from gcntrace.display.document import Block, Equation, Grid, Heading, Pattern, Text
 from gcntrace.display.notation import note, verbatim
 from gcntrace.display.reports.example import worked_example
 from gcntrace.display.reports.response import plot
 from gcntrace.display.reports.windows import Focus, Windows
 from gcntrace.errors import by, counted
-from gcntrace.layers.laplacian.meaning import Naming
-from gcntrace.layers.laplacian.spectrum import Response
 from gcntrace.tracing.trace import SMALL
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
+from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.operations.entrywise import Inverse
 from gcntrace.algebra.steps import Step, downstream
-from gcntrace.algebra.terms import Cell
 from gcntrace.display import notation
 from gcntrace.display.document import COLUMN_GAP, ROW_GAP, Entry, Grid
 from gcntrace.system import limits

@@ -8,10 +8,10 @@ from itertools import islice
 from typing import Any
 
 from gcntrace.algebra.explain import arithmetic, cells_in
-from gcntrace.algebra.terms import Cell
+from gcntrace.algebra.operations import Cell
 from gcntrace.display import notation
 from gcntrace.display.formats.page.lighting import Light, Lighting
-from gcntrace.display.reports import arithmetic as report_arithmetic
+from gcntrace.display.reports import cell_arithmetic as report_arithmetic
 from gcntrace.display.reports.cell import lines_read
 from gcntrace.display.reports.windows import Windows, name_of
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.roles import Role
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array
 from gcntrace.display import notation

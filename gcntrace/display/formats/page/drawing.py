@@ -14,7 +14,7 @@ from gcntrace.display.reports.windows import MEDIUM, Windows
 from gcntrace.display.shortening import shortened
 from gcntrace.tracing.trace import SMALL
 from gcntrace.training.result import Fit
-from gcntrace.training.statuses import REVIEW
+from gcntrace.training.trust import REVIEW
 
 SIZE = 400
 _WHOLE_UP_TO, _NEIGHBOURHOOD = 120, 40  # nodes

@@ -13,7 +13,7 @@ from gcntrace.algebra.storage import Array
 from gcntrace.display.formats.page.markup import Markup, joined, tag
 from gcntrace.display.formats.page.room import Room, text_size
 from gcntrace.display.reports.windows import Windows
-from gcntrace.layers.conventions import CONVENTIONS
+from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.tracing.trace import Trace
 
 _MOST_ATTENTION = 10_000  # arrows on one page, over all layers and heads

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from string import Template
 
-from gcntrace.algebra.terms import Cell
+from gcntrace.algebra.operations import Cell
 from gcntrace.display.document import (
     Block,
     Equation,

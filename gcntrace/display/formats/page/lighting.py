@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.axes import Role
+from gcntrace.algebra.operations import Cell, Reads
 from gcntrace.algebra.operations.arithmetic import Transpose
-from gcntrace.algebra.operations.base import Reads
-from gcntrace.algebra.roles import Role
 from gcntrace.algebra.steps import Step, walk
-from gcntrace.algebra.terms import Cell
 from gcntrace.display.reports.windows import Windows
 
 Pair = tuple[int, int]

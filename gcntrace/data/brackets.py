@@ -1,0 +1,184 @@
+"""A matrix in brackets, typed or as NumPy and PyTorch print it. It has no ids or header."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.data.samples import require_file
+from gcntrace.data.source import Source
+from gcntrace.data.tables.numbers import PLAIN
+from gcntrace.data.tables.rows import Row
+from gcntrace.errors import GcntraceError, counted, quoted
+from gcntrace.system.progress import Progress, silent
+
+_OPENING = re.compile(
+    r"\s*(Out\[\d+\]:\s*)?(Parameter containing:\s*)?"
+    r"(?P<call>(\w+\.)?(array|matrix|[Tt]ensor)\(\s*)?(?=\[)"
+)
+_CALLS_END = re.compile(r"(,([^()]|\([^()]*\))*)?\)")  # such as , grad_fn=<ReluBackward0>)
+_ROW = re.compile(r"\[([^\[\]]*)\]")
+_CELL = re.compile(r"""'[^']*'|"[^"]*"|[^\s,]+|,""")
+_FILE_ENDING = re.compile(r"\.[A-Za-z]\w+$")
+_WORDS = {"true": 1.0, "false": 0.0, "nan": np.nan, "inf": np.inf, "-inf": -np.inf}
+
+
+def is_typed(given: Any) -> bool:
+    """Whether this stands in the place of a file's name."""
+    if not isinstance(given, str) or os.path.exists(given):
+        return False
+    return bool(_OPENING.match(given)) and not _FILE_ENDING.search(given)
+
+
+def opened(given: Any, what: str, encoding: str | None, progress: Progress = silent) -> Source:
+    """A file, or the text that was typed in its place."""
+    if is_typed(given):
+        return Source.of_typed(f"the typed {what}", given)
+    require_file(Path(given))
+    return Source(given, encoding, progress)
+
+
+def split(text: str) -> list[str]:
+    """At the commas that are outside all brackets.
+
+    >>> split("[[1, 2]],array([3, 4], dtype=int8),W.csv")
+    ['[[1, 2]]', 'array([3, 4], dtype=int8)', 'W.csv']
+    """
+    parts, depth, start = [], 0, 0
+    for mark in re.finditer(r"[\[\](),]", text):
+        if mark[0] != ",":
+            depth += 1 if mark[0] in "[(" else -1
+        elif depth <= 0:
+            parts.append(text[start : mark.start()])
+            start = mark.end()
+    return [*parts, text[start:]]
+
+
+def holds_matrix(source: Source) -> bool:
+    """Whether the whole text is one, rather than a table whose first id has brackets."""
+    if source.is_typed:
+        return True
+    _, head = next(source.chunks(4096), (0, ""))
+    opening = _OPENING.match(head)
+    if not opening or re.match(r"\[\s*[({]", head[opening.end() :]):
+        return False
+    body = source.text()[opening.end() :].rstrip()
+    end = _closing(body)
+    if end is None:
+        return bool(opening["call"] or re.match(r"\[\s*\[", body))
+    return bool(opening["call"]) or end == len(body)
+
+
+def numbers(source: Source) -> Array:
+    """A matrix, or a vector if it is a flat list. It may hold NaNs and infinities."""
+    rows, is_flat = _rows(source)
+    values = np.array(
+        [
+            [_number(cell, source, row.line, i, j) for j, cell in enumerate(row.cells, 1)]
+            for i, row in enumerate(rows, 1)
+        ]
+    )
+    return values[0] if is_flat else values
+
+
+def words(source: Source) -> list[str]:
+    """A flat list or one column, as text. None is a blank."""
+    rows, is_flat = _rows(source)
+    if not is_flat and len(rows[0].cells) > 1:
+        raise GcntraceError(f"{source.name}: give one flat list, such as [0, 1, None, 1].")
+    return [_word(cell) for row in rows for cell in row.cells]
+
+
+def _word(cell: str) -> str:
+    if PLAIN.fullmatch(cell):
+        return cell.removesuffix(".")  # as a whole number in an array of floats is printed
+    return "" if cell == "None" else cell.strip("'\"")
+
+
+def _closing(body: str) -> int | None:
+    """The position just past the bracket that closes the first."""
+    depth = 0
+    for mark in re.finditer(r"[\[\]]", body):
+        depth += 1 if mark[0] == "[" else -1
+        if depth == 0:
+            return mark.end()
+    return None
+
+
+def _body(source: Source) -> tuple[str, int]:
+    """From the first bracket to the last, and the line on which that starts."""
+    text = source.text()
+    opening = _OPENING.match(text)
+    assert opening
+    body = text[opening.end() :]
+    end = _closing(body)
+    if end is None:
+        raise GcntraceError(f"{source.name}: a [ is never closed. Give the whole matrix.")
+    rest = body[end:].strip()
+    if rest and not (opening["call"] and _CALLS_END.fullmatch(rest)):
+        raise GcntraceError(
+            f"{source.name}: {quoted(' '.join(rest.split()))} follows the closing bracket. "
+            "Give one matrix, as in [[0, 1], [1, 0]]."
+        )
+    return body[:end], 1 + opening[0].count("\n")
+
+
+def _rows(source: Source) -> tuple[list[Row], bool]:
+    """Rows of one length, and whether they are a flat list."""
+    body, line = _body(source)
+    if "..." in body or "…" in body:
+        raise GcntraceError(
+            f"{source.name}: ... stands in place of some numbers. Give them all, or save them "
+            "with np.save."
+        )
+    outline = re.sub(r"[\s,]", "", _ROW.sub("[]", body))
+    if not re.fullmatch(r"\[\]|\[(\[\])+\]|\[\[(\[\])+\]\]", outline):  # the last is a batch of one
+        raise GcntraceError(f"{source.name}: give one list of rows, as in [[0, 1], [1, 0]].")
+
+    rows, start = [], 0
+    for match in _ROW.finditer(body):
+        line, start = line + body.count("\n", start, match.start()), match.start()
+        rows.append(Row(line, _cells(match[1])))
+    for number, row in enumerate(rows, 1):
+        if len(row.cells) != len(rows[0].cells):
+            raise GcntraceError(
+                f"{source.place(row.line)}: row {number} has {counted(len(row.cells), 'cell')}, "
+                f"but the first has {len(rows[0].cells)}. Give whole rows."
+            )
+    if not rows[0].cells:
+        raise GcntraceError(f"{source.name}: there is nothing in the brackets.")
+    return rows, outline == "[]"
+
+
+def _cells(row: str) -> list[str]:
+    """
+    >>> _cells("1. 2."), _cells("New York, , 'a, b',")
+    (['1.', '2.'], ['New York', '', "'a, b'"])
+    """
+    tokens = _CELL.findall(row)
+    if "," not in tokens:
+        return tokens
+    cells: list[list[str]] = [[]]
+    for token in tokens[:-1] if tokens[-1] == "," else tokens:
+        if token == ",":
+            cells.append([])
+        else:
+            cells[-1].append(token)
+    return [" ".join(cell) for cell in cells]
+
+
+def _number(cell: str, source: Source, line: int, row: int, column: int) -> float:
+    text = cell.replace("−", "-").lower()
+    if PLAIN.fullmatch(text):
+        return float(text)
+    if text in _WORDS:
+        return _WORDS[text]
+    raise GcntraceError(
+        f"{source.place(line)}: {quoted(cell)} in row {row}, column {column} is not a number. "
+        "Correct it."
+    )

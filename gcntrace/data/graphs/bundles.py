@@ -1,0 +1,266 @@
+"""Named arrays in one .npz or .mat file: A or the edges, with features, labels and a split."""
+
+from __future__ import annotations
+
+import math
+import re
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.data import binary, splits
+from gcntrace.data.graphs import matrices
+from gcntrace.data.graphs.listing import GraphFile, Listing
+from gcntrace.data.libraries import SMALLER
+from gcntrace.data.source import Source
+from gcntrace.data.tables import headings
+from gcntrace.data.tables.table import as_source
+from gcntrace.errors import GcntraceError, by, listed
+from gcntrace.graph.edges import Edges
+from gcntrace.graph.names import number_text
+from gcntrace.system import limits
+
+# Each role's usual names, the likeliest first, as `headings.plain` writes them.
+_MATRIX = "a|adj(acency)?(mat|matrix)?", "net(work)?|graph|homo", "w|g"
+_EDGES = ("edges?(index|list)?|links|pairs",)
+_SOURCES, _TARGETS = ("src|sources?|senders|row",), ("dst|targets?|receivers|col",)
+_WEIGHTS = ("(edge)?weights?",)
+_SIZE = ("(num|n)nodes(list)?",)
+
+
+def read_bundle(file: GraphFile) -> Listing:
+    file.refuse_columns()
+    source = file.source
+    if source.suffix == ".npz" and binary.is_sparse_npz(source):
+        return matrices.of_matrix(source, binary.read_sparse_npz(source), first=0)
+    read_arrays = binary.read_mat if source.suffix == ".mat" else binary.read_npz_bundle
+    bundle = Bundle(source, read_arrays(source))
+    listing = _graph(bundle)
+    size = len(listing.names)
+    listing.is_sorted = True
+    listing.features = _features(bundle, size)
+    if labels := _labels(bundle, size):
+        listing.columns["label"] = labels
+    if split := _split(bundle, size):
+        listing.columns["split"] = split
+    if listing.features is not None:
+        listing.attributes = source
+    elif listing.columns:
+        rows = zip(listing.names, *listing.columns.values(), strict=True)
+        header = ["node", *listing.columns]
+        listing.attributes = as_source(source.name, [header, *rows], has_lines=False)
+
+    unused = f"; not used: {listed(bundle.rest)}" if bundle.rest else ""
+    if bundle.pickled:
+        bundle.note(f"not read, since gcntrace never unpickles: {listed(bundle.pickled)}.")
+    listing.notes += [f"{source.name}: {', '.join(bundle.roles)}{unused}.", *bundle.notes]
+    return listing
+
+
+def _graph(bundle: Bundle) -> Listing:
+    size = _stated_size(bundle)
+    name = bundle.find(_MATRIX)
+    if name and _is_square(bundle.rest[name]):
+        return matrices.of_matrix(bundle.source, bundle.take(name, "A"), first=0)
+    if name := bundle.find(_EDGES):
+        return _of_pairs(bundle, *_pairs(bundle, name), size)
+    sources, targets = bundle.find(_SOURCES), bundle.find(_TARGETS)
+    if sources and targets and bundle.rest[sources].shape == bundle.rest[targets].shape:
+        ends = bundle.take(sources, "sources"), bundle.take(targets, "targets")
+        return _of_pairs(bundle, np.column_stack([x.ravel() for x in ends]), None, size)
+    squares = [name for name, array in bundle.rest.items() if _is_square(array)]
+    if len(squares) == 1 and (len(bundle.rest) == 1 or storage.is_sparse(bundle.rest[squares[0]])):
+        return matrices.of_matrix(bundle.source, bundle.take(squares[0], "A"), first=0)
+    held = [f"{name} ({by(array.shape) or 1})" for name, array in bundle.rest.items()]
+    held += [f"{name} (Python objects, which gcntrace never unpickles)" for name in bundle.pickled]
+    raise bundle.error(
+        f"cannot tell which array is the graph, among: {', '.join(held[:12]) or 'none'}. Save a "
+        "square matrix as A, or pairs of nodes as edges."
+    )
+
+
+def _is_square(array: Value) -> bool:
+    return bool(array.ndim == 2 and array.shape[0] == array.shape[1])
+
+
+def _stated_size(bundle: Bundle) -> int:
+    """The number of nodes, if an array gives it, else 0."""
+    name = bundle.find(_SIZE)
+    if not name:
+        return 0
+    sizes = matrices.whole(bundle.source, bundle.rest.pop(name), name).ravel()
+    if len(sizes) > 1:
+        raise bundle.error(f"it is a collection of {len(sizes)} graphs. Save one of them alone.")
+    return int(sizes[0])
+
+
+def _pairs(bundle: Bundle, name: str) -> tuple[Array, Array | None]:
+    """The edges as E×2, and their weights if a third column holds them."""
+    array = np.atleast_2d(storage.dense(bundle.take(name, "edges")))
+    if len(array) == 2 and (array.shape[1] != 2 or "index" in name.casefold()):
+        array = array.T
+    if array.ndim != 2 or array.shape[1] not in (2, 3):
+        raise bundle.error(f"{name} is {by(array.shape)}. Save the edges as E×2 or 2×E.")
+    if array.shape[1] == 2:
+        return array, None
+    return array[:, :2], array[:, 2]
+
+
+def _of_pairs(bundle: Bundle, pairs: Array, weights: Array | None, size: int) -> Listing:
+    """The pairs number the rows of any other arrays, so a node in no edge is still a node."""
+    pairs = matrices.whole(bundle.source, pairs, "the edges")
+    weights = _weights(bundle, weights, len(pairs))
+    size = size or _rows_given(bundle, int(pairs.max() - pairs.min()) + 1)
+    if not size:
+        return matrices.of_pairs(pairs, weights)
+    if pairs.min() < 0:
+        raise bundle.error(f"an edge names node {pairs.min()}. Number the nodes from 0.")
+    first = bundle.first_number(pairs, size)
+    size = max(size, int(pairs.max()) + 1 - first)
+    limits.require(f"nodes in {bundle.source.name}", size, limits.NODES, SMALLER)
+    names = list(map(str, range(first, first + size)))
+    edges = Edges(pairs[:, 0] - first, pairs[:, 1] - first, weights)
+    return Listing(names, edges, f"pairs of nodes, numbered from {first}")
+
+
+def _weights(bundle: Bundle, third_column: Array | None, count: int) -> Array | None:
+    name = bundle.find(_WEIGHTS)
+    given = storage.dense(bundle.take(name, "weights")).ravel() if name else third_column
+    if given is None:
+        return None
+    if not name:
+        bundle.note("the edges' third column is taken as the weight.")
+    weights: Array = binary.numbers(bundle.source, given, "the array of weights")
+    if len(weights) != count or not np.isfinite(weights).all():
+        raise bundle.error(f"give one finite weight for each of its {count} edges.")
+    return weights
+
+
+class Bundle:
+    """Hands out each array once, and keeps a record of what it was taken for."""
+
+    def __init__(self, source: Source, arrays: dict[str, Value | None]) -> None:
+        self.source = source
+        self.pickled = [name for name, array in arrays.items() if array is None]
+        self.rest = {name: array for name, array in arrays.items() if array is not None}
+        self.roles: list[str] = []
+        self.notes: list[str] = []
+
+    def find(self, role: tuple[str, ...]) -> str | None:
+        names = (x for usual in role for x in self.rest if re.fullmatch(usual, headings.plain(x)))
+        return next(names, None)
+
+    def take(self, name: str, role: str) -> Value:
+        self.roles.append(f"{role} from {name}")
+        return self.rest.pop(name)
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.source.name}: {text}")
+
+    def error(self, text: str) -> GcntraceError:
+        return GcntraceError(f"{self.source.name}: {text}")
+
+    def first_number(self, numbers: Array, size: int) -> int:
+        """Whether nodes count from 0 or 1. Where the numbers allow both, as the language does."""
+        if numbers.min() == 0:
+            return 0
+        return 1 if numbers.max() == size or self.source.suffix == ".mat" else 0
+
+
+# Each role's usual names, the likeliest first, as `headings.plain` writes them.
+_FEATURES = "(node)?(features?|feats?|fea)", "(node)?(attributes?|attrs?|attrb)(matrix)?", "x"
+_LABELS = "(node)?labels?", "y|gnd|class(es)?|groups?|targets?"
+
+
+def _rows_given(bundle: Bundle, in_edges: int) -> int:
+    """How many nodes have features or labels, or 0. `in_edges` is how many the edges span."""
+    names = filter(None, (bundle.find(_FEATURES), bundle.find(_LABELS)))
+    shapes = {name: bundle.rest[name].shape for name in names if bundle.rest[name].ndim}
+    if vectors := [shape for shape in shapes.values() if max(shape) == math.prod(shape)]:
+        return int(max(vectors[0]))
+    for name, (rows, *rest) in shapes.items():
+        if rest == [in_edges] and rows > in_edges:
+            raise bundle.error(
+                f"{name} is {rows}×{in_edges} and the edges span {in_edges} nodes, so either its "
+                "rows or its columns could be the nodes. Save their number too, as num_nodes."
+            )
+        return int(rows)
+    return 0
+
+
+def _by_node(bundle: Bundle, name: str, array: Value, size: int) -> Value:
+    """As a matrix with a row for each node."""
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.ndim != 2 or size not in array.shape:
+        raise bundle.error(
+            f"{name} is {by(array.shape) or 1}, but the graph has {size} nodes. Save it with one "
+            "row for each node."
+        )
+    if array.shape[0] == size:
+        return array
+    if array.shape[0] > 1:
+        bundle.note(f"{name} has a column for each node, so it was transposed.")
+    return array.T
+
+
+def _features(bundle: Bundle, size: int) -> Value | None:
+    name = bundle.find(_FEATURES)
+    if not name:
+        return None
+    X = _by_node(bundle, name, bundle.take(name, "features"), size)
+    return binary.numbers(bundle.source, X, name)
+
+
+def _labels(bundle: Bundle, size: int) -> list[str] | None:
+    name = bundle.find(_LABELS)
+    if not name or size not in bundle.rest[name].shape:
+        return None
+    Y = storage.dense(_by_node(bundle, name, bundle.rest[name], size))
+    is_text = Y.dtype.kind in "US"
+    if Y.shape[1] == 1:
+        bundle.take(name, "labels")
+        if is_text:
+            return [str(label) for label in np.char.strip(Y[:, 0].astype(str))]
+        return list(map(number_text, binary.numbers(bundle.source, Y, name)[:, 0].tolist()))
+    if is_text or np.count_nonzero(Y, axis=1).max() > 1:
+        bundle.note(f"{name} gives a node several labels, and fit takes one. Use --labels.")
+        return None
+    bundle.take(name, "one-hot labels")
+    return [str(np.flatnonzero(row)[0]) if row.any() else "" for row in Y]
+
+
+def _split(bundle: Bundle, size: int) -> list[str] | None:
+    """From masks or from lists of nodes, such as train_mask or idx_train."""
+    found = {part: bundle.find((mask.pattern,)) for part, mask in splits.MASKS.items()}
+    if not any(found.values()):
+        return None
+    arrays = {part: storage.dense(bundle.take(x, part)) for part, x in found.items() if x}
+    rows = {part: _of_mask(x, size) for part, x in arrays.items() if _is_mask(x, size)}
+    lists = {part: x for part, x in arrays.items() if part not in rows and x.size}
+    if lists:
+        rows |= _of_lists(bundle, lists, size)
+    if any(np.squeeze(array).ndim > 1 for array in arrays.values()):
+        bundle.note("it holds several splits, and the first is used.")
+    return splits.of_members(rows, size)
+
+
+def _is_mask(array: Array, size: int) -> bool:
+    return size in array.shape and array.size > 0 and bool(np.isin(array, (0, 1)).all())
+
+
+def _of_mask(mask: Array, size: int) -> Array:
+    if mask.ndim > 1:
+        mask = mask[0] if mask.shape[-1] == size else mask[:, 0]
+    return np.flatnonzero(mask)
+
+
+def _of_lists(bundle: Bundle, lists: dict[str, Array], size: int) -> dict[str, Array]:
+    firsts = {part: np.atleast_2d(np.squeeze(array))[0] for part, array in lists.items()}
+    numbers = matrices.whole(bundle.source, np.concatenate([*firsts.values()]), "the split")
+    first = bundle.first_number(numbers, size)
+    if numbers.min() < first or numbers.max() >= size + first:
+        raise bundle.error(f"its split names nodes other than its {size}. Number them from 0.")
+    bundle.note(f"the split counts nodes from {first}.")
+    return {part: array.astype(np.int64) - first for part, array in firsts.items()}

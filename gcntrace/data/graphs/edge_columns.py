@@ -1,0 +1,349 @@
+"""Which columns of an edge list hold the ends, and which the weight."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.data.graphs.listing import GraphFile, Listing
+from gcntrace.data.tables import dialect, headings
+from gcntrace.data.tables.numbers import INTEGER, is_number
+from gcntrace.data.tables.table import Table
+from gcntrace.errors import GcntraceError, listed, nearest, quoted
+from gcntrace.graph import column_names
+from gcntrace.graph.names import is_blank, whole_id
+
+USAGE = "--columns SOURCE,TARGET[,WEIGHT]"
+_ARROW = re.compile("<?(-+|=|–|—)>?|[→↔]")
+_YEAR_1990, _YEAR_2100 = 631_152_000, 4_102_444_800  # as Unix time
+_DATES = [(_YEAR_1990 * ticks, _YEAR_2100 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
+_DATES += [(1900, 2100), (19000101, 21001231)]  # years, and dates written as 20240131
+_LONGEST_CHANCE_RUN = 5  # weights typed by hand may well go 1, 2, 3, 4, 5
+
+
+class EdgeColumns(NamedTuple):
+    ends: list[int]
+    weight: int | None
+    indexes: int  # how many of the first columns are row indexes
+    ends_are_guessed: bool = False
+    weight_is_guessed: bool = False
+
+
+def choose(table: Table, columns: Sequence[str]) -> EdgeColumns:
+    if not columns:
+        return _usual(table)
+    if len(columns) not in (2, 3):
+        raise GcntraceError(f"--columns takes two or three columns: {USAGE}.")
+    chosen = [_position(table, name) for name in columns]
+    if len(set(chosen)) < len(chosen):
+        raise GcntraceError(f"--columns names one column twice: {USAGE}.")
+    return EdgeColumns(chosen[:2], chosen[2] if len(chosen) == 3 else None, _indexes(table))
+
+
+def _position(table: Table, name: str) -> int:
+    header = [title.casefold() for title in table.header or []]
+    if (folded := name.lstrip("#% ").casefold()) in header:
+        return header.index(folded)
+    if name.isdecimal() and 1 <= int(name) <= table.width:
+        return int(name) - 1
+    names = nearest(name, table.header) + " " if table.header else ""
+    raise GcntraceError(
+        f"{table.name} has no column {quoted(name)}. {names}Columns can also be "
+        f"numbered, from 1 to {table.width}."
+    )
+
+
+def _indexes(table: Table) -> int:
+    """How many of the first columns are row indexes, as pandas and R write them."""
+    header = (table.header or [])[: table.width - 2]
+    return len(list(takewhile(headings.INDEX.fullmatch, header)))
+
+
+def _usual(table: Table) -> EdgeColumns:
+    if table.width < 2:
+        raise GcntraceError(
+            f"{table.source.place(table.head[0].line)}: {quoted(table.head[0].cells[0])} is one "
+            "cell, but an edge needs two. Separate its ends by a comma, semicolon, tab or space."
+        )
+    indexes = _indexes(table)
+    source, target = _headed(table, headings.SOURCE), _headed(table, headings.TARGET)
+    weight = _headed(table, headings.WEIGHT)
+    rest = [j for j in range(indexes, table.width) if j != weight]
+    if len(rest) > 2 and all(map(_ARROW.fullmatch, table.head_column(rest[1]))):
+        del rest[1]
+    if source is not None and target is not None:
+        chosen = EdgeColumns([source, target], weight, indexes)
+    else:
+        if len(rest) > 2 and _is_no_end(table, *rest[:3]):
+            del rest[0]
+        ends = _first_two(table, rest, source, target)
+        chosen = EdgeColumns(ends, weight, indexes, ends_are_guessed=True)
+    others = [j for j in rest if j not in chosen.ends]
+    if weight is None and len(others) == 1 and _may_be_weight(table, others[0]):
+        return chosen._replace(weight=others[0], weight_is_guessed=True)
+    return chosen
+
+
+def _headed(table: Table, role: headings.Role) -> int | None:
+    return next(iter(headings.find(role, table.header or [])), None)
+
+
+def _has_heading(table: Table, j: int, role: headings.Role) -> bool:
+    return j in headings.find(role, table.header or [])
+
+
+def _is_no_end(table: Table, first: int, second: int, third: int) -> bool:
+    """Whether the first column numbers the rows or the graphs, and the next two are the ends."""
+    if _has_heading(table, first, headings.ROW_NUMBER + headings.GRAPH):
+        return True
+    if table.header and column_names.is_time(table.header[first]):
+        return True
+    if len(table.head) < 2 or not dialect.counts(table.head_column(first)):
+        return False
+    sources, targets = set(table.head_column(second)), set(table.head_column(third))
+    return any(map(dialect.is_word, sources & targets))
+
+
+def _first_two(table: Table, rest: list[int], source: int | None, target: int | None) -> list[int]:
+    """The first two columns, in the order that a usual name for either of them implies."""
+    ends = rest[:2]
+    if len(ends) < 2 or not {source, target} <= {*ends, None}:
+        raise GcntraceError(
+            f"{table.name}: cannot tell which of {listed(table.header or [], 12)} are an edge's "
+            f"ends. Name them with {USAGE}."
+        )
+    return ends[::-1] if source == ends[1] or target == ends[0] else ends
+
+
+def _may_be_weight(table: Table, j: int) -> bool:
+    if _has_heading(table, j, headings.NO_WEIGHT):
+        return False
+    cells = [cell for cell in table.head_column(j) if not is_blank(cell)]
+    return bool(cells) and 2 * sum(map(is_number, cells)) >= len(cells)
+
+
+def checked_weight(
+    file: GraphFile, table: Table, chosen: EdgeColumns, listing: Listing
+) -> EdgeColumns:
+    """Return the columns without a guessed weight whose name or values show it to be none.
+
+    A weight of 0 deletes its edge, so only a column that is named as an amount may hold one.
+    """
+    j, values = chosen.weight, listing.edges.weights
+    if j is None or values is None or not (chosen.weight_is_guessed and len(values)):
+        return chosen
+    name, column = (table.header or [""] * table.width)[j], f"{table.name}: {table.title(j)}"
+    if column_names.is_amount(name):
+        return chosen
+    ends = ",".join(str(k + 1) for k in chosen.ends)
+    is_counter = len(values) > 2 and _counts(values)
+    what = ""
+    if is_counter and (values[0] == 0 or len(values) > _LONGEST_CHANCE_RUN):
+        what = "counts the rows"
+    elif _are_times(values, may_have_fractions=column_names.is_time(name)):
+        what = "holds dates or times"
+    elif file.is_for_old_model:
+        return chosen
+    elif held := column_names.why_no_weight(name):
+        what = f"holds {held}"
+    elif not values.all():
+        assert listing.lines is not None
+        raise table.error(
+            listing.lines[(values == 0).argmax()],
+            j,
+            f"as a weight, this 0 would delete its edge. Say which: --columns {ends},{j + 1} if "
+            f"the column holds weights, or --columns {ends} if not.",
+        )
+    if not what:
+        if is_counter and len(values) > 3:
+            listing.notes.append(f"{column} may only count the rows. If so, use --columns {ends}.")
+        return chosen
+    listing.notes.append(
+        f"{column} {what}, so it is no weight. To make it one, use --columns {ends},{j + 1}."
+    )
+    return chosen._replace(weight=None)
+
+
+def _counts(values: Array) -> bool:
+    start = values[0]
+    if start not in (0, 1) or values[-1] != start + len(values) - 1:
+        return False
+    return bool((np.diff(values) == 1).all())
+
+
+def _are_times(values: Array, *, may_have_fractions: bool) -> bool:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)  # these pass over gaps
+    if not any(first <= low and high <= last for first, last in _DATES):
+        return False
+    return may_have_fractions or not (values % 1 > 0).any()
+
+
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE)
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})([ T]\d.*)?")
+_ENOUGH_ROWS = 8  # for a pattern in them to be more than chance
+_SAME_NODES = 0.25  # the share of two columns' ids that both have; ratings share fewer by chance
+
+
+def check_rows(file: GraphFile, ends: list[int]) -> None:
+    """Before reading: refuse text that is no table of edges at all."""
+    table = file.table
+    place = table.source.place(table.head[0].line)
+    if _MARKUP.match(file.head[0]):
+        raise GcntraceError(
+            f"{table.name} is a web page or XML, not a table. Download the data itself, or give "
+            "the file its ending, such as .graphml."
+        )
+    if all(map(_opens_bracket, table.head_column(ends[0]))):
+        raise GcntraceError(f"{place}: the rows are in brackets. Remove those.")
+    if is_ragged(table):
+        lengths = [len(row.cells) for row in table.head]
+        raise GcntraceError(
+            f"{place} and those after it have from {min(lengths)} to {max(lengths)} cells. If each "
+            "is a node and its neighbours, end the file's name in .adjlist. Else make them alike."
+        )
+
+
+def is_ragged(table: Table) -> bool:
+    """Whether the rows have more lengths than one slip would explain."""
+    return not table.header and len({len(row.cells) for row in table.head}) > 2
+
+
+def _opens_bracket(cell: str) -> bool:
+    return cell.count("(") + cell.count("[") > cell.count(")") + cell.count("]")
+
+
+def check_ends(table: Table, listing: Listing, ends: list[int]) -> None:
+    """After reading: ask for --columns where the guessed ends look like something else."""
+    doubt = _matrix(table) or _sizes_line(table, listing) or _counter(table, ends)
+    if not doubt:
+        _refuse_leading_times(table, listing, ends)
+    if not doubt and not _share_nodes(listing):
+        doubt = _measurements(table, ends) or _kinds(table, ends) or _node_table(table, listing)
+    if doubt:
+        raise GcntraceError(
+            f"{table.name}: cannot tell which columns are an edge's ends, since {doubt}. "
+            f"Name them with {USAGE}, by name or by number from 1."
+        )
+
+
+def _share_nodes(listing: Listing) -> bool:
+    """Whether the two columns name the same nodes, more than by chance."""
+    is_source, is_target = np.zeros((2, len(listing.names)), bool)
+    is_source[listing.edges.sources] = True
+    is_target[listing.edges.targets] = True
+    return bool(10 * (is_source & is_target).sum() > min(is_source.sum(), is_target.sum()))
+
+
+def _matrix(table: Table) -> str:
+    """A labelled matrix that has gained or lost a row or a column."""
+    names = set(filter(dialect.is_word, table.header or []))
+    for j in range(table.width):
+        shared = names.intersection(table.head_column(j))
+        if len(shared) > 2 and 2 * len(shared) > min(len(names), len(table.head)):
+            return "its rows are named like its columns, as in a matrix (if so, make it square)"
+    return ""
+
+
+def _sizes_line(table: Table, listing: Listing) -> str:
+    """A first row of two numbers that count the nodes and the edges below it."""
+    edges, nodes = len(listing.edges.sources) - 1, len(listing.names)
+    if table.header or edges < _ENOUGH_ROWS or table.head[0].cells[1] != str(edges):
+        return ""
+    is_named_once = listing.names[listing.edges.targets[0]] == str(edges) and not any(
+        (ends[1:] == listing.edges.targets[0]).any() for ends in listing.edges[:2]
+    )
+    if is_named_once and table.head[0].cells[0] in (str(nodes - 1), str(nodes - 2)):
+        return f"line {table.head[0].line} seems to count the nodes and edges (if so, delete it)"
+    return ""
+
+
+def _counter(table: Table, ends: list[int]) -> str:
+    """0, 1, 2, … beside two columns of integers is a row counter, or a tree with its weights."""
+    first, second = sorted(ends)
+    if len(table.head) < _ENOUGH_ROWS or second + 1 == table.width:
+        return ""
+    numbers, sources, targets = map(table.head_column, (first, second, second + 1))
+    if not dialect.counts(numbers) or not all(map(INTEGER.fullmatch, sources + targets)):
+        return ""
+    is_path = sources[:-1] == numbers[1:]
+    if is_path or _is_named_weight(table, second + 1) or len(set(targets)) <= 3:
+        return ""
+    return f"{table.title(first)} may only count the rows"
+
+
+def _is_named_weight(table: Table, j: int) -> bool:
+    title = table.title(j)
+    return bool(headings.find(headings.WEIGHT, [title])) or column_names.is_amount(title)
+
+
+def _refuse_leading_times(table: Table, listing: Listing, ends: list[int]) -> None:
+    """Ask where the second and third columns share their ids, and the first has others."""
+    first, second = sorted(ends)
+    third = second + 1
+    if third == table.width or not all(map(is_number, table.head_column(first))):
+        return
+    if _is_named_weight(table, third) or any(map(_is_fraction, table.head_column(third))):
+        return
+    guessed = _overlap(*(set(np.unique(x).tolist()) for x in listing.edges[:2]))
+    if guessed >= _SAME_NODES / 2:
+        return
+    ids: list[set[str]] = [set(), set()]
+    for block in table.blocks([second, third], []):
+        for found, cells in zip(ids, block.texts, strict=True):
+            found.update(cells)
+    pairs = zip(table.head_column(second), table.head_column(third), strict=True)
+    are_ratings = len(ids[1]) <= 10 and any(a == b for a, b in pairs)  # as loops they are unlikely
+    shares_numbers = _overlap(*ids) >= _SAME_NODES and not are_ratings
+    if shares_numbers or any(map(dialect.is_word, ids[0] & ids[1])):
+        is_weight = all(map(is_number, table.head_column(third)))
+        as_guessed = ",".join(str(j + 1) for j in [*ends, third][: 3 if is_weight else 2])
+        raise GcntraceError(
+            f"{table.name}: {table.title(second)} shares its ids with {table.title(third)}, so "
+            f"{table.title(first)} may hold times. Say which: --columns {second + 1},{third + 1} "
+            f"if those two are an edge's ends, or --columns {as_guessed} if not."
+        )
+
+
+def _overlap(first: set[Any], second: set[Any]) -> float:
+    return len(first & second) / max(len(first | second), 1)
+
+
+def _measurements(table: Table, ends: list[int]) -> str:
+    for j in ends:
+        cells = table.head_column(j)
+        if 2 * sum(map(_is_fraction, cells)) > len(cells):
+            return f"{table.title(j)} holds measurements, such as {max(cells, key=_is_fraction)}"
+        if all(map(_DATE.fullmatch, cells)):
+            return f"{table.title(j)} holds dates"
+    return ""
+
+
+def _is_fraction(cell: str) -> bool:
+    return is_number(cell) and ("." in cell or "," in cell) and whole_id(cell) is None
+
+
+def _kinds(table: Table, ends: list[int]) -> str:
+    """One column holds kinds of edge, as in `a knows b`, and the other's nodes recur further on."""
+    for kind, end in (ends[::-1], ends):
+        kinds, nodes = table.head_column(kind), table.head_column(end)
+        if not all(map(dialect.is_word, kinds)):
+            continue
+        # Numbers recur by chance, as ids and as ratings, so they need a second sign.
+        has_one_kind = len(set(kinds)) == 1 and (kind > end or len(set(nodes)) < len(nodes))
+        for j in range(max(ends) + 1, table.width):
+            shared = set(nodes) & set(table.head_column(j))
+            if any(map(dialect.is_word, shared)) or (has_one_kind and len(shared) > 1):
+                return f"{table.title(end)} shares its ids with {table.title(j)}"
+    return ""
+
+
+def _node_table(table: Table, listing: Listing) -> str:
+    sources = listing.edges.sources
+    if table.width > 3 and len(sources) >= _ENOUGH_ROWS and np.bincount(sources).max() == 1:
+        return "it has one row for each id, like a table of nodes, which goes after --features"
+    return ""

@@ -1,0 +1,238 @@
+"""An edge list: a table with a row for each edge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.data.graphs import edge_columns, edge_names
+from gcntrace.data.graphs.edge_columns import USAGE, EdgeColumns, check_ends, check_rows
+from gcntrace.data.graphs.listing import GraphFile, Listing, Numbering, cleaned
+from gcntrace.data.tables import headings, large
+from gcntrace.data.tables.numbers import INTEGER
+from gcntrace.data.tables.rows import MARKS
+from gcntrace.data.tables.table import Table
+from gcntrace.errors import GcntraceError, counted, listed
+from gcntrace.graph.edges import Edges
+from gcntrace.graph.names import lookalikes
+
+_BOTH_WAYS = ("undirected", "mutual")  # in Gephi's Type column
+_MOST_COMPARED = 100_000  # ids
+
+
+def read_edge_list(file: GraphFile) -> Listing:
+    table = edge_names.likely_header(file.table)
+    listing, chosen = _read_edges(file, table)
+    if (settled := edge_names.settled_header(file, table, listing, chosen.ends)) is not table:
+        table = settled
+        listing, chosen = _read_edges(file, table)
+    _check_names(table, listing, chosen.ends)
+    if chosen.ends_are_guessed:
+        check_ends(table, listing, chosen.ends)
+    listing, chosen = _with_weights(file, table, listing, chosen)
+    listing = edge_names.with_modes(file, table, listing, chosen.ends)
+
+    used = [*chosen.ends, chosen.weight]
+    if (types := _type_column(table)) is not None:
+        _take_directions(table, listing, types)
+        used.append(types)
+    if unused := [table.title(j) for j in range(chosen.indexes, table.width) if j not in used]:
+        listing.notes.append(f"{table.name}: not used: {listed(unused, 12)}.")
+    return listing
+
+
+def _read_edges(file: GraphFile, table: Table) -> tuple[Listing, EdgeColumns]:
+    chosen = edge_columns.choose(table, file.columns)
+    _refuse_second_header(table, chosen.ends)
+    if not headings.names_both_ends(table.header or []):
+        check_rows(file, chosen.ends)
+    ids = EdgeIds(table.uses_polars)
+    numbers, lines = [], []
+    numeric = [] if chosen.weight is None else [chosen.weight]
+    for block in table.blocks(chosen.ends, numeric, integer_ids=True):
+        ids.add(*block.texts)
+        numbers.append(block.numbers)
+        lines.append(block.lines)
+
+    names, edges = ids.finish(np.concatenate(numbers)[:, 0] if numeric else None)
+    listing = Listing(names, edges, "", list(table.notes), np.concatenate(lines))
+    listing.is_sorted, listing.uses_polars = ids.are_integers, table.uses_polars
+    if not ids.are_integers or file.reading.blank:
+        listing = edge_names.without_blanks(file, table, listing).with_whole_ids()
+    return listing, chosen
+
+
+def _with_weights(
+    file: GraphFile, table: Table, listing: Listing, chosen: EdgeColumns
+) -> tuple[Listing, EdgeColumns]:
+    """Return the edges and their columns, now that a guessed weight has been seen whole."""
+    chosen, weights = edge_columns.checked_weight(file, table, chosen, listing), None
+    if chosen.weight is not None and (weights := listing.edges.weights) is not None:
+        fix = f"Give every edge a weight, or leave weights out with {USAGE}."
+        table.require_numbers(chosen.weight, fix if np.isnan(weights).any() else "")
+    edges = listing.edges._replace(weights=weights)
+    return replace(listing, edges=edges, description=_describe(table, chosen)), chosen
+
+
+def _type_column(table: Table) -> int | None:
+    """Return Gephi's column that says of each edge whether it is directed."""
+    for j in range(table.width if table.header else 0):
+        types = {cell.casefold() for cell in table.head_column(j)} - {""}
+        if types and types <= {"directed", *_BOTH_WAYS}:
+            return j
+    return None
+
+
+def _take_directions(table: Table, listing: Listing, types: int) -> None:
+    lines, cells, _ = table.read([types], [])
+    assert listing.lines is not None
+    kinds = np.array([cell.casefold() for cell in cells[types]])[
+        np.searchsorted(lines, listing.lines)
+    ]
+    listing.directed, listing.undirected = (
+        bool((kinds == "directed").any()),
+        np.isin(kinds, _BOTH_WAYS),
+    )
+    if listing.directed and (count := int(listing.undirected.sum())):
+        listing.notes.append(
+            f"{table.name}: {table.title(types)} calls {counted(count, 'edge')} undirected, so "
+            "each goes both ways."
+        )
+
+
+def _refuse_second_header(table: Table, ends: list[int]) -> None:
+    if headings.names_both_ends([table.title(j) for j in ends]):
+        return
+    for row in table.head[:3]:
+        if headings.names_both_ends(row.cells):
+            raise GcntraceError(
+                f"{table.source.place(row.line)} looks like the header, but rows stand above it. "
+                "Delete them."
+            )
+
+
+def _check_names(table: Table, listing: Listing, ends: list[int]) -> None:
+    if listing.is_sorted or all(map(INTEGER.fullmatch, listing.names)):
+        return
+    assert listing.lines is not None
+    _refuse_blank_ids(table, listing, listing.lines, ends)
+    _refuse_repeated_header(table, listing, listing.lines, ends)
+    if len(listing.names) <= _MOST_COMPARED:
+        listing.notes += _possible_slips(table, listing)
+
+
+def _refuse_blank_ids(table: Table, listing: Listing, lines: Array, ends: list[int]) -> None:
+    names = listing.names
+    if "" in names or "\n" in "".join(names):
+        bad = [row for row, name in enumerate(names) if not name or "\n" in name]
+        found = np.isin(np.stack(listing.edges[:2], axis=1), bad)
+        edge, end = divmod(int(found.argmax()), 2)
+        problem = "a node's id is blank or spans lines. Name both ends, or drop the row."
+        raise table.error(lines[edge], ends[end], problem)
+
+
+def _refuse_repeated_header(table: Table, listing: Listing, lines: Array, ends: list[int]) -> None:
+    names, edges = listing.names, listing.edges
+    source, target = (table.title(j) for j in ends)
+    if table.header and source in names and target in names:
+        again = (edges.sources == names.index(source)) & (edges.targets == names.index(target))
+        if again.any():
+            place = table.source.place(lines[again.argmax()])
+            raise GcntraceError(f"{place} repeats the header. Delete it.")
+
+
+def _possible_slips(table: Table, listing: Listing) -> Iterator[str]:
+    """Notes on ids that may not have been meant as nodes."""
+    names = listing.names
+    if alike := lookalikes(names):
+        yield f"Ids are text, so {alike[0]} are separate nodes."
+    marked = [name for name in names if name.startswith(MARKS)]
+    if 0 < len(marked) < len(names) / 2:
+        yield f"These are nodes, not comments: {listed(marked)}."
+    odd = [name for name in names if not (name.isascii() and name.isdecimal())]
+    if 0 < len(odd) <= len(names) / 10:
+        yield f"Ids are whole numbers, except for: {listed(odd)}."
+
+
+def _describe(table: Table, chosen: EdgeColumns) -> str:
+    source, target = map(table.title, chosen.ends)
+    parts = [f"edges between {source} and {target}"]
+    if chosen.weight is not None:
+        parts.append(f"weighted by {table.title(chosen.weight)}")
+    return ", ".join(filter(None, [*parts, table.describe()]))
+
+
+class EdgeIds:
+    """Ids stay integers until a block comes as text. From then on all of them are text."""
+
+    def __init__(self, uses_polars: bool) -> None:
+        self.are_integers = True
+        self._uses_polars = uses_polars
+        self._numbering = Numbering()
+        self._blocks: list[tuple[Any, Any]] = []  # sources and targets
+
+    def add(self, sources: Any, targets: Any) -> None:
+        if self.are_integers and isinstance(sources, np.ndarray) and sources.dtype != object:
+            self._blocks.append((_narrowed(sources), _narrowed(targets)))
+            return
+        if self.are_integers:
+            self.are_integers = False
+            self._blocks = [self._as_text(*block) for block in self._blocks]
+        self._blocks.append(self._as_text(sources, targets))
+
+    def _as_text(self, sources: Any, targets: Any) -> tuple[Any, Any]:
+        """As series for Polars to number at the end, or else numbered now."""
+        if self._uses_polars:
+            return large.as_text(sources), large.as_text(targets)
+        ends = np.stack([sources, targets], axis=1).ravel()
+        ends = self._numbering(ends.tolist() if ends.dtype == object else map(str, ends.tolist()))
+        return ends[::2], ends[1::2]
+
+    def finish(self, weights: Array | None) -> tuple[list[str], Edges]:
+        """The names, and the edges between their positions.
+
+        Integers are in ascending order, and text is in order of appearance.
+        """
+        parts = [sources for sources, _ in self._blocks] + [targets for _, targets in self._blocks]
+        self._blocks = []
+        if self.are_integers:
+            names, ends = _ranked(np.concatenate(parts))
+            return names, _halved(ends, weights)
+        if not self._uses_polars:
+            return cleaned(self._numbering.names, _halved(np.concatenate(parts), weights))
+        ids, ends = large.numbered(parts)
+        del parts
+        edges = _halved(ends, weights)
+        order = edges.first_seen(len(ids))
+        return cleaned(ids.gather(order).to_list(), edges.renumbered(_inverse(order)))
+
+
+def _halved(ends: Array, weights: Array | None) -> Edges:
+    sources, targets = np.split(ends, 2)
+    return Edges(sources, targets, weights)
+
+
+def _inverse(order: Array) -> Array:
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order))
+    return places
+
+
+def _narrowed(ids: Array) -> Array:
+    return ids.astype(np.int32) if ids.min() >= 0 and ids.max() < 2**31 else ids
+
+
+def _ranked(ids: Array) -> tuple[list[str], Array]:
+    """The distinct integers as names, and each one's position among them."""
+    if ids.min() >= 0 and ids.max() < 4 * ids.size:  # a look-up table beats sorting
+        present = np.zeros(ids.max() + 1, bool)
+        present[ids] = True
+        distinct = np.flatnonzero(present)
+        ranks: Array = ids if present.all() else (np.cumsum(present, dtype=np.int32) - 1).take(ids)
+    else:
+        distinct, ranks = np.unique(ids, return_inverse=True)
+    return list(map(str, distinct.tolist())), ranks.astype(np.int32, copy=False)

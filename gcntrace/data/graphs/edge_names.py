@@ -1,0 +1,214 @@
+"""Whether the names at an edge list's ends are all nodes, and nodes of one kind.
+
+A header or a blank must not become a node, and an edge must not be lost as one. So each is settled
+by the evidence in all the files together, and where two readings are left, the user is asked.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from gcntrace.data.graphs.listing import GraphFile, Listing
+from gcntrace.data.tables import headings
+from gcntrace.data.tables.numbers import INTEGER, is_number
+from gcntrace.data.tables.table import Table
+from gcntrace.errors import GcntraceError, counted, listed, quoted
+from gcntrace.graph import column_names
+from gcntrace.graph.names import clean, whole_id
+from gcntrace.system.shell import command_line
+
+# As programs write "no value". People's own words for it, such as unknown, may well be a node.
+_BLANKS = frozenset({"NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", "-"})
+_LETTERS_FOR_ENDS = ("uv", "ij", "st")
+_COMPARED = 200  # ids, whose shapes stand for those of all
+
+
+def _shape(name: str) -> str:
+    """Return what a name looks like, by which a header or a blank stands out among the ids.
+
+    >>> [_shape(name) for name in ("ann", "Bo", "NA", "p007", "user_id")]
+    ['a', 'Aa', 'A', 'a9', 'a_a']
+    """
+    kinds = (
+        "9" if x.isdigit() else "A" if x.isupper() else "a" if x.isalpha() else x for x in name
+    )
+    return "".join(kind for kind, _ in groupby(kinds))
+
+
+def likely_header(table: Table) -> Table:
+    """Return the table with its first row as the header, if its first rows suggest that."""
+    if table.header or table.width < 2 or len(table.head) < 2:
+        return table
+    first, *rest = ([*row.cells, ""][:2] for row in table.head)
+    below = [cell for row in rest for cell in row]
+    if set(first).isdisjoint(below) and _are_headings(first, below):
+        return _with_header(table)
+    return table
+
+
+def _with_header(table: Table) -> Table:
+    return table.with_header(
+        f"{table.name}: {','.join(table.head[0].cells[:2])} is taken as the header."
+    )
+
+
+def _are_headings(pair: list[str], below: list[str]) -> bool:
+    """Say whether two names are such as head columns, and unlike the nodes below them."""
+    if pair == ["0", "1"]:
+        return len(below) > 2 and not any(map(is_number, below))
+    letters = "".join(pair).casefold()
+    if len(letters) == 2 and all(pair):
+        near = {chr(ord(letters[0]) - 1), chr(ord(letters[1]) + 1)}
+        are_letters = any(len(cell) == 1 for cell in below)
+        if letters in _LETTERS_FOR_ENDS:
+            return near.isdisjoint(cell.casefold() for cell in below)
+        return letters in ("ab", "xy") and not are_letters
+    stem = pair[0][:-1]
+    is_word = stem in ("V", "X") or (len(stem) > 2 and not stem[-1].isdecimal())
+    if (
+        "".join(name.removeprefix(stem) for name in pair).casefold() in ("01", "12", "ab")
+        and is_word
+    ):
+        return len(below) > 2 and not any(cell.startswith(stem) for cell in below)
+    is_heading = column_names.is_for_an_end
+    return all(map(is_heading, pair)) and 4 * sum(map(is_heading, below)) < len(below)
+
+
+def settled_header(file: GraphFile, table: Table, listing: Listing, ends: Sequence[int]) -> Table:
+    """Return the table with its first row in the role that all the ids, now read, give it."""
+    cells = table.first.cells
+    if table.source.has_header or file.names_header(cells) or max(ends) >= len(cells):
+        return table
+    pair = [clean(cells[j]) for j in ends]
+    if table.header:
+        recurs = not set(pair).isdisjoint(listing.names) and not any(map(is_number, pair))
+        is_row = (recurs and _could_be_row(table)) or all(map(file.knows_node, pair))
+        return table.without_header() if is_row and table.header == cells[: table.width] else table
+    if listing.is_sorted or any(map(is_number, pair)) or len(listing.names) < 5:
+        return table
+    degrees = np.bincount(np.concatenate(listing.edges[:2]))
+    is_alone = (degrees[listing.edges.sources] == 1) & (degrees[listing.edges.targets] == 1)
+    if not is_alone[0] or any(map(file.knows_node, pair)):
+        return table
+
+    others = [name for name in listing.names[:_COMPARED] if name not in pair]
+    shapes = set(map(_shape, others))
+    are_words = all(x[:1].islower() or "_" in x for x in pair)
+    is_known = any(map(column_names.is_for_an_end, pair))
+    looks_like_headings = (are_words or is_known) and shapes.isdisjoint(map(_shape, pair))
+    is_unlisted = file.reading.missing in (None, "error") and file.table_lists(others[:2])
+    if is_unlisted or (looks_like_headings and len(shapes) <= 2 and not file.columns):
+        return _with_header(table)
+    if len({(len(name), _shape(name)) for name in [*pair, *others]}) == 1 and pair[0].isupper():
+        return table  # codes, such as those of airports
+    could_be_words = all(len(name) > 1 and not re.search(r"\d\d|^\w\d$", name) for name in pair)
+    is_serial = re.sub(r"\d+", "", pair[0]) in {re.sub(r"\d+", "", name) for name in others}
+    if file.columns or not could_be_words or is_serial or 3 * is_alone[1:].sum() >= len(is_alone):
+        return table
+    as_header, as_edge = ",".join(pair), ",".join(str(j + 1) for j in ends)
+    raise GcntraceError(
+        f"{table.source.place(table.first.line)} could be the header or an edge, since "
+        f"{quoted(pair[0])} and {quoted(pair[1])} are in no other. Say which: "
+        f"{command_line(['--columns', as_header])} if it is the header, or --columns {as_edge} if "
+        "it is an edge."
+    )
+
+
+def _could_be_row(table: Table) -> bool:
+    """Say whether the header has a number wherever the row below it has."""
+    pairs = zip(table.first.cells, table.head[0].cells, strict=False)
+    return all(is_number(top) or not is_number(cell) for top, cell in pairs)
+
+
+def without_blanks(file: GraphFile, table: Table, listing: Listing) -> Listing:
+    """Return the listing without the rows in which an end is a blank, such as R's NA.
+
+    The other end of such a row stays, as a node.
+    """
+    if file.reading.blank is not None:
+        marks = set(file.reading.blank).intersection(listing.names) - {""}
+    else:
+        marks = {
+            x for x in _BLANKS.intersection(listing.names) if _is_blank(file, table, listing, x)
+        }
+    if not marks:
+        return listing
+    is_node = np.array([name not in marks for name in listing.names])
+    kept = is_node[listing.edges.sources] & is_node[listing.edges.targets]
+    rows = counted(int((~kept).sum()), "row")
+    assert listing.lines is not None
+    return replace(
+        listing,
+        names=[name for name in listing.names if name not in marks],
+        edges=listing.edges.only(kept).renumbered(np.cumsum(is_node, dtype=np.int32) - 1),
+        lines=listing.lines[kept],
+        notes=[
+            *listing.notes,
+            f"{table.name}: {listed(sorted(marks))} is no node, so {rows} gave no edge.",
+        ],
+    )
+
+
+def _is_blank(file: GraphFile, table: Table, listing: Listing, mark: str) -> bool:
+    others = [name for name in listing.names[:_COMPARED] if name != mark]
+    if file.knows_node(mark):
+        return False
+    if mark in ("<NA>", "#N/A", "\\N") or all(whole_id(name) is not None for name in others):
+        return True
+    if any(row.is_quoted for row in table.head) and table.first.is_quoted:  # R leaves only NA bare
+        return not any(f'"{mark}"' in text for _, text in table.source.chunks())
+    if file.table_lists(others[:2]):
+        return True
+    node = listing.names.index(mark)
+    uses = [ends == node for ends in listing.edges[:2]]
+    is_like_a_code = mark == "NA" and 2 * sum(x.isupper() and len(x) > 1 for x in others) > len(
+        others
+    )
+    if is_like_a_code or (mark in ("nan", "null", "None") and all(map(np.any, uses))):
+        return False
+    assert listing.lines is not None
+    raise GcntraceError(
+        f"{table.source.place(listing.lines[(uses[0] | uses[1]).argmax()])}: {mark} could be a "
+        f"node, or say that the other has no edge. Say which: {command_line(['--blank', ''])} if "
+        f"it is a node, or {command_line(['--blank', mark])} if not."
+    )
+
+
+def with_modes(file: GraphFile, table: Table, listing: Listing, ends: Sequence[int]) -> Listing:
+    """Return the listing with its two columns' nodes apart, if they are two kinds of node."""
+    titles = [table.title(j) for j in ends]
+    is_two_mode = file.two_mode
+    if is_two_mode is None:
+        is_headed = bool(table.header) and not headings.names_both_ends(titles)
+        are_numbers = listing.is_sorted or all(map(INTEGER.fullmatch, listing.names))
+        is_two_mode = column_names.are_two_kinds(*titles) if is_headed and are_numbers else False
+        if is_two_mode is None and file.node_table:  # one table has the nodes of both columns
+            is_two_mode = False
+    if is_two_mode is False or (file.two_mode is None and file.is_for_old_model):
+        return listing
+    left, sources = np.unique(listing.edges.sources, return_inverse=True)
+    right, targets = np.unique(listing.edges.targets, return_inverse=True)
+    shared = np.intersect1d(left, right, assume_unique=True)
+    if not len(shared):
+        return listing
+    if file.two_mode is None and (is_two_mode is None or file.node_table):
+        raise GcntraceError(
+            f"{table.name}: {titles[0]} and {titles[1]} both have the id "
+            f"{listing.names[shared[0]]}. Say whether it is one node or two: --one-mode or "
+            "--two-mode."
+        )
+    first, second = map(column_names.kind_prefix, titles)
+    if not (table.header and first and second) or first == second:
+        first, second = "u", "v"
+    names = [first + listing.names[k] for k in left] + [second + listing.names[k] for k in right]
+    note = (
+        f"{table.name} is two-mode, so its columns name different nodes: {names[0]}, … in the "
+        f"first and {names[len(left)]}, … in the second. --one-mode makes them the same."
+    )
+    edges = listing.edges._replace(sources=sources, targets=targets + len(left))
+    return replace(listing, names=names, edges=edges, is_sorted=False, notes=[*listing.notes, note])

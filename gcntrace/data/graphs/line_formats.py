@@ -1,0 +1,198 @@
+"""Formats that are read line by line: adjacency lists, networkx's edge lists, LGL and SIF."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.data.graphs.listing import GraphFile, Listing, Numbering
+from gcntrace.data.source import Source
+from gcntrace.data.tables.numbers import Tally, is_number
+from gcntrace.data.tables.rows import MARKS
+from gcntrace.errors import GcntraceError, quoted
+from gcntrace.graph.edges import Edges
+
+
+def numbered_lines(source: Source) -> Iterator[tuple[int, str]]:
+    for first, text in source.chunks():
+        yield from enumerate(text.split("\n")[:-1], first)
+
+
+def data_lines(source: Source) -> Iterator[tuple[int, str]]:
+    """Those that are neither blank nor comments."""
+    for number, line in numbered_lines(source):
+        if line.strip() and not line.startswith(("# ", "% ")):
+            yield number, line
+
+
+class EdgeLines:
+    """Nodes and edges as a file's lines name them, gathered into a Listing."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._nodes: list[str] = []
+        self._ends: list[str] = []
+        self._weights: list[str | None] = []
+        self._lines: list[int] = []
+
+    def add_edge(self, line: int, source: str, target: str, weight: str | None = None) -> None:
+        self._ends += (source, target)
+        self._weights.append(weight)
+        self._lines.append(line)
+
+    def add_node(self, line: int, node: str, neighbours: Sequence[str] = ()) -> None:
+        self._nodes.append(node)
+        for neighbour in neighbours:
+            self.add_edge(line, node, neighbour)
+
+    def listing(self, description: str) -> Listing:
+        if not (self._nodes or self._ends):
+            raise GcntraceError(f"{self._source.name} is empty: it has no rows of data.")
+        lines = np.array(self._lines, np.int32)
+        numbering = Numbering()
+        ends = numbering(self._ends)
+        numbering(self._nodes)
+        names, edges = numbering.finish(Edges(ends[::2], ends[1::2], self._parsed_weights(lines)))
+        return Listing(names, edges, description, lines=lines).with_whole_ids()
+
+    def _parsed_weights(self, lines: Array) -> Array | None:
+        """Return the weights, with 1 for any that is absent, or None if all are."""
+        if self._weights.count(None) == len(self._weights):
+            return None
+        tally = Tally()
+        weights = tally.parse(["1" if x is None else x for x in self._weights], lines)
+        if bad := tally.first_bad or tally.first_missing:
+            place = self._source.place(bad.line)
+            raise GcntraceError(f"{place}: the weight {quoted(bad.text)} must be a finite number.")
+        return weights
+
+
+_ONLY_NUMBERS = re.compile(r"[\d\s,;:]*")
+
+
+def is_adjacency_list(file: GraphFile) -> bool:
+    if file.has_layout_option:
+        return False
+    # networkx dates an adjacency list, and no other form, in its opening comments.
+    is_dated = any(line.startswith("# GMT ") for line in file.head[:2])
+    return file.source.suffix == ".adjlist" or is_dated
+
+
+def read_adjacency_list(file: GraphFile) -> Listing:
+    lines = [(number, line) for number, line in data_lines(file.text) if line[0] != "#"]
+    separator = _separator("".join(line for _, line in lines))
+    found = EdgeLines(file.text)
+    for number, line in lines:
+        if line.rstrip().endswith("}"):
+            raise GcntraceError(
+                f"{file.text.place(number)}: networkx's multiline adjacency list is not read. "
+                "Save the graph with write_edgelist."
+            )
+        if names := [name for name in separator.split(line.split(" #")[0]) if name.strip()]:
+            found.add_node(number, names[0].removesuffix(":"), neighbours=names[1:])
+    return found.listing("an adjacency list, each node followed by its neighbours")
+
+
+def _separator(text: str) -> re.Pattern[str]:
+    """Spaces come last, since names may hold them."""
+    if _ONLY_NUMBERS.fullmatch(text):
+        return re.compile(r"[\s,;:]")
+    separator = next((mark for mark in "\t,;" if mark in text), " ")
+    return re.compile(f"{separator}|: ")
+
+
+_DICT_LINE = re.compile(r"""([^{"]+?)[\s,;]+(\{(?:['"].*)?\})\s*""")
+_WEIGHT = re.compile(r"""['"]([wW]eight|value)['"]\s*:\s*(?:np\.\w+\()?['"]?([^,})'"]*)""")
+_SEPARATOR = re.compile(r"[\t,;]")
+
+
+def is_dict_lines(file: GraphFile) -> bool:
+    if file.has_layout_option or not file.rows:
+        return False
+    return file.rows[0].rstrip().endswith("}") and bool(_DICT_LINE.fullmatch(file.rows[0]))
+
+
+def read_dict_lines(file: GraphFile) -> Listing:
+    found = EdgeLines(file.text)
+    for number, line in data_lines(file.text):
+        match = _DICT_LINE.fullmatch(line)
+        ends = _ends(match[1].strip()) if match else []
+        if match and len(ends) == 2 and all(map(str.strip, ends)):
+            found.add_edge(number, ends[0], ends[1], _weight(match[2]))
+        elif not line.startswith(MARKS):
+            raise GcntraceError(
+                f"{file.text.place(number)}: {quoted(line)} should be like: a b {{'weight': 2}}"
+            )
+    return found.listing("a networkx edge list, weight 1 where absent")
+
+
+def _ends(text: str) -> list[str]:
+    return _SEPARATOR.split(text) if _SEPARATOR.search(text) else re.split(" +", text)
+
+
+def _weight(attributes: str) -> str | None:
+    """The first of the keys weight and value that the dict has."""
+    values: dict[str, str] = {}
+    for key, value in _WEIGHT.findall(attributes):
+        values.setdefault(key.casefold(), value)
+    return values.get("weight", values.get("value"))
+
+
+_LGL_NODE = re.compile(r"#\s*(\S+)\s*")
+
+
+def is_lgl(file: GraphFile) -> bool:
+    if file.has_layout_option:
+        return False
+    return file.source.suffix == ".lgl" or _looks_like_lgl(file.head)
+
+
+def _looks_like_lgl(head: list[str]) -> bool:
+    """Whether the comments name nodes, which the lines under other comments name too."""
+    if not head or not _LGL_NODE.fullmatch(head[0]):
+        return False
+    nodes, neighbours = [], set()
+    for line in head:
+        if node := _LGL_NODE.fullmatch(line):
+            nodes.append(node[1])
+            continue
+        neighbour, *weights = line.split()
+        if neighbour == nodes[-1] or len(weights) > 1 or not all(map(is_number, weights)):
+            return False
+        neighbours.add(neighbour)
+    return not neighbours.isdisjoint(nodes[1:])
+
+
+def read_lgl(file: GraphFile) -> Listing:
+    found, node = EdgeLines(file.text), None
+    for number, line in numbered_lines(file.text):
+        words = line.split()
+        if heading := _LGL_NODE.fullmatch(line):
+            node = heading[1]
+            found.add_node(number, node)
+        elif node is not None and len(words) in (1, 2):
+            found.add_edge(number, node, *words)
+        elif words:
+            raise GcntraceError(
+                f"{file.text.place(number)}: {quoted(line)} is not LGL. Write # and a node, "
+                "then a line for each neighbour and any weight."
+            )
+    return found.listing("an LGL file, weight 1 where absent")
+
+
+def read_sif(file: GraphFile) -> Listing:
+    file.refuse_columns()
+    lines = list(data_lines(file.source))
+    separator = "\t" if any("\t" in line for _, line in lines) else None
+    found = EdgeLines(file.source)
+    for number, line in lines:
+        cells = [cell for cell in line.split(separator) if cell.strip()]
+        if len(cells) == 2:
+            raise GcntraceError(
+                f"{file.source.place(number)}: {quoted(line)} is not: node, interaction, node."
+            )
+        found.add_node(number, cells[0], neighbours=cells[2:])
+    return found.listing("SIF interactions, their kinds not used")

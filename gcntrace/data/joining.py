@@ -1,0 +1,218 @@
+"""A graph from its files: the edges, and the table of the nodes joined to them by id."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import count, repeat
+from pathlib import Path
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.data import brackets
+from gcntrace.data import nodes as node_forms
+from gcntrace.data.graphs import read_graph
+from gcntrace.data.graphs.listing import GraphFile, Listing
+from gcntrace.data.nodes.matrices import table_of_matrix
+from gcntrace.data.nodes.node_file import NodeFile, NodeRows
+from gcntrace.data.reading import NO_IDS, Provenance, Reading, find_column
+from gcntrace.data.source import Source
+from gcntrace.data.tables import large
+from gcntrace.errors import GcntraceError, counted, listed, quoted
+from gcntrace.graph.edges import Adjacency, build_adjacency
+from gcntrace.graph.graph import Graph
+from gcntrace.graph.names import named_by, natural
+from gcntrace.graph.table import NodeTable
+from gcntrace.system import limits, threads
+from gcntrace.system.files import PathLike
+from gcntrace.system.progress import Progress
+
+_MANY_EDGES = 1_000_000
+
+
+def read(path: PathLike, reading: Reading, progress: Progress) -> tuple[Graph, Provenance]:
+    source = brackets.opened(path, "matrix", reading.encoding, progress)
+    labels_file, features = (
+        _beside(source, "labels"),
+        reading.features or _beside(source, "features"),
+    )
+    table_source = None
+    if features:
+        table_source = brackets.opened(features, "matrix of features", reading.encoding, progress)
+    named = reading.labels if isinstance(reading.labels, str | os.PathLike) else labels_file
+    labels_source = Source(named, reading.encoding) if named and os.path.isfile(named) else None
+
+    file = GraphFile(source, reading, table_source, labels_source)
+    listing = read_graph(file)
+    limits.require(f"nodes in {source.name}", len(listing.names), limits.NODES, "Use fewer.")
+    directed, duplicates = _is_directed(listing, reading), reading.duplicates or "auto"
+    adjacency_in = _start_adjacency(listing, directed, duplicates)
+
+    notes: list[str] = []
+    ids, table = _read_table(table_source, listing, reading, _first_ids(listing, source), notes)
+    nodes, rows = _in_row_order(listing, ids, table, source, reading, notes)
+    adjacency = adjacency_in(rows, len(nodes))
+    graph = Graph(adjacency, nodes=nodes, directed=directed, duplicates=duplicates, table=table)
+    if listing.directed and reading.directed is None:
+        notes.append("It is directed as given. --undirected makes each edge go both ways.")
+    graph.notes[:0] = listing.notes + notes
+    if not table_source:
+        saved = reading.model.reading.id
+        graph = renamed(graph, reading.id or (saved if saved in table.header else None))
+
+    description = f"Read {source.name}: {listing.description}."
+    if set(table.numeric) - set(table.unused) or reading.categorical:
+        description += f" Features: {'as typed' if brackets.is_typed(features) else table.name}."
+    files = [*source.files, *(table_source.files if table_source else ()), labels_file]
+    is_table_named = bool(reading.features) or not table_source
+    return graph, Provenance(
+        description=description,
+        path=str(path),
+        files=tuple(filter(None, files)),
+        labels_file=labels_file,
+        is_table_named=is_table_named,
+        edge_header=listing.header,
+        negative_edges={
+            graph.nodes[row]: x for row, x in _negative_edges(listing, rows, source).items()
+        },
+    )
+
+
+def renamed(graph: Graph, column: str | None) -> Graph:
+    """Return a graph whose table is joined already, with its nodes named by one of the columns."""
+    table = graph.table
+    if column is None or (column == NO_IDS and NO_IDS not in table.header):
+        return graph
+    column = find_column("--id", column, table.titles or table.header, table.name)
+    names = named_by(table.cells(column, len(graph.nodes)), column)
+    return graph.with_table(table.with_unused({column: "an id"}), names)
+
+
+def _beside(source: Source, kind: str) -> Path | None:
+    """Return NAME.features.csv or NAME.labels.csv, if it lies beside the graph's file."""
+    if source.is_typed or str(source.path) == "-" or not source.path.name:
+        return None
+    stem = (Path(source.path.stem) if source.packed else source.path).stem
+    paths = (source.path.with_name(f"{stem}.{kind}.{ending}") for ending in ("csv", "csv.gz"))
+    return next((path for path in paths if os.path.isfile(path)), None)
+
+
+def _is_directed(listing: Listing, reading: Reading) -> bool:
+    if listing.edges.from_matrix and reading.directed is None:
+        listing.directed = not listing.edges.is_symmetric(len(listing.names))
+    return bool(listing.directed if reading.directed is None else reading.directed)
+
+
+def _start_adjacency(
+    listing: Listing, directed: bool, duplicates: str
+) -> Callable[[Array, int], Adjacency]:
+    """Return a function that gives A, once each listed node's row and the rows' count are known."""
+    edges, size = listing.edges, len(listing.names)
+    is_undirected = listing.directed is False if listing.undirected is None else listing.undirected
+    if directed and np.any(is_undirected) and not edges.from_matrix:
+        edges = edges.both_ways(is_undirected, size, duplicates)
+    build = partial(build_adjacency, directed=directed, duplicates=duplicates)
+    is_large = len(edges.sources) > _MANY_EDGES
+    if is_large and not listing.is_sorted:  # they will move, which costs less before A is built
+        return lambda rows, size: build(edges.renumbered(rows), size)
+    as_listed = partial(build, edges, size)
+    # Sorting the edges frees the GIL, so it can go on while the features are parsed.
+    built = threads.meanwhile(as_listed) if is_large else as_listed
+    return lambda rows, size: built().renumbered(rows, size)
+
+
+def _negative_edges(listing: Listing, rows: Array, source: Source) -> dict[int, str]:
+    """Return, for each row with an edge of negative weight, the place of its first one."""
+    edges = listing.edges
+    places: dict[int, str] = {}
+    if edges.weights is not None and listing.lines is not None:
+        for k in np.flatnonzero(edges.weights < 0)[::-1].tolist():
+            ends = rows[[edges.sources[k], edges.targets[k]]].tolist()
+            places |= dict.fromkeys(ends, source.place(listing.lines[k]))
+    return places
+
+
+def _first_ids(listing: Listing, source: Source) -> tuple[int, ...]:
+    """Return what the first node may be called, if the file could leave out isolated ones."""
+    if listing.edges.from_matrix:
+        return ()
+    if source.path.name.removesuffix(".gz").endswith("_A.txt"):  # the TU datasets count from 1
+        return (0,) if "0" in listing.names else (1,)
+    return (0, 1)
+
+
+def _read_table(
+    source: Source | None,
+    listing: Listing,
+    reading: Reading,
+    first_ids: tuple[int, ...],
+    notes: list[str],
+) -> NodeRows:
+    """Read the table of the nodes: the one in `source`, or else the graph's own."""
+    if source:
+        return node_forms.read_nodes(NodeFile(source, listing, reading, first_ids, notes))
+    if not listing.attributes:
+        return NodeRows(None, NodeTable())
+    file = NodeFile(listing.attributes, listing, reading, first_ids, notes)
+    if listing.features is None:
+        ids, table = node_forms.read_nodes(file)
+        return NodeRows(ids, table.with_unused(dict.fromkeys(listing.drawing, "for drawing")))
+    ids, table = table_of_matrix(file, listing.features, ids=listing.names)
+    return NodeRows(ids, replace(table, texts={**table.texts, **listing.columns}))
+
+
+def _in_row_order(
+    listing: Listing,
+    ids: list[str] | None,
+    table: NodeTable,
+    source: Source,
+    reading: Reading,
+    notes: list[str],
+) -> tuple[list[str], Array]:
+    """Return the nodes as the table lists them, else in natural order, and their rows."""
+    names = listing.names
+    nodes = ids or (names if listing.is_sorted else sorted(names, key=natural))
+    if nodes == names:
+        return nodes, np.arange(len(names), dtype=np.int32)
+    rows = _rows(listing, nodes)
+    without_row = sorted(np.flatnonzero(rows < 0).tolist(), key=lambda k: natural(names[k]))
+    absent = [names[k] for k in without_row]
+    has_numbers = bool(set(table.numeric) - set(table.unused)) and not reading.ignore
+    if len(absent) == len(names) or (absent and has_numbers and reading.missing in (None, "error")):
+        raise _no_row(listing, absent, source, table.name, nodes)
+    rows[without_row] = len(nodes) + np.arange(len(absent))
+    uses = np.bincount(rows, minlength=len(nodes))
+    if alone := [nodes[row] for row in np.flatnonzero(uses == 0)]:
+        notes.append(
+            f"{counted(len(alone), 'node')} in {table.name} but in no edge, so isolated: "
+            f"{listed(alone)}."
+        )
+    return nodes + absent, rows
+
+
+def _rows(listing: Listing, nodes: list[str]) -> Array:
+    """Return where each listed name is among the nodes, or -1."""
+    if listing.uses_polars:
+        return large.positions(listing.names, nodes)
+    row_of = dict(zip(nodes, count()))
+    return np.fromiter(map(row_of.get, listing.names, repeat(-1)), np.int32)
+
+
+def _no_row(
+    listing: Listing, absent: list[str], source: Source, table: str, ids: list[str]
+) -> GcntraceError:
+    place, node = source.name, listing.names.index(absent[0])
+    uses = (listing.edges.sources == node) | (listing.edges.targets == node)
+    if listing.lines is not None and uses.any():
+        place = source.place(listing.lines[uses.argmax()])
+    others = f", nor have {len(absent) - 1} more" if len(absent) > 1 else ""
+    fix = "Add a row, or use --missing zero or --missing mean."
+    if len(absent) == len(listing.names):
+        fix = (
+            f"Its ids are {listed(ids, 3)}; ids are matched as text, so spell them alike, or name "
+            "their column with --id."
+        )
+    return GcntraceError(f"{place}: node {quoted(absent[0])} has no row in {table}{others}. {fix}")

@@ -1,0 +1,223 @@
+"""Any other table: a column may name the nodes, and the rest are features or text."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array
+from gcntrace.data.nodes import id_column
+from gcntrace.data.nodes.id_column import Cells
+from gcntrace.data.nodes.lists import find_list_columns, read_list_column
+from gcntrace.data.nodes.node_file import NodeFile, NodeRows, ids_of_rows, titles_of
+from gcntrace.data.reading import NO_IDS, category_columns, match_column
+from gcntrace.data.tables import headings
+from gcntrace.data.tables.numbers import Tally, is_number
+from gcntrace.data.tables.table import Table
+from gcntrace.errors import GcntraceError, counted, quoted
+from gcntrace.graph.names import clean, is_blank, is_code, unguarded
+from gcntrace.graph.table import CODE, NodeTable
+
+_TOTALS = ("total", "totals", "sum", "合计")
+
+
+class Roles(NamedTuple):
+    """What the header, the first rows and the options say of the columns."""
+
+    id: str | None  # as --id names it
+    chosen: list[int]  # those that an option or a saved model wants as they were typed
+    named: list[int]  # as ids are
+    reserved: list[int]  # labels and splits, and the chosen ones
+    graph_ids: list[int]
+    lists: list[int]  # a vector or indices in each cell
+    wordy: list[int]
+    codes: list[int]  # those that may hold a number such as 02134
+    free: list[int]  # the rest, wordy or not, which are features if they are numeric
+
+    @property
+    def texts(self) -> list[int]:
+        others = *self.graph_ids, *self.lists, *self.wordy, *self.codes
+        return sorted({0, *self.named, *self.reserved, *others})
+
+
+def read_columns(file: NodeFile) -> NodeRows:
+    table, titles = file.table, titles_of(file.table)
+    roles = _roles(file, titles)
+    # Most tables have ids first, and leaving them out here saves a copy of the whole matrix.
+    parsed = [j for j in roles.free if j != 0]
+    lines, cells, X = table.read(roles.texts, parsed)
+    key = _key(file, roles, cells, titles)
+    if (kind := id_column.of_one_kind(table, file.nodes)) and kind[0] == key:
+        cells[kind[0]] = [kind[1] + cell for cell in cells[kind[0]]]
+    if key != 0 and 0 in roles.free and not _starts_with_index(table):
+        first = table.parse(0, cells[0], lines)[:, None]
+        X, parsed = storage.stack([first.T, X.T]).T, [0, *parsed]
+
+    used, unused = _numeric(table, [j for j in parsed if j != key], len(lines))
+    if used != parsed:
+        X = storage.take(X, columns=[parsed.index(j) for j in used])
+    if unread := [j for j in (*unused, key) if j is not None and j not in cells]:
+        cells |= table.read(unread, [])[1]  # their first rows looked numeric
+    if not (table.header or used or roles.lists):
+        file.first_ids = ()  # among text alone, a row too many is more likely a header
+    ids = _ids(file, key, cells, lines)
+    codes = [j for j in roles.codes if j in used and any(map(is_code, cells[j]))]
+    cells = {j: cells[j] for j in sorted(cells) if j != key and (j not in used or j in codes)}
+    unused |= dict.fromkeys(codes, CODE)
+    unused |= {j: "an id" for j in roles.named + roles.graph_ids if j not in (key, *roles.reserved)}
+
+    names = _feature_names(table, used, roles, key)
+    for j, name in zip(used, names, strict=True):
+        titles[j] = name
+    for j in roles.lists:
+        block, own = read_list_column(file.table, j, cells.pop(j), lines, file.notes)
+        X, names = storage.compact(storage.side_by_side([X, block])), names + own
+    _require_distinct(table, names)
+
+    last, is_labelled = table.width - 1, _label_column(file, titles) is not None
+    if not (table.header or is_labelled) and last in cells and last not in roles.chosen + codes:
+        titles[last] = "label"
+        unused.pop(last, None)
+        file.notes.append(f"{table.name}: the last column is text, so it is the label.")
+    file.notes[:0] = table.notes
+    return NodeRows(
+        ids,
+        NodeTable(
+            name=file.name,
+            numbers=X,
+            numeric=names,
+            texts={titles[j]: column for j, column in cells.items()},
+            titles=titles,
+            lines=lines if table.source.has_lines else None,
+            unused={titles[j]: why for j, why in unused.items()},
+            faults={titles[j]: fault for j in used if (fault := _fault(table, j))},
+        ),
+    )
+
+
+def _label_column(file: NodeFile, titles: list[str]) -> str | None:
+    labels, saved = file.reading.labels, file.reading.model.reading.labels
+    if labels is None:
+        return saved if saved in titles else None
+    return match_column(labels, titles) if isinstance(labels, str) else None
+
+
+def _roles(file: NodeFile, titles: list[str]) -> Roles:
+    table, header, reading = file.table, file.table.header or [], file.reading
+    categorical = reading.chosen("categorical", titles, table.name)
+    wanted: set[str | None] = {*categorical, *reading.chosen("ignore", titles, table.name)}
+    wanted |= {
+        *category_columns(reading.model.features, titles).values(),
+        _label_column(file, titles),
+    }
+    chosen = [j for j, title in enumerate(titles) if title in wanted]
+    key, kind = file.id_column(titles), id_column.of_one_kind(table, file.nodes)
+    key = titles[kind[0]] if kind and key is None else key
+    named = [j for j in id_column.named(table, file.nodes) if titles[j] not in categorical]
+    if key in titles and titles.index(key) not in named:
+        named.append(titles.index(key))
+    reserved = headings.find(headings.LABEL + headings.SPLIT, header) + chosen
+    graph_ids = headings.find(headings.GRAPH, header)
+    free = sorted(set(range(table.width)).difference(named, reserved, graph_ids))
+    lists = find_list_columns(table, free)
+    return Roles(
+        id=key,
+        chosen=chosen,
+        named=named,
+        reserved=reserved,
+        graph_ids=graph_ids,
+        lists=lists,
+        wordy=[j for j in range(table.width) if _has_words(table.head_column(j))],
+        codes=[j for j in free if _may_be_codes(table.head_column(j))],
+        free=[j for j in free if j not in lists],
+    )
+
+
+def _may_be_codes(cells: list[str]) -> bool:
+    """Say whether the first rows show a code, or are all as long, as postcodes are."""
+    filled = {cell for cell in set(cells) if not is_blank(cell)}
+    lengths = set(map(len, filled))
+    are_digits = bool(filled) and all(map(str.isdecimal, filled))
+    return are_digits and (any(map(is_code, filled)) or (len(lengths) == 1 and min(lengths) > 2))
+
+
+def _has_words(cells: list[str]) -> bool:
+    filled = [cell for cell in set(cells) if not is_blank(cell)]
+    return not filled or not all(map(is_number, filled))
+
+
+def _starts_with_index(table: Table) -> bool:
+    return bool(table.header and headings.INDEX.fullmatch(table.header[0]))
+
+
+def _key(file: NodeFile, roles: Roles, cells: Cells, titles: list[str]) -> int | None:
+    """Return the column of ids."""
+    if roles.id in titles:
+        return titles.index(roles.id)
+    if roles.id == NO_IDS:
+        return None
+    key = id_column.choose(file, roles.named, cells, {*roles.reserved, *roles.lists})
+    if key is None or key in roles.lists:
+        return None
+    if titles[key] in file.reading.chosen("categorical", titles, file.name):
+        raise GcntraceError(
+            f"--categorical: {quoted(titles[key])} holds the ids of {file.name}. Choose another "
+            "column, or name the ids with --id."
+        )
+    return key
+
+
+def _ids(file: NodeFile, key: int | None, cells: Cells, lines: Array) -> list[str] | None:
+    if key is None:
+        mismatch = GcntraceError(
+            f"{file.name} has {counted(len(lines), 'row')} for {counted(len(file.nodes), 'node')}, "
+            "and no column of ids. Name that column with --id, or give one row for each node."
+        )
+        return ids_of_rows(file, len(lines), mismatch)
+    if cells[key] == file.nodes:
+        return file.nodes
+    ids = file.table.ids(id_column.as_nodes(cells[key], file.nodes), lines, key)
+    if ids[-1].casefold() in _TOTALS and ids[-1] not in file.nodes:
+        raise file.table.error(lines[-1], key, "this row looks like totals, not a node. Delete it.")
+    return ids
+
+
+def _numeric(table: Table, columns: list[int], height: int) -> tuple[list[int], dict[int, str]]:
+    """Return the columns that are numbers, and why each other one is not."""
+    used, unused = [], {}
+    for j in columns:
+        tally = table.tallies.get(j) or Tally()
+        if 2 * tally.words > height - tally.missing:
+            unused[j] = "text"
+        elif 2 * tally.missing > height:
+            unused[j] = "mostly blank"
+        else:
+            used.append(j)
+    return used, unused
+
+
+def _fault(table: Table, j: int) -> str:
+    """Return the message for a numeric column's first bad cell, or ""."""
+    try:
+        table.require_numbers(j)
+    except GcntraceError as error:
+        is_text = table.tallies[j].words or table.tallies[j].unit
+        return (
+            f"{error} Or name the column with --categorical or --ignore." if is_text else str(error)
+        )
+    return ""
+
+
+def _feature_names(table: Table, used: list[int], roles: Roles, key: int | None) -> list[str]:
+    if table.header:
+        return [clean(unguarded(table.title(j))) for j in used]
+    # A saved model goes by these names, so setting a numeric column aside must not shift them.
+    set_aside = [j for j in roles.chosen if j != key and j not in roles.wordy]
+    number = {j: k for k, j in enumerate(sorted({*used, *set_aside}))}
+    return [f"f{number[j]}" for j in used]
+
+
+def _require_distinct(table: Table, names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise GcntraceError(f"{table.name}: two columns are named {quoted(twice)}. Rename one.")

@@ -1,0 +1,176 @@
+"""Between PyG's `Data` and a Graph, and how a model is called on either."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array, Value, edgewise
+from gcntrace.errors import GcntraceError
+from gcntrace.graph.edges import Edges, build_adjacency
+from gcntrace.graph.graph import Graph
+
+_WEIGHT_NAMES = "edge_weight", "edge_weights"
+_MASKS = "train_mask", "val_mask", "test_mask"
+
+
+def pyg_class(module: str, name: str) -> Any:
+    """PyG's own class of this name. Without one it is (), of which nothing is an instance."""
+    return getattr(sys.modules.get(f"torch_geometric.{module}"), name, ())
+
+
+def is_data(given: Any) -> bool:
+    if isinstance(given, pyg_class("data", "HeteroData")):
+        raise GcntraceError("a HeteroData has several kinds of node. Use data.to_homogeneous().")
+    return isinstance(given, pyg_class("data", "Data"))
+
+
+def is_module(given: Any) -> bool:
+    """PyTorch's bare containers, such as ModuleList, have nothing to run: they are state dicts."""
+    if not (callable(given) and hasattr(given, "named_modules")):
+        return False
+    nn = sys.modules["torch"].nn
+    return type(given) not in (nn.ModuleList, nn.ModuleDict, nn.ParameterList, nn.ParameterDict)
+
+
+def as_array(tensor: Any) -> Array:
+    """A copy in float64, which nothing done to the tensor later can change."""
+    return np.array(tensor.detach().to_dense().cpu().double().numpy())
+
+
+def as_tensor(m: Value, model: Any) -> Any:
+    """The matrix in the model's own precision, and sparse if it is."""
+    import torch
+
+    held = [*model.parameters(), *model.buffers(), torch.zeros(0)]
+    like = next(x for x in held if x.is_floating_point())
+    if not storage.is_sparse(m):
+        return torch.tensor(m).to(like)
+    *ends, values = storage.entries(m)
+    return torch.sparse_coo_tensor(np.stack(ends), values, m.shape, check_invariants=True).to(like)
+
+
+class EdgeIndex(NamedTuple):
+    """Edges as PyG lists them: a column for each, and repeats add up."""
+
+    ends: Array
+    weights: Array | None
+    is_matrix: bool = False
+    note: str = ""
+
+    @staticmethod
+    def of(edges: Any, weights: Any = None) -> EdgeIndex:
+        """From an `edge_index`, or from an `adj_t`, whose rows are the targets."""
+        if hasattr(edges, "to_torch_sparse_coo_tensor"):
+            edges = edges.to_torch_sparse_coo_tensor()
+        is_matrix = str(edges.layout) != "torch.strided"
+        if is_matrix:
+            listing = edges.detach().to_sparse_coo().coalesce()
+            edges, weights = listing.indices().flip(0), listing.values()
+        ends = np.array(edges.cpu().numpy())
+        if weights is None or weights.numel() != ends.shape[1]:  # several a piece are features
+            return EdgeIndex(ends, None, is_matrix)
+        return EdgeIndex(ends, as_array(weights).ravel(), is_matrix)
+
+    @staticmethod
+    def all_of(data: Any) -> list[EdgeIndex]:
+        """Each way to read a Data, the likeliest first. Its `edge_attr` may be weights or types."""
+        edges = data.edge_index if data.edge_index is not None else getattr(data, "adj_t", None)
+        if edges is None:
+            raise GcntraceError("the Data has no edge_index. Give it one, even if it is empty.")
+        plain, weighted = EdgeIndex.of(edges, data.edge_weight), EdgeIndex.of(edges, data.edge_attr)
+        if plain.weights is not None or weighted.weights is None:
+            return [plain]
+        plain = plain._replace(note="edge_attr is not taken for weights here; edge_weight is.")
+        if not np.isfinite(weighted.weights).all():
+            return [plain]
+        is_likely = data.edge_attr.is_floating_point() and weighted.weights.all()
+        return [weighted, plain] if is_likely else [plain, weighted]
+
+    def graph(self, size: int, features: Array | None = None) -> Graph:
+        if self.ends.size and not 0 <= self.ends.min() <= self.ends.max() < size:
+            raise GcntraceError(
+                f"edge_index names node {self.ends.max()}, but there are {size} nodes. Give x a "
+                "row for each."
+            )
+        edges = Edges(self.ends[0], self.ends[1], self.weights)
+        built = build_adjacency(edges, size, directed=True, duplicates="sum")
+        is_directed = not storage.is_symmetric(built.matrix)
+        graph = Graph(built.matrix, features, directed=is_directed, duplicates="max")
+        graph.notes = [*filter(None, [self.note]), *built.notes, *graph.notes]
+        return graph
+
+    def as_run(self, size: int) -> tuple[Graph, Value]:
+        """The graph as GCNConv weighs it, and the listings beyond one for each of its edges."""
+        is_loop = self.ends[0] == self.ends[1]
+        weights = np.ones(len(is_loop)) if self.weights is None else self.weights
+        if self.is_matrix:
+            listing = self._replace(weights=weights + is_loop)
+            note = (
+                "PyG adds a loop to an adj_t even where there is one, so each weighs 1 more in A."
+            )
+        else:
+            loops = np.flatnonzero(is_loop)[::-1]
+            kept = ~is_loop
+            kept[loops[np.unique(self.ends[0, loops], return_index=True)[1]]] = True
+            listing = self._replace(ends=self.ends[:, kept], weights=weights[kept])
+            note = "Of a loop that is listed again, A has only the last, as in PyG."
+        graph = listing.graph(size)
+        if storage.largest_gap(graph.adjacency, self.graph(size).adjacency):
+            graph.notes.append(note)
+        counts = self._replace(weights=None).graph(size).adjacency
+        return graph, storage.add(counts, edgewise.pattern(graph.adjacency), -1)
+
+
+def graph_of(data: Any) -> Graph:
+    """Return the Data's graph, with its split if it has masks such as train_mask."""
+    features = None if data.x is None else as_array(data.x)
+    graph = EdgeIndex.all_of(data)[0].graph(data.num_nodes, features)
+    masks = {name: as_array(data[name]) for name in _MASKS if name in data}
+    texts = {
+        name: [str(bool(x)) for x in mask.reshape(len(mask), -1)[:, 0]]  # the first of several
+        for name, mask in masks.items()
+        if len(mask) == data.num_nodes
+    }
+    return graph.with_table(replace(graph.table, texts=texts)) if texts else graph
+
+
+def data_of(graph: Graph, model: Any) -> Any:
+    """A graph's tensors under PyG's names, in a Data if the caller uses PyG."""
+    import torch
+
+    x = as_tensor(storage.dense(graph.features), model)
+    sources, targets, weights = storage.entries(graph.adjacency)
+    return (pyg_class("data", "Data") or SimpleNamespace)(
+        x=x,
+        edge_index=torch.tensor(np.stack([sources, targets])).long().to(x.device),
+        edge_weight=None if (weights == 1).all() else as_tensor(weights, model),
+        edge_attr=None,
+        num_nodes=len(graph.nodes),
+    )
+
+
+def usual_arguments(model: Any, data: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """model(), model(data) or model(x, edge_index), with the edges' weights if it takes them."""
+    import torch
+
+    model = getattr(model, "_orig_mod", model)  # these wrappers hide its signature
+    model = model.module if isinstance(model, torch.nn.DataParallel) else model
+    parameters = inspect.signature(model.forward).parameters
+    names = list(parameters)
+    if not names:
+        return (), {}
+    if len(names) == 1 or names[0] in ("data", "batch", "graph"):
+        is_x = names[0] in ("x", "input", "features")
+        return (data.x if is_x else data,), {}
+    edges = data.edge_index if data.edge_index is not None else data.adj_t
+    keywords = {name: data.edge_weight for name in _WEIGHT_NAMES if name in parameters}
+    if "edge_attr" in parameters and parameters["edge_attr"].default is inspect.Parameter.empty:
+        keywords["edge_attr"] = data.edge_attr
+    return (data.x, edges), keywords

@@ -1,0 +1,178 @@
+"""A file, plain or gzipped, as bytes or as chunks of whole lines."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from gcntrace.data import signatures
+from gcntrace.errors import GcntraceError
+from gcntrace.system import limits
+from gcntrace.system.files import PathLike
+from gcntrace.system.progress import Progress, silent
+
+CHUNK = 2**20  # characters
+_BEST_COMPRESSION = 1032  # of gzip
+_SPLIT = "Split the file, or use a part of the graph."
+
+
+def _drained(stream: IO[bytes]) -> bytes:
+    """Its bytes, up to just past the limit. One large `read` would reserve the whole limit."""
+    held = io.BytesIO()
+    while held.tell() <= limits.UNPACKED and (piece := stream.read(CHUNK)):
+        held.write(piece)
+    return held.getvalue()
+
+
+def _first_not_text(text: str) -> int:
+    """The position of the first NUL or byte that would not decode, or -1."""
+    nul = text.find("\0")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        return error.start if nul < 0 else min(nul, error.start)
+    return nul
+
+
+class Source:
+    """A path, "-" for standard input, or text made here. It can be read more than once."""
+
+    def __init__(
+        self, path: PathLike, encoding: str | None = None, progress: Progress = silent
+    ) -> None:
+        self.path = Path(path)
+        self.name = "standard input" if str(path) == "-" else str(path)
+        self.encoding = encoding or "utf-8"
+        self.progress = progress
+        self.packed = self.path.suffix.lower() == ".gz"
+        self.suffix = (Path(self.path.stem) if self.packed else self.path).suffix.lower()
+        self.has_lines = True
+        self.has_header = False  # for certain, as a table from Parquet has
+        self.is_typed = False  # in the place of a file's name, so that its path means nothing
+        self.size = 0  # bytes as stored, once it has been opened
+        self._held: bytes | None = None
+        self._measured = False
+
+    @staticmethod
+    def of_text(name: str, text: str, *, has_lines: bool = True) -> Source:
+        source = Source("text")
+        source.name, source.has_lines = name, has_lines
+        source._held = text.encode(errors="replace")
+        return source
+
+    @staticmethod
+    def of_typed(name: str, text: str) -> Source:
+        source = Source.of_text(name, text, has_lines=False)
+        source.is_typed = True
+        return source
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that must not be overwritten."""
+        return [] if self.is_typed else [self.path]
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, line {line}" if self.has_lines else self.name
+
+    def _raw(self) -> IO[bytes]:
+        if self._held is None and str(self.path) == "-":
+            self._held = _drained(sys.stdin.buffer)
+        elif self._held is None and not self.path.is_file():  # a pipe gives its bytes only once
+            with self.path.open("rb") as pipe:
+                self._held = _drained(pipe)
+        return self.path.open("rb") if self._held is None else io.BytesIO(self._held)
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Any, IO[bytes], int]]:
+        """The unpacked bytes, the bytes as stored, and how many of those there are."""
+        try:
+            with self._raw() as raw:
+                size = self.size = raw.seek(0, io.SEEK_END)
+                raw.seek(0)
+                limits.require(f"bytes in {self.name}", size, limits.UNPACKED, _SPLIT)
+                file = gzip.open(raw) if self.packed else raw  # noqa: SIM115
+                if (
+                    self.packed
+                    and size * _BEST_COMPRESSION > limits.UNPACKED
+                    and not self._measured
+                ):
+                    unpacked = file.seek(limits.UNPACKED + 1)
+                    limits.require(
+                        f"unpacked bytes in {self.name}", unpacked, limits.UNPACKED, _SPLIT
+                    )
+                    file.seek(0)
+                    self._measured = True
+                yield file, raw, size
+        except FileNotFoundError:
+            raise GcntraceError(f"{self.name}: no such file.") from None
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise GcntraceError(
+                f"{self.name} is not a whole gzip file. Copy it again, or if it is unpacked "
+                "already, drop .gz from its name."
+            ) from error
+        except OSError as error:
+            raise GcntraceError(f"cannot read {self.name}: {error.strerror or error}.") from error
+
+    def bytes(self) -> io.BytesIO:
+        with self._opened() as (file, _, _):
+            return io.BytesIO(file.read())
+
+    def signature(self) -> signatures.Signature | None:
+        """What its first bytes say that it is, unless they could be text."""
+        with self._opened() as (file, _, _):
+            return signatures.of_binary(file.read(signatures.HEAD))
+
+    def text(self) -> str:
+        return "".join(text for _, text in self.chunks())
+
+    def chunks(self, length: int | None = None) -> Iterator[tuple[int, str]]:
+        """The number of each chunk's first line, and its text, which ends in a newline."""
+        line = 1
+        with self._opened() as (file, raw, size):
+            try:
+                reader = io.TextIOWrapper(file, self.encoding, errors="surrogateescape")
+            except LookupError:
+                raise GcntraceError(
+                    f"--encoding {self.encoding} is unknown. Try utf-8, utf-16, cp1252 or gbk."
+                ) from None
+            while text := self._chunk(reader, line, length or CHUNK):
+                yield line, text.removeprefix("\ufeff") if line == 1 else text
+                line += text.count("\n")
+                self.progress(f"Reading {self.path.name}", raw.tell(), size)
+
+    def _chunk(self, reader: IO[str], line: int, length: int) -> str:
+        try:
+            text = reader.read(length) + reader.readline(limits.LINE)
+            for _ in range(100):  # a quoted cell may hold line breaks: do not end inside it
+                if '"' not in text or text.count('"') % 2 == 0:
+                    break
+                text += reader.readline(limits.LINE)
+        except UnicodeError:
+            raise self._not_text(line) from None
+        if (bad := _first_not_text(text)) >= 0:
+            raise self._not_text(line + text.count("\n", 0, bad))
+        if len(text) > limits.LINE:
+            lengths = [len(part) for part in text.split("\n")]
+            place = self.place(line + lengths.index(max(lengths)))
+            limits.require(f"{place}: line length", max(lengths), limits.LINE, "Is it a table?")
+        return text + "\n" if text and not text.endswith("\n") else text
+
+    def _not_text(self, line: int) -> GcntraceError:
+        signature = self.signature()
+        if signature and self.suffix in signature.suffixes:
+            return GcntraceError(
+                f"{self.name} looks like {signature.name}, but a table is needed here. Export the "
+                "data as .csv."
+            )
+        if signature:
+            return GcntraceError(signature.message(self.name))
+        return GcntraceError(
+            f"{self.place(line)}: this is not {self.encoding} text. Name the file's encoding with "
+            "--encoding (such as cp1252, gbk or utf-16), or save it as UTF-8."
+        )

@@ -1,0 +1,146 @@
+"""The quick way through a chunk of a table, for when its lines are full, ordinary rows.
+
+NumPy parses them here, and Polars in `large`. Whatever either might read differently from `csv`
+gives None instead, and the caller takes the careful way, which also finds the line of any fault.
+"""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gcntrace.algebra.storage import Array
+from gcntrace.data.tables.rows import MARKS
+
+Kinds = Sequence[type | None]  # of each column: float, str, int for ids, or None if unused
+
+_LEADING_ZERO = re.compile(r"0(?<![0-9.]0)[0-9]")
+_MINUS_ZERO = re.compile(r"-0(?!\.)")
+_FILLER = "+NaN"  # stands in for a blank cell, which np.loadtxt refuses
+
+
+class Columns(NamedTuple):
+    texts: dict[int, Any]  # the str and int columns by position, as arrays or Polars series
+    numbers: Array  # the float columns; not finite where a cell needs a careful look
+
+
+Parser = Callable[[str, str, Kinds], Columns | None]
+
+
+class Rows(NamedTuple):
+    text: str  # one line for each row
+    lines: Array  # where each was in the chunk, from 0
+    columns: Columns
+
+
+def read(
+    text: str, separator: str, kinds: Kinds, trailing: int, ids: Sequence[int], parser: Parser
+) -> Rows | None:
+    """`trailing` blank cells may end each line. Columns of `ids` come as integers if they are."""
+    if trailing > 0:
+        text = text.replace(separator * trailing + "\n", "\n")
+    found = _without_blank_lines(text, separator)
+    if found is None:
+        return None
+    text, lines = found
+    if not text:
+        return Rows(text, lines, Columns({}, np.empty((0, 0))))
+    if text.isspace():
+        return None
+    columns = None
+    if ids and _spells_integers(text):
+        columns = parser(text, separator, [int if j in ids else x for j, x in enumerate(kinds)])
+    columns = columns or parser(text, separator, kinds)
+    if columns is None or len(columns.numbers) != len(lines):  # a quoted cell spans lines
+        return None
+    return Rows(text, lines, columns)
+
+
+def _without_blank_lines(text: str, separator: str) -> tuple[str, Array] | None:
+    """The text without blank lines and plain comments, and the index of each line that is left."""
+    if '"' in text and _has_unusual_quotes(text, separator):
+        return None
+    data = np.frombuffer(text.encode(), np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))
+    starts = np.append(0, ends[:-1] + 1)
+    is_row = ends > starts
+    padding = f"{separator} \t"
+    is_unusual = np.isin(data[starts], list("".join([padding, *MARKS]).encode()), kind="table")
+    if is_unusual.any():
+        lines = text.split("\n")
+        for k in np.flatnonzero(is_unusual).tolist():
+            line = lines[k]
+            if not line.strip(padding) or (line.startswith(("# ", "% ")) and '"' not in line):
+                is_row[k] = False
+            elif line.lstrip().startswith(MARKS):
+                return None
+    if not is_row.all():
+        text = data[np.repeat(is_row, ends - starts + 1)].tobytes().decode()
+    return text, np.flatnonzero(is_row).astype(np.int32)
+
+
+def _has_unusual_quotes(text: str, separator: str) -> bool:
+    """Quotes after a space, which NumPy keeps; around a blank or a comment; or left open."""
+    if separator != " " and ' "' in text:
+        return True
+    last_line = text[text.rfind("\n", 0, -1) + 1 :]
+    return last_line.count('"') % 2 == 1 or bool(re.search(r'\n"["#%]', f"\n{text}"))
+
+
+def _spells_integers(text: str) -> bool:
+    """Whether reading ids as integers loses nothing: there is no 007, +7 or -0 anywhere."""
+    if not text.isascii() or "+" in text or _LEADING_ZERO.search(text):
+        return False
+    return "-" not in text or not _MINUS_ZERO.search(text)
+
+
+def parse(text: str, separator: str, kinds: Kinds) -> Columns | None:
+    # Counts and flags are parsed several times faster as integers.
+    are_whole = "." not in text and "-" not in text
+    columns = _load(text, separator, kinds, int if are_whole else float)
+    if columns is None and float in kinds:
+        return _load_with_blanks(text, separator, kinds)
+    return columns
+
+
+def _load_with_blanks(text: str, separator: str, kinds: Kinds) -> Columns | None:
+    if separator == " ":  # a run of spaces is one separator, so no cell is blank
+        return _load(text, separator, kinds, float)
+    if _FILLER in text:
+        return None
+    for following in (separator, separator, "\n"):  # twice, since blanks in a row overlap
+        text = text.replace(separator + following, separator + _FILLER + following)
+    columns = _load(text, separator, kinds, float)
+    if columns is not None:
+        for j, cells in columns.texts.items():
+            if kinds[j] is str:
+                cells[:] = [cell.replace(_FILLER, "") for cell in cells]
+    return columns
+
+
+def _load(text: str, separator: str, kinds: Kinds, number: type) -> Columns | None:
+    # Neighbouring columns of one kind are one field, which keeps a wide table quick.
+    runs = [list(run) for _, run in groupby(range(len(kinds)), kinds.__getitem__)]
+    types: dict[type | None, Any] = {float: number, int: np.int64, str: object, None: "U1"}
+    dtype = [(str(run[0]), types[kinds[run[0]]], (len(run),)) for run in runs]
+    delimiter = None if separator == " " else separator
+    try:
+        rows = np.loadtxt(
+            io.StringIO(text), dtype, comments=None, delimiter=delimiter, quotechar='"', ndmin=1
+        )
+    except ValueError:
+        return None
+    texts: dict[int, Array] = {}
+    numbers = [np.empty((len(rows), 0))]
+    for run in runs:
+        field = rows[str(run[0])]
+        if kinds[run[0]] is float:
+            numbers.append(field)
+        elif kinds[run[0]] is not None:
+            texts.update(zip(run, field.T, strict=True))
+    return Columns(texts, np.hstack(numbers))

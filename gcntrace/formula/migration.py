@@ -1,0 +1,85 @@
+"""Formulas in saved models of format 2, whose text was read more loosely than it is now."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from itertools import pairwise
+from typing import Any
+
+from gcntrace.algebra.symbols import on_the_line
+from gcntrace.errors import GcntraceError
+from gcntrace.formula import latex
+from gcntrace.formula.messages import Place
+from gcntrace.formula.parser import parse
+from gcntrace.formula.tokens import lexemes, tidy, tokens, without_layer_marks
+from gcntrace.formula.vocabulary import DERIVED, replaced_source
+
+
+def from_format_2(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns a formula layer's settings, with a text that gives the numbers that it gave then.
+
+    A text that still means the same is kept as it is.
+
+    >>> from_format_2({"text": "A = A + I; D^-1 A X W", "dims": "2"})
+    {'text': 'D = D; A = A + I ; D ^{-1} A X W', 'dims': '2'}
+    """
+    text = _spelled_out(_without_latex(settings["text"]))
+    if _meaning(text) is None:
+        text = _with_given_matrices_kept(text)
+    is_same = _meaning(text) == _meaning(settings["text"])
+    return dict(settings) if is_same else {**settings, "text": text}
+
+
+def _without_latex(text: str) -> str:
+    """Replaces each command by its print and lets the results run together, as format 2 did."""
+    font = latex.FONT + r"([^{}]*)\}"
+    text = re.sub(font, r"\1", re.sub(r"\s|\$|\\[,;! ]", " ", text))
+    text = re.sub(latex.ACCENT + r" *(\{ *\w *\}|\w)", lambda x: latex.printed(x[0]), text)
+    text = re.sub(font, r"\1", re.sub(latex.FRACTION, r"\1/\2", text))
+    return re.sub(r"_\{[0-9]+\}|\\[A-Za-z]+", lambda x: latex.printed(x[0]), text)
+
+
+def _spelled_out(text: str) -> str:
+    """Writes each token in a form that has only the meaning that format 2 gave it."""
+    text = without_layer_marks(tidy(text))
+    text = re.sub("[₀-₉]", lambda digit: on_the_line(digit[0]), text)
+    text = re.sub("Σ|Sigma", "σ", re.sub("Θ|Theta", "W", text))
+    text = re.sub(r"([CGLPS])((?i:r?elu) *\()", r"\1 \2", text)
+    text = re.sub(r"(?i)diag(?= *\((?! *(row|col)sum\([^()]*\) *\)))", "np_diag", text)
+    parts: list[str] = []
+    for kind, _, printed in lexemes(text):
+        if kind == "number":
+            parts.append(f"({printed})")  # so that a 1 is no vector
+        elif kind == "power" and (exponent := tokens(printed)[0].text) != "1":
+            is_second = parts and parts[-1].startswith("^")
+            parts.append(".T" if exponent == "T" else "^T^T" * bool(is_second) + f"^{{{exponent}}}")
+        elif kind not in ("space", "power"):
+            parts.append(printed)
+    return unicodedata.normalize("NFC", " ".join(parts))
+
+
+def _with_given_matrices_kept(text: str) -> str:
+    """Names D, L and the like first, since they kept their values when A was replaced."""
+    words = [token.text for token in tokens(text)]
+    named = {word for word, sign in pairwise(words) if sign == "="}
+    kept = [x for x in reversed(DERIVED) if x in " ".join(words) and replaced_source(x, named)]
+    return "".join(f"{x} = {x}; " for x in kept) + text
+
+
+def _meaning(text: str) -> object:
+    """Returns a formula's tree without its places, or None if it is refused."""
+
+    def bare(x: object) -> object:
+        if is_dataclass(x):
+            return type(x), bare(tuple(vars(x).values()))
+        if isinstance(x, Place | dict):
+            return None
+        return tuple(map(bare, x)) if isinstance(x, tuple) else x
+
+    try:
+        return bare(parse(text))
+    except GcntraceError:
+        return None

@@ -1,1 +1,0 @@
-"""Powers of the graph Laplacian, and the classifier built on them."""

@@ -1,1 +1,0 @@
-"""One linear formula over several views of a node, solved by ridge regression."""

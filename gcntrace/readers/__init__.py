@@ -1,1 +1,0 @@
-"""From files to a Graph, labels or weights. Errors name the file, the line and the fix."""

@@ -1,0 +1,60 @@
+"""PyG's layers that ignore weights count an edge as often as it is listed, even at weight 0."""
+
+from __future__ import annotations
+
+from gcntrace.algebra.axes import Role
+from gcntrace.algebra.operations.arithmetic import Total
+from gcntrace.algebra.operations.edges import EdgeSoftmax
+from gcntrace.algebra.operations.entrywise import Inverse, Nonzero
+from gcntrace.algebra.steps import Step, given
+from gcntrace.algebra.storage import Value
+from gcntrace.graph.graph import Graph
+from gcntrace.layers.base import Layer, becoming
+from gcntrace.layers.gat import Gat
+from gcntrace.layers.gin import Gin
+from gcntrace.layers.operators import Operators
+from gcntrace.layers.sage import Sage
+from gcntrace.layers.scope import Scope
+from gcntrace.weights.found import Weights
+
+KEY = "R"
+
+
+def counting(weights: Weights, repeats: Value) -> Weights:
+    """The weights with layers whose C adds `repeats` to its 1 for each edge of A."""
+    layers = tuple(_COUNTING[type(x)](x) if type(x) in _COUNTING else x for x in weights.listed)
+    others = tuple(counting(other, repeats) for other in weights.others)
+    return weights._replace(listed=layers, arrays={**weights.arrays, KEY: repeats}, others=others)
+
+
+def _counts(graph: Operators) -> Step:
+    title = "Listings of an edge that A does not count"
+    R = given(KEY, graph.nodes, graph.nodes, title=title, role=Role.ADJACENCY)
+    C = graph.oriented(graph.A).apply(Nonzero()) + graph.oriented(R)
+    return C.named("C", title="Neighbours, as often as they are listed", role=Role.LINKS)
+
+
+class _Counting(Layer):
+    def __call__(self, H: Step, at: Scope) -> Step:
+        at.graph.once("C", lambda: _counts(at.graph))
+        return super().__call__(H, at)
+
+    def notes(self, graph: Graph) -> list[str]:
+        return [f"The {self.name} layer ignores weights, and counts each listing of an edge."]
+
+
+class _CountingGat(_Counting, Gat):
+    def attend(self, C: Step, E: Step, G: Step, at: Scope) -> Step:
+        listed, I = at.graph.C, at.graph.I
+        counts = (listed - I * listed + I).named("C_listed", title="Listings, with one loop each")
+        shares = C.apply(EdgeSoftmax(), E) * at.graph.once("C_listed", lambda: counts)
+        shares = at.show(shares, "U", "attention, once for each listing")
+        alpha = shares * shares.apply(Total(1)).apply(Inverse())
+        return at.show(alpha, "α", "attention", Role.MIXER) @ G
+
+
+_COUNTING = {
+    Sage: becoming(_Counting),
+    Gin: becoming(_Counting),
+    Gat: becoming(_CountingGat),
+}

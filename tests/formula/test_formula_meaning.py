@@ -1,0 +1,121 @@
+"""A formula means what it says, or is refused."""
+
+import numpy as np
+import pytest
+from helpers import random_graph
+from numpy.testing import assert_allclose
+
+import gcntrace
+from gcntrace import GcntraceError
+from gcntrace.algebra import storage
+from gcntrace.formula.layer import Formula
+
+GRAPH = random_graph(0, 5, 2, directed=True)
+A, X, I = GRAPH.adjacency, GRAPH.features, np.eye(5)
+DEGREES = A.sum(1, keepdims=True)
+A_HAT = (A + I) / np.sqrt((DEGREES + 1) @ (DEGREES + 1).T)
+LOOPS = I * A_HAT
+
+
+def last(formula, graph=GRAPH):
+    return np.asarray([*gcntrace.forward(graph, formula=formula).values()][-1])
+
+
+MEANINGS = [
+    (r"2\frac{1}{2} X", X),
+    (r"X / \frac{1}{2}", 2 * X),
+    (r"\frac{2}{3}^2 X", 4 / 9 * X),
+    (r"\frac{2}{3}^{-1} X", 1.5 * X),
+    (r"\frac{1}{2}\frac{1}{3} X", X / 6),
+    (r"A^2\frac{1}{2} X", A @ A @ X / 2),
+    (r"A \frac{1}{2} X", A @ X / 2),
+    (r"2\,3 X", 6 * X),
+    (r"A^{2}3", 3 * A @ A),
+    (r"A^{12} \mathbf{X}", np.linalg.matrix_power(A, 12) @ X),
+    ("A^12", np.linalg.matrix_power(A, 12)),
+    (r"\mathbf{A}\cdot\mathbf{X}", A @ X),
+    ("(A^2)^3", np.linalg.matrix_power(A, 6)),
+    ("A^T^2", A.T @ A.T),
+    ("T = 2; X X^T / T", X @ X.T / 2),
+    ("A 1", DEGREES),
+    (r"A^2\mathbf{1}", A @ DEGREES),
+    (r"A \mathbf{1}/5", DEGREES / 5),
+    ("diag(A · 1) - A", I * DEGREES - A),
+    ("A 1/2", A / 2),
+    ("A * 1", A),
+    (r"(\mathbf{1} - X) \odot X", (1 - X) * X),
+    ("Â + 0.5 diag(Â)", A_HAT + LOOPS / 2),
+    ("Q = diag(Â)^T/2; Q - Â", LOOPS / 2 - A_HAT),
+    ("Â - diag(diag(Â))", A_HAT - LOOPS),
+    ("diag(Â) * X", LOOPS @ X),
+    ("Â + np_diag(Â)", A_HAT + np.diag(A_HAT)[:, None]),
+    ("A = A + I; D = diag(rowsum(A)); D^-1 A X", (A + I) @ X / (DEGREES + 1)),
+    ("A = D A; A X", DEGREES * A @ X),
+    ("Ã = A + I; D̃^-1/2 Ã D̃^-1/2", A_HAT),
+    ("H^(l+1) = A H^(l); A H^(l+1) + H^(0)", A @ A @ X + X),
+]
+
+
+@pytest.mark.parametrize(("formula", "expected"), MEANINGS, ids=[x for x, _ in MEANINGS])
+def test_a_formula_and_its_print_mean_what_they_say(formula, expected):
+    assert_allclose(last(formula), expected, atol=1e-12, strict=True)
+    assert_allclose(last(Formula(formula).describe()), expected, atol=1e-12, strict=True)
+
+
+def test_ones_and_diagonals_on_a_sparse_graph():
+    graph = random_graph(0, 210, 2, directed=True)
+    B = storage.dense(graph.adjacency) @ storage.dense(graph.adjacency)
+    expected = (B + np.diag(np.diag(B))).sum(1, keepdims=True)
+    assert_allclose(last("(A^2 + diag(A^2)) 1", graph), expected)
+
+
+@pytest.mark.parametrize(
+    ("formula", "said"),
+    [
+        (r"\mathbf{2}\mathbf{3} X", ">>23<<.*one thing or a product"),
+        (r"\frac{1}{2}3 X", "one thing or a product"),
+        (r"1\,000 X", "one thing or a product"),
+        (r"X \mathbf{W}_{1}2", "one thing or a product"),
+        ("D^-1/2.5", "one thing or a product"),
+        (r"A^12 \mathbf{X}", r"Write \^\{12\}"),
+        ("{2}{3} X", "To group"),
+        (r"\mathbf{A X", "in pairs"),
+        (r"\frac{A}{2}^T", "two whole numbers"),
+        (r"\frac{1}{0} X", "divides by 0"),
+        ("A^2^3", "needs brackets"),
+        ("A²^{3}", "needs brackets"),
+        ("D^3/2", "may belong to this power"),
+        ("T = 3; A^T X", "T is a number"),
+        ("A = A + I; D^-1 A X", r">>D<<.*D = diag\(rowsum\(A\)\);"),
+        ("A = 2 A; Â X", "replaced A"),
+        ("A = 2 A; D = diag(rowsum(A)); L X", "L = D - A;"),
+        ("D = D + I; L X", "replaced D"),
+        ("I = 2 I; Ã X", "replaced I"),
+        ("Ã = A + 2 I; D̃^-1 Ã X", "replaced A_tilde"),
+        ("X = 2 X; A H", "replaced X"),
+        ("H^(0) = A X; Â H + H^(0)", "replaced H0"),
+        ("H^(l) + H^(l-1)", r"H\^\(l\) and H\^\(l-1\) would share"),
+        ("X⁽ˡ⁾ + X⁽ˡ⁻¹⁾", "would share"),
+        ("H^(l+1) = A H^(l); H^(l+1) + H^(l)", "would share"),
+        ("H^(l+1) = A H^(l-1)", "two layers before"),
+        (r"X W \Theta", "W and V"),
+        ("XWΘ", "would share"),
+        ("X W_1 + A X W^{(1)}", "would share"),
+        ("X W12 + A X W₁⁽²⁾", "would share"),
+        ("H W^(l) + A H W^(l-1)", "would share"),
+        ("relu(A X W^1) W^2", "a layer's number"),
+        ("X^(1) + X", "a layer's number"),
+        ("A H + X(0)", "no index"),
+        ("k = 2; A H^(k)", "counts the layers"),
+        ("Σ(A X)", "no name"),
+        ("LReLU(A X)", "no name"),
+        ("1^T X", "colsum"),
+        (r"A (\frac{1}{5} \mathbf{1})", "vector of ones"),
+        ("Â + sigmoid(diag(Â))", "a matrix or a column"),
+        ("Â * diag(Â)", "a matrix or a column"),
+        ("X + diag(Â)", "a matrix or a column"),
+    ],
+)
+def test_a_formula_with_two_readings_is_refused(formula, said):
+    with pytest.raises(GcntraceError, match=said):
+        last(formula)
