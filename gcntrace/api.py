@@ -20,16 +20,17 @@ from gcntrace.data.pyg import is_data, is_module
 from gcntrace.data.reading import Columns
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
+from gcntrace.models.inputs import feature_notes, values_for
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN, LAPLACIAN
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
 from gcntrace.system.shell import command_line
-from gcntrace.tracing.inputs import bind, feature_notes, forward_model, saved_model
 from gcntrace.tracing.spectrum import not_a_filter, with_spectrum
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Showing, View
+from gcntrace.weights.building import forward_model, saved_model
 
 if TYPE_CHECKING:
     from gcntrace.checking.result import Check
@@ -101,7 +102,7 @@ def forward(
         graph, settings = traced(given, graph, settings, inputs)
     graph, model, found = forward_model(graph, settings, seed)
     steps = model.formula(graph.node_axis)
-    values = bind(graph, steps, found.arrays)
+    values = values_for(graph, steps, found.arrays)
     notes = [*feature_notes(graph), *found.notes, *model.notes(graph)]
     is_assumed = found.notes and not (last_activation or is_module(weights))
     if is_assumed and model.preset is GCN and model.ending != "none":
@@ -153,7 +154,13 @@ def laplacian(
     formula = model.formula(graph.node_axis)
     notes = [*feature_notes(graph), *notes]
     trace = Trace(
-        graph, model, formula, bind(graph, formula, weights), notes=notes, exact=exact, view=view
+        graph,
+        model,
+        formula,
+        values_for(graph, formula, weights),
+        notes=notes,
+        exact=exact,
+        view=view,
     )
     return with_spectrum(trace) if spectrum else trace
 

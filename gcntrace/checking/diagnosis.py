@@ -16,12 +16,13 @@ from gcntrace.checking.search import Search, Suspect
 from gcntrace.checking.targets import Theirs
 from gcntrace.layers.activations import ACTIVATIONS, Activation
 from gcntrace.layers.operators import CONVENTIONS
+from gcntrace.models.inputs import feature_notes, values_for
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.system.progress import Progress
-from gcntrace.tracing.inputs import bind, feature_notes, forward_model
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
+from gcntrace.weights.building import forward_model
 from gcntrace.weights.live.cases import Case
 from gcntrace.weights.live.recording import Recording
 
@@ -42,7 +43,7 @@ def diagnose(
     (graph, options), *rivals = cases
     graph, model, weights = forward_model(graph, options, seed)
     formula = model.formula(graph.node_axis)
-    values = bind(graph, formula, weights.arrays)
+    values = values_for(graph, formula, weights.arrays)
     theirs = targets.read(against, by_key(formula), graph)
     endings = _endings(model, options, columns=formula[-1].shape[1])
     hidden_activation = model.activation or ACTIVATIONS[options.activation or "relu"]()
@@ -103,7 +104,7 @@ def _agrees(case: Case, theirs: Theirs, endings: Mapping[str, Operation]) -> boo
     """Whether this reading needs no mistake."""
     graph, model, weights = forward_model(*case, seed=0)
     formula = model.ending_in("none").formula(graph.node_axis)
-    steps, values, Z = by_key(formula), bind(graph, formula, weights.arrays), formula[-1]
+    steps, values, Z = by_key(formula), values_for(graph, formula, weights.arrays), formula[-1]
     for key, target in theirs.targets.items():
         if key not in steps or steps[key].shape != target.values.shape:
             return False

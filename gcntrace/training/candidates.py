@@ -26,7 +26,7 @@ from gcntrace.models.presets import (
     Request,
     of_listed,
 )
-from gcntrace.tracing.inputs import require_shapes
+from gcntrace.weights.binding import bind
 from gcntrace.weights.found import Weights
 
 _MOST_MIXING = 8_000_000  # multiplications in one epoch of all the folds
@@ -126,7 +126,7 @@ def build(
         notes = preset.notes(request)
         _require_column_for_each_class(model)
     if weights:
-        require_shapes(model, weights, graph)
+        bind(model, weights, graph)
     given: dict[str, Any] = {"epochs": options.epochs, "rate": options.lr, "init": options.init}
     changes = {name: value for name, value in given.items() if value is not None}
     recipe = replace(preset.recipe(model), **changes)

@@ -8,10 +8,10 @@ from gcntrace.data.dataset import Dataset
 from gcntrace.data.labels import Labels
 from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.graph.names import natural
+from gcntrace.models.inputs import feature_notes
 from gcntrace.models.presets import FORMULA, LAPLACIAN, LIST, PRESETS
 from gcntrace.system.progress import Notice, Progress
 from gcntrace.system.shell import command_line
-from gcntrace.tracing.inputs import feature_notes, in_node_order, read_weights
 from gcntrace.tracing.view import View
 from gcntrace.training import candidates, task, tracing
 from gcntrace.training.candidates import Candidate, Options
@@ -21,6 +21,7 @@ from gcntrace.training.selection import ModelSelection, Outcome
 from gcntrace.training.suspicions import suspicions
 from gcntrace.training.task import Fold, Task
 from gcntrace.training.trust import Rule, earned_rule
+from gcntrace.weights.building import in_node_order, read_weights
 from gcntrace.weights.found import Weights
 
 _ALL_FOLDS_UP_TO = 400_000  # numbers that an epoch reads

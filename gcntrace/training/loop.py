@@ -22,11 +22,10 @@ from gcntrace.algebra.storage import Array
 from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError
 from gcntrace.models import scaling
-from gcntrace.models.initial import initial_weights
+from gcntrace.models.inputs import initial_weights, values_for
 from gcntrace.models.loss import loss, loss_inputs, two_sided
 from gcntrace.models.model import Model
 from gcntrace.models.presets import Recipe
-from gcntrace.tracing.inputs import bind
 from gcntrace.training.task import Task
 
 DROPOUT = 0.5
@@ -64,7 +63,7 @@ class Trainer:
         known = scaling.measured(graph.features, model.scaling) | given
         stored = with_role(learning.parameters.values(), Role.STORED)
         self.stored = {step.key: known[step.key] for step in stored}
-        self.values = bind(graph, [self.y], self.stored | self.basis.inputs)
+        self.values = values_for(graph, [self.y], self.stored | self.basis.inputs)
 
         learned = [step.key for step in with_role(model.parameters.values(), *LEARNED)]
         self.given = {key: given[key] for key in learned if key in given}

@@ -20,9 +20,9 @@ from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.names import natural
 from gcntrace.graph.table import NodeTable
+from gcntrace.models.inputs import values_for
 from gcntrace.models.loss import class_scores
 from gcntrace.models.model import Model
-from gcntrace.tracing.inputs import bind
 from gcntrace.training.selection import Outcome
 from gcntrace.training.task import NONE, Task
 
@@ -69,7 +69,7 @@ class ById:
         model, weights = trained.model, trained.weights
         # The trace adds up in another order, and its rounding could break a tie another way.
         y = model.for_tracing(self.graph).formula(self.graph.node_axis)[-1]
-        scores = class_scores(y, bind(self.graph, [y], weights))
+        scores = class_scores(y, values_for(self.graph, [y], weights))
         trained = trained._replace(
             model=replace(model, node_names=self._given.nodes) if model.node_names else model,
             weights=_reordered(model, weights, back, np.argsort(self._columns)),

@@ -14,9 +14,9 @@ from gcntrace.algebra.steps import Step, walk, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.data.dataset import Dataset
 from gcntrace.errors import listed
+from gcntrace.models.inputs import values_for
 from gcntrace.models.loss import class_scores, loss, loss_inputs
 from gcntrace.models.model import Model
-from gcntrace.tracing.inputs import bind
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
 from gcntrace.training.selection import Outcome
@@ -50,7 +50,7 @@ def trace(
     if len(task.train):
         further.append(loss(y, len(task.train)))
         inputs |= loss_inputs(y, task.weighted_targets(task.train))
-    values = bind(graph, formula, inputs)
+    values = values_for(graph, formula, inputs)
     moved: list[Step] = []
     if backward:
         Loss = further[0]
@@ -76,7 +76,7 @@ def trace(
 
 def _measures_as_stored(learning: Model, graph: Dataset, weights: Mapping[str, Array]) -> bool:
     formula = learning.formula(graph.node_axis)
-    values, measured = bind(graph, formula, weights), with_role(walk(formula), Role.STORED)
+    values, measured = values_for(graph, formula, weights), with_role(walk(formula), Role.STORED)
     return all(np.allclose(values[x], weights[x.key], 1e-9, 1e-12) for x in measured)
 
 

@@ -16,7 +16,7 @@ from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import natural
 from gcntrace.layers.base import Layer
 from gcntrace.layers.filled import KEY, Arrays
-from gcntrace.models.initial import initial_weights
+from gcntrace.models.inputs import initial_weights
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import FORMULA

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from gcntrace.data.graphs.listing import GraphFile, Listing
 from gcntrace.data.tables import headings

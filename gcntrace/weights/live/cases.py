@@ -23,10 +23,11 @@ from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.gcn import Gcn
 from gcntrace.layers.gin import Gin
 from gcntrace.layers.operators import Operators
+from gcntrace.models.inputs import values_for
 from gcntrace.models.model import blocks_of
 from gcntrace.models.options import ModelOptions
-from gcntrace.tracing.inputs import bind, forward_model
 from gcntrace.weights import reading
+from gcntrace.weights.building import forward_model
 from gcntrace.weights.found import Weights
 from gcntrace.weights.live import convolutions, repeats
 from gcntrace.weights.live.recognising import Recognised, recognise
@@ -253,7 +254,7 @@ def _first_failure(
     """How many blocks give the model's numbers, and a message, unless all and the output do."""
     graph, model, weights = forward_model(*case, seed=0)
     formula = model.formula(graph.node_axis)
-    values = bind(graph, formula, weights.arrays)
+    values = values_for(graph, formula, weights.arrays)
     for H in with_role(formula, Role.HIDDEN):
         assert H.layer is not None
         ours = values[H]
