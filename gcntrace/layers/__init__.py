@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from gcntrace.layers.base import Layer
+from gcntrace.layers.base import Layer
 
 _ACTIVATIONS = "relu", "elu", "leaky-relu", "sigmoid", "tanh", "softmax", "log-softmax", "none"
 _FIRST = "gcn", "sage", "gat", "gin", "cheb", "sgc", "pagerank", "linear", "batchnorm", "residual"
@@ -18,7 +16,7 @@ _ELSEWHERE = dict.fromkeys(_ACTIVATIONS, "layers.activations") | {
 }
 
 
-class _Registry(Mapping[str, "type[Layer]"]):
+class _Registry(Mapping[str, type[Layer]]):
     """Every class of layer by its name. A new file in this folder needs no entry here."""
 
     def __getitem__(self, name: str) -> type[Layer]:
@@ -26,7 +24,8 @@ class _Registry(Mapping[str, "type[Layer]"]):
             raise KeyError(name)
         module = import_module("gcntrace." + _ELSEWHERE.get(name, f"layers.{name}"))
         for member in vars(module).values():
-            if isinstance(member, type) and vars(member).get("name") == name:
+            is_layer = isinstance(member, type) and issubclass(member, Layer)
+            if is_layer and vars(member).get("name") == name:
                 return member
         raise KeyError(name)
 
