@@ -23,7 +23,7 @@ from gcntrace.graph.graph import Graph
 from gcntrace.models.inputs import feature_notes, values_for
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
-from gcntrace.models.presets import GCN, LAPLACIAN
+from gcntrace.models.presets import GCN, preset_named
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
 from gcntrace.system.shell import command_line
@@ -150,7 +150,7 @@ def laplacian(
     else:
         h, notes = coefficients(filter, k), []
         layer, weights = Filter(len(h) - 1, normalized), {"h": np.array([h])}
-    model = Model(preset=LAPLACIAN, features=graph.feature_names, layers=(layer,))
+    model = Model(preset=preset_named("laplacian"), features=graph.feature_names, layers=(layer,))
     formula = model.formula(graph.node_axis)
     notes = [*feature_notes(graph), *notes]
     trace = Trace(
@@ -326,12 +326,12 @@ def check(
 def _for_spectrum(settings: Options) -> tuple[Options, list[str]]:
     """Settle the model before the training. Only saved weights can still bring another."""
     preset = settings.preset(None)
-    if preset and preset is not LAPLACIAN:
+    if preset and preset.name != "laplacian":
         raise not_a_filter(preset.name)
     if preset or settings.weights is not None:
         return settings, []
     note = "--spectrum belongs to --model laplacian, so no other was tried."
-    return replace(settings, model=LAPLACIAN.name), [note]
+    return replace(settings, model="laplacian"), [note]
 
 
 def _is_live(weights: Any, inputs: Any) -> bool:

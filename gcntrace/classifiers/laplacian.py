@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import comb
+from types import MappingProxyType
 
 import numpy as np
 
@@ -15,12 +16,16 @@ from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations.activations import Sigmoid, Softmax
 from gcntrace.algebra.operations.learning import Combination
 from gcntrace.algebra.steps import Step, given, substitute
-from gcntrace.algebra.storage import Array
-from gcntrace.classifiers.powers import Powers, fills_in
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.classifiers.powers import Powers, default_k, fills_in
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Basis, Layer
-from gcntrace.layers.scope import Scope, unnumbered_parameter
+from gcntrace.layers.scope import Scope, model_parameter
+from gcntrace.models.headline import Layout
+from gcntrace.models.model import Model
+from gcntrace.models.options import ModelOptions
+from gcntrace.models.presets import FEATURES_ALONE, Preset, Recipe, Request
 
 _CELLS_OF_POWERS = 5_000_000
 
@@ -38,13 +43,12 @@ class LaplacianClassifier(Powers):
     is_listed = False
 
     def __call__(self, H: Step, at: Scope) -> Step:
-        if at.classes is None:
-            raise GcntraceError("the laplacian layer needs classes. Use: fit --model laplacian")
-        outputs = SINGLE if at.classes.size == 2 else at.classes
+        classes = at.require_classes(self.name)
+        outputs = SINGLE if classes.size == 2 else classes
         powers = Axis("power", self.k + 1)
-        h = unnumbered_parameter("h", SINGLE, powers, "Weight of each power", Role.COEFFICIENT)
-        W = unnumbered_parameter("W", outputs, H.columns, "Weight of each feature", Role.WEIGHT)
-        b = unnumbered_parameter("b", outputs, SINGLE, "Bias", Role.BIAS)
+        h = model_parameter("h", SINGLE, powers, "Weight of each power", Role.COEFFICIENT)
+        W = model_parameter("W", outputs, H.columns, "Weight of each feature", Role.WEIGHT)
+        b = model_parameter("b", outputs, SINGLE, "Bias", Role.BIAS)
 
         scores = self.scores(H, h, W, at)
         Z = at.show_named((scores + b if self.bias else scores).named("Z", title="Score each node"))
@@ -54,10 +58,6 @@ class LaplacianClassifier(Powers):
     def scores(self, X: Step, h: Step, W: Step, at: Scope) -> Step:
         S = h.apply(Combination(), *self.powers(X, at, "x"))
         return W @ at.show_named(S.named("S", title="Combine the powers")).T
-
-    def summary(self, classes: int) -> str:
-        function, bias = "sigmoid" if classes == 2 else "softmax", " + b" if self.bias else ""
-        return f"y = {function}(W Sᵀ{bias}), S = Σ hₖ x⁽ᵏ⁾, {super().summary(classes)}"
 
     def shapes(self, output: Step) -> str:
         size = output.columns.size
@@ -88,6 +88,64 @@ class _WeightsFirst(LaplacianClassifier):
         ]
 
 
+class LaplacianPreset(Preset):
+    name = "laplacian"
+    title = "Powers of the Laplacian"
+    takes = "k", "normalized"
+    hop = "step"
+    row_scaling = "row-lengths"
+    auto_limit = 3_000_000
+    passes = 10
+    shows_features = False
+    auto_options = MappingProxyType({"normalized": True})
+
+    def layers(self, request: Request) -> tuple[Layer, ...]:
+        options, normalized = request.options, bool(request.options.normalized)
+        # Centring puts the boundary through the mean node, unless a bias can move it.
+        bias = normalized and request.scaling == "standardise"
+        k = default_k(request.graph, whole_powers=False)[0]
+        for layer in request.loaded:
+            if isinstance(layer, LaplacianClassifier):
+                k, bias = layer.k, layer.bias
+        return (LaplacianClassifier(k if options.k is None else options.k, normalized, bias),)
+
+    def usual_scaling(self, X: Value, options: ModelOptions) -> str:
+        """Return none for the plain model, which scales inside its basis instead."""
+        return super().usual_scaling(X, options) if options.normalized else "none"
+
+    def notes(self, request: Request) -> list[str]:
+        if request.options.k is not None or request.loaded:
+            return []
+        return default_k(request.graph, whole_powers=False)[1]
+
+    def recipe(self, model: Model) -> Recipe:
+        layer = self.own_layer(model, Powers)
+        if not layer.normalized:
+            return Recipe(epochs=300, rate=0.05)
+        return Recipe(
+            epochs=300 if layer.k else 150,
+            rate=0.05,
+            rate_factor=lambda step: 0.2 if step.role is Role.COEFFICIENT else 1.0,
+            decay=lambda step: 5e-4 if step.role is Role.WEIGHT else 0.0,
+            dropout=lambda step: step.role is Role.FEATURES,
+        )
+
+    def layout(self, model: Model) -> Layout:
+        return Layout(defined=("S", "U*", "X[1-9]*", "L"), is_general=True)
+
+    def label(self, model: Model) -> str:
+        return self._option(model) if self.own_layer(model, Powers).k else FEATURES_ALONE
+
+    def flags(self, model: Model) -> str:
+        flags = f"--model {self._option(model)}"
+        return flags if self.own_layer(model, Powers).k else f"{flags} -k 0"
+
+    def _option(self, model: Model) -> str:
+        is_normalized = self.own_layer(model, Powers).normalized
+        return f"{self.name} --normalized" if is_normalized else self.name
+
+
+PRESET = LaplacianPreset()
 LARGEST_K = 100  # the way back to h has lost every digit well before this
 
 

@@ -63,11 +63,6 @@ class Powers(Layer):
         which = "normalised Laplacian" if self.normalized else "Laplacian"
         return f"powers of the {which} up to K = {self.k}"
 
-    def summary(self, classes: int) -> str:
-        """Its formula in one line."""
-        L = "I - D^-1/2 A D^-1/2" if self.normalized else "D - A"
-        return f"x⁽ᵏ⁾ = L x⁽ᵏ⁻¹⁾, L = {L}"
-
     def examples(self, steps: Mapping[str, Step]) -> list[Step]:
         return [steps["X1"]] if "X1" in steps else []
 
@@ -189,9 +184,6 @@ class Filter(Powers):
 
     def describe(self) -> str:
         return f"a filter on {super().describe()}"
-
-    def summary(self, classes: int) -> str:
-        return f"S = Σ hₖ x⁽ᵏ⁾, {super().summary(classes)}"
 
 
 def coefficients(typed: str | float | Iterable[float], k: int | None) -> list[float]:

@@ -24,12 +24,17 @@ from gcntrace.algebra.operations.entrywise import (
     Soften,
 )
 from gcntrace.algebra.steps import Step, constant, superscript
-from gcntrace.algebra.storage import Array, top_eigenvectors
+from gcntrace.algebra.storage import Array, Value, top_eigenvectors
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer
 from gcntrace.layers.operators import Operators, inverse_of, inverse_root_of
-from gcntrace.layers.scope import Scope, unnumbered_parameter
+from gcntrace.layers.scope import Scope, model_parameter
+from gcntrace.models import scaling
+from gcntrace.models.headline import Layout
+from gcntrace.models.model import Model
+from gcntrace.models.options import ModelOptions
+from gcntrace.models.presets import Preset, Recipe, Request
 
 
 @dataclass(frozen=True)
@@ -51,14 +56,12 @@ class Ridge(Layer):
         return [PARTS[name] for name in self.parts.split("+")]
 
     def __call__(self, H: Step, at: Scope) -> Step:
-        if at.classes is None:
-            raise GcntraceError("the ridge layer needs classes. Use: fit --model ridge")
-        terms = []
+        classes, terms = at.require_classes(self.name), []
         for kind in self.kinds:
-            term = kind(at.classes, at).scores(H)
+            term = kind(classes, at).scores(H)
             title = f"Scores from {kind.title}"
             terms.append(at.show_named(term.named(f"Z_{kind.name}", title=title, role=Role.PART)))
-        b = unnumbered_parameter("b", SINGLE, at.classes, "Bias", Role.BIAS)
+        b = model_parameter("b", SINGLE, classes, "Bias", Role.BIAS)
         Z = reduce(operator.add, terms) + b
         return at.show_named(Z.named("Z", title="Add the scores", role=Role.SCORE))
 
@@ -74,6 +77,28 @@ class Ridge(Layer):
 
     def shapes(self, output: Step) -> str:
         return "Each part gives a score for every node and class, and Z is their sum."
+
+
+class RidgePreset(Preset):
+    name = "ridge"
+    takes_categories = True
+    row_scaling = "row-lengths"
+    auto_limit = 3_000_000
+
+    def layers(self, request: Request) -> tuple[Layer, ...]:
+        return (Ridge("degree"),)  # solving chooses the parts
+
+    def usual_scaling(self, X: Value, options: ModelOptions) -> str:
+        return scaling.by_column_kind(X)
+
+    def recipe(self, model: Model) -> Recipe:
+        return Recipe(epochs=0, rate=0.01, is_solved=True)
+
+    def layout(self, model: Model) -> Layout:
+        return Layout(lines=("y",))
+
+
+PRESET = RidgePreset()
 
 
 def links(graph: Operators) -> Step:
@@ -126,7 +151,6 @@ _PROBES = 128
 class Part:
     name: ClassVar[str]
     title: ClassVar[str]
-    formula: ClassVar[str]
     uses_features: ClassVar[bool] = False
     needs_same_nodes: ClassVar[bool] = False  # whether it has a parameter for each node
 
@@ -144,7 +168,7 @@ class Part:
         return self.parameter("W", rows, self.columns, f"Weights for {self.title}", Role.WEIGHT)
 
     def parameter(self, letter: str, rows: Axis, columns: Axis, title: str, role: Role) -> Step:
-        return unnumbered_parameter(f"{letter}_{self.name}", rows, columns, title, role)
+        return model_parameter(f"{letter}_{self.name}", rows, columns, title, role)
 
     def stepped(self, mixer: Step, V: Step, count: int) -> Step:
         for k in range(1, count + 1):
@@ -165,7 +189,6 @@ class Walk(Part):
     name = "walk"
     title = "the walk"
     needs_same_nodes = True
-    formula = "r_walk ⊙ P^6 W_walk"
 
     def scores(self, H: Step) -> Step:
         r = self.parameter("r", H.rows, SINGLE, "Row scales of the walk", Role.STORED)
@@ -190,7 +213,6 @@ class Neighbours(Part):
     name = "rows"
     title = "the neighbours"
     needs_same_nodes = True
-    formula = "r_rows ⊙ S W_rows"
 
     def scores(self, H: Step) -> Step:
         S = symmetric(self.at.graph)
@@ -204,7 +226,6 @@ class Spectral(Part):
     name = "spectral"
     title = "the eigenvectors"
     needs_same_nodes = True
-    formula = "F_spectral W_spectral"
 
     def scores(self, H: Step) -> Step:
         vectors = Axis("column", _vector_count(H.rows.size))
@@ -235,7 +256,6 @@ class Degree(Part):
 
     name = "degree"
     title = "the degrees"
-    formula = "F_degree W_degree"
 
     def scores(self, H: Step) -> Step:
         G = self.at.show_named(
@@ -276,7 +296,6 @@ class Own(Part):
     name = "own"
     title = "its own features"
     uses_features = True
-    formula = "H⁽⁰⁾ W_own"
 
     def scores(self, H: Step) -> Step:
         return H @ self.weights(H.columns)
@@ -288,7 +307,6 @@ class Near(Part):
     name = "near"
     title = "the neighbours' features"
     uses_features = True
-    formula = "Q H⁽⁰⁾ W_near"
 
     def scores(self, H: Step) -> Step:
         return mean(self.at.graph) @ self.weighed(H)
@@ -300,7 +318,6 @@ class Far(Part):
     name = "far"
     title = "the features two hops away"
     uses_features = True
-    formula = "Q^2 H⁽⁰⁾ W_far"
 
     def scores(self, H: Step) -> Step:
         Q = mean(self.at.graph)
@@ -313,7 +330,6 @@ class Spread(Part):
     name = "spread"
     title = "the spread features"
     uses_features = True
-    formula = "P^8 H⁽⁰⁾ W_spread"
 
     def scores(self, H: Step) -> Step:
         P = lazy(self.at.graph)

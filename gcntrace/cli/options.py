@@ -136,7 +136,7 @@ training = group(
         {"type": FILE, "metavar": "[FILE|COLUMN]", "is_flag": False, "flag_value": ""},
     ),
     ("--unlabelled", "A label that stands for none.", _VALUES),
-    ("--model", "auto (default), ridge, laplacian, gcn or appnp.", _choice(MODELS)),
+    ("--model", "auto (default), ridge, laplacian, gcn or appnp.", _choice(("auto", *MODELS))),
     ("--epochs", "Steps of training; 0 only applies the weights.", _whole()),
     ("--lr", "The learning rate.", {"type": float, "metavar": "X"}),
     ("--scale", "Features: auto (default), none, rows or columns.", _choice(SCALES, "RULE")),

@@ -34,6 +34,7 @@ class Formula(Layer):
 
     name = "formula"
     is_listed = False
+    sets_width = True
 
     def __post_init__(self) -> None:
         require_choice("--activation", self.activation, ACTIVATIONS)
@@ -73,10 +74,8 @@ class Formula(Layer):
         """W is W0 in the first run, and W1 in the next."""
         return name if name[1:] else f"{name}{number}"
 
-    @staticmethod
-    def number_of(parameter: Step) -> str:
-        """The layer that a formula spells it out in: "1" for W1, V1 and b1."""
-        return parameter.key[1:]
+    def with_activation(self, name: str) -> Self:
+        return replace(self, activation=name)
 
     def weight_keys(self, number: int) -> list[str]:
         return [self.key(name, number) for name in self.tree.weights]

@@ -11,6 +11,7 @@ _ACTIVATIONS = "relu", "elu", "leaky-relu", "sigmoid", "tanh", "softmax", "log-s
 _FIRST = "gcn", "sage", "gat", "gin", "cheb", "sgc", "pagerank", "linear", "batchnorm", "residual"
 _ELSEWHERE = dict.fromkeys(_ACTIVATIONS, "layers.activations") | {
     "laplacian": "classifiers.laplacian",
+    "appnp": "classifiers.appnp",
     "ridge": "classifiers.ridge",
     "formula": "formula.layer",
 }
@@ -24,8 +25,7 @@ class _Registry(Mapping[str, type[Layer]]):
             raise KeyError(name)
         module = import_module("gcntrace." + _ELSEWHERE.get(name, f"layers.{name}"))
         for member in vars(module).values():
-            is_layer = isinstance(member, type) and issubclass(member, Layer)
-            if is_layer and vars(member).get("name") == name:
+            if isinstance(member, type) and issubclass(member, Layer) and _is_named(member, name):
                 return member
         raise KeyError(name)
 
@@ -34,6 +34,10 @@ class _Registry(Mapping[str, type[Layer]]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+
+def _is_named(kind: type[Layer], name: str) -> bool:
+    return vars(kind).get("name") == name  # its own name, not one that it inherits
 
 
 def _files() -> list[str]:

@@ -16,7 +16,7 @@ from gcntrace.algebra.operations.activations import (
     Softmax,
     Tanh,
 )
-from gcntrace.algebra.steps import ONE, Step
+from gcntrace.algebra.steps import Step
 from gcntrace.layers.base import Layer
 from gcntrace.layers.scope import Scope
 
@@ -35,10 +35,6 @@ class Activation(Layer):
 
     def __call__(self, H: Step, at: Scope) -> Step:
         return H.apply(self.operation)
-
-    def written(self, H: str, l: str) -> str:
-        opening = str(self.operation.notation(ONE)[0])
-        return f"{opening}{H})" if opening.endswith("(") else H
 
 
 class ReluLayer(Activation):

@@ -22,6 +22,7 @@ class Layer:
 
     name: ClassVar[str]
     is_listed: ClassVar[bool] = True  # whether --layers takes it
+    sets_width: ClassVar[bool] = False  # whether its weights decide its result's columns
     opens_block: ClassVar[bool] = True  # else it belongs to the numbered block before it
     once_per_block: ClassVar[bool] = False  # a second one would reuse its keys, so it opens another
     letter: ClassVar[str] = "Z"  # of its result, unless that ends the block and so is H
@@ -70,9 +71,13 @@ class Layer:
         """Sized by a whole model's matrices, by key. Any may be lacking or of a wrong shape."""
         return self.sized_by(by_letter(matrices, number))
 
-    def written(self, H: str, l: str) -> str:
-        """Its formula in one line, on the input H, with l as the superscript of its weights."""
-        return f"{self.name}({H})"
+    def sized(self, *, usual: int | None, last: int | None) -> Self:
+        """Return it with the widths that it lacks: `last` columns in all, or else `usual`."""
+        return self
+
+    def with_activation(self, name: str) -> Layer:
+        """Return it as `--activation` changes it."""
+        return self
 
     def notes(self, graph: Graph) -> list[str]:
         """What to know before the first step, such as a part of the input that it ignores."""
@@ -116,6 +121,8 @@ class Weighted(Layer):
     width: int = 0  # 0 until the weights or the classes give it
     bias: bool = False
 
+    sets_width = True
+
     def __post_init__(self) -> None:
         require_width(self.width)
 
@@ -126,6 +133,11 @@ class Weighted(Layer):
 
     def with_columns(self, count: int) -> Self:
         return replace(self, width=count)
+
+    def sized(self, *, usual: int | None, last: int | None) -> Self:
+        if self.width:
+            return self
+        return self.with_columns(last) if last else replace(self, width=usual or 0)
 
     def letters(self) -> list[str]:
         return ["W"]
@@ -139,9 +151,6 @@ class Weighted(Layer):
         matrices = weights if b is None else {**weights, "b": b.reshape(1, -1)}
         inputs = len(next(iter(weights.values())))
         return Filled(self.sized_by(matrices), matrices, inputs, is_guess)
-
-    def plus_bias(self, written: str, l: str) -> str:
-        return f"{written} + b{l}" if self.bias else written
 
     def biased(self, Z: Step, at: Scope) -> Step:
         return Z + at.bias("b", Z.columns) if self.bias else Z

@@ -43,9 +43,6 @@ class Chebyshev(Weighted):
         W = [at.part(j, "term").weight("W", H.columns, columns) for j in range(self.k)]
         return self.biased(reduce(operator.add, map(operator.matmul, T, W)), at)
 
-    def written(self, H: str, l: str) -> str:
-        return self.plus_bias(f"Σ Tⱼ{l} Wⱼ{l}", l)
-
     def letters(self) -> list[str]:
         return [f"W_{j}" for j in range(self.k)]
 

@@ -52,11 +52,6 @@ class Gat(Weighted):
         share = constant(1 / self.heads, f"1/{self.heads}")
         return self.biased(share * reduce(operator.add, others, first), at)
 
-    def written(self, H: str, l: str) -> str:
-        if self.heads == 1:
-            return self.plus_bias(f"α{l} {H} W{l}", l)
-        return self.plus_bias(f"{'concat' if self.concat else 'mean'}(αₕ{l} {H} Wₕ{l})", l)
-
     def head(self, H: Step, at: Scope) -> Step:
         C = at.graph.once("C_tilde", lambda: _looped(at.graph))
         W = at.weight("W", H.columns, at.columns(self.width))

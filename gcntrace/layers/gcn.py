@@ -34,9 +34,6 @@ class Gcn(Weighted):
         AH = at.show(at.graph.A_hat @ H, "ÂH", "mix neighbours")
         return self.biased(AH @ W, at)
 
-    def written(self, H: str, l: str) -> str:
-        return self.plus_bias(f"Â {H} W{l}", l)
-
     def from_library(self, group: Arrays) -> Filled | None:
         if has_exactly(group, {"lin.weight": 2}, "bias"):
             return self.filled({"W": group["lin.weight"].T}, group.get("bias"))

@@ -25,9 +25,6 @@ class Gin(Layer):
         CH = at.show(at.graph.C @ H, "CH", "sum the neighbours")
         return (1 + self.eps) * H + CH if self.eps else H + CH
 
-    def written(self, H: str, l: str) -> str:
-        return f"{1 + self.eps:g} {H} + C {H}" if self.eps else f"{H} + C {H}"
-
     def from_library(self, group: Arrays) -> Filled | None:
         if group.keys() != {"eps"} or group["eps"].size != 1:
             return None

@@ -19,9 +19,6 @@ class Linear(Weighted):
     def __call__(self, H: Step, at: Scope) -> Step:
         return self.biased(H @ at.weight("W", H.columns, at.columns(self.width)), at)
 
-    def written(self, H: str, l: str) -> str:
-        return self.plus_bias(f"{H} W{l}", l)
-
     def from_library(self, group: Arrays) -> Filled | None:
         if has_exactly(group, {"weight": 2}, "bias"):
             return self.filled({"W": group["weight"].T}, group.get("bias"))

@@ -28,7 +28,8 @@ class PageRank(Layer):
     def __call__(self, H: Step, at: Scope) -> Step:
         A_hat, P, own = at.graph.A_hat, H, self.alpha * H
         for j in range(1, self.k + 1):
-            P = (1 - self.alpha) * (A_hat @ P) + own
-            if j < self.k:
-                P = at.part(j).show(P, "P", "spread")
+            P = self.show_step((1 - self.alpha) * (A_hat @ P) + own, j, at)
         return P
+
+    def show_step(self, P: Step, j: int, at: Scope) -> Step:
+        return at.part(j).show(P, "P", "spread") if j < self.k else P

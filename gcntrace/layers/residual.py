@@ -35,6 +35,3 @@ class Residual(Layer):
                 f"layer the width {skipped.columns.size}."
             )
         return H + skipped
-
-    def written(self, H: str, l: str) -> str:
-        return f"{H} + H{l}" if self.span == 1 else f"residual({H})"

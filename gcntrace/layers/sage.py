@@ -47,11 +47,6 @@ class Sage(Weighted):
         U = at.show(Z, "U", "combine, before scaling")
         return U * at.show(U.apply(InverseLength()), "r", "row scales", Role.SCALE)
 
-    def written(self, H: str, l: str) -> str:
-        gathered = {"mean": f"P {H}", "sum": f"C {H}", "max": f"max({H} over C)"}[self.aggr]
-        Z = self.plus_bias(f"{gathered} W{l} + {H} V{l}", l)
-        return f"normalize({Z})" if self.normalize else Z
-
     def aggregate(self, H: Step, at: Scope) -> Step:
         C = self.neighbours(at.graph)
         if self.aggr == "sum":

@@ -11,6 +11,7 @@ from gcntrace.algebra.axes import SINGLE, Axis, Role
 from gcntrace.algebra.operations import Parameter
 from gcntrace.algebra.steps import Step, make, subscript, superscript
 from gcntrace.algebra.symbols import spelled
+from gcntrace.errors import GcntraceError
 from gcntrace.layers.operators import Operators
 
 
@@ -39,6 +40,12 @@ class Scope:
         if self.classes and self.classes.size == width:
             return self.classes
         return Axis("column", width)
+
+    def require_classes(self, layer: str) -> Axis:
+        """Return the classes, for a layer that only `fit` can run."""
+        if self.classes is None:
+            raise GcntraceError(f"the {layer} layer needs classes. Use: fit --model {layer}")
+        return self.classes
 
     def weight(self, letter: str, rows: Axis, columns: Axis, title: str = "weights") -> Step:
         """A matrix that starts as `--init` says."""
@@ -92,7 +99,16 @@ def typeable(letters: str) -> str:
     return "".join(map(spelled, bare))
 
 
-def unnumbered_parameter(key: str, rows: Axis, columns: Axis, title: str, role: Role) -> Step:
-    """For a layer that is a whole model. It starts at 0."""
-    step = make(Parameter(key, rows, columns, start=0.0))
-    return step.named(key, title=title, role=role, layer=0)
+def model_parameter(
+    key: str,
+    rows: Axis,
+    columns: Axis,
+    title: str,
+    role: Role = Role.WEIGHT,
+    *,
+    symbol: str = "",
+    start: float | None = 0.0,
+) -> Step:
+    """Return a parameter of a layer that is a whole model, and so numbers none of its keys."""
+    step = make(Parameter(key, rows, columns, start))
+    return step.named(key, symbol, title, role=role, layer=0)

@@ -29,9 +29,6 @@ class Sgc(Weighted):
             P = at.part(j).show(at.graph.A_hat @ P, "P", "mix neighbours")
         return self.biased(P @ W, at)
 
-    def written(self, H: str, l: str) -> str:
-        return self.plus_bias(f"Â^{self.k} {H} W{l}", l)
-
     def from_library(self, group: Arrays) -> Filled | None:
         if not has_exactly(group, {"lin.weight": 2}, "lin.bias"):
             return None

@@ -9,14 +9,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gcntrace.algebra.axes import SINGLE, Axis, Role
+from gcntrace.algebra.axes import Axis, Role
 from gcntrace.algebra.operations import Parameter
 from gcntrace.algebra.operations.activations import Softmax
 from gcntrace.algebra.steps import Step, by_key, walk
 from gcntrace.algebra.symbols import Notation
 from gcntrace.data.reading import SavedReading
 from gcntrace.errors import require_choice
-from gcntrace.formula.layer import Formula
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import Activation, with_ending
 from gcntrace.layers.base import Basis, Layer, Weighted
@@ -81,20 +80,13 @@ class Model:
                 require_few_steps(steps)
             shown += at.shown
             inputs.append(H)
-        if self.classes and not self._ends_in_prediction(H):
+        if self.classes and H.key != "y" and type(H.operation) is not Softmax:
             shown.append(H.apply(Softmax()).named("y", title="Predict"))
-        return self.preset.renamed([*graph.built.values(), *shown], self)
+        return [*graph.built.values(), *shown]
 
     @cached_property
     def _last_weighted(self) -> int:
-        openers = (block[0] for block in self.blocks)
-        numbers = (k for k, layer in enumerate(openers) if isinstance(layer, Weighted | Formula))
-        return max(numbers, default=0)
-
-    @staticmethod
-    def _ends_in_prediction(H: Step) -> bool:
-        """Whether it gives each class a probability. A single row is the second class's."""
-        return type(H.operation) is Softmax or H.rows is SINGLE
+        return max((k for k, block in enumerate(self.blocks) if block[0].sets_width), default=0)
 
     @cached_property
     def parameters(self) -> dict[str, Step]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from gcntrace.errors import GcntraceError, quoted, require_choice
-from gcntrace.formula.layer import Formula, layers_of
 from gcntrace.layers import LAYERS
 from gcntrace.layers.activations import ACTIVATIONS, Activation, with_ending
 from gcntrace.layers.base import Layer, Weighted, typed
@@ -49,6 +48,8 @@ class ModelOptions:
     def listed(self) -> tuple[Layer, ...] | None:
         """One copy of the layers that were listed, some perhaps still without a width."""
         if self.formula is not None:
+            from gcntrace.formula.layer import layers_of
+
             return layers_of(self.formula, self.widths(), self.activation or "relu", self.copies)
         if self.layers is None:
             return None
@@ -93,8 +94,8 @@ class ModelOptions:
             name = self.last_activation if place == len(layers) - 1 else self.activation
             if name and isinstance(layer, Activation):
                 layers[place] = ACTIVATIONS[name]()
-            elif self.activation and isinstance(layer, Formula):
-                layers[place] = replace(layer, activation=self.activation)
+            elif self.activation:
+                layers[place] = layer.with_activation(self.activation)
         return replace(model, layers=tuple(layers), convention=self.convention or model.convention)
 
 
@@ -127,8 +128,8 @@ def _items(text: str | Sequence[str]) -> list[str]:
 def _layer(item: str) -> Layer:
     name, *parts = (part.strip() for part in item.split(":"))
     name = _ALIASES.get(name.replace("_", ""), name)
-    names = [name for name, kind in LAYERS.items() if kind.is_listed]
-    if name not in names:
+    if name not in LAYERS or not LAYERS[name].is_listed:
+        names = [name for name, kind in LAYERS.items() if kind.is_listed]
         hint = " Options follow a colon, as in gat:8:heads=4." if "=" in name else ""
         raise GcntraceError(
             f"--layers has no layer {quoted(name)}.{hint} Choose from: {', '.join(names)}."
@@ -180,16 +181,12 @@ def with_widths(
     layers: Sequence[Layer], features: int, *, usual: int | None, last: int | None = None
 ) -> tuple[Layer, ...]:
     """With every width filled in: the `last` columns, and `usual` or else as many as came in."""
-    weighted = [k for k, layer in enumerate(layers) if isinstance(layer, Weighted | Formula)]
+    last_place = max((k for k, layer in enumerate(layers) if layer.sets_width), default=None)
     filled, columns = [], features
     for place, layer in enumerate(layers):
+        layer = layer.sized(usual=usual, last=last if place == last_place else None)
         if isinstance(layer, Weighted):
-            if not layer.width and last and place == weighted[-1]:
-                layer = layer.with_columns(last)
-            elif not layer.width:
-                layer = replace(layer, width=usual) if usual else layer.with_columns(columns)
+            layer = layer if layer.width else layer.with_columns(columns)
             columns = layer.columns
-        elif isinstance(layer, Formula):
-            layer = layer.sized(usual=usual, last=last if place == weighted[-1] else None)
         filled.append(layer)
     return tuple(filled)

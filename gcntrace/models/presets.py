@@ -1,48 +1,43 @@
-"""What `--model` names: options turned into layers, and how those are trained and told."""
+"""A preset turns options into layers, and says how those are trained and described.
+
+Those of `forward` are here. Each that only `fit` has is in classifiers/, beside its layer.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from importlib import import_module
+from typing import Any, NamedTuple, TypeVar
 
 from gcntrace.algebra.axes import Axis, Role
-from gcntrace.algebra.steps import Step, rewrite, superscript, with_role
+from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Value
-from gcntrace.classifiers.laplacian import LaplacianClassifier
-from gcntrace.classifiers.powers import Powers, default_k
-from gcntrace.classifiers.ridge import Ridge
 from gcntrace.errors import GcntraceError, counted
-from gcntrace.formula.layer import Formula
-from gcntrace.formula.vocabulary import SIGMA
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ReluLayer
 from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.gcn import Gcn
-from gcntrace.layers.linear import Linear
-from gcntrace.layers.pagerank import PageRank
 from gcntrace.models import scaling
+from gcntrace.models.headline import Layout
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions, with_widths
 
-if TYPE_CHECKING:
-    from gcntrace.models.model import Model
-    from gcntrace.models.options import ModelOptions
-
-_MOST_FORMULAS = 6
+TRACED_WIDTH, TRAINED_WIDTH = 3, 16  # the tutorial's, and Kipf and Welling's
+FEATURES_ALONE = "features alone"
+Kind = TypeVar("Kind", bound=Layer)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """Adam on the model's loss. Each function is asked about one named step."""
+    """How Adam trains a model. Each function is asked about one named step."""
 
     epochs: int
     rate: float
     is_solved: bool = False  # in closed form, in place of all this
     init: str | float = "glorot"
-    pace: Callable[[Step], float] = lambda _: 1.0  # a parameter's share of the rate
+    rate_factor: Callable[[Step], float] = lambda _: 1.0
     decay: Callable[[Step], float] = lambda _: 0.0
     dropout: Callable[[Step], bool] | None = None  # whether it loses half its entries
     node_dropout: Callable[[Step], bool] = lambda _: False  # or half its rows
@@ -50,13 +45,35 @@ class Recipe:
 
 
 class Request(NamedTuple):
-    """What `fit` knows when it builds a model."""
+    """Everything that a model is built from. With no classes, it is only traced."""
 
     options: ModelOptions
     graph: Graph
-    classes: int
-    scaling: str
-    held: tuple[Layer, ...]  # the layers that a weights file holds
+    loaded: tuple[Layer, ...] = ()  # the layers that a weights file holds
+    classes: tuple[str, ...] = ()
+    scaling: str = "none"
+
+    def completed(self, layers: Sequence[Layer]) -> tuple[Layer, ...]:
+        """Return the layers repeated as asked, with every width, and with a bias if they learn."""
+        if self.classes:
+            layers = [replace(x, bias=True) if isinstance(x, Weighted) else x for x in layers]
+        usual = TRAINED_WIDTH if self.classes else TRACED_WIDTH
+        return with_widths(
+            [*layers] * self.options.copies,
+            len(self.graph.feature_names),
+            usual=None if self.options.init == "identity" else usual,
+            last=len(self.classes) or None,
+        )
+
+    def require_classes(self, widths: Sequence[int]) -> None:
+        """Refuse widths that do not end in a column for each class."""
+        count = len(self.classes)
+        if count and widths[-1] != count:
+            fix = "" if self.loaded else f" Try --dims {','.join(map(str, [*widths, count]))}."
+            raise GcntraceError(
+                f"shapes do not fit: the last layer has {widths[-1]} columns, but there are "
+                f"{count} classes.{fix}"
+            )
 
 
 class Preset:
@@ -74,19 +91,30 @@ class Preset:
     def layers(self, request: Request) -> tuple[Layer, ...]:
         raise NotImplementedError
 
-    def accepts(self, held: Preset) -> bool:
-        """Whether it can use bare weights that look like another preset's."""
-        return held is self
+    def build(self, request: Request) -> Model:
+        return Model(
+            preset=self,
+            features=request.graph.feature_names,
+            layers=self.layers(request),
+            nodes=len(request.graph.nodes),
+            classes=request.classes,
+            scaling=request.scaling,
+            convention=request.options.convention or "paper",
+        )
+
+    def accepts(self, other: Preset) -> bool:
+        """Return whether it can use bare weights that look like the other preset's."""
+        return other is self
 
     def usual_scaling(self, X: Value, options: ModelOptions) -> str:
-        """What --scale auto means."""
-        return scaling.chosen(X, "auto", self.row_scaling)
+        """Return what --scale auto means."""
+        return scaling.choose(X, "auto", self.row_scaling)
 
     def notes(self, request: Request) -> list[str]:
         return []
 
     def recipe(self, model: Model) -> Recipe:
-        """Kipf and Welling's: dropout on what enters each layer, and decay on the first."""
+        """Return Kipf and Welling's: dropout on what enters each layer, and decay on the first."""
         last = len(model.blocks) - 1
         return Recipe(
             epochs=200,
@@ -98,84 +126,59 @@ class Preset:
         )
 
     def label(self, model: Model) -> str:
-        """Its name among the models that are compared."""
+        """Return its name among the models that are compared."""
         return self.name
 
     def flags(self, model: Model) -> str:
-        """The options that select it."""
+        """Return the options that select it."""
         return f"--model {self.label(model)}"
 
     def describe(self, model: Model) -> str:
         return ", ".join(layer.describe() for layer in model.layers)
 
-    def formulas(self, model: Model) -> list[str]:
-        """The whole model in a few lines of maths."""
-        if len(model.blocks) > 1 and all(block == model.blocks[0] for block in model.blocks):
-            return [_written(model.blocks[0], "⁽ˡ⁾", "⁽ˡ⁺¹⁾")]
-        blocks = enumerate(model.blocks[:_MOST_FORMULAS])
-        lines = [_written(block, superscript(k), superscript(k + 1)) for k, block in blocks]
-        return lines if len(lines) == len(model.blocks) else [*lines, "…"]
-
-    def renamed(self, formula: list[Step], model: Model) -> list[Step]:
-        """The formula under the keys and titles that this model is known by."""
-        return formula
+    def layout(self, model: Model) -> Layout | None:
+        """Return how its headline formula is laid out, if it has one."""
+        return Layout()
 
     def settings(self, model: Model) -> dict[str, Any]:
-        """What a saved model tells other programs besides its layers."""
-        return {
-            "dims": model.widths,
-            "bias": [layer.bias for layer in model.layers if hasattr(layer, "bias")],
-            "activation": model.activation.name if model.activation else "relu",
-            "last_activation": model.ending,
-            "k": 0,
-            "normalized": False,
-        }
+        """Return what a saved model holds besides its layers."""
+        return {"dims": model.widths}
 
-
-def _written(block: Sequence[Layer], this: str, following: str) -> str:
-    H = f"H{this}"
-    for layer in block:
-        H = layer.written(H, this)
-    return f"H{following} = {H}"
-
-
-FEATURES_ALONE = "features alone"
+    def own_layer(self, model: Model, kind: type[Kind]) -> Kind:
+        """Return the layer that is the whole model. A damaged file may hold another."""
+        if not isinstance(model.layers[-1], kind):
+            raise GcntraceError(f"its layers are not those of {self.name}")
+        return model.layers[-1]
 
 
 class ListPreset(Preset):
-    """Whatever `--layers` lists."""
+    """The model that `--layers` lists."""
 
     name = "layers"
     takes: tuple[str, ...] = "layers", "repeat", "init", "last_activation", "convention"
 
     def layers(self, request: Request) -> tuple[Layer, ...]:
-        options, layers = request.options, request.held
-        if not layers:
-            listed = (options.listed() or ()) * options.copies
-            layers = tuple(replace(x, bias=True) if isinstance(x, Weighted) else x for x in listed)
-        usual = None if options.init == "identity" else 16
-        features = len(request.graph.feature_names)
-        layers = with_widths(layers, features, usual=usual, last=request.classes)
-        return options.ended(layers)
+        options = request.options
+        return options.ended(request.loaded or request.completed(options.listed() or ()))
 
     def describe(self, model: Model) -> str:
         names = [layer.describe() for layer in model.layers]
         period = next(k for k in range(1, len(names) + 1) if names[:k] * (len(names) // k) == names)
-        listed = ", ".join(names[:period])
+        text = ", ".join(names[:period])
         if period < len(names):
-            listed = f"{len(names) // period} times ({listed})"
+            text = f"{len(names) // period} times ({text})"
         bias = "with" if any(x.bias for x in model.layers if isinstance(x, Weighted)) else "no"
-        return f"{listed}; {bias} bias, {model.convention} convention"
+        return f"{text}; {bias} bias, {model.convention} convention"
 
 
 class FormulaPreset(ListPreset):
-    """Whatever `--formula` says."""
+    """The model that `--formula` spells out."""
 
     name = "formula"
     takes = *ListPreset.takes, "formula", "dims", "activation"
 
-    def formulas(self, model: Model) -> list[str]:
-        return []  # its description is the formula
+    def layout(self, model: Model) -> None:
+        """Return no layout, since its description is the formula."""
 
     def notes(self, request: Request) -> list[str]:
         if not isinstance(self.layers(request)[-1], ReluLayer):
@@ -186,18 +189,21 @@ class FormulaPreset(ListPreset):
         ]
 
     def recipe(self, model: Model) -> Recipe:
-        """The GCN's, though one formula may spell out all its layers."""
+        """Return the GCN's, though one formula may spell out all its layers: W1 and b1 are one."""
         weights = with_role(model.parameters.values(), Role.WEIGHT)
-        first = Formula.number_of(weights[0]) if weights else None
+        first = weights[0].key[1:] if weights else None
         results = with_role(model.formula(Axis("node", model.nodes)), Role.HIDDEN)
         dropped = {step.key for step in results[:-1]}
         return replace(
             super().recipe(model),
-            decay=lambda step: 5e-4 if Formula.number_of(step) == first else 0.0,
+            decay=lambda step: 5e-4 if step.key[1:] == first else 0.0,
             dropout=lambda step: step.role is Role.FEATURES or step.key in dropped,
         )
 
     def describe(self, model: Model) -> str:
+        from gcntrace.formula.layer import Formula
+        from gcntrace.formula.vocabulary import SIGMA
+
         formula = model.layers[0]
         if not isinstance(formula, Formula):
             return super().describe(model)
@@ -217,6 +223,8 @@ class FormulaPreset(ListPreset):
 
 
 class GcnPreset(Preset):
+    """The GCN layers that `--dims` gives the widths of."""
+
     name = "gcn"
     title = "GCN forward pass"
     takes = "dims", "repeat", "init", "activation", "last_activation", "convention"
@@ -224,10 +232,11 @@ class GcnPreset(Preset):
     auto_limit = math.inf
 
     def layers(self, request: Request) -> tuple[Layer, ...]:
-        widths = [*_widths(request, hidden=16)] * request.options.copies
-        layers = request.held or [Gcn(width, bias=True) for width in widths]
-        _require_classes(layers, request)
-        return request.options.activated(layers, ending="softmax")
+        options, classes = request.options, len(request.classes)
+        widths = options.widths() or ([TRAINED_WIDTH, classes] if classes else [0])
+        layers = request.loaded or request.completed([Gcn(width) for width in widths])
+        request.require_classes([x.width for x in layers if isinstance(x, Weighted)])
+        return options.activated(layers, "softmax" if classes else options.activation or "relu")
 
     def describe(self, model: Model) -> str:
         names = [x.name for x in (model.activation, model.layers[-1]) if x]
@@ -237,204 +246,24 @@ class GcnPreset(Preset):
         layers = counted(len(model.blocks), "layer")
         return f"GCN, {layers}, {activations}, {bias} bias, {model.convention} convention"
 
-    def formulas(self, model: Model) -> list[str]:
-        A_hat = "D̃^-1/2 Ã D̃^-1/2" if model.convention == "paper" else "Â"
-        bias = " + b⁽ˡ⁾" if with_role(model.parameters.values(), Role.BIAS) else ""
-        return [f"H⁽ˡ⁺¹⁾ = σ({A_hat} H⁽ˡ⁾ W⁽ˡ⁾{bias})"]
+    def layout(self, model: Model) -> Layout:
+        written_out = ("A_hat",) if model.convention == "paper" else ()
+        return Layout(written_out=written_out, is_general=True)
 
 
-class AppnpPreset(Preset):
-    """Gasteiger et al. (2019): score each node alone, then spread the scores by PageRank."""
-
-    name = "appnp"
-    title = "APPNP forward pass"
-    takes = "k", "dims", "init", "convention"
-    hop = "step"
-    row_scaling = "row-lengths"
-    auto_limit = 1_000_000
-    passes = 8
-
-    def layers(self, request: Request) -> tuple[Layer, ...]:
-        held = [layer for layer in request.held if isinstance(layer, Weighted)]
-        widths = [layer.width for layer in held] or _widths(request, hidden=32)
-        _require_classes([Linear(width) for width in widths], request)
-        if len(widths) != 2 or any(layer.bias for layer in held):
-            raise GcntraceError(
-                f"appnp has two layers and no bias, as in --dims 32,{request.classes}."
-            )
-        k = request.options.k
-        return self.of(widths, PageRank() if k is None else PageRank(k))
-
-    @staticmethod
-    def of(widths: Sequence[int], spread: PageRank) -> tuple[Layer, ...]:
-        hidden, classes = widths
-        return Linear(hidden), ReluLayer(), Linear(classes), spread
-
-    def accepts(self, held: Preset) -> bool:
-        return held in (self, GCN)
-
-    def recipe(self, model: Model) -> Recipe:
-        def is_result(step: Step, layer: int) -> bool:
-            return step.role is Role.HIDDEN and step.layer == layer
-
-        return Recipe(
-            epochs=300,
-            rate=0.04,
-            decay=lambda _: 1e-3,
-            dropout=lambda step: step.role is Role.FEATURES or is_result(step, 0),
-            node_dropout=lambda step: is_result(step, 1),
-            consistency=1.5,
-        )
-
-    def describe(self, model: Model) -> str:
-        steps = counted(_last(model, PageRank).k, "PageRank step")
-        return f"APPNP, {model.widths[0]} hidden units, {steps}"
-
-    def formulas(self, model: Model) -> list[str]:
-        spread = _last(model, PageRank)
-        return [
-            "P⁽⁰⁾ = ReLU(H⁽⁰⁾ W⁽⁰⁾) W⁽¹⁾",
-            f"P⁽ᵏ⁾ = {1 - spread.alpha:g} Â P⁽ᵏ⁻¹⁾ + {spread.alpha:g} P⁽⁰⁾",
-            f"y = softmax(P{superscript(spread.k)})",
-        ]
-
-    def renamed(self, formula: list[Step], model: Model) -> list[Step]:
-        titles = {
-            "W0": "Hidden weights",
-            "Z1": "Mix features",
-            "H1": "Activate",
-            "W1": "Output weights",
-        }
-        K = _last(model, PageRank).k
-        numbers = {"H2": 0, **{f"P2_{k}": k for k in range(1, K)}, "H3": K}
-
-        def rename(step: Step) -> Step:
-            if step.key not in numbers:
-                return replace(step, title=titles[step.key]) if step.key in titles else step
-            k = numbers[step.key]
-            title = "Spread" if k else "Score each node alone"
-            return replace(step, key=f"P{k}", symbol=f"P{superscript(k)}", title=title)
-
-        new = rewrite(formula, rename)
-        return [new[step] for step in formula]
-
-    def settings(self, model: Model) -> dict[str, Any]:
-        own = {"bias": [], "last_activation": "softmax", "k": _last(model, PageRank).k}
-        return super().settings(model) | own
+LIST, FORMULA, GCN = ListPreset(), FormulaPreset(), GcnPreset()
+MODELS = "ridge", "laplacian", "gcn", "appnp"  # what --model names, simplest first
 
 
-class LaplacianPreset(Preset):
-    name = "laplacian"
-    title = "Powers of the Laplacian"
-    takes = "k", "normalized"
-    hop = "step"
-    row_scaling = "row-lengths"
-    auto_limit = 3_000_000
-    passes = 10
-    shows_features = False
-    auto_options = MappingProxyType({"normalized": True})
-
-    def layers(self, request: Request) -> tuple[Layer, ...]:
-        options, normalized = request.options, bool(request.options.normalized)
-        # Centring puts the boundary through the mean node, unless a bias can move it.
-        bias = normalized and request.scaling == "standardise"
-        k = default_k(request.graph, whole_powers=False)[0]
-        for held in request.held:
-            if isinstance(held, LaplacianClassifier):
-                k, bias = held.k, held.bias
-        return (LaplacianClassifier(k if options.k is None else options.k, normalized, bias),)
-
-    def usual_scaling(self, X: Value, options: ModelOptions) -> str:
-        """The plain model scales inside its basis instead."""
-        return super().usual_scaling(X, options) if options.normalized else "none"
-
-    def notes(self, request: Request) -> list[str]:
-        if request.options.k is not None or request.held:
-            return []
-        return default_k(request.graph, whole_powers=False)[1]
-
-    def recipe(self, model: Model) -> Recipe:
-        layer = _last(model, Powers)
-        if not layer.normalized:
-            return Recipe(epochs=300, rate=0.05)
-        return Recipe(
-            epochs=300 if layer.k else 150,
-            rate=0.05,
-            pace=lambda step: 0.2 if step.role is Role.COEFFICIENT else 1.0,
-            decay=lambda step: 5e-4 if step.role is Role.WEIGHT else 0.0,
-            dropout=lambda step: step.role is Role.FEATURES,
-        )
-
-    def formulas(self, model: Model) -> list[str]:
-        return [_last(model, Powers).summary(len(model.classes))]
-
-    def label(self, model: Model) -> str:
-        return self._typed(model) if _last(model, Powers).k else FEATURES_ALONE
-
-    def flags(self, model: Model) -> str:
-        flags = f"--model {self._typed(model)}"
-        return flags if _last(model, Powers).k else f"{flags} -k 0"
-
-    def _typed(self, model: Model) -> str:
-        return f"{self.name} --normalized" if _last(model, Powers).normalized else self.name
-
-    def settings(self, model: Model) -> dict[str, Any]:
-        layer = _last(model, Powers)
-        own = {"last_activation": "softmax", "k": layer.k, "normalized": layer.normalized}
-        return super().settings(model) | own
-
-
-class RidgePreset(Preset):
-    name = "ridge"
-    takes_categories = True
-    row_scaling = "row-lengths"
-    auto_limit = 3_000_000
-
-    def layers(self, request: Request) -> tuple[Layer, ...]:
-        return (Ridge("degree"),)  # solving chooses the parts
-
-    def usual_scaling(self, X: Value, options: ModelOptions) -> str:
-        return scaling.by_column_kind(X)
-
-    def recipe(self, model: Model) -> Recipe:
-        return Recipe(epochs=0, rate=0.01, is_solved=True)
-
-    def formulas(self, model: Model) -> list[str]:
-        terms = [kind.formula for kind in _last(model, Ridge).kinds]
-        return [f"y = softmax({' + '.join(terms)} + b)"]
-
-
-Kind = TypeVar("Kind", bound=Layer)
-
-
-def _last(model: Model, kind: type[Kind]) -> Kind:
-    layer = model.layers[-1]
-    if not isinstance(layer, kind):
-        raise GcntraceError(f"its layers are not those of {model.preset.name}")
-    return layer
-
-
-def _widths(request: Request, hidden: int) -> Sequence[int]:
-    return request.options.widths() or (hidden, request.classes)
-
-
-def _require_classes(layers: Sequence[Layer], request: Request) -> None:
-    widths = [layer.width for layer in layers if isinstance(layer, Weighted)]
-    if widths[-1] != request.classes:
-        longer = ",".join(map(str, [*widths, request.classes]))
-        fix = "" if request.held else f" Try --dims {longer}."
-        raise GcntraceError(
-            f"shapes do not fit: the last layer has {widths[-1]} columns, but there are "
-            f"{request.classes} classes.{fix}"
-        )
-
-
-LIST, LAPLACIAN, GCN, APPNP = ListPreset(), LaplacianPreset(), GcnPreset(), AppnpPreset()
-FORMULA = FormulaPreset()
-RIDGE = RidgePreset()
-PRESETS: dict[str, Preset] = {x.name: x for x in (RIDGE, LAPLACIAN, GCN, APPNP)}  # simplest first
-MODELS = ("auto", *PRESETS)
+def preset_named(name: str) -> Preset:
+    """Return a preset by its name, importing it if it is a classifier's."""
+    own = {preset.name: preset for preset in (LIST, FORMULA, GCN)}
+    if name in own or name not in MODELS:
+        return own[name]
+    preset: Preset = import_module(f"gcntrace.classifiers.{name}").PRESET
+    return preset
 
 
 def of_listed(layers: Sequence[Layer]) -> Preset:
-    return FORMULA if isinstance(layers[0], Formula) else LIST
+    """Return the preset of layers that were listed or typed as a formula."""
+    return FORMULA if layers[0].name == "formula" else LIST

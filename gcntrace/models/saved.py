@@ -13,21 +13,16 @@ import numpy as np
 from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array
-from gcntrace.classifiers.laplacian import LaplacianClassifier
 from gcntrace.data.reading import SavedReading
 from gcntrace.errors import GcntraceError, by, quoted
 from gcntrace.layers import LAYERS
 from gcntrace.layers.base import Layer
-from gcntrace.layers.gcn import Gcn
-from gcntrace.layers.pagerank import PageRank
 from gcntrace.models.model import Model
-from gcntrace.models.options import ModelOptions
-from gcntrace.models.presets import APPNP, FORMULA, LIST, PRESETS
+from gcntrace.models.prediction import require_scores
+from gcntrace.models.presets import preset_named
 
 VERSION = 3
 MARK = "format_version"
-# Formats 1 and 2 do not say how their data was read. These were the defaults.
-_READING_BEFORE_3 = {"directed": False, "duplicates": "max", "predates_format_3": True}
 
 
 def to_arrays(model: Model, weights: Mapping[str, Array]) -> dict[str, Array]:
@@ -58,12 +53,9 @@ def from_arrays(name: str, arrays: Mapping[str, Array]) -> tuple[Model, dict[str
         if version < 1:
             raise ValueError(f"there is no format {version}")
         settings = json.loads(str(arrays["model"]))
-        if version < 3:
-            settings |= {"reading": _READING_BEFORE_3, "rule": None}
-        if version == 2:
-            settings["layers"] = list(map(_from_format_2, settings["layers"]))
-        layers = _format_1(settings) if version == 1 else tuple(map(_layer, settings["layers"]))
-        model = _model(settings, layers)
+        for migrate in (_from_format_1, _from_format_2)[version - 1 :]:
+            settings |= migrate(settings)
+        model = _model(settings)
         return model, {key: _matrix(arrays[key], step) for key, step in model.parameters.items()}
 
 
@@ -89,27 +81,7 @@ def _layer(settings: Mapping[str, Any]) -> Layer:
     return LAYERS[name](**options)
 
 
-def _from_format_2(layer: Mapping[str, Any]) -> Mapping[str, Any]:
-    if layer["name"] != "formula":
-        return layer
-    from gcntrace.formula.migration import from_format_2
-
-    return from_format_2(layer)
-
-
-def _format_1(settings: Mapping[str, Any]) -> tuple[Layer, ...]:
-    """It had three kinds of model, and one set of options for them all."""
-    kind, dims, bias, k = (settings[key] for key in ("kind", "dims", "bias", "k"))
-    if kind == "laplacian":
-        return (LaplacianClassifier(k, settings["normalized"], any(bias)),)
-    if kind == "appnp":
-        return APPNP.of(dims, PageRank(k))
-    options = ModelOptions(activation=settings["activation"])
-    layers = [Gcn(width, has_bias) for width, has_bias in zip(dims, bias, strict=True)]
-    return options.activated(layers, ending=settings["last_activation"])
-
-
-def _model(settings: Mapping[str, Any], layers: tuple[Layer, ...]) -> Model:
+def _model(settings: Mapping[str, Any]) -> Model:
     features, classes = tuple(settings["features"]), tuple(settings["classes"])
     node_names = tuple(settings.get("node_names", ()))
     if not all(isinstance(name, str) for name in (*features, *classes, *node_names)):
@@ -122,9 +94,9 @@ def _model(settings: Mapping[str, Any], layers: tuple[Layer, ...]) -> Model:
     model = Model(
         nodes=nodes,
         node_names=node_names,
-        preset=(PRESETS | {LIST.name: LIST, FORMULA.name: FORMULA})[settings["kind"]],
+        preset=preset_named(settings["kind"]),
         features=features,
-        layers=layers,
+        layers=tuple(map(_layer, settings["layers"])),
         classes=classes,
         scaling=settings["scaling"],
         convention=settings["convention"],
@@ -133,9 +105,7 @@ def _model(settings: Mapping[str, Any], layers: tuple[Layer, ...]) -> Model:
         if (rule := settings["rule"])
         else None,
     )
-    y = model.formula(Axis("node", model.nodes))[-1]
-    if y.rows.is_nodes and y.columns.size != len(classes):
-        raise ValueError("its last layer does not have a column for each class")
+    require_scores(model.formula(Axis("node", model.nodes))[-1], len(classes))
     return model
 
 
@@ -144,3 +114,34 @@ def _matrix(array: Array, step: Step) -> Array:
     if matrix.shape != step.shape or not np.isfinite(matrix).all():
         raise ValueError(f"{step.key} is not a finite {by(step.shape)} matrix")
     return matrix
+
+
+def _from_format_1(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the layers of format 2. Format 1 had one set of options for three kinds of model."""
+    kind, dims, bias, k = (settings[key] for key in ("kind", "dims", "bias", "k"))
+    layers: list[dict[str, Any]] = []
+    if kind == "laplacian":
+        layers = [{"name": kind, "k": k, "normalized": settings["normalized"], "bias": any(bias)}]
+    elif kind == "appnp":
+        first, last = ({"name": "linear", "width": width} for width in dims)
+        layers = [first, {"name": "relu"}, last, {"name": "pagerank", "k": k}]
+    else:
+        for width, has_bias in zip(dims, bias, strict=True):
+            layers.append({"name": "gcn", "width": width, "bias": has_bias})
+            layers.append({"name": settings["activation"]})
+        layers[-1] = {"name": settings["last_activation"]}
+    return {"layers": layers}
+
+
+def _from_format_2(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what format 3 adds or changes. Format 2 read its data by the defaults of its time."""
+    layers = settings["layers"]
+    if settings["kind"] == "appnp":
+        first, _, _, pagerank = layers
+        layers = [pagerank | {"name": "appnp", "hidden": first["width"]}]
+    if any(layer["name"] == "formula" for layer in layers):
+        from gcntrace.formula.migration import from_format_2
+
+        layers = [from_format_2(x) if x["name"] == "formula" else x for x in layers]
+    reading = {"directed": False, "duplicates": "max", "predates_format_3": True}
+    return {"layers": layers, "reading": reading, "rule": None}

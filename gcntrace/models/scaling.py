@@ -53,7 +53,7 @@ def _stored(key: str, columns: Axis, title: str) -> Step:
     return make(Parameter(key, SINGLE, columns)).named(key, title=title, role=Role.STORED)
 
 
-def chosen(X: Value, scale: str, by_rows: str) -> str:
+def choose(X: Value, scale: str, by_rows: str) -> str:
     """Which of the scalings a `--scale` means for these features."""
     if scale == "auto":
         scale = "rows" if _are_counts(X) else "columns"

@@ -18,6 +18,7 @@ from gcntrace.algebra.storage import Array, Value
 from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError, by, nearest, quoted
 from gcntrace.layers.base import PartialTrace
+from gcntrace.models.headline import headline
 from gcntrace.models.model import Model
 from gcntrace.system import limits
 from gcntrace.tracing.explanation import Explanation, explain
@@ -144,6 +145,12 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         if len(remarks) < len(self.steps):
             list(self.sweep())
         return [*self.opening_notes, *(note for notes in remarks.values() for note in notes)]
+
+    @property
+    def headline(self) -> list[str]:
+        """The whole model in a few lines of maths."""
+        layout = self.model.preset.layout(self.model)
+        return headline(self.output, layout) if layout is not None else []
 
     @cached_property
     def from_features(self) -> set[Step]:

@@ -8,27 +8,21 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE, Axis, Role
+from gcntrace.algebra.axes import Axis, Role
 from gcntrace.algebra.steps import walk, with_role
 from gcntrace.errors import GcntraceError, require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.models import scaling
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
-from gcntrace.models.presets import (
-    LAPLACIAN,
-    LIST,
-    MODELS,
-    PRESETS,
-    RIDGE,
-    Preset,
-    Recipe,
-    Request,
-    of_listed,
-)
+from gcntrace.models.prediction import require_scores
+from gcntrace.models.presets import LIST, MODELS, Preset, Recipe, of_listed, preset_named
 from gcntrace.weights.binding import bind
+from gcntrace.weights.building import request_for
 from gcntrace.weights.found import Weights
 
+PRESETS = {name: preset_named(name) for name in MODELS}
+LAPLACIAN, RIDGE = PRESETS["laplacian"], PRESETS["ridge"]
 _MOST_MIXING = 8_000_000  # multiplications in one epoch of all the folds
 
 
@@ -43,7 +37,7 @@ class Options(ModelOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("--model", self.model, MODELS)
+        require_choice("--model", self.model, ("auto", *MODELS))
         require_choice("--scale", self.scale, scaling.SCALES)
         if self.epochs is not None and self.epochs < 0:
             raise GcntraceError(f"--epochs must be 0 or more, not {self.epochs}.")
@@ -112,19 +106,10 @@ def build(
     if weights and weights.model:
         model, notes = _saved(weights.model, options, weights.name), []
     else:
-        held = weights.layers if weights else ()
-        request = Request(options, graph, len(classes), _scaling(graph, options, preset), held)
-        model = Model(
-            preset=preset,
-            features=graph.feature_names,
-            layers=preset.layers(request),
-            nodes=len(graph.nodes),
-            classes=classes,
-            scaling=request.scaling,
-            convention=options.convention or (weights and weights.convention) or "paper",
-        )
-        notes = preset.notes(request)
-        _require_column_for_each_class(model)
+        request = request_for(options, graph, weights)
+        request = request._replace(classes=classes, scaling=_scaling(graph, options, preset))
+        model, notes = preset.build(request), preset.notes(request)
+        require_scores(model.formula(graph.node_axis)[-1], len(classes))
     if weights:
         bind(model, weights, graph)
     given: dict[str, Any] = {"epochs": options.epochs, "rate": options.lr, "init": options.init}
@@ -152,24 +137,17 @@ def _require_solvable(options: Options, weights: Weights | None) -> None:
         )
 
 
-def _require_column_for_each_class(model: Model) -> None:
-    y = model.formula(Axis("node", model.nodes))[-1]
-    if y.rows is not SINGLE and len(model.classes) not in y.shape:
-        raise GcntraceError(
-            f"shapes do not fit: the last layer has {y.columns.size} columns, but there are "
-            f"{len(model.classes)} classes. End with a layer that has no width, such as linear."
-        )
-
-
 def _scaling(graph: Graph, options: Options, preset: Preset) -> str:
     if options.scale == "auto":
         return preset.usual_scaling(graph.features, options) if graph.has_features else "none"
-    return scaling.chosen(graph.features, options.scale, preset.row_scaling)
+    return scaling.choose(graph.features, options.scale, preset.row_scaling)
 
 
 def _saved(model: Model, options: Options, name: str) -> Model:
-    own = model.preset.settings(model)
-    changed = any(getattr(options, key) not in (None, own[key]) for key in ("k", "normalized"))
+    changed = any(
+        getattr(options, key) not in (None, getattr(model.layers[-1], key, None))
+        for key in ("k", "normalized")
+    )
     if changed or options.scale != "auto":
         raise GcntraceError(f"{name} fixes its own -k, --normalized and --scale. Drop them.")
     return options.applied_to(model)

@@ -9,12 +9,12 @@ from gcntrace.data.labels import Labels
 from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.graph.names import natural
 from gcntrace.models.inputs import feature_notes
-from gcntrace.models.presets import FORMULA, LAPLACIAN, LIST, PRESETS
+from gcntrace.models.presets import FORMULA, LIST
 from gcntrace.system.progress import Notice, Progress
 from gcntrace.system.shell import command_line
 from gcntrace.tracing.view import View
 from gcntrace.training import candidates, task, tracing
-from gcntrace.training.candidates import Candidate, Options
+from gcntrace.training.candidates import LAPLACIAN, PRESETS, Candidate, Options
 from gcntrace.training.ordering import ById
 from gcntrace.training.result import Fit
 from gcntrace.training.selection import ModelSelection, Outcome

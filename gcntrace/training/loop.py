@@ -23,8 +23,8 @@ from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError
 from gcntrace.models import scaling
 from gcntrace.models.inputs import initial_weights, values_for
-from gcntrace.models.loss import loss, loss_inputs, two_sided
 from gcntrace.models.model import Model
+from gcntrace.models.prediction import loss, loss_inputs, prediction, scores_of, two_sided
 from gcntrace.models.presets import Recipe
 from gcntrace.training.task import Task
 
@@ -76,11 +76,6 @@ class Trainer:
         is_large = storage.is_sparse(graph.adjacency) or storage.is_sparse(graph.features)
         self.dtype = np.float32 if is_large and recipe.dropout else np.float64
 
-    def _scores(self, y: Step) -> Step:
-        """N×C (N×1 for a sigmoid), in the cheaper order."""
-        Z = weights_first(y.operands[0])
-        return Z if Z.rows.is_nodes else Z.T
-
     def train(self, task: Task, rows: Array, val: Array, tick: Callable[[], None]) -> Trained:
         """Learn from `rows`. With `val` rows, keep the epoch that did best on them."""
         weights = {key: x.astype(self.dtype) for key, x in self.start.items()}
@@ -90,7 +85,7 @@ class Trainer:
             with np.errstate(all="ignore"):
                 best, losses, kept = self._descend(weights, task, rows, val, tick)
         best = {key: x.astype(float) for key, x in best.items()}
-        Z, values = self._scores(self.y), self.values.fork(best)
+        Z, values = _cheap_scores(self.y), self.values.fork(best)
         scores = two_sided(storage.dense(values[Z]))
         measured = {x.key: values[x] for x in with_role(walk([Z]), Role.STORED)}
         if not (np.isfinite(scores).all() and np.isfinite(losses).all()):
@@ -115,7 +110,8 @@ class Trainer:
         optimisers = []
         for key, matrix in weights.items():
             parameter = self.model.parameters[key]
-            rate, decay = recipe.rate * recipe.pace(parameter), scale * recipe.decay(parameter)
+            rate = recipe.rate * recipe.rate_factor(parameter)
+            decay = scale * recipe.decay(parameter)
             optimisers.append(Adam(matrix, rate, decay))
         pull = _Consistency(len(task.truth), len(task.classes), self.dtype)
         best, best_mark, kept = weights, (-1.0, 0.0), recipe.epochs
@@ -148,12 +144,12 @@ class Trainer:
 
     def _gradient(self, task: Task, rows: Array) -> Replay:
         """Gives the loss, the prediction and each weight's gradient, with fresh dropout."""
-        Z, values = self._scores(self._with_dropout()), self.values
+        Z, values = _cheap_scores(self._with_dropout()), self.values
         target = task.weighted_targets(rows)
         if not self.recipe.consistency:  # then no other node matters
             Z, values = only_rows(Z, rows, values, self.start)
             target = target[rows]
-        y = (Z if self.y.rows.is_nodes else Z.T).apply(self.y.operation)
+        y = prediction(Z)
         Loss = objective = loss(y, len(rows))
         if self.recipe.consistency:
             gap = y - given("goal", y.rows, y.columns)
@@ -170,7 +166,7 @@ class Trainer:
 
         Consistency inflates confidence on purpose, so with it the count comes first.
         """
-        Z, values = only_rows(self._scores(self.y), val, self.values, self.start)
+        Z, values = only_rows(_cheap_scores(self.y), val, self.values, self.start)
         replay, truth = Replay([Z], values, self.start, self.dtype), task.truth[val]
         known, counts = np.flatnonzero(truth >= 0), task.weights(val)
 
@@ -180,6 +176,10 @@ class Trainer:
             return float(right), float(counts[known] @ logs[known, truth[known]])
 
         return mark
+
+
+def _cheap_scores(y: Step) -> Step:
+    return weights_first(scores_of(y))
 
 
 class _Consistency:

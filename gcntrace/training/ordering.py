@@ -21,8 +21,8 @@ from gcntrace.errors import GcntraceError
 from gcntrace.graph.names import natural
 from gcntrace.graph.table import NodeTable
 from gcntrace.models.inputs import values_for
-from gcntrace.models.loss import class_scores
 from gcntrace.models.model import Model
+from gcntrace.models.prediction import class_scores
 from gcntrace.training.selection import Outcome
 from gcntrace.training.task import NONE, Task
 

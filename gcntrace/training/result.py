@@ -16,8 +16,8 @@ from gcntrace.algebra.shares import Shares, shares
 from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.models import saved
-from gcntrace.models.loss import class_scores
 from gcntrace.models.model import Model
+from gcntrace.models.prediction import class_scores, scores_of
 from gcntrace.system.files import PathLike, replacing
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
@@ -130,9 +130,8 @@ class Fit(Shown):
         first, second = self._best_two(i)
         mix = np.zeros(len(self.classes))
         mix[[first, second]] = 1, -1
-        Z = self.y.operands[0]
-        columns = Z.shape[1] if Z.rows.is_nodes else Z.shape[0]
-        split = shares(Z, i, mix[-columns:], self.trace.numbers)
+        Z = scores_of(self.y)
+        split = shares(Z, i, mix[-Z.columns.size :], self.trace.numbers)
         size = float(self.scores[i] @ mix)
         return Margin(self.classes[first], self.classes[second], size, split)
 

@@ -15,8 +15,8 @@ from gcntrace.algebra.storage import Array
 from gcntrace.data.dataset import Dataset
 from gcntrace.errors import listed
 from gcntrace.models.inputs import values_for
-from gcntrace.models.loss import class_scores, loss, loss_inputs
 from gcntrace.models.model import Model
+from gcntrace.models.prediction import class_scores, loss, loss_inputs
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
 from gcntrace.training.selection import Outcome

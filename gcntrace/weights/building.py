@@ -11,16 +11,12 @@ from gcntrace.data.reading import Expected
 from gcntrace.errors import GcntraceError, listed
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import as_known, natural
-from gcntrace.layers.base import Layer
-from gcntrace.layers.gcn import Gcn
 from gcntrace.models.inputs import initial_weights
 from gcntrace.models.model import Model
-from gcntrace.models.options import ModelOptions, with_widths
-from gcntrace.models.presets import FORMULA, GCN, LIST, Preset, of_listed
+from gcntrace.models.options import ModelOptions
+from gcntrace.models.presets import FORMULA, GCN, LIST, Request, of_listed
 from gcntrace.weights.binding import bind
 from gcntrace.weights.found import Weights
-
-DEFAULT_WIDTH = 3  # the tutorial's
 
 
 def read_weights(options: ModelOptions, graph: Dataset) -> Weights | None:
@@ -45,14 +41,9 @@ def forward_model(
         if model.ending != "softmax":
             model = replace(model, classes=())
         return graph, model, weights
-    preset, layers = _forward_layers(options, len(graph.feature_names), weights)
-    model = Model(
-        preset=preset,
-        features=graph.feature_names,
-        nodes=len(graph.nodes),
-        layers=layers,
-        convention=options.convention or (weights and weights.convention) or "paper",
-    )
+    listed = options.listed()
+    preset = weights.preset if weights else of_listed(listed) if listed else GCN
+    model = preset.build(request_for(options, graph, weights))
     if weights is None:
         init = 0.5 if options.init is None else options.init
         weights = Weights("--init", initial_weights(model, init, seed))
@@ -60,19 +51,12 @@ def forward_model(
     return graph, model, weights
 
 
-def _forward_layers(
-    options: ModelOptions, features: int, weights: Weights | None
-) -> tuple[Preset, tuple[Layer, ...]]:
-    listed = options.listed()
-    if weights:
-        layers = weights.layers
-    else:
-        one = listed or tuple(Gcn(width) for width in options.widths() or [0])
-        usual = None if options.init == "identity" else DEFAULT_WIDTH
-        layers = with_widths(one * options.copies, features, usual=usual)
-    if listed or (weights and weights.listed):
-        return of_listed(layers), options.ended(layers)
-    return GCN, options.activated(layers, ending=options.activation or "relu")
+def request_for(options: ModelOptions, graph: Graph, weights: Weights | None) -> Request:
+    """Return what to build a model from. Weights bring their layers and their convention."""
+    if weights is None:
+        return Request(options, graph)
+    options = replace(options, convention=options.convention or weights.convention)
+    return Request(options, graph, weights.layers)
 
 
 def saved_model(weights: Any) -> Expected | None:

@@ -11,7 +11,7 @@ from gcntrace.classifiers.laplacian import LaplacianClassifier
 from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.gcn import Gcn
 from gcntrace.models.model import Model
-from gcntrace.models.presets import GCN, LAPLACIAN, Preset, of_listed
+from gcntrace.models.presets import GCN, Preset, of_listed, preset_named
 
 
 class Weights(NamedTuple):
@@ -33,7 +33,7 @@ class Weights(NamedTuple):
             return self.model.preset
         if self.listed:
             return of_listed(self.listed)
-        return LAPLACIAN if "h" in self.arrays else GCN
+        return preset_named("laplacian") if "h" in self.arrays else GCN
 
     @property
     def layers(self) -> tuple[Layer, ...]:

@@ -56,6 +56,8 @@ def fit(request):
         return ridge_with_every_part(random_graph(size, max(size, 12), directed=size > 200))
     if name == "laplacian":
         options = {"model": name, "k": 3, "normalized": True}
+    if name == "appnp":
+        options = {"model": name, "k": 3, "dims": "4,3"}
     if name in (*FORMULAS, ON_EDGES):
         options = {"formula": name, "repeat": 2 if "H" in name else None}
     graph = random_graph(size, size, directed=size > 200)

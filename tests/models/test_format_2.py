@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import gcntrace
 from gcntrace.layers import LAYERS
-from gcntrace.models.presets import PRESETS
+from gcntrace.models.presets import MODELS
 
 FOLDER = ROOT / "tests" / "golden" / "models-v2"
 GRAPH, ANSWERS = FOLDER / "graph.csv", FOLDER / "answers.json"
@@ -59,5 +59,5 @@ def test_it_gives_the_answers_that_it_gave_when_it_was_saved(name):
 
 def test_every_preset_and_layer_has_a_file():
     models = [opened(name).trace.model for name in CASES]
-    assert {model.preset.name for model in models} == {*PRESETS, "layers", "formula"}
+    assert {model.preset.name for model in models} == {*MODELS, "layers", "formula"}
     assert {layer.name for model in models for layer in model.layers} == set(LAYERS)

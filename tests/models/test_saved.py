@@ -77,15 +77,16 @@ def test_a_cut_file_and_missing_features(cli, write):
 
 
 @pytest.mark.parametrize("kind", ["laplacian", "gcn", "appnp"])
-def test_version_2_lists_the_layers_and_keeps_version_1s_settings(kind):
+def test_version_1_saved_again_lists_its_layers_and_keeps_its_weights(kind):
     gcntrace.fit(weights=VERSION_1 / f"{kind}-v1.npz", epochs=0, save="m.npz")
     old, new = (np.load(path) for path in (VERSION_1 / f"{kind}-v1.npz", "m.npz"))
-    settings = json.loads(str(new["model"]))
-    names = {"gcn": "gcn relu gcn softmax", "appnp": "linear relu linear pagerank"}
-    assert [x["name"] for x in settings.pop("layers")] == names.get(kind, kind).split()
+    before, settings = (json.loads(str(file["model"])) for file in (old, new))
+    names = "gcn relu gcn softmax" if kind == "gcn" else kind
+    assert [x["name"] for x in settings.pop("layers")] == names.split()
     assert (settings.pop("reading")["duplicates"], new["format_version"]) == ("max", 3)
     assert settings.pop("rule") == {"by_graph": False, "threshold": 1}
-    assert settings == json.loads(str(old["model"]))
+    assert settings.keys() == {"kind", "features", "classes", "scaling", "convention", "dims"}
+    assert settings.items() <= before.items()
     for key in set(old) - {"format_version", "model"}:
         assert_array_equal(new[key], old[key])
 

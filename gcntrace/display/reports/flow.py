@@ -12,7 +12,7 @@ from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.operations.arithmetic import Sum, Transpose
 from gcntrace.algebra.shares import is_origin
-from gcntrace.algebra.steps import Step, downstream, named_operands, with_role
+from gcntrace.algebra.steps import Step, downstream, named_operands, walk, with_role
 from gcntrace.display.document import Block, Flow, Heading, Table, Text
 from gcntrace.display.notation import listed, verbatim
 from gcntrace.display.reports.windows import WINDOW_ROWS, Windows
@@ -115,14 +115,16 @@ def _arrow(step: Step, carriers: set[Step]) -> str:
 
 
 def _columns_rule(trace: Trace) -> str:
-    weights = with_role(trace.order, Role.WEIGHT)
-    if not (weights and trace.output.rows.is_nodes):
+    results: set[Step] = set()
+    widths, last = [len(trace.model.features)], []
+    for H in with_role(trace.order, Role.HIDDEN):
+        if weights := with_role(walk([H], known=results), Role.WEIGHT):
+            widths.append(H.columns.size)
+            last = [W for W in weights if W.columns.size == H.columns.size]
+        results.add(H)
+    if len(widths) == 1 or not trace.output.rows.is_nodes:
         return ""
-    weighted = {W.layer for W in weights}
-    results = [H for H in with_role(trace.order, Role.HIDDEN) if H.layer in weighted]
-    widths = [len(trace.model.features), *(H.columns.size for H in results)]
     rule = f"Rows stay N = {len(trace.graph.nodes)} (nodes). Columns go {_arrows(widths)}"
-    last = [W for W in weights if W.layer == weights[-1].layer and W.columns.size == widths[-1]]
     return f"{rule}, set by the columns of {last[0].symbol}." if last else f"{rule}."
 
 

@@ -101,7 +101,7 @@ def _opening(trace: Trace) -> Iterator[Block]:
     model = f"Model: {trace.model.preset.describe(trace.model)}."
     H = trace.features
     yield Text(f"{model} {H.formula}." if H and H.is_given and H.key != "X" else model)
-    yield from (Text(line, "formula") for line in trace.model.preset.formulas(trace.model))
+    yield from (Text(line, "formula") for line in trace.headline)
 
 
 def next_step(result: Shown, view: View) -> Iterator[Block]:
