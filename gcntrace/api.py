@@ -1,19 +1,16 @@
 """The public functions. Each takes a Graph, a path or nothing (a sample), and prints nothing.
 
-Training and checking are imported when called, so that a plain trace starts quickly.
+Each imports what only it needs when it is called, so that a plain trace starts quickly.
 """
 
 from __future__ import annotations
 
+import inspect
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
-import numpy as np
-
-from gcntrace.classifiers.powers import Filter, Powers, coefficients, default_k
-from gcntrace.classifiers.spectrum import require_spectrum
 from gcntrace.data.dataset import Dataset
 from gcntrace.data.loading import read_dataset
 from gcntrace.data.pyg import is_data, is_module
@@ -21,20 +18,17 @@ from gcntrace.data.reading import Columns
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.models.inputs import feature_notes, values_for
-from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
-from gcntrace.models.presets import GCN, preset_named
+from gcntrace.models.presets import GCN
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.system.progress import Progress, silent
 from gcntrace.system.shell import command_line
-from gcntrace.tracing.spectrum import not_a_filter, with_spectrum
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Showing, View
 from gcntrace.weights.building import forward_model, saved_model
 
 if TYPE_CHECKING:
     from gcntrace.checking.result import Check
-    from gcntrace.training.candidates import Options
     from gcntrace.training.result import Fit
 
 
@@ -56,24 +50,44 @@ class Common(Showing, total=False):
     blank: Any
 
 
+class WithModel(Common, total=False):
+    """The options of every function that runs a model."""
+
+    layers: str | Sequence[str] | None
+    formula: str | None
+    repeat: int | None
+    dims: str | int | Sequence[int] | None
+    init: str | float | None
+    weights: Any
+    activation: str | None
+    last_activation: str | None
+    convention: str | None
+
+
+_MODEL_OPTIONS = [name for name in WithModel.__annotations__ if name not in Common.__annotations__]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _lists_model_options(function: Function) -> Function:
+    """Name the model's options in the signature, where `help` and notebooks look for them."""
+    signature = inspect.signature(function)
+    *own, rest = signature.parameters.values()
+    added = [rest.replace(name=x, kind=rest.KEYWORD_ONLY, default=None) for x in _MODEL_OPTIONS]
+    added = [x.replace(annotation=x.empty) for x in added]
+    vars(function)["__signature__"] = signature.replace(parameters=[*own, *added, rest])
+    return function
+
+
+@_lists_model_options
 @os_errors("read")
 def forward(
     graph: Graph | PathLike | Any = None,
     *,
-    layers: str | Sequence[str] | None = None,
-    formula: str | None = None,
-    repeat: int | None = None,
-    dims: str | int | Sequence[int] | None = None,
-    init: str | float | None = None,
-    weights: Any = None,
     inputs: Any = None,
-    activation: str | None = None,
-    last_activation: str | None = None,
-    convention: str | None = None,
     exact: bool | None = None,
     seed: int = 0,
     progress: Progress = silent,
-    **options: Unpack[Common],
+    **options: Unpack[WithModel],
 ) -> Trace:
     """H⁽ˡ⁺¹⁾ = σ(Â H⁽ˡ⁾ W⁽ˡ⁾ + b⁽ˡ⁾): by default one ReLU layer of width 3, all weights 0.5.
 
@@ -83,41 +97,24 @@ def forward(
     >>> forward(dims=[4, 2], init="glorot")["H2"].shape
     (3, 2)
     """
-    given = graph
-    graph, view = _inputs(graph, "graph", options, seed, progress, weights=weights)
-    settings = ModelOptions(
-        layers=layers,
-        formula=formula,
-        repeat=repeat,
-        dims=dims,
-        init=init,
-        weights=weights,
-        activation=activation,
-        last_activation=last_activation,
-        convention=convention or _own_convention(given),
-    )
-    if _is_live(weights, inputs):
+    dataset, view, settings = _forward_inputs(graph, options, seed, progress)
+    is_live = _is_live(settings.weights, inputs)
+    if is_live:
         from gcntrace.weights.live.cases import traced
 
-        graph, settings = traced(given, graph, settings, inputs)
-    graph, model, found = forward_model(graph, settings, seed)
-    steps = model.formula(graph.node_axis)
-    values = values_for(graph, steps, found.arrays)
-    notes = [*feature_notes(graph), *found.notes, *model.notes(graph)]
-    is_assumed = found.notes and not (last_activation or is_module(weights))
+        dataset, settings = traced(graph, dataset, settings, inputs)
+    dataset, model, weights = forward_model(dataset, settings, seed)
+    steps = model.formula(dataset.node_axis)
+    values = values_for(dataset, steps, weights.arrays)
+    notes = [*feature_notes(dataset), *weights.notes, *model.notes(dataset)]
+    is_assumed = weights.notes and not (options.get("last_activation") or is_live)
     if is_assumed and model.preset is GCN and model.ending != "none":
         notes.append("Most libraries' models end without an activation: --last-activation none.")
+    is_random = options.get("init") == "glorot"
     trace = Trace(
-        graph,
-        model,
-        steps,
-        values,
-        notes=notes,
-        is_random=init == "glorot",
-        exact=exact,
-        view=view,
+        dataset, model, steps, values, notes=notes, is_random=is_random, exact=exact, view=view
     )
-    trace.inputs += found.files
+    trace.inputs += weights.files
     return trace
 
 
@@ -141,30 +138,17 @@ def laplacian(
     >>> laplacian(k=1)["X1"].values[0].tolist()
     [-145.0, 202.0, -170.0]
     """
-    graph, view = _inputs(graph, "colors", options, seed, progress)
+    from gcntrace.classifiers.spectrum import require_spectrum
+    from gcntrace.tracing.laplacian import trace_powers, with_spectrum
+
+    dataset, view = _inputs(graph, "colors", options, seed, progress)
     if spectrum:
-        require_spectrum(graph)
-    if filter is None:
-        K, notes = default_k(graph, whole_powers=True) if k is None else (k, [])
-        layer, weights = Powers(K, normalized), {}
-    else:
-        h, notes = coefficients(filter, k), []
-        layer, weights = Filter(len(h) - 1, normalized), {"h": np.array([h])}
-    model = Model(preset=preset_named("laplacian"), features=graph.feature_names, layers=(layer,))
-    formula = model.formula(graph.node_axis)
-    notes = [*feature_notes(graph), *notes]
-    trace = Trace(
-        graph,
-        model,
-        formula,
-        values_for(graph, formula, weights),
-        notes=notes,
-        exact=exact,
-        view=view,
-    )
+        require_spectrum(dataset)
+    trace = trace_powers(dataset, k=k, normalized=normalized, filter=filter, exact=exact, view=view)
     return with_spectrum(trace) if spectrum else trace
 
 
+@_lists_model_options
 @os_errors("read")
 def fit(
     graph: Graph | PathLike | Any = None,
@@ -174,7 +158,6 @@ def fit(
     epochs: int | None = None,
     lr: float | None = None,
     scale: str = "auto",
-    weights: Any = None,
     save: PathLike | None = None,
     on_read: Callable[[Graph], None] | None = None,
     backward: bool = False,
@@ -182,18 +165,10 @@ def fit(
     k: int | None = None,
     normalized: bool = False,
     spectrum: bool = False,
-    layers: str | Sequence[str] | None = None,
-    formula: str | None = None,
-    repeat: int | None = None,
-    dims: str | int | Sequence[int] | None = None,
-    init: str | float | None = None,
-    activation: str | None = None,
-    last_activation: str | None = None,
-    convention: str | None = None,
     exact: bool | None = None,
     seed: int = 0,
     progress: Progress = silent,
-    **options: Unpack[Common],
+    **options: Unpack[WithModel],
 ) -> Fit:
     """Train on the labelled nodes and fill in the rest.
 
@@ -203,6 +178,8 @@ def fit(
     >>> [row.label for row in fit().labels if not row.given]
     ['0', '1']
     """
+    from gcntrace.classifiers.spectrum import require_spectrum
+    from gcntrace.tracing.laplacian import with_spectrum
     from gcntrace.training import candidates, fitting
 
     labels = None if labels is True else labels
@@ -212,16 +189,9 @@ def fit(
             f"--labels took {labels} as its value, so there is no graph. Put the graph first: "
             f"gcntrace fit {name} --labels, or gcntrace fit GRAPH --labels {name}"
         )
+    model_options, others = _split(options)
     settings = candidates.Options(
-        layers=layers,
-        formula=formula,
-        repeat=repeat,
-        dims=dims,
-        init=init,
-        weights=weights,
-        activation=activation,
-        last_activation=last_activation,
-        convention=convention,
+        **model_options,
         k=k,
         normalized=normalized or None,
         model=model,
@@ -235,23 +205,18 @@ def fit(
         require_writable(save)
         if not str(save).lower().endswith(".npz"):
             raise GcntraceError(f"--save writes an .npz file, so name it like one, not {save}.")
-    graph, view = _inputs(
-        graph,
-        "colors",
-        options,
-        seed,
-        progress,
-        labels=True if labels is None else labels,
-        weights=weights,
+    labels = True if labels is None else labels
+    dataset, view = _inputs(
+        graph, "colors", others, seed, progress, labels=labels, weights=settings.weights
     )
     notes: list[str] = []
     if spectrum:
-        require_spectrum(graph)
-        settings, notes = _for_spectrum(settings)
+        require_spectrum(dataset)
+        settings, notes = settings.for_spectrum()
     if on_read:
-        on_read(graph)
+        on_read(dataset)
     result = fitting.fit(
-        graph, settings, backward=backward, exact=exact, view=view, progress=progress
+        dataset, settings, backward=backward, exact=exact, view=view, progress=progress
     )
     if spectrum:
         result.trace = with_spectrum(result.trace)
@@ -262,25 +227,17 @@ def fit(
     return result
 
 
+@_lists_model_options
 @os_errors("read")
 def check(
     graph: Graph | PathLike | Any = None,
     *,
     against: Any = None,
-    layers: str | Sequence[str] | None = None,
-    formula: str | None = None,
-    repeat: int | None = None,
-    dims: str | int | Sequence[int] | None = None,
-    init: str | float | None = None,
-    weights: Any = None,
     inputs: Any = None,
-    activation: str | None = None,
-    last_activation: str | None = None,
-    convention: str | None = None,
     exact: bool | None = None,
     seed: int = 0,
     progress: Progress = silent,
-    **options: Unpack[Common],
+    **options: Unpack[WithModel],
 ) -> Check:
     """Compare a GCN's output, or its intermediates by key, with `forward`'s, and name the cause.
 
@@ -292,22 +249,10 @@ def check(
     from gcntrace.checking.diagnosis import diagnose
     from gcntrace.weights.live.cases import Case, meant
 
-    given = graph
-    graph, view = _inputs(graph, "graph", options, seed, progress, weights=weights)
-    settings = ModelOptions(
-        layers=layers,
-        formula=formula,
-        repeat=repeat,
-        dims=dims,
-        init=init,
-        weights=weights,
-        activation=activation,
-        last_activation=last_activation,
-        convention=convention or _own_convention(given),
-    )
-    cases, recording = [Case(graph, settings)], None
-    if _is_live(weights, inputs):
-        cases, run = meant(given, graph, settings, inputs, has_output=against is not None)
+    dataset, view, settings = _forward_inputs(graph, options, seed, progress)
+    cases, recording = [Case(dataset, settings)], None
+    if _is_live(settings.weights, inputs):
+        cases, run = meant(graph, dataset, settings, inputs, has_output=against is not None)
         if run and against is None:
             against, recording = run.output, run
     if against is None:
@@ -323,25 +268,26 @@ def check(
     )
 
 
-def _for_spectrum(settings: Options) -> tuple[Options, list[str]]:
-    """Settle the model before the training. Only saved weights can still bring another."""
-    preset = settings.preset(None)
-    if preset and preset.name != "laplacian":
-        raise not_a_filter(preset.name)
-    if preset or settings.weights is not None:
-        return settings, []
-    note = "--spectrum belongs to --model laplacian, so no other was tried."
-    return replace(settings, model="laplacian"), [note]
+def _split(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the model's options, and the others."""
+    others = dict(options)
+    return {name: others.pop(name, None) for name in _MODEL_OPTIONS}, others
+
+
+def _forward_inputs(
+    graph: Any, options: WithModel, seed: int, progress: Progress
+) -> tuple[Dataset, View, ModelOptions]:
+    model, others = _split(options)
+    dataset, view = _inputs(graph, "graph", others, seed, progress, weights=model["weights"])
+    if is_data(graph) and not model["convention"]:
+        model["convention"] = "pyg"
+    return dataset, view, ModelOptions(**model)
 
 
 def _is_live(weights: Any, inputs: Any) -> bool:
     if inputs is not None and not is_module(weights):
         raise GcntraceError("inputs= gives a live model's arguments. Pass that model as weights=.")
     return is_module(weights)
-
-
-def _own_convention(graph: Any) -> str | None:
-    return "pyg" if is_data(graph) else None
 
 
 def _require_showable(trace: Trace, view: View) -> None:
@@ -354,7 +300,7 @@ def _require_showable(trace: Trace, view: View) -> None:
 def _inputs(
     graph: Any,
     sample: str,
-    options: Common,
+    options: Mapping[str, Any],
     seed: int,
     progress: Progress,
     *,

@@ -20,12 +20,12 @@ from gcntrace.algebra.storage import Array, Value
 from gcntrace.classifiers.powers import Powers, default_k, fills_in
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.base import Basis, Layer
+from gcntrace.layers.base import Layer
 from gcntrace.layers.scope import Scope, model_parameter
 from gcntrace.models.headline import Layout
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
-from gcntrace.models.presets import FEATURES_ALONE, Preset, Recipe, Request
+from gcntrace.models.presets import FEATURES_ALONE, Basis, Preset, Recipe, Request
 
 _CELLS_OF_POWERS = 5_000_000
 
@@ -62,9 +62,6 @@ class LaplacianClassifier(Powers):
     def shapes(self, output: Step) -> str:
         size = output.columns.size
         return f"y has a column for each of the N = {size} nodes, and as many rows as W has."
-
-    def basis(self, graph: Graph, *, is_scaled: bool) -> Basis:
-        return Smoothing(graph, self.k, normalized=self.normalized, is_scaled=is_scaled)
 
     def for_tracing(self, graph: Graph) -> Layer:
         cells = math.prod(graph.features.shape) * self.k
@@ -130,6 +127,10 @@ class LaplacianPreset(Preset):
             dropout=lambda step: step.role is Role.FEATURES,
         )
 
+    def basis(self, model: Model, graph: Graph) -> Basis:
+        layer, is_scaled = self.own_layer(model, Powers), model.scaling != "none"
+        return Smoothing(graph, layer.k, normalized=layer.normalized, is_scaled=is_scaled)
+
     def layout(self, model: Model) -> Layout:
         return Layout(defined=("S", "U*", "X[1-9]*", "L"), is_general=True)
 
@@ -150,6 +151,8 @@ LARGEST_K = 100  # the way back to h has lost every digit well before this
 
 
 class Smoothing(Basis):
+    """Trains on powers of P = I - L/λ, which stay the size of X, where those of L grow."""
+
     def __init__(self, graph: Graph, K: int, *, normalized: bool, is_scaled: bool) -> None:
         if K > LARGEST_K:
             raise _too_deep(K)
@@ -183,7 +186,7 @@ class Smoothing(Basis):
         h = np.eye(1, count) if self.normalized else np.full((1, count), 1 / count)
         return weights | {"h": h}
 
-    def on_start(self) -> list[str]:
+    def notes_on_start(self) -> list[str]:
         if self.normalized or not self.K:
             return []
         return [
@@ -191,15 +194,15 @@ class Smoothing(Basis):
             f"L/{self.bound:g}. Multiplied out in powers of L, that mean gives these numbers."
         ]
 
-    def into(self, weights: Mapping[str, Array]) -> dict[str, Array]:
+    def from_formula(self, weights: Mapping[str, Array]) -> dict[str, Array]:
         c = (weights["h"] * self.stretch) @ self.pascal
         return {**weights, "h": c, "W": weights["W"] * self.scale}
 
-    def back(self, weights: Mapping[str, Array]) -> dict[str, Array]:
+    def to_formula(self, weights: Mapping[str, Array]) -> dict[str, Array]:
         h = weights["h"] @ self.pascal / self.stretch
         return {**weights, "h": h, "W": weights["W"] / self.scale}
 
-    def confirm(self, traced: Array, trained: Array) -> list[str]:
+    def compare_scores(self, traced: Array, trained: Array) -> list[str]:
         """The formula's own h cancels heavily at a high K."""
         drift = storage.largest(traced - trained)
         if drift > max(0.01, 1e-4 * storage.largest(trained)):

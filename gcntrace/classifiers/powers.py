@@ -14,14 +14,12 @@ from gcntrace.algebra.axes import SINGLE, Axis, Role
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations import Cell, Difference
 from gcntrace.algebra.operations.arithmetic import Product
-from gcntrace.algebra.operations.entrywise import Nonzero
 from gcntrace.algebra.operations.learning import Combination
 from gcntrace.algebra.steps import Step, given, superscript
-from gcntrace.classifiers import meaning
+from gcntrace.classifiers.spectrum import spectral_remarks
 from gcntrace.errors import GcntraceError, by, counted, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer, PartialTrace, require_steps
-from gcntrace.layers.operators import Operators, inverse_root_of
 from gcntrace.layers.scope import Scope
 from gcntrace.system import limits
 from gcntrace.system.limits import WHOLE_UP_TO
@@ -47,7 +45,7 @@ class Powers(Layer):
         return self.powers(H, at, "x")[-1]
 
     def powers(self, X: Step, at: Scope, letter: str) -> list[Step]:
-        L = at.graph.once("L", lambda: laplacian(at.graph, normalized=self.normalized))
+        L = at.graph.L_normalized if self.normalized else at.graph.L
         multiply = Product() if self.normalized else _Differences()
         x = [X]
         for k in range(1, self.k + 1):
@@ -69,22 +67,12 @@ class Powers(Layer):
     def shapes(self, output: Step) -> str:
         return f"L is N×N, so every power keeps the shape of X, {by(output.shape)}."
 
-    def remarks(self, step: Step, seen: PartialTrace) -> Iterator[str]:
+    def remarks(self, step: Step, trace: PartialTrace) -> Iterator[str]:
         if re.fullmatch(r"X\d+", step.key):
-            yield from _precision(step, seen)
+            yield from _precision(step, trace)
         if step.key == f"X{self.k}":
-            yield from _growth(step, self.k, seen)
-        yield from meaning.remarks(step, seen, normalized=self.normalized)
-
-
-def laplacian(graph: Operators, *, normalized: bool) -> Step:
-    """L = D - A, or L = I - D^-1/2 A D^-1/2 with a row of zeros for an isolated node."""
-    A, D = graph.A, graph.D
-    if not normalized:
-        return (D - A).named("L", title="Laplacian", role=Role.MIXER)
-    I = D.apply(Nonzero()).named("I", title="Identity, less isolated nodes", role=Role.IDENTITY)
-    root = inverse_root_of(D)
-    return (I - root @ A @ root).named("L", title="Normalised Laplacian", role=Role.MIXER)
+            yield from _growth(step, self.k, trace)
+        yield from spectral_remarks(step, trace, normalized=self.normalized)
 
 
 class _Differences(Product):
@@ -124,33 +112,33 @@ def fills_in(graph: Graph) -> bool:
     return storage.is_sparse(graph.features) and not graph.has_features
 
 
-def _precision(step: Step, seen: PartialTrace) -> Iterator[str]:
+def _precision(step: Step, trace: PartialTrace) -> Iterator[str]:
     L, previous = step.operands
-    if previous in seen.rounded:
-        seen.rounded.add(step)
+    if previous in trace.rounded:
+        trace.rounded.add(step)
         return
-    if 2 * seen.largest[L] * seen.largest[previous] * L.rows.size < WHOLE_UP_TO:
+    if 2 * trace.largest[L] * trace.largest[previous] * L.rows.size < WHOLE_UP_TO:
         return
-    sizes = (storage.entrywise(np.abs, seen.values[x]) for x in step.operands)
+    sizes = (storage.entrywise(np.abs, trace.values[x]) for x in step.operands)
     with np.errstate(over="ignore"):
         is_rounded = storage.largest(storage.product(*sizes)) >= WHOLE_UP_TO
     if is_rounded:
-        seen.rounded.add(step)
-        where = "decimals" if seen.is_exact else "values"
+        trace.rounded.add(step)
+        where = "decimals" if trace.is_exact else "values"
         yield (
             f"Precision is lost from {step.symbol} on: its sums pass 2^53, past which float64 "
             f"skips whole numbers, so the {where} are rounded."
         )
 
 
-def _growth(step: Step, K: int, seen: PartialTrace) -> Iterator[str]:
-    first, last = seen.largest[seen.steps["X0"]], seen.largest[step]
+def _growth(step: Step, K: int, trace: PartialTrace) -> Iterator[str]:
+    first, last = trace.largest[trace.steps["X0"]], trace.largest[step]
     growth = f"The powers grow: the largest magnitude goes from {_size(first)} to {_size(last)}"
-    if len(seen.graph.nodes) > storage.DENSE_NODES or seen.graph.directed:
+    if len(trace.graph.nodes) > storage.DENSE_NODES or trace.graph.directed:
         if last > 2 * first:
             yield f"{growth}."
         return
-    spectrum = np.linalg.eigvalsh(seen.values[seen.steps["L"]])
+    spectrum = np.linalg.eigvalsh(trace.values[trace.steps["L"]])
     top = np.abs(spectrum).max()
     if last > 2 * first:
         yield f"{growth}, and the norm by up to ×{top:.3g} a step (L's top eigenvalue)."

@@ -1,11 +1,11 @@
-"""The steps of L = U diag(λ) Uᵀ: the eigenpairs, the features in them, and a filter's response."""
+"""The steps of L = U diag(λ) Uᵀ, and what they say of the graph, the features and a filter."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
-from numpy.polynomial.polynomial import polyder, polyval
+from numpy.polynomial.polynomial import polyder, polyroots, polyval
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
@@ -14,11 +14,15 @@ from gcntrace.algebra.operations import Arithmetic, Cell, Operation, Term, times
 from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.steps import Step, subscript
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.algebra.storage.spectrum import laplacian_spectrum
-from gcntrace.errors import GcntraceError
+from gcntrace.algebra.storage.spectrum import components, laplacian_spectrum
+from gcntrace.errors import GcntraceError, clipped, counted, listed
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.base import PartialTrace
 
 _ROUNDING = 8 * np.finfo(float).eps
+_MOST_NODES, _MOST_FEATURES = 20, 12
+_SMOOTHS = "The filter smooths: |h(λ)| falls as λ rises, so rough parts fade against smooth ones."
+_SHARPENS = "The filter sharpens: |h(λ)| rises with λ, so rough parts gain on smooth ones."
 
 
 def require_spectrum(graph: Graph) -> None:
@@ -141,3 +145,150 @@ def rounding(h: Array, eigenvalues: Array) -> Array:
     of_terms = polyval(eigenvalues, _ROUNDING * np.abs(h))
     of_eigenvalue = _ROUNDING * eigenvalues.max() * np.abs(polyval(eigenvalues, polyder(h)))
     return np.asarray(of_terms + of_eigenvalue)
+
+
+class Naming(str):
+    """A remark that holds users' names, so that none of it may be read as our notation."""
+
+
+def spectral_remarks(step: Step, trace: PartialTrace, *, normalized: bool) -> Iterator[str]:
+    if step.key == "eigenvalues":
+        yield from _eigenvalues(trace)
+    elif step.key == "eigenvectors":
+        yield from _split(trace)
+    elif step.key == "X_hat" and trace.graph.has_features:
+        yield from _roughness(trace, normalized=normalized)
+    elif step.key == "response":
+        yield from _filtering(trace, normalized=normalized)
+
+
+def _row(trace: PartialTrace, key: str) -> Array:
+    return np.asarray(trace.values[trace.steps[key]][0])
+
+
+def _is_partial(trace: PartialTrace) -> bool:
+    return trace.steps["eigenvalues"].columns.size < len(trace.graph.nodes)
+
+
+def _bound(trace: PartialTrace, *, normalized: bool) -> float:
+    return bound(trace.values[trace.steps["D"]].diagonal(), normalized=normalized)
+
+
+def _eigenvalues(trace: PartialTrace) -> Iterator[str]:
+    eigenvalues, sizes = _row(trace, "eigenvalues"), np.bincount(components(trace.graph.adjacency))
+    if _is_partial(trace):
+        yield (
+            f"The graph is large, so these are the lowest {len(eigenvalues)} of "
+            f"{len(trace.graph.nodes)}. The last may repeat among the rest."
+        )
+    if len(sizes) == 1:
+        yield "L has the eigenvalue 0 once for each component: this graph is connected."
+    else:
+        alone = int(np.count_nonzero(sizes == 1))
+        among = f", counting {counted(alone, 'isolated node')}" if alone else ""
+        yield f"L has the eigenvalue 0 once for each component: this graph has {len(sizes)}{among}."
+    if (lost := np.count_nonzero(eigenvalues == 0) - len(sizes)) > 0:
+        yield f"The weights differ so much that rounding cannot tell {lost} more from 0."
+    distinct, counts = np.unique(eigenvalues, return_counts=True)
+    repeats = [f"{x:.4g} ({n} times)" for x, n in zip(distinct, counts, strict=True) if n > 1]
+    if repeats:
+        yield (
+            f"Repeated: {listed(repeats, 4)}. The vectors of a repeated eigenvalue are not "
+            "unique: any rotation among them serves as well."
+        )
+    if trace.is_exact:
+        yield "Eigenvalues are found numerically, so from here on there are no exact values."
+
+
+def _split(trace: PartialTrace) -> Iterator[str]:
+    eigenvalues, nodes = _row(trace, "eigenvalues"), trace.graph.nodes
+    if len(eigenvalues) < 2:
+        return
+    if components(trace.graph.adjacency).any():
+        yield "The graph is in pieces already, so the second eigenvector gives no new split."
+        return
+    if eigenvalues[1] == 0:
+        yield "The second eigenvector cannot be told from the first, so it gives no split."
+        return
+    signs = np.sign(trace.values[trace.steps["eigenvectors"]][:, 1])
+    sides = []
+    for sign, word in ((1, "positive"), (-1, "negative"), (0, "zero")):
+        if names := [nodes[i] for i in np.flatnonzero(signs == sign)]:
+            sides.append(f"{word} at {listed(names, _MOST_NODES)}")
+    yield Naming(f"The second eigenvector splits the nodes by sign: {'; '.join(sides)}.")
+    if len(eigenvalues) > 2 and eigenvalues[1] == eigenvalues[2]:
+        yield "Its eigenvalue is repeated, so this split is only one of several."
+
+
+def _roughness(trace: PartialTrace, *, normalized: bool) -> Iterator[str]:
+    """From L itself, so that it is right also where only a few eigenvectors are known."""
+    L, X = (trace.values[trace.steps[key]] for key in ("L", "X0"))
+    top = _bound(trace, normalized=normalized)
+    scores = []
+    for j, name in enumerate(trace.graph.feature_names[:_MOST_FEATURES]):
+        x = storage.column(X, j)
+        if not x.any():
+            scores.append(f"{clipped(name)} is all 0")
+            continue
+        x = x / np.abs(x).max()  # so that the squares cannot overflow
+        score = float(x @ (L @ x) / (x @ x))
+        scores.append(f"{clipped(name)} has {score if score > 1e-13 * top else 0:.4g}")
+    scale = "the larger, the rougher"
+    if not _is_partial(trace):
+        scale = f"{_row(trace, 'eigenvalues')[-1]:.4g} the roughest"
+    yield f"A feature's roughness xᵀLx / xᵀx is its mean λ: 0 is the smoothest, and {scale}."
+    rest = f" and {X.shape[1] - len(scores)} more" if X.shape[1] > len(scores) else ""
+    yield Naming(f"Roughness: {', '.join(scores)}{rest}.")
+
+
+def _filtering(trace: PartialTrace, *, normalized: bool) -> Iterator[str]:
+    h, eigenvalues = _row(trace, "h"), np.unique(_row(trace, "eigenvalues"))
+    if _is_partial(trace):
+        yield _on_interval(h, _bound(trace, normalized=normalized))
+        return
+    found, error = response(h, eigenvalues), rounding(h, eigenvalues).max()
+    if found.any() and error > 1e-6 * np.abs(found).max():
+        yield f"Precision is lost: the terms of h(λ) cancel, so it is only within {error:.0e}."
+    falls, rises = _trend(h, eigenvalues)
+    if not found.any():
+        yield "The filter removes everything: h(λ) is 0 at every eigenvalue."
+    elif falls and rises:
+        low, high = eigenvalues[np.abs(found).argmin()], eigenvalues[np.abs(found).argmax()]
+        yield (
+            "The filter is neither low-pass nor high-pass: |h(λ)| both falls and rises. It is "
+            f"largest at λ = {high:.4g} and smallest at λ = {low:.4g}."
+        )
+    elif falls or rises:
+        yield _SMOOTHS if falls else _SHARPENS
+    else:
+        yield f"The filter favours no eigenvector: |h(λ)| is {abs(found[0]):.4g} for them all."
+    if found.min() < 0:
+        yield "Where h(λ) is negative, that part of X also changes sign."
+
+
+def _trend(h: Array, points: Array) -> tuple[bool, bool]:
+    """Whether |h| ever falls, and whether it ever rises, from one point to the next."""
+    changes, error = np.diff(np.abs(response(h, points))), rounding(h, points)
+    error = error[:-1] + error[1:]
+    return bool((changes < -error).any()), bool((changes > error).any())
+
+
+def _on_interval(h: Array, top: float) -> str:
+    """With most eigenvalues unknown, a verdict must hold wherever they lie."""
+    with np.errstate(all="ignore"):
+        stretched = h * top ** np.arange(len(h))  # the same polynomial, on 0 to 1
+        falls = rises = True
+        if np.isfinite(stretched).all():
+            # |h| turns only where h or its slope is 0.
+            kept = np.where(np.abs(stretched) > 1e-200 * np.abs(stretched).max(), stretched, 0)
+            turns = np.r_[polyroots(kept), polyroots(polyder(kept))].real
+            falls, rises = _trend(stretched, np.unique(np.r_[0, turns.clip(0, 1), 1]))
+    where = f"from 0 to {top:.4g}, where all the eigenvalues lie"
+    if falls and rises:
+        return (
+            f"|h(λ)| may both fall and rise {where}, so the lowest few cannot tell what the "
+            "filter does as a whole."
+        )
+    if falls or rises:
+        return f"{_SMOOTHS if falls else _SHARPENS} That holds {where}."
+    return f"The filter favours no eigenvector: |h(λ)| is {abs(h[0]):.4g} for them all."

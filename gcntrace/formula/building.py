@@ -10,7 +10,6 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis, Role
 from gcntrace.algebra.operations import Parameter
 from gcntrace.algebra.steps import Step, by_key, make, superscript
-from gcntrace.classifiers.powers import laplacian
 from gcntrace.formula import functions, messages, tree
 from gcntrace.formula.messages import Place
 from gcntrace.formula.naming import Names, Part
@@ -239,7 +238,7 @@ class Builder:
 
 def _of_graph(name: str, graph: Operators) -> Step:
     if name == "L":
-        return graph.once("L", lambda: laplacian(graph, normalized=False))
+        return graph.L
     step: Step = getattr(graph, name)
     return step
 

@@ -95,10 +95,6 @@ class Layer:
         """What fixes the output's shape, if it is not the last weights' columns."""
         return ""
 
-    def basis(self, graph: Graph, *, is_scaled: bool) -> Basis:
-        """The coordinates in which a model that ends in this layer is trained."""
-        return Basis()
-
     def for_training(self) -> Layer:
         """The layer as it runs while it learns, if that differs."""
         return self
@@ -184,38 +180,6 @@ class PartialTrace:
         is_new = topic not in self._said
         self._said.add(topic)
         return is_new
-
-
-class Basis:
-    """The formula's own, which suits most layers."""
-
-    def __init__(self) -> None:
-        self.inputs: dict[str, Array] = {}
-
-    def formula(self, output: Step) -> Step:
-        """What is trained in the formula's place."""
-        return output
-
-    def start(self, weights: dict[str, Array]) -> dict[str, Array]:
-        return weights
-
-    def on_start(self) -> list[str]:
-        """Notes on where the starting weights come from, if that is not plain."""
-        return []
-
-    def into(self, weights: Mapping[str, Array]) -> dict[str, Array]:
-        return dict(weights)
-
-    def back(self, weights: Mapping[str, Array]) -> dict[str, Array]:
-        return dict(weights)
-
-    def confirm(self, traced: Array, trained: Array) -> list[str]:
-        """Hold the formula's scores against the trained ones. Gives notes, or raises."""
-        return []
-
-    def digits(self, steps: Mapping[str, Step], values: Values, decimals: int) -> int | None:
-        """How many significant digits the weights need, if a few decimals would not do."""
-        return None
 
 
 def becoming(kind: type) -> Callable[[Any], Any]:

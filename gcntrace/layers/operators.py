@@ -49,6 +49,20 @@ class Operators:
         degrees = self.A.apply(Degrees())
         return self.once("D", lambda: degrees.named("D", title="Degrees", role=Role.DEGREES))
 
+    @property
+    def L(self) -> Step:
+        L = self.D - self.A
+        return self.once("L", lambda: L.named("L", title="Laplacian", role=Role.MIXER))
+
+    @property
+    def L_normalized(self) -> Step:
+        """Return I - D^-1/2 A D^-1/2, with a row of zeros for an isolated node."""
+        title = "Identity, less isolated nodes"
+        I = self.D.apply(Nonzero()).named("I", title=title, role=Role.IDENTITY)
+        root = inverse_root_of(self.D)
+        L = I - root @ self.A @ root
+        return self.once("L", lambda: L.named("L", title="Normalised Laplacian", role=Role.MIXER))
+
     def oriented(self, m: Step) -> Step:
         """A matrix of edges, turned so that row i holds those along which node i gathers."""
         return CONVENTIONS[self.convention].oriented(m)

@@ -18,7 +18,7 @@ from gcntrace.data.reading import SavedReading
 from gcntrace.errors import require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import Activation, with_ending
-from gcntrace.layers.base import Basis, Layer, Weighted
+from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.operators import CONVENTIONS, Operators
 from gcntrace.layers.scope import Scope
 from gcntrace.models import scaling
@@ -123,9 +123,6 @@ class Model:
     def notes(self, graph: Graph) -> list[str]:
         notes = (note for layer in dict.fromkeys(self.layers) for note in layer.notes(graph))
         return [Notation(note) for note in dict.fromkeys(notes)]
-
-    def basis(self, graph: Graph) -> Basis:
-        return self.layers[-1].basis(graph, is_scaled=self.scaling != "none")
 
 
 def require_few_steps(count: int) -> None:

@@ -12,8 +12,9 @@ from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
 from gcntrace.algebra.axes import Axis, Role
+from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.steps import Step, with_role
-from gcntrace.algebra.storage import Value
+from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ReluLayer
@@ -42,6 +43,38 @@ class Recipe:
     dropout: Callable[[Step], bool] | None = None  # whether it loses half its entries
     node_dropout: Callable[[Step], bool] = lambda _: False  # or half its rows
     consistency: float = 0.0  # how hard every node is pulled towards its own sharpened prediction
+
+
+class Basis:
+    """The coordinates in which a model is trained. These are the formula's own, as for most."""
+
+    def __init__(self) -> None:
+        self.inputs: dict[str, Array] = {}
+
+    def formula(self, output: Step) -> Step:
+        """Return what is trained in the formula's place."""
+        return output
+
+    def start(self, weights: dict[str, Array]) -> dict[str, Array]:
+        return weights
+
+    def notes_on_start(self) -> list[str]:
+        """Say where the starting weights come from, if that is not plain."""
+        return []
+
+    def from_formula(self, weights: Mapping[str, Array]) -> dict[str, Array]:
+        return dict(weights)
+
+    def to_formula(self, weights: Mapping[str, Array]) -> dict[str, Array]:
+        return dict(weights)
+
+    def compare_scores(self, traced: Array, trained: Array) -> list[str]:
+        """Return notes on how far the formula is from the trained model, or raise if too far."""
+        return []
+
+    def digits(self, steps: Mapping[str, Step], values: Values, decimals: int) -> int | None:
+        """Return how many significant digits the weights need, if a few decimals would not do."""
+        return None
 
 
 class Request(NamedTuple):
@@ -124,6 +157,9 @@ class Preset:
                 step.role is Role.FEATURES or (step.role is Role.HIDDEN and step.layer != last)
             ),
         )
+
+    def basis(self, model: Model, graph: Graph) -> Basis:
+        return Basis()
 
     def label(self, model: Model) -> str:
         """Return its name among the models that are compared."""

@@ -22,41 +22,41 @@ _SATURATED = 1e-3
 
 
 class Remarks:
-    def __init__(self, model: Model, seen: PartialTrace) -> None:
-        self._model, self._seen = model, seen
+    def __init__(self, model: Model, trace: PartialTrace) -> None:
+        self._model, self._trace = model, trace
         self.notes: dict[Step, list[str]] = {}
         self.extents: dict[Step, Extent] = {}
-        self.rounded = seen.rounded
+        self.rounded = trace.rounded
         self.summaries: dict[Step, Summary] = {}  # of a deep model's input and each layer's result
 
     def observe(self, step: Step) -> None:
         """Compute a step. Those before it must have been observed."""
         if step in self.notes:
             return
-        model, seen = self._model, self._seen
-        count, low, high = self.extents[step] = storage.extent(seen.values[step])
-        seen.largest[step] = max(abs(low), abs(high)) if count else 0
-        if not math.isfinite(seen.largest[step]):
+        model, trace = self._model, self._trace
+        count, low, high = self.extents[step] = storage.extent(trace.values[step])
+        trace.largest[step] = max(abs(low), abs(high)) if count else 0
+        if not math.isfinite(trace.largest[step]):
             fix = model.layers[0].overflow_fix
             raise GcntraceError(f"{step.key} overflows: its values pass 1.8e308. {fix}")
         is_deep = len(model.blocks) >= FEWEST_LAYERS
         if is_deep and step.role in (Role.FEATURES, Role.HIDDEN) and step.rows.is_nodes:
-            self.summaries[step] = summary(seen.values[step])
-        notes = list(_activation(step, seen))
+            self.summaries[step] = summary(trace.values[step])
+        notes = list(_activation(step, trace))
         if step.layer is None:
-            notes += self_loop_remarks(step, seen.graph, model.convention)
+            notes += self_loop_remarks(step, trace.graph, model.convention)
         else:
-            notes += (x for layer in model.blocks[step.layer] for x in layer.remarks(step, seen))
+            notes += (x for layer in model.blocks[step.layer] for x in layer.remarks(step, trace))
         self.notes[step] = notes
 
 
-def _activation(step: Step, seen: PartialTrace) -> Iterator[str]:
-    values, cells = seen.values, math.prod(step.shape)
+def _activation(step: Step, trace: PartialTrace) -> Iterator[str]:
+    values, cells = trace.values, math.prod(step.shape)
     if isinstance(step.operation, Relu):
         zeroed = np.count_nonzero(storage.stored(values[step.operands[0]]) < 0)
         if zeroed:
             yield f"ReLU zeroed {zeroed} of {counted(cells, 'cell')} in {step.symbol}."
-        if zeroed and seen.is_random and not seen.largest[step]:
+        if zeroed and trace.is_random and not trace.largest[step]:
             yield "Nothing is left: that is the luck of these random weights. Try another --seed."
     elif isinstance(step.operation, Sigmoid):
         flat = np.count_nonzero(np.minimum(values[step], 1 - values[step]) < _SATURATED)

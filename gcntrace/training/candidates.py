@@ -17,6 +17,7 @@ from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.prediction import require_scores
 from gcntrace.models.presets import LIST, MODELS, Preset, Recipe, of_listed, preset_named
+from gcntrace.tracing.laplacian import not_a_filter
 from gcntrace.weights.binding import bind
 from gcntrace.weights.building import request_for
 from gcntrace.weights.found import Weights
@@ -53,7 +54,7 @@ class Options(ModelOptions):
             preset = of_listed(layers)
         if weights:
             preset = preset or weights.preset
-            _require_held(preset, weights)
+            _require_loaded(preset, weights)
         options = dict.fromkeys(name for x in PRESETS.values() for name in x.takes)
         given = [name for name in options if getattr(self, name) is not None]
         if given:
@@ -61,8 +62,18 @@ class Options(ModelOptions):
             _require_taken(preset, given)
         return preset
 
+    def for_spectrum(self) -> tuple[Options, list[str]]:
+        """Return options that train a filter, and a note. Only weights can bring another model."""
+        preset = self.preset(None)
+        if preset and preset is not LAPLACIAN:
+            raise not_a_filter(preset.name)
+        if preset or self.weights is not None:
+            return self, []
+        note = "--spectrum belongs to --model laplacian, so no other was tried."
+        return replace(self, model="laplacian"), [note]
 
-def _require_held(preset: Preset, weights: Weights) -> None:
+
+def _require_loaded(preset: Preset, weights: Weights) -> None:
     fits = preset is weights.preset if weights.model else preset.accepts(weights.preset)
     if not fits:
         raise GcntraceError(

@@ -54,10 +54,10 @@ def fit(
     folds = _folds(graph, by_id.task, options, weights)
     tried = _candidates(graph, problem, options, weights=weights, folds=folds, notes=notes)
     start = by_id.sorted_weights(tried[0].model, weights.arrays) if weights else None
-    contest = ModelSelection(
+    selection = ModelSelection(
         by_id.graph, by_id.task, tried, folds, seed=options.seed, start=start, progress=progress
     )
-    outcome = by_id.restored(contest.run())
+    outcome = by_id.restored(selection.run())
 
     notes = _with_model_notes(notes, graph, outcome)
     trace = tracing.trace(

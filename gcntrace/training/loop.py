@@ -54,7 +54,7 @@ class Trainer:
         start: Mapping[str, Array] | None = None,
     ) -> None:
         self.model, self.recipe, self.seed = model, recipe, seed
-        self.basis = model.basis(graph)
+        self.basis = model.preset.basis(model, graph)
         given = dict(start or {})
         is_applied = bool(given) and not recipe.epochs
         learning = model if is_applied else model.for_training()
@@ -68,7 +68,7 @@ class Trainer:
         learned = [step.key for step in with_role(model.parameters.values(), *LEARNED)]
         self.given = {key: given[key] for key in learned if key in given}
         if self.given:
-            self.start = self.basis.into(self.given)
+            self.start = self.basis.from_formula(self.given)
         else:
             initial = initial_weights(model, recipe.init, seed)
             self.start = self.basis.start({key: initial[key] for key in learned})
@@ -91,7 +91,7 @@ class Trainer:
         if not (np.isfinite(scores).all() and np.isfinite(losses).all()):
             raise GcntraceError("training overflowed. Use a smaller --lr, or --scale columns.")
         is_fresh = not (self.given or losses)
-        own = self.given if self.given and not losses else self.basis.back(best)
+        own = self.given if self.given and not losses else self.basis.to_formula(best)
         return Trained(self.model, own | self.stored | measured, scores, losses, kept, is_fresh)
 
     def _descend(
@@ -104,7 +104,7 @@ class Trainer:
     ) -> tuple[dict[str, Array], list[float], int]:
         recipe = self.recipe
         step = self._gradient(task, rows)
-        judge = self._judge(task, val) if (task.truth[val] >= 0).any() else None
+        validate = self._validator(task, val) if (task.truth[val] >= 0).any() else None
         # The squared loss is a sum where cross-entropy is a mean, so its decay grows to match.
         scale = len(rows) if isinstance(self.y.operation, Sigmoid) else 1
         optimisers = []
@@ -114,19 +114,19 @@ class Trainer:
             decay = scale * recipe.decay(parameter)
             optimisers.append(Adam(matrix, rate, decay))
         pull = _Consistency(len(task.truth), len(task.classes), self.dtype)
-        best, best_mark, kept = weights, (-1.0, 0.0), recipe.epochs
+        best, best_score, kept = weights, (-1.0, 0.0), recipe.epochs
         losses: list[float] = []
         for epoch in range(1, recipe.epochs + 1):
-            Loss, y, *slopes = step(weights | pull.inputs(epoch, recipe.consistency))
+            Loss, y, *grads = step(weights | pull.inputs(epoch, recipe.consistency))
             losses.append(float(Loss[0, 0]))
             if not math.isfinite(losses[-1]):
                 break
             if recipe.consistency:
                 pull.remember(y)
-            for optimiser, slope in zip(optimisers, slopes, strict=True):
-                optimiser.step(slope)
-            if judge and (mark := judge(weights)) > best_mark:
-                best, best_mark, kept = {key: x.copy() for key, x in weights.items()}, mark, epoch
+            for optimiser, grad in zip(optimisers, grads, strict=True):
+                optimiser.step(grad)
+            if validate and (score := validate(weights)) > best_score:
+                best, best_score, kept = {key: x.copy() for key, x in weights.items()}, score, epoch
             tick()
         return best, losses, kept
 
@@ -156,13 +156,13 @@ class Trainer:
             objective += given("pull", SINGLE, SINGLE) * (gap * gap).apply(Total(0)).apply(Total(1))
 
         sources = [step for key, step in by_key([Z]).items() if key in self.start]
-        slopes = {step.key: G for step, G in gradients(objective, sources).items() if step.is_given}
-        outputs = [Loss, y, *(slopes[key] for key in self.start)]
+        grads = {step.key: G for step, G in gradients(objective, sources).items() if step.is_given}
+        outputs = [Loss, y, *(grads[key] for key in self.start)]
         values = values.fork(loss_inputs(y, target))
         return Replay(outputs, values, {*self.start, "goal", "pull"}, self.dtype)
 
-    def _judge(self, task: Task, val: Array) -> Callable[[dict[str, Array]], tuple[float, float]]:
-        """Marks weights on the val rows by likelihood, which is steadier than a count.
+    def _validator(self, task: Task, val: Array) -> Callable[..., tuple[float, float]]:
+        """Return what scores weights on the val rows: likelihood, which is steadier than a count.
 
         Consistency inflates confidence on purpose, so with it the count comes first.
         """
@@ -170,12 +170,12 @@ class Trainer:
         replay, truth = Replay([Z], values, self.start, self.dtype), task.truth[val]
         known, counts = np.flatnonzero(truth >= 0), task.weights(val)
 
-        def mark(weights: dict[str, Array]) -> tuple[float, float]:
+        def score(weights: dict[str, Array]) -> tuple[float, float]:
             logs = LogSoftmax().value(two_sided(replay(weights)[0]))
             right = counts @ (logs.argmax(1) == truth) if self.recipe.consistency else 0
             return float(right), float(counts[known] @ logs[known, truth[known]])
 
-        return mark
+        return score
 
 
 def _cheap_scores(y: Step) -> Step:
@@ -206,10 +206,10 @@ class Adam:
         self.weights, self.rate, self.decay = weights, rate, decay
         self.mean, self.square, self.steps = np.zeros_like(weights), np.zeros_like(weights), 0
 
-    def step(self, slope: Array) -> None:
+    def step(self, grad: Array) -> None:
         self.steps += 1
-        slope = storage.dense(slope) + self.decay * self.weights
-        self.mean += 0.1 * (slope - self.mean)
-        self.square += 0.001 * (slope * slope - self.square)
+        grad = storage.dense(grad) + self.decay * self.weights
+        self.mean += 0.1 * (grad - self.mean)
+        self.square += 0.001 * (grad * grad - self.square)
         size = np.sqrt(self.square / (1 - 0.999**self.steps)) + 1e-8
         self.weights -= self.rate / (1 - 0.9**self.steps) * self.mean / size

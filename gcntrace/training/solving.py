@@ -77,8 +77,8 @@ class Solver:
         term, W = self._scores(kind, duals.shape[1])
         seed = np.zeros(term.shape)
         seed[rows] = duals
-        slope = gradients(term, [W], given("duals", term.rows, term.columns))[W]
-        return self._run(slope, "duals", seed)
+        gradient = gradients(term, [W], given("duals", term.rows, term.columns))[W]
+        return self._run(gradient, "duals", seed)
 
     def _pushed(self, kind: type[Part], weights: Array) -> Array:
         term, W = self._scores(kind, weights.shape[1])

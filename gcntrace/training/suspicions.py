@@ -26,7 +26,7 @@ def suspicions(graph: Dataset, task: Task) -> list[str]:
             f"from {task.classes[0]} to {task.classes[-1]}. fit takes each as a class of its own, "
             "with no order. Group them into a few ranges first."
         )
-    if leaks := [*_numbers_that_tell(graph, task), *_texts_that_tell(graph, task)]:
+    if leaks := [*_leaking_features(graph, task), *_leaking_categories(graph, task)]:
         found.append(
             f"Warning: {listed(leaks)} alone gives the label away. If that is not known for the "
             "unlabelled nodes, or was made from the label, leave it out with --ignore."
@@ -43,7 +43,7 @@ def _is_quantity(task: Task) -> bool:
     return not are_codes or len(task.train) < 3 * len(numbers)
 
 
-def _numbers_that_tell(graph: Dataset, task: Task) -> list[str]:
+def _leaking_features(graph: Dataset, task: Task) -> list[str]:
     """Features in which each class has a range of its own."""
     width = len(graph.feature_names)
     if not graph.has_features or _log_chance(task) + math.log(width) > math.log(_CHANCE):
@@ -66,7 +66,7 @@ def _log_chance(task: Task) -> float:
     return orders - math.lgamma(sum(counts) + 1)
 
 
-def _texts_that_tell(graph: Dataset, task: Task) -> list[str]:
+def _leaking_categories(graph: Dataset, task: Task) -> list[str]:
     """Columns of categories in which each value goes with one class."""
     truth, found = task.truth[task.train], []
     for name in graph.columns.unasked:

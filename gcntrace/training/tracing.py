@@ -55,20 +55,20 @@ def trace(
     if backward:
         Loss = further[0]
         learned = with_role(walk([Loss]), *LEARNED)
-        slopes = gradients(Loss, learned)
-        rate, effect = _plain_rate(Loss, slopes, values, outcome.winner.recipe.rate, lr)
-        moved = [_moved(W, slopes[W], rate) for W in learned]
-        further += [*(G for x, G in slopes.items() if x.key and x is not Loss), *moved]
-        notes += [effect, *_standing_still(slopes, values)]
+        grads = gradients(Loss, learned)
+        rate, effect = _plain_rate(Loss, grads, values, outcome.winner.recipe.rate, lr)
+        moved = [_next_step(W, grads[W], rate) for W in learned]
+        further += [*(G for x, G in grads.items() if x.key and x is not Loss), *moved]
+        notes += [effect, *_zero_gradient_notes(grads, values)]
     result = Trace(
         graph, model, formula, values, further=further, notes=notes, exact=exact, view=view
     )
 
-    basis = model.basis(graph)
+    basis = model.preset.basis(model, graph)
     result.value(y)
     if outcome.trained.is_fresh:
-        result.opening_notes += basis.on_start()
-    result.opening_notes += basis.confirm(class_scores(y, values), outcome.trained.scores)
+        result.opening_notes += basis.notes_on_start()
+    result.opening_notes += basis.compare_scores(class_scores(y, values), outcome.trained.scores)
     if digits := basis.digits(result.steps, values, view.digits):
         result.significant = dict.fromkeys([*with_role(result.order, *LEARNED), *moved], digits)
     return result
@@ -80,11 +80,11 @@ def _measures_as_stored(learning: Model, graph: Dataset, weights: Mapping[str, A
     return all(np.allclose(values[x], weights[x.key], 1e-9, 1e-12) for x in measured)
 
 
-def _standing_still(slopes: Mapping[Step, Step], values: Values) -> list[str]:
+def _zero_gradient_notes(grads: Mapping[Step, Step], values: Values) -> list[str]:
     """Why some weights get no gradient at the very start."""
-    learned = with_role(slopes, *LEARNED)
+    learned = with_role(grads, *LEARNED)
     zeros = [W.key for W in with_role(learned, Role.WEIGHT) if not storage.largest(values[W])]
-    still = [slopes[W].key for W in learned if not storage.largest(values[slopes[W]])]
+    still = [grads[W].key for W in learned if not storage.largest(values[grads[W]])]
     if not (zeros and still) or len(still) == len(learned):
         return []
     return [
@@ -93,17 +93,17 @@ def _standing_still(slopes: Mapping[Step, Step], values: Values) -> list[str]:
     ]
 
 
-def _moved(W: Step, slope: Step, rate: float) -> Step:
-    return (W - rate * slope).named(f"{W.key}_next", f"{W.symbol}′", "One step of descent")
+def _next_step(W: Step, grad: Step, rate: float) -> Step:
+    return (W - rate * grad).named(f"{W.key}_next", f"{W.symbol}′", "One step of descent")
 
 
 def _plain_rate(
-    Loss: Step, slopes: Mapping[Step, Step], values: Values, adams: float, asked: float | None
+    Loss: Step, grads: Mapping[Step, Step], values: Values, adams: float, asked: float | None
 ) -> tuple[float, str]:
     """The rate of one plain step of descent, and a note on what that step does."""
 
     def loss_at(rate: float) -> float:
-        moved = {W.key: values[W - rate * slopes[W]] for W in with_role(slopes, *LEARNED)}
+        moved = {W.key: values[W - rate * grads[W]] for W in with_role(grads, *LEARNED)}
         return float(Values({**values.inputs, **moved})[Loss][0, 0])
 
     # A recipe's rate is for Adam, and plain descent at that rate can overshoot by far.

@@ -12,8 +12,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Role
 from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.steps import Step, named_operands
-from gcntrace.classifiers.meaning import Naming
-from gcntrace.classifiers.spectrum import Response
+from gcntrace.classifiers.spectrum import Naming, Response
 from gcntrace.display.document import Block, Equation, Grid, Heading, Pattern, Text
 from gcntrace.display.notation import note, verbatim
 from gcntrace.display.reports.example import worked_example

@@ -1,12 +1,43 @@
-"""A trace of the Laplacian's powers, carried on to its spectrum."""
+"""The trace of the Laplacian's powers, and its continuation to the spectrum."""
 
 from __future__ import annotations
 
-from gcntrace.classifiers.powers import Powers
+from collections.abc import Sequence
+
+import numpy as np
+
+from gcntrace.classifiers.laplacian import PRESET
+from gcntrace.classifiers.powers import Filter, Powers, coefficients, default_k
 from gcntrace.classifiers.spectrum import Solved, spectral_steps
+from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError
+from gcntrace.models.inputs import feature_notes, values_for
+from gcntrace.models.model import Model
 from gcntrace.tracing.explanation import Explanation
 from gcntrace.tracing.trace import Trace
+from gcntrace.tracing.view import View
+
+
+def trace_powers(
+    graph: Dataset,
+    *,
+    k: int | None,
+    normalized: bool,
+    filter: str | Sequence[float] | None,
+    exact: bool | None,
+    view: View,
+) -> Trace:
+    if filter is None:
+        K, notes = default_k(graph, whole_powers=True) if k is None else (k, [])
+        layer, weights = Powers(K, normalized), {}
+    else:
+        h, notes = coefficients(filter, k), []
+        layer, weights = Filter(len(h) - 1, normalized), {"h": np.array([h])}
+    model = Model(preset=PRESET, features=graph.feature_names, layers=(layer,))
+    formula = model.formula(graph.node_axis)
+    values = values_for(graph, formula, weights)
+    notes = [*feature_notes(graph), *notes]
+    return Trace(graph, model, formula, values, notes=notes, exact=exact, view=view)
 
 
 class _SpectralTrace(Trace):
