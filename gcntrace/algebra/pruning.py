@@ -8,9 +8,10 @@ from typing import TypeAlias
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import Axis
+from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.evaluation import Values, changes_with
 from gcntrace.algebra.operations import Input, Reads
+from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.steps import Outside, Step, make, walk
 from gcntrace.algebra.storage import Array, Value
 
@@ -54,7 +55,7 @@ class ReceptiveField:
 
     def neighbours(self, step: Step) -> Rows:
         rows, links = self.computed(step), step.operation.links(step)
-        if rows is None or links is None or links in self._live:
+        if rows is None or links is None or any(x in self._live for x in walk([links])):
             return None
         key = links, rows.tobytes()
         if key not in self._found:
@@ -79,13 +80,21 @@ def only_rows(
     return pruner.part(output, rows, None), values.fork(pruner.inputs)
 
 
+class _Pick(Product):
+    """A product with a matrix that picks rows or columns, which picks the edges with them."""
+
+    def pattern(self, step: Step) -> Step | None:
+        A, B = step.operands
+        return (A.pattern or A) @ (B.pattern or B) if A.pattern or B.pattern else None
+
+
 class _Pruner:
     """Rebuilds each live step on the parts of its operands that it reads."""
 
     def __init__(self, field: ReceptiveField, values: Values) -> None:
         self._field, self._values = field, values
         self.inputs: dict[str, Value] = {}
-        self._pieces: dict[tuple[Step, bytes | None, bytes | None], Step] = {}
+        self._pieces: dict[tuple[Step | bytes | None, ...], Step] = {}
         self._pruned: dict[Step, Step] = {}
         for step in field.order:
             self._pruned[step] = self._rebuilt(step)
@@ -94,7 +103,8 @@ class _Pruner:
         operands = []
         for operand, reads in zip(step.operands, step.operation.reads(step), strict=True):
             is_links = reads is Reads.OWN and operand.is_node_by_node
-            columns = self._field.neighbours(step) if is_links else None
+            scales_columns = step.pattern and operand.rows is SINGLE and operand.columns.is_nodes
+            columns = self._field.neighbours(step) if is_links or scales_columns else None
             operands.append(self.part(operand, self._field.asked(step, reads), columns))
         if tuple(operands) == step.operands:
             return step
@@ -104,37 +114,38 @@ class _Pruner:
         if step not in self._pruned:
             return self._piece(step, rows, columns)
         part = self._pruned[step]
-        if picker := self._picker(self._field.computed(step), rows, step.rows):
-            part = picker @ part
-        if not step.pattern:
-            return part
-        if picker := self._picker(self._field.neighbours(step), columns, step.columns):
-            part = part @ picker.T
+        if picker := self._picker(self._field.computed(step), rows, step):
+            part = make(_Pick(), picker, part)
+        held = self._field.neighbours(step) if step.pattern else None
+        if picker := self._picker(held, columns, step.T):
+            part = make(_Pick(), part, picker.T)
         return part
 
     def _piece(self, step: Step, rows: Rows, columns: Rows) -> Step:
         """A part of a step that never changes, cut out once so that its users share its indices."""
-        if rows is None:
+        if rows is None and columns is None:
             return step
-        key = step, rows.tobytes(), None if columns is None else columns.tobytes()
+        key = step, *(None if x is None else x.tobytes() for x in (rows, columns))
         if key not in self._pieces:
             block = storage.take(self._values[step], rows, columns)
             axis = step.columns if columns is None else Axis("node", len(columns))
-            self._pieces[key] = self._input(block, axis)
+            self._pieces[key] = self._input(block, axis, step.rows if rows is None else None)
         return self._pieces[key]
 
-    def _picker(self, held: Rows, wanted: Rows, nodes: Axis) -> Step | None:
+    def _picker(self, held: Rows, wanted: Rows, step: Step) -> Step | None:
         """The matrix of 0s and 1s that takes the wanted rows from those held, if they differ."""
         if held is wanted:
             return None
-        have, want = (np.arange(nodes.size) if x is None else x for x in (held, wanted))
+        have, want = (np.arange(step.rows.size) if x is None else x for x in (held, wanted))
         if np.array_equal(have, want):
             return None
         _, places, sources = np.intersect1d(want, have, assume_unique=True, return_indices=True)
-        picker = storage.from_entries(places, sources, np.ones(len(places)), (len(want), len(have)))
+        sparse = bool(step.pattern) and step.rows.size > storage.DENSE_NODES
+        shape = len(want), len(have)
+        picker = storage.from_entries(places, sources, np.ones(len(places)), shape, sparse=sparse)
         return self._input(picker, Axis("node", len(have)))
 
-    def _input(self, value: Value, columns: Axis) -> Step:
+    def _input(self, value: Value, columns: Axis, rows: Axis | None = None) -> Step:
         name = f"piece {len(self.inputs)}"
         self.inputs[name] = value
-        return make(Input(name, Axis("node", value.shape[0]), columns))
+        return make(Input(name, rows or Axis("node", value.shape[0]), columns))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 from gcntrace.algebra.axes import Axis, Role
 from gcntrace.algebra.operations import TIGHT, Constant, Input, Operation
@@ -96,9 +97,9 @@ class Step:
     def is_node_by_node(self) -> bool:
         return self.rows.is_nodes and self.columns.is_nodes
 
-    @property
+    @cached_property
     def pattern(self) -> Step | None:
-        return self.operation.pattern(self)
+        return self.operation.pattern(self) if self.is_node_by_node else None
 
     @property
     def is_by_node(self) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis, Role
-from gcntrace.algebra.operations.arithmetic import Hadamard, Product
+from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.operations.edges import EdgeDot
 from gcntrace.algebra.operations.entrywise import Entrywise, Inverse, InverseRoot, Nonzero
 from gcntrace.algebra.steps import Step, constant
@@ -144,7 +144,7 @@ def product_on_edges(edges: Part, left: Part, right: Part) -> Part:
 
 def weighed(mask: Part, on_edges: Part) -> Part:
     result = entrywise(mask, "*", on_edges, has_weights=False)
-    return replace(result, step=mask.step.apply(WeighEdges(), on_edges.step))
+    return replace(result, step=mask.step * on_edges.step)
 
 
 def next_power(power: Part, base: Part, exponent: int) -> Part:
@@ -170,13 +170,6 @@ class ScaleRows(Product):
     """A diagonal matrix times another."""
 
     mixes = False
-
-
-class WeighEdges(Hadamard):
-    """A matrix of the graph times a step on its edges, which stays on those edges."""
-
-    def pattern(self, step: Step) -> Step | None:
-        return step.operands[1].pattern
 
 
 class CheckedInverseRoot(InverseRoot):

@@ -8,6 +8,7 @@ from gcntrace.algebra.operations import Cell, Operation, Rowwise
 from gcntrace.algebra.operations.edges import OnEdges
 from gcntrace.algebra.operations.entrywise import Diagonal, DiagonalOf, Entrywise, Flat, Same
 from gcntrace.algebra.operations.learning import DropoutMask, Entry
+from gcntrace.algebra.pruning import _Pick
 
 
 def by_degree(graph):
@@ -61,7 +62,7 @@ def test_a_cells_terms_recompute_it_for_every_kind_of_step(seed):
                 expected = pytest.approx(trace.numbers[step][i, j], abs=1e-10)
                 assert recomputed(working, trace.numbers) == expected, step
     bases = {Operation, Rowwise, Entrywise, Flat, OnEdges}
-    never_shown = {Same, DropoutMask, Entry, Diagonal, DiagonalOf}
+    never_shown = {Same, DropoutMask, Entry, Diagonal, DiagonalOf, _Pick}
     assert operations() - bases - never_shown <= met
 
 

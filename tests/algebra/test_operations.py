@@ -52,6 +52,7 @@ from gcntrace.algebra.operations.learning import (
     Entry,
     Overlaps,
 )
+from gcntrace.algebra.pruning import _Pick
 from gcntrace.algebra.steps import given, make
 from gcntrace.layers.activations import ACTIVATIONS
 
@@ -132,7 +133,7 @@ def test_a_chain_through_an_inverse_root():
 
 def test_no_operation_is_left_out():
     bases = {Operation, Rowwise, Entrywise, Flat, OnEdges}
-    others = {Input, Parameter, Constant, CrossEntropy, DropoutMask, ToWinners}
+    others = {Input, Parameter, Constant, CrossEntropy, DropoutMask, ToWinners, _Pick}
     assert operations() - bases - others == {type(operation) for operation, _ in CASES}
 
 

@@ -69,7 +69,10 @@ class Operation:
         return self.pattern(step)
 
     def pattern(self, step: Step) -> Step | None:
-        """For a step that exists only on edges, the fixed matrix whose non-zeros those are."""
+        """Return the matrix of 1s outside which the step is always 0, if it lives on edges.
+
+        The gradient of such a step is computed on those edges alone, so it stays sparse too.
+        """
         return None
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.operations import Arithmetic, Call, Cell, Operation, Reads, Term, times
 from gcntrace.algebra.operations.arithmetic import Total
-from gcntrace.algebra.operations.entrywise import Entrywise, Gate, Same
+from gcntrace.algebra.operations.entrywise import Entrywise, Gate, Same, ones
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.algebra.storage import Array, Value
 
@@ -52,9 +52,6 @@ class LeakyRelu(Entrywise):
             return times(given)
         return times(Cell(constant(self.slope), 0, 0), given)
 
-    def pattern(self, step: Step) -> Step | None:
-        return step.operands[0].pattern
-
 
 class Elu(Entrywise):
     name = "ELU"
@@ -65,19 +62,16 @@ class Elu(Entrywise):
         return np.where(x > 0, x, np.expm1(np.minimum(x, 0)))
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
-        return G * (1 - (-1 * step).apply(Relu()))  # below 0 the slope is ELU + 1
+        return G * (ones(step) - (-1 * step).apply(Relu()))  # below 0 the slope is ELU + 1
 
 
 class Sigmoid(Entrywise):
     name = "sigmoid"
-    exact = False
+    exact = keeps_zero = False
     activates = True
 
     def of(self, x: Array) -> Array:
         return np.asarray(np.exp(-np.logaddexp(0, -x)))
-
-    def value(self, *operands: Value) -> Value:
-        return self.of(storage.dense(operands[0]))
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
         return G * step * (1 - step)
@@ -92,7 +86,7 @@ class Tanh(Entrywise):
         return np.asarray(np.tanh(x))
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
-        return G * (1 - step * step)
+        return G * (ones(step) - step * step)
 
 
 class Softmax(Operation):

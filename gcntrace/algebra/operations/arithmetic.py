@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,8 +39,19 @@ def unbroadcast(G: Step, operand: Step) -> Step:
 
 
 def broadcast(G: Step, like: Step) -> Step:
-    """A single row or column, repeated to the shape of `like`."""
-    return 0 * like + G
+    """Repeat a single row or column to the shape of `like`, or only along its edges."""
+    return like.pattern * G if like.pattern else 0 * like + G
+
+
+def joint_pattern(steps: Sequence[Step]) -> Step | None:
+    """Return the edges that any of the steps has, or None unless they all live on edges."""
+    patterns = [step.pattern for step in steps if step.pattern]
+    if len(patterns) < len(steps):
+        return None
+    joint, *others = dict.fromkeys(patterns)
+    for other in others:
+        joint = joint + other - joint * other
+    return joint
 
 
 class Product(Operation):
@@ -108,6 +120,9 @@ class Sum(Rowwise):
             return [A, "-", "(", B, ")"]
         return [A, "+" if self.sign > 0 else "-", B]
 
+    def pattern(self, step: Step) -> Step | None:
+        return joint_pattern(step.operands)
+
 
 class Hadamard(Rowwise):
     """The product entry by entry."""
@@ -129,6 +144,10 @@ class Hadamard(Rowwise):
         A, B = operands
         return [A, "·" if A.is_number else "⊙", B]
 
+    def pattern(self, step: Step) -> Step | None:
+        A, B = step.operands
+        return A.pattern or B.pattern
+
 
 class Transpose(Operation):
     linear = True
@@ -147,6 +166,10 @@ class Transpose(Operation):
 
     def notation(self, *operands: Step) -> list[str | Step]:
         return ["(", operands[0], ")ᵀ"]
+
+    def pattern(self, step: Step) -> Step | None:
+        edges = step.operands[0].pattern
+        return edges.T if edges else None
 
 
 class Total(Operation):

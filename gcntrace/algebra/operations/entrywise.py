@@ -18,7 +18,7 @@ from gcntrace.algebra.operations import (
     call,
     times,
 )
-from gcntrace.algebra.operations.arithmetic import broadcast, line_sum, unbroadcast
+from gcntrace.algebra.operations.arithmetic import broadcast, joint_pattern, line_sum, unbroadcast
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.algebra.storage import Array, Value, edgewise
 
@@ -27,21 +27,31 @@ if TYPE_CHECKING:
 
 
 class Entrywise(Rowwise):
-    """A function of each entry on its own. `of` must keep 0 at 0, or `value` must densify."""
+    """A function of each entry on its own."""
 
     name: ClassVar[str]
+    keeps_zero: ClassVar[bool] = True  # `of` takes 0 to 0, so a sparse matrix stays sparse
 
     def of(self, x: Array) -> Array:
         raise NotImplementedError
 
     def value(self, *operands: Value) -> Value:
-        return storage.entrywise(self.of, operands[0])
+        (x,) = operands
+        return storage.entrywise(self.of, x if self.keeps_zero else storage.dense(x))
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         return times(call(self.name, Cell(step.operands[0], i, j)))
 
     def notation(self, *operands: Step) -> list[str | Step]:
         return [f"{self.name}(", operands[0], ")"]
+
+    def pattern(self, step: Step) -> Step | None:
+        return step.operands[0].pattern if self.keeps_zero else None
+
+
+def ones(step: Step) -> Step:
+    """Return the 1 in a slope such as 1 - tanh². For a step on edges it is 1 on those alone."""
+    return step.pattern or constant(1)
 
 
 class Same(Entrywise):
@@ -97,20 +107,17 @@ class Soften(Entrywise):
         return np.asarray(np.sign(x) * np.log1p(np.abs(x)))
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
-        return G * (constant(1) + step.operands[0].apply(Absolute())).apply(Inverse())
+        return G * (ones(step) + step.operands[0].apply(Absolute())).apply(Inverse())
 
 
 class Bell(Entrywise):
     """exp(-x²/2): 1 at 0, and fading to either side."""
 
     name = "bell"
-    exact = False
+    exact = keeps_zero = False
 
     def of(self, x: Array) -> Array:
         return np.asarray(np.exp(-x * x / 2))
-
-    def value(self, *operands: Value) -> Value:
-        return self.of(storage.dense(operands[0]))
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
         return -1 * G * step * step.operands[0]
@@ -166,6 +173,9 @@ class Larger(Rowwise):
 
     def notation(self, *operands: Step) -> list[str | Step]:
         return ["max(", operands[0], ",", operands[1], ")"]
+
+    def pattern(self, step: Step) -> Step | None:
+        return joint_pattern(step.operands)
 
 
 class Degrees(Operation):

@@ -11,6 +11,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.operations import SUM, Arithmetic, Call, Cell, Operation, Rowwise, Term, times
 from gcntrace.algebra.operations.activations import LogSoftmax
+from gcntrace.algebra.operations.arithmetic import joint_pattern
 from gcntrace.algebra.steps import Step, constant, subscript
 from gcntrace.algebra.storage import Value
 
@@ -48,6 +49,9 @@ class Combination(Rowwise):
         h, *matrices = operands
         parts = [f"{h.symbol}{subscript(k)}{X.symbol}" for k, X in enumerate(matrices)]
         return [" + ".join(_abridged(parts))]
+
+    def pattern(self, step: Step) -> Step | None:
+        return joint_pattern(step.operands[1:])
 
 
 class Overlaps(Operation):

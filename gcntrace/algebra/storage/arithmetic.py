@@ -69,7 +69,7 @@ def multiply(a: Value, b: Value) -> Value:
     if not (is_sparse(a) and a.shape == shape):
         a, b = _dense_pair(a, b)
         return a * b
-    if is_sparse(b) and a.indices is b.indices:
+    if is_sparse(b) and a.indices is b.indices and a.format == b.format:
         return holding(a, a.data * b.data)
     a = a.tocsr()
     if b.shape == (1, 1):

@@ -24,9 +24,11 @@ from gcntrace.algebra.storage.inspection import count_nonzero, entries, stored
 from gcntrace.system import limits
 
 
-def from_entries(rows: Array, columns: Array, values: Array, shape: tuple[int, int]) -> Value:
-    """The matrix with these entries, which must be distinct."""
-    if shape[0] * shape[1] > SPARSE_CELLS:
+def from_entries(
+    rows: Array, columns: Array, values: Array, shape: tuple[int, int], *, sparse: bool = False
+) -> Value:
+    """Return the matrix with these distinct entries. A large one is always sparse."""
+    if sparse or shape[0] * shape[1] > SPARSE_CELLS:
         index = np.int32 if max(shape) < 2**31 else np.int64
         places = rows.astype(index, copy=False), columns.astype(index, copy=False)
         return scipy_sparse().csr_array((values, places), shape=shape)

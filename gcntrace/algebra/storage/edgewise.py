@@ -27,11 +27,12 @@ def ends(M: Value) -> tuple[Array, Array]:
     if not is_sparse(M):
         rows, columns = np.nonzero(M)
         return rows, columns
+    M = M.tocsr()
     return np.repeat(np.arange(M.shape[0], dtype=M.indices.dtype), np.diff(M.indptr)), M.indices
 
 
 def read(M: Value, m: Value) -> Array:
-    if is_sparse(M) and is_sparse(m) and m.indices is M.indices and m.format == M.format:
+    if is_sparse(M) and is_sparse(m) and m.indices is M.indices and m.format == M.format == "csr":
         return np.asarray(m.data)
     rows, columns = ends(M)
     return np.asarray(m[rows, columns]).ravel() if len(rows) else np.zeros(0, m.dtype)
@@ -39,7 +40,7 @@ def read(M: Value, m: Value) -> Array:
 
 def write(M: Value, numbers: Array) -> Value:
     if is_sparse(M):
-        return holding(M, numbers)
+        return holding(M.tocsr(), numbers)
     m = np.zeros(M.shape, numbers.dtype)
     m[ends(M)] = numbers
     return m
