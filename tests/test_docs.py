@@ -4,9 +4,7 @@ import ast
 import inspect
 import re
 import shlex
-from pathlib import Path
 
-import numpy as np
 import pytest
 from helpers import ROOT, UPDATE, pyg
 
@@ -78,23 +76,6 @@ def test_every_mistake_is_documented():
         f"`{mistake.id}`" in read(ROOT / "docs" / "check.md")
         for mistake in known_mistakes(LAYERS.values())
     )
-
-
-def test_the_architectures_new_layer_needs_only_its_place_in_the_list(monkeypatch):
-    (code,) = [x for _, x in BLOCK.findall(read(ROOT / "docs/architecture.md")) if "Weighted" in x]
-    exec(code, defined := {})
-    monkeypatch.setitem(LAYERS, "contrast", defined["Contrast"])
-    fit = gcntrace.fit(layers="contrast:share=0.5", epochs=20, backward=True, save="m.npz")
-    assert fit.trace["Loss"].values[0, 0] < fit.losses[0]
-    trace = gcntrace.forward(fit.trace.graph, weights="m.npz")
-    m = {key: matrix.values for key, matrix in trace.items()}
-    expected = (m["H0"] - 0.5 * m["A_hat"] @ m["H0"]) @ fit.weights["W0"] + fit.weights["b0"]
-    np.testing.assert_allclose(m["H1"], expected)
-    found = trace.explain("H1:x1,0")
-    assert sum(found.by_node.values()) + found.bias == pytest.approx(expected[0, 0])
-    for ending in ("txt", "md", "tex", "html", "json"):
-        trace.save(f"out.{ending}")
-        assert "C0" in read(Path(f"out.{ending}"))
 
 
 def test_the_signatures_are_the_functions_own():

@@ -11,13 +11,12 @@ from gcntrace.algebra.axes import SINGLE, Role
 from gcntrace.algebra.operations.activations import LeakyRelu
 from gcntrace.algebra.operations.arithmetic import Concat
 from gcntrace.algebra.operations.edges import EdgeSoftmax, EdgeSum
-from gcntrace.algebra.operations.entrywise import Nonzero
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Weighted
 from gcntrace.layers.filled import Arrays, Filled, has_exactly, parts_of
-from gcntrace.layers.operators import Operators, unweighted
+from gcntrace.layers.operators import unweighted
 from gcntrace.layers.scope import Scope
 
 MOST_HEADS = 64
@@ -53,7 +52,7 @@ class Gat(Weighted):
         return self.biased(share * reduce(operator.add, others, first), at)
 
     def head(self, H: Step, at: Scope) -> Step:
-        C = at.graph.once("C_tilde", lambda: _looped(at.graph))
+        C = at.graph.C_tilde
         W = at.weight("W", H.columns, at.columns(self.width))
         a_dst = at.weight("a_dst", W.columns, SINGLE, "attention, for the node that gathers")
         a_src = at.weight("a_src", W.columns, SINGLE, "attention, for its neighbour")
@@ -107,8 +106,3 @@ class Gat(Weighted):
 
     def notes(self, graph: Graph) -> list[str]:
         return unweighted(self.name, graph)
-
-
-def _looped(graph: Operators) -> Step:
-    looped = (graph.C + graph.I).apply(Nonzero())
-    return looped.named("C_tilde", "C̃", "Neighbours, and one loop each", role=Role.LINKS)

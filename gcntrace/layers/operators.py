@@ -73,6 +73,11 @@ class Operators:
         edges = self.oriented(self.A).apply(Nonzero())
         return self.once("C", lambda: edges.named("C", title="Neighbours", role=Role.LINKS))
 
+    @property
+    def C_tilde(self) -> Step:
+        looped, title = (self.C + self.I).apply(Nonzero()), "Neighbours, and one loop each"
+        return self.once("C_tilde", lambda: looped.named("C_tilde", "C̃", title, role=Role.LINKS))
+
 
 def unweighted(name: str, graph: Graph) -> list[str]:
     """The note of a layer that uses C."""

@@ -15,7 +15,7 @@ from gcntrace.algebra.operations.activations import Softmax
 from gcntrace.algebra.steps import Step, by_key, walk
 from gcntrace.algebra.symbols import Notation
 from gcntrace.data.reading import SavedReading
-from gcntrace.errors import require_choice
+from gcntrace.errors import GcntraceError, counted, require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import Activation, with_ending
 from gcntrace.layers.base import Layer, Weighted
@@ -143,10 +143,22 @@ def _repeats(layer: Layer, block: Sequence[Layer]) -> bool:
     return layer.once_per_block and any(other.name == layer.name for other in block)
 
 
+def _call(layer: Layer, H: Step, at: Scope) -> Step:
+    try:
+        return layer(H, at)
+    except ValueError as error:
+        if H.rows.is_nodes:
+            raise
+        raise GcntraceError(
+            f"shapes do not fit: {layer.name} needs a row for each node, but the layers before it "
+            f"leave {counted(H.rows.size, 'row')}. Put it before the layer that pools."
+        ) from error
+
+
 def _run(block: Sequence[Layer], at: Scope) -> Step:
     H = at.inputs[-1]
     for place, layer in enumerate(block, 1):
-        H = layer(H, at)
+        H = _call(layer, H, at)
         if H.key:
             continue
         title = H.title or layer.title
