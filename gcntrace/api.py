@@ -89,7 +89,7 @@ def forward(
     progress: Progress = silent,
     **options: Unpack[WithModel],
 ) -> Trace:
-    """H⁽ˡ⁺¹⁾ = σ(Â H⁽ˡ⁾ W⁽ˡ⁾ + b⁽ˡ⁾): by default one ReLU layer of width 3, all weights 0.5.
+    """Trace H⁽ˡ⁺¹⁾ = σ(Â H⁽ˡ⁾ W⁽ˡ⁾ + b⁽ˡ⁾): by default one ReLU layer of width 3, all weights 0.5.
 
     A module as `weights` is run, and the trace ends in its output or is refused. `inputs` are the
     model's arguments, if it takes neither (x, edge_index) nor a Data.
@@ -131,7 +131,7 @@ def laplacian(
     progress: Progress = silent,
     **options: Unpack[Common],
 ) -> Trace:
-    """L = D - A and x⁽ᵏ⁾ = L x⁽ᵏ⁻¹⁾, from x⁽⁰⁾ = X up to K: by default N, at most 10.
+    """Trace L = D - A and x⁽ᵏ⁾ = L x⁽ᵏ⁻¹⁾, from x⁽⁰⁾ = X up to K: by default N, at most 10.
 
     `filter` is the h of S = Σ hₖ x⁽ᵏ⁾. `spectrum` adds L's eigenpairs, and the filter's response.
 

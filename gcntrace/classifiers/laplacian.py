@@ -181,7 +181,7 @@ class Smoothing(Basis):
         return substitute(output, changes)
 
     def start(self, weights: dict[str, Array]) -> dict[str, Array]:
-        """The node's own features alone, or for the tutorial the mean of all the smoothings."""
+        """Start from the node's own features, or in the tutorial from the mean smoothing."""
         count = self.K + 1
         h = np.eye(1, count) if self.normalized else np.full((1, count), 1 / count)
         return weights | {"h": h}
@@ -203,7 +203,7 @@ class Smoothing(Basis):
         return {**weights, "h": h, "W": weights["W"] / self.scale}
 
     def compare_scores(self, traced: Array, trained: Array) -> list[str]:
-        """The formula's own h cancels heavily at a high K."""
+        """Report the precision that is lost, since the formula's own h cancels at a high K."""
         drift = storage.largest(traced - trained)
         if drift > max(0.01, 1e-4 * storage.largest(trained)):
             raise _too_deep(self.K)
@@ -215,7 +215,10 @@ class Smoothing(Basis):
         ]
 
     def digits(self, steps: Mapping[str, Step], values: Values, decimals: int) -> int:
-        """How many digits of h and W give y back. The terms of Z cancel, so it may be many."""
+        """Return how many digits of h and W give y back.
+
+        The terms of Z cancel, so it may be many.
+        """
         h, *powers = (steps.get("S") or steps["U"]).operands
         reach = 0.0
         for factor, power in zip(values[h][0], powers, strict=True):

@@ -90,7 +90,7 @@ class _Differences(Product):
 
 
 def default_k(graph: Graph, *, whole_powers: bool) -> tuple[int, list[str]]:
-    """K = N as the method says, capped; and lower if whole powers of a sparse X would fill in."""
+    """Return K = N up to a cap, or less if powers of a sparse X would fill in, and any note."""
     size = len(graph.nodes)
     K = min(size, DEFAULT_K)
     if whole_powers and fills_in(graph):
@@ -108,7 +108,7 @@ def default_k(graph: Graph, *, whole_powers: bool) -> tuple[int, list[str]]:
 
 
 def fills_in(graph: Graph) -> bool:
-    """Whether X is a large I, so that the powers are those of L itself."""
+    """Return whether X is a large I, so that the powers are those of L itself."""
     return storage.is_sparse(graph.features) and not graph.has_features
 
 
@@ -175,7 +175,7 @@ class Filter(Powers):
 
 
 def coefficients(typed: str | float | Iterable[float], k: int | None) -> list[float]:
-    """The h of `--filter`, whose length leaves `-k` no choice.
+    """Return the h of `--filter`, whose length leaves `-k` no choice.
 
     >>> coefficients("1, -0.25", None)
     [1.0, -0.25]

@@ -115,7 +115,7 @@ def degrees(graph: Operators) -> Step:
 
 
 def symmetric(graph: Operators) -> Step:
-    """S = D^-1/2 B D^-1/2."""
+    """Return S = D^-1/2 B D^-1/2."""
 
     def build() -> Step:
         root = inverse_root_of(degrees(graph))
@@ -125,13 +125,13 @@ def symmetric(graph: Operators) -> Step:
 
 
 def lazy(graph: Operators) -> Step:
-    """P = (I + S)/2: a walk that stays where it is half of the time."""
+    """Return P = (I + S)/2: a walk that stays where it is half of the time."""
     P = 0.5 * (graph.I + symmetric(graph))
     return graph.once("P", lambda: P.named("P", title="One step of a walk", role=Role.MIXER))
 
 
 def mean(graph: Operators) -> Step:
-    """Q = D^-1 B."""
+    """Return Q = D^-1 B."""
 
     def build() -> Step:
         inverse = inverse_of(degrees(graph))
@@ -161,7 +161,7 @@ class Part:
         raise NotImplementedError
 
     def measured(self, values: Values) -> dict[str, Array]:
-        """What it stores about this graph, before any label is seen."""
+        """Return what it stores about this graph, before any label is seen."""
         return {}
 
     def weights(self, rows: Axis) -> Step:
@@ -195,7 +195,7 @@ class Walk(Part):
         return self.stepped(lazy(self.at.graph), self.weights(H.rows), WALK_STEPS) * r
 
     def measured(self, values: Values) -> dict[str, Array]:
-        """The rows' lengths, from what the walk does to columns of random signs."""
+        """Estimate the rows' lengths from what the walk does to columns of random signs."""
         P = values[lazy(self.at.graph)]
         size = P.shape[0]
         if size <= _PROBES:

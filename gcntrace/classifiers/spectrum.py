@@ -40,7 +40,10 @@ def require_spectrum(graph: Graph) -> None:
 
 
 def spectral_steps(steps: Mapping[str, Step], values: Values, *, normalized: bool) -> list[Step]:
-    """For a formula with L and x⁽⁰⁾. If it has an h, the response comes last."""
+    """Return the steps to add to a formula with L and x⁽⁰⁾.
+
+    If it has an h, the response is last.
+    """
     L, degrees = steps["L"], values[steps["D"]].diagonal()
     flat = np.ones(len(degrees))
     if normalized:
@@ -62,7 +65,7 @@ def spectral_steps(steps: Mapping[str, Step], values: Values, *, normalized: boo
 
 
 def bound(degrees: Array, *, normalized: bool) -> float:
-    """No eigenvalue of L is larger."""
+    """Return a number that no eigenvalue of L passes."""
     if normalized:
         return 2.0
     top = 2 * float(degrees.max())
@@ -135,13 +138,13 @@ class Response(Operation):
 
 
 def response(h: Array, eigenvalues: Array) -> Array:
-    """h(λ), with 0 where it is no larger than its own rounding."""
+    """Return h(λ), with 0 where it is no larger than its own rounding."""
     found = polyval(eigenvalues, h)
     return np.where(np.abs(found) < rounding(h, eigenvalues), 0, found)
 
 
 def rounding(h: Array, eigenvalues: Array) -> Array:
-    """How far h(λ) may be off, from the rounding of its terms and that of λ."""
+    """Return how far h(λ) may be off, from the rounding of its terms and that of λ."""
     of_terms = polyval(eigenvalues, _ROUNDING * np.abs(h))
     of_eigenvalue = _ROUNDING * eigenvalues.max() * np.abs(polyval(eigenvalues, polyder(h)))
     return np.asarray(of_terms + of_eigenvalue)
@@ -221,7 +224,7 @@ def _split(trace: PartialTrace) -> Iterator[str]:
 
 
 def _roughness(trace: PartialTrace, *, normalized: bool) -> Iterator[str]:
-    """From L itself, so that it is right also where only a few eigenvectors are known."""
+    """Say how rough each feature is, from L itself, since only a few eigenvectors may be known."""
     L, X = (trace.values[trace.steps[key]] for key in ("L", "X0"))
     top = _bound(trace, normalized=normalized)
     scores = []
@@ -267,14 +270,14 @@ def _filtering(trace: PartialTrace, *, normalized: bool) -> Iterator[str]:
 
 
 def _trend(h: Array, points: Array) -> tuple[bool, bool]:
-    """Whether |h| ever falls, and whether it ever rises, from one point to the next."""
+    """Return whether |h| ever falls, and whether it ever rises, from one point to the next."""
     changes, error = np.diff(np.abs(response(h, points))), rounding(h, points)
     error = error[:-1] + error[1:]
     return bool((changes < -error).any()), bool((changes > error).any())
 
 
 def _on_interval(h: Array, top: float) -> str:
-    """With most eigenvalues unknown, a verdict must hold wherever they lie."""
+    """Say what the filter does wherever the eigenvalues lie, since most of them are unknown."""
     with np.errstate(all="ignore"):
         stretched = h * top ** np.arange(len(h))  # the same polynomial, on 0 to 1
         falls = rises = True

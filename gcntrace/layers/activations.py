@@ -91,6 +91,6 @@ def activate(Z: Step, name: str) -> Step:
 
 
 def with_ending(layers: tuple[Layer, ...], name: str) -> tuple[Layer, ...]:
-    """With this last activation, in the place of any that they have."""
+    """Return the layers with this last activation, in the place of any that they have."""
     kept = layers[:-1] if isinstance(layers[-1], Activation) else layers
     return (*kept, ACTIVATIONS[name]())

@@ -79,7 +79,7 @@ def _over_smoothing(step: Step, seen: PartialTrace) -> Iterator[str]:
 
 
 def _unshifted(H: Step) -> Step:
-    """An activation that moves 0 gives all rows a common part, so look at what it was given."""
+    """Return the input of an activation that moves 0, since that gives all rows a common part."""
     return H.operands[0] if isinstance(H.operation, Sigmoid | Softmax) else H
 
 

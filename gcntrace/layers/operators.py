@@ -64,12 +64,12 @@ class Operators:
         return self.once("L", lambda: L.named("L", title="Normalised Laplacian", role=Role.MIXER))
 
     def oriented(self, m: Step) -> Step:
-        """A matrix of edges, turned so that row i holds those along which node i gathers."""
+        """Return a matrix of edges such that row i holds those along which node i gathers."""
         return CONVENTIONS[self.convention].oriented(m)
 
     @property
     def C(self) -> Step:
-        """1 for each edge, whatever it weighs."""
+        """Return a 1 for each edge, whatever it weighs."""
         edges = self.oriented(self.A).apply(Nonzero())
         return self.once("C", lambda: edges.named("C", title="Neighbours", role=Role.LINKS))
 
@@ -80,7 +80,7 @@ class Operators:
 
 
 def unweighted(name: str, graph: Graph) -> list[str]:
-    """The note of a layer that uses C."""
+    """Return the note of a layer that uses C."""
     if storage.is_binary(graph.adjacency):
         return []
     return [f"The {name} layer ignores the edges' weights: C has a 1 for each edge."]
@@ -97,14 +97,14 @@ def _paper(A: Step, I: Step) -> Step:
 
 
 def _pyg(A: Step, I: Step) -> Step:
-    """Messages follow the arrows, and a node that has a loop gets no second one."""
+    """Return PyG's Â: messages follow the arrows, and a node with a loop gets no second one."""
     A_tilde = _with_loops(A + (I - I * A.apply(Nonzero())))  # (w + 1) - 1 would lose a small w
     D_inv_sqrt = inverse_root_of(_degrees(A_tilde.T))
     return D_inv_sqrt @ A_tilde.T @ D_inv_sqrt
 
 
 def _dgl(A: Step, I: Step) -> Step:
-    """Degrees count edges, whatever they weigh: those in on the left, those out on the right."""
+    """Return DGL's Â: degrees count edges, those in on the left and those out on the right."""
     A_tilde = _with_loops(A + I)
     counts = A.apply(Nonzero()) + I
     D_in = _degrees(counts.T)
@@ -113,7 +113,7 @@ def _dgl(A: Step, I: Step) -> Step:
 
 
 def _pygcn(A: Step, I: Step) -> Step:
-    """Each node takes the mean of itself and its neighbours."""
+    """Return pygcn's Â: each node takes the mean of itself and its neighbours."""
     A_tilde = _with_loops(A.apply(Larger(), A.T) + I)
     return inverse_of(_degrees(A_tilde)) @ A_tilde
 

@@ -33,7 +33,7 @@ class Scope:
         return len(self.inputs) - 1
 
     def part(self, number: int | None, name: str = "") -> Scope:
-        """For one head or term: W becomes W0_2 and W₂⁽⁰⁾."""
+        """Return the scope of one head or term, in which W becomes W0_2 and W₂⁽⁰⁾."""
         return replace(self, _part=number, _part_name=name)
 
     def columns(self, width: int) -> Axis:
@@ -48,7 +48,7 @@ class Scope:
         return self.classes
 
     def weight(self, letter: str, rows: Axis, columns: Axis, title: str = "weights") -> Step:
-        """A matrix that starts as `--init` says."""
+        """Return a matrix that starts as `--init` says."""
         return self.parameter(letter, rows, columns, title, role=Role.WEIGHT, start=None)
 
     def bias(self, letter: str, columns: Axis) -> Step:
@@ -61,17 +61,17 @@ class Scope:
         return self._named(make(Parameter(key, rows, columns, start)), letter, title, role)
 
     def show(self, step: Step, letter: str, title: str, role: Role = Role.MIXED) -> Step:
-        """An intermediate, numbered like the H that it comes from: ÂH is AH0 and ÂH⁽⁰⁾."""
+        """Show an intermediate, numbered like the H that it comes from: ÂH is AH0 and ÂH⁽⁰⁾."""
         return self.show_named(self._named(step, letter, title, role))
 
     def result(self, step: Step, letter: str, title: str, role: Role) -> Step:
-        """A layer's result, numbered like the H that the block ends in."""
+        """Show a layer's result, numbered like the H that the block ends in."""
         number, parts = self.number + self.span, chain([None], count(2))
         part = next(x for x in parts if key_of(letter, number, x) not in self.taken)
         return self.show_named(self.part(part)._named(step, letter, title, role, ahead=self.span))
 
     def show_named(self, step: Step) -> Step:
-        """A step that has its name already."""
+        """Show a step that has its name already."""
         self.taken.add(step.key)
         self.shown.append(replace(step, layer=self.number))
         return self.shown[-1]
@@ -94,7 +94,7 @@ def key_of(letter: str, number: int, part: int | None = None) -> str:
 
 
 def typeable(letters: str) -> str:
-    """Without accents, and with Greek letters spelled out."""
+    """Return the letters without accents, and with Greek ones spelled out."""
     bare = (x for x in unicodedata.normalize("NFD", letters) if not unicodedata.combining(x))
     return "".join(map(spelled, bare))
 

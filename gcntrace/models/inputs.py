@@ -22,7 +22,7 @@ from gcntrace.models.model import Model
 
 
 def initial_weights(model: Model, init: str | float, seed: int) -> dict[str, Array]:
-    """Every matrix one number, I, or drawn as Glorot and Bengio do. The rest start as declared."""
+    """Return the weights that `--init` gives. Other parameters start as their layer declares."""
     fill = _filler(init, seed)
     weights = {}
     for key, step in model.parameters.items():

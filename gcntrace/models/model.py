@@ -56,11 +56,11 @@ class Model:
 
     @cached_property
     def blocks(self) -> list[list[Layer]]:
-        """The layers by number: each that opens a block, with those that follow it."""
+        """Return the layers by number: each that opens a block, with those that follow it."""
         return blocks_of(self.layers)
 
     def formula(self, nodes: Axis) -> list[Step]:
-        """The model's landmarks, in the order in which they are told. The last is its output."""
+        """Return the steps that the layers show, in order. The last is the model's output."""
         graph = Operators(nodes, self.convention)
         columns = Axis("feature", self.features)
         name = self.layers[0].input_name(is_scaled=self.scaling != "none")
@@ -90,7 +90,7 @@ class Model:
 
     @cached_property
     def parameters(self) -> dict[str, Step]:
-        """The inputs that belong to the model, learned or stored, by key."""
+        """Return the inputs that belong to the model, learned or stored, by key."""
         steps = walk(self.formula(Axis("node", self.nodes)))
         return {step.key: step for step in steps if isinstance(step.operation, Parameter)}
 
@@ -100,17 +100,17 @@ class Model:
 
     @property
     def activation(self) -> Activation | None:
-        """The first that is not the model's last layer."""
+        """Return the first activation that is not the model's last layer."""
         return next((x for x in self.layers[:-1] if isinstance(x, Activation)), None)
 
     @property
     def ending(self) -> str:
-        """The name of the last activation."""
+        """Return the name of the last activation."""
         last = self.layers[-1]
         return last.name if isinstance(last, Activation) else "none"
 
     def ending_in(self, name: str) -> Model:
-        """With this last activation. Only a softmax still predicts the classes."""
+        """Return the model with this last activation. Only a softmax still predicts the classes."""
         layers = with_ending(self.layers, name)
         return replace(self, layers=layers, classes=self.classes if name == "softmax" else ())
 

@@ -46,7 +46,7 @@ class ModelOptions:
         return self.repeat or 1
 
     def listed(self) -> tuple[Layer, ...] | None:
-        """One copy of the layers that were listed, some perhaps still without a width."""
+        """Return one copy of the layers of `--layers` or `--formula`. Some may lack a width."""
         if self.formula is not None:
             from gcntrace.formula.layer import layers_of
 
@@ -58,7 +58,7 @@ class ModelOptions:
         return layers
 
     def stated(self) -> list[set[str]]:
-        """For each listed layer, the options that were typed, which weights may not change."""
+        """Return the options that were typed for each layer, which weights may not change."""
         return [] if self.layers is None else stated_options(self.layers)
 
     def widths(self) -> tuple[int, ...] | None:
@@ -78,17 +78,20 @@ class ModelOptions:
         return widths
 
     def activated(self, layers: Sequence[Layer], ending: str) -> tuple[Layer, ...]:
-        """Each layer with its activation. `ending` is the last one's, unless that was given."""
+        """Follow each layer by its activation.
+
+        `ending` is the last one's, unless that was given.
+        """
         hidden = ACTIVATIONS[self.activation or "relu"]()
         last = ACTIVATIONS[self.last_activation or ending]()
         return (*(x for layer in layers[:-1] for x in (layer, hidden)), layers[-1], last)
 
     def ended(self, layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
-        """A list with the last activation that was given, in the place of any that it has."""
+        """Return the layers with any `--last-activation` in the place of their own."""
         return with_ending(layers, self.last_activation) if self.last_activation else layers
 
     def applied_to(self, model: Model) -> Model:
-        """A saved model with the activations and the convention that were given."""
+        """Return a saved model with the activations and the convention that were given."""
         layers = list(model.layers)
         for place, layer in enumerate(layers):
             name = self.last_activation if place == len(layers) - 1 else self.activation
@@ -164,7 +167,7 @@ def _option(kind: type[Layer], part: str) -> tuple[str, Any]:
 
 
 def _value(text: str, default: object) -> tuple[Any, str]:
-    """The text as a value like the default, or None; and what such a value is."""
+    """Return the text as a value of the default's type, or None, and words for that type."""
     if isinstance(default, bool):
         return _BOOLEANS.get(text), "yes or no"
     if isinstance(default, str):
@@ -180,7 +183,7 @@ def _value(text: str, default: object) -> tuple[Any, str]:
 def with_widths(
     layers: Sequence[Layer], features: int, *, usual: int | None, last: int | None = None
 ) -> tuple[Layer, ...]:
-    """With every width filled in: the `last` columns, and `usual` or else as many as came in."""
+    """Fill in each missing width: `last` at the end, else `usual`, else as many as came in."""
     last_place = max((k for k, layer in enumerate(layers) if layer.sets_width), default=None)
     filled, columns = [], features
     for place, layer in enumerate(layers):

@@ -20,7 +20,7 @@ _TABLE_WIDTH = 100  # a wider X of counts is words, not a table with categories
 
 
 def features(nodes: Axis, columns: Axis, scaling: str, key: str, symbol: str) -> Step:
-    """The N×F input, under the model's own key and symbol."""
+    """Return the N×F input, under the model's own key and symbol."""
     X = given("X", nodes, columns, title="Features", role=Role.DATA)
     scaled, title = _scaled(X, scaling)
     return scaled.named(key, symbol, title, role=Role.FEATURES)
@@ -54,7 +54,7 @@ def _stored(key: str, columns: Axis, title: str) -> Step:
 
 
 def choose(X: Value, scale: str, by_rows: str) -> str:
-    """Which of the scalings a `--scale` means for these features."""
+    """Return the scaling that a `--scale` means for these features."""
     if scale == "auto":
         scale = "rows" if _are_counts(X) else "columns"
     if scale == "rows":
@@ -65,14 +65,14 @@ def choose(X: Value, scale: str, by_rows: str) -> str:
 
 
 def by_column_kind(X: Value) -> str:
-    """For a model that weighs a table's columns as they come: numbers, categories or words."""
+    """Return the scaling for a model that takes numbers, categories or words as they come."""
     if X.shape[1] > _TABLE_WIDTH and _are_counts(X):
         return "row-lengths"
     return "table" if X.shape[0] * X.shape[1] <= limits.CELLS // 10 else "column-maxima"
 
 
 def _are_counts(X: Value) -> bool:
-    """Like word counts: no negatives, mostly zeros, and every column in much the same unit."""
+    """Return whether X is like word counts: no negatives, mostly zeros, and much the same unit."""
     if storage.has_negatives(X) or 2 * storage.count_nonzero(X) > np.prod(X.shape):
         return False
     present = storage.total(storage.entrywise(np.sign, X), 0)
@@ -82,7 +82,7 @@ def _are_counts(X: Value) -> bool:
 
 
 def measured(X: Value, scaling: str) -> dict[str, Array]:
-    """The numbers that a column scaling stores. A scale that would be 0 is 1."""
+    """Return the numbers that a column scaling stores. A scale that would be 0 is 1."""
     if scaling == "table":
         return _measured_table(storage.dense(X))
     if scaling not in ("column-maxima", "standardise"):
@@ -100,7 +100,7 @@ def measured(X: Value, scaling: str) -> dict[str, Array]:
 
 
 def _measured_table(X: Array) -> dict[str, Array]:
-    """Columns of 0s and 1s are only centred: scaling a rare category would make it shout."""
+    """Measure a table. Columns of 0s and 1s are only centred, or a rare category would dominate."""
     is_category = np.isin(X, (0, 1)).all(0, keepdims=True)
     plain = measured(X, "standardise")
     skew = (((X - plain["mean"]) * plain["s"]) ** 3).mean(0, keepdims=True)

@@ -23,7 +23,7 @@ class Summary(NamedTuple):
     largest: float
 
     def is_closer_than(self, other: Summary) -> bool:
-        """Whether the rows are alike, and far more so than the other's."""
+        """Return whether the rows are alike, and far more so than the other's."""
         return self.largest > 0 and self.apart < min(_ALIKE, other.apart / 3) - FINEST
 
 
@@ -33,7 +33,7 @@ def summary(H: Value) -> Summary:
 
 
 def without_edges(H: Step, values: Values) -> Summary | None:
-    """The same step where each node has only itself for a neighbour, unless nothing is left.
+    """Return the step's summary where each node is its only neighbour, unless nothing is left.
 
     Weights, biases and activations can make rows alike too. What they do is still done here.
     """
@@ -44,12 +44,12 @@ def without_edges(H: Step, values: Values) -> Summary | None:
 
 
 def has_equal_columns(W: Value) -> bool:
-    """Such weights turn every row into a multiple of one row."""
+    """Return whether these weights turn every row into a multiple of one row."""
     return W.shape[1] > 1 and bool((W[:, :1] == W).all())
 
 
 def _apart(H: Value) -> float:
-    """The root mean square distance of the rows from their mean, leaving out rows of zeros.
+    """Return the root mean square distance of the rows from their mean, leaving out rows of zeros.
 
     Each row is first scaled to length 1, since mixing by Â ends in rows that differ only by a
     factor of √degree, and since all of H may shrink or grow. Single numbers are scaled together.

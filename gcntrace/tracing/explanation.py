@@ -38,12 +38,12 @@ class Explanation(Shown):
 
     @property
     def by_node(self) -> dict[str, float]:
-        """What each node adds to the value, leaving out those that add nothing."""
+        """Return what each node adds to the value, leaving out those that add nothing."""
         return self.shares.named() if self.shares else {}
 
     @property
     def has_no_exact_shares(self) -> bool:
-        """Whether it is a node's value, made from the features, and yet cannot be split."""
+        """Return whether it is a node's value, made from the features, and yet cannot be split."""
         if self.shares:
             return self.shares.split is self.shares.source and not self.shares.is_whole
         return is_nodes_value(self.cell.step)

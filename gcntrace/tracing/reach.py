@@ -28,32 +28,32 @@ class Reach:
 
     @cached_property
     def mixers(self) -> list[Step]:
-        """The N×N steps that mix the nodes' rows on the way to the output."""
+        """Return the N×N steps that mix the nodes' rows on the way to the output."""
         used = [x.operands[0] for x in self._order if x.is_by_node and x.operation.links(x)]
         named = [step for step in dict.fromkeys(used) if step.key]
         return named or with_role(self._trace.order, Role.MIXER)
 
     @cached_property
     def depth(self) -> int:
-        """How many mixings the longest way from the features to the output passes."""
+        """Return how many mixings the longest way from the features to the output passes."""
         field = self._field(self._trace.output, 0, self._live)
         return max((field.depth[x] for x in field.order if is_origin(x)), default=0)
 
     @cached_property
     def from_whole_graph(self) -> list[Step]:
-        """Stored matrices, such as eigenvectors, that describe each node by all of the graph."""
+        """Return the stored steps, such as eigenvectors, that depend on the whole graph."""
         stored = with_role(walk(with_role(self._order, Role.DESCRIPTOR)), Role.STORED)
         return [step for step in stored if step.rows.is_nodes]
 
     def hops(self, node: int) -> Array:
-        """For each node, after how many mixings it has reached this one's output."""
+        """Return for each node after how many mixings it has reached this one's output."""
         return self._hops(self._field(self._trace.output, node, self._live), node)
 
     def carries_features(self, step: Step) -> bool:
         return step in self._live
 
     def within_layer(self, step: Step, node: int) -> tuple[list[int], ReceptiveField]:
-        """The nodes whose rows a layer takes for this node in one of its steps, and by what way."""
+        """Return the nodes whose rows a layer reads for this node in one step, and by what way."""
         earlier = {x for x in self._order if x.key and x.layer != step.layer}
         field = self._field(step, node, self._live - earlier)
         is_taken = np.arange(len(self._trace.graph.nodes)) == node
@@ -80,5 +80,5 @@ class Reach:
 
 
 def rings(hops: Array) -> list[Array]:
-    """The nodes that are reached at the first hop, at the second, and so on."""
+    """Return the nodes that are reached at the first hop, at the second, and so on."""
     return [np.flatnonzero(hops == count) for count in range(1, hops.max() + 1)]

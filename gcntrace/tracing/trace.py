@@ -105,7 +105,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         return self.steps[key]
 
     def selected(self, view: View) -> list[Step]:
-        """The steps that `--show` asks for, in the trace's order."""
+        """Return the steps that `--show` asks for, in the trace's order."""
         if view.show is None:
             return list(self.steps.values())
         keys = view.show.split(",") if isinstance(view.show, str) else view.show
@@ -114,7 +114,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         return [step for step in self.steps.values() if step in chosen]
 
     def _matching(self, pattern: str) -> list[Step]:
-        """The step of a key, or those of a pattern such as H*."""
+        """Return the step of a key, or those of a pattern such as H*."""
         found = [step for key, step in self.steps.items() if fnmatchcase(key, pattern)]
         return found or [self.step(pattern)]
 
@@ -140,7 +140,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
 
     @property
     def notes(self) -> list[str]:
-        """The decisions taken in reading, then the remarks on each step."""
+        """Return the decisions taken in reading, then the remarks on each step."""
         remarks = self.remarks.notes
         if len(remarks) < len(self.steps):
             list(self.sweep())
@@ -148,30 +148,30 @@ class Trace(Shown, Mapping[str, "Matrix"]):
 
     @property
     def headline(self) -> list[str]:
-        """The whole model in a few lines of maths."""
+        """Return the whole model in a few lines of maths."""
         layout = self.model.preset.layout(self.model)
         return headline(self.output, layout) if layout is not None else []
 
     @cached_property
     def from_features(self) -> set[Step]:
-        """The steps that depend on more than the graph."""
+        """Return the steps that depend on more than the graph."""
         of_graph = Role.ADJACENCY, Role.IDENTITY
         return downstream(self.order, lambda x: x.is_given and x.role not in of_graph)
 
     @cached_property
     def features(self) -> Step | None:
-        """What the first layer receives, unless the model uses the graph alone."""
+        """Return what the first layer receives, unless the model uses the graph alone."""
         return next(iter(with_role(self.order, Role.FEATURES)), None)
 
     def exact(self, step: Step, *, anywhere: bool = False) -> Array | None:
-        """The step in exact numbers: by default only Â and what leads to it, on a small graph."""
+        """Return the step in exact numbers: by default only the way to Â, on a small graph."""
         small = self._can_be_exact and len(self.graph.nodes) <= SMALL
         by_default = small and (anywhere or step not in self.from_features)
         wanted = by_default if self.wants_exact is None else self.wants_exact
         return self._exact[step] if wanted else None
 
     def explain(self, key: str, row: object = None, column: object = None) -> Explanation:
-        """Why a cell holds its number: `explain("H1", 0, 0)` or `explain("H1:0,0")`."""
+        """Say why a cell holds its number: `explain("H1", 0, 0)` or `explain("H1:0,0")`."""
         key, _, place = key.partition(":")
         step = self.step(key.strip())
         self.value(step)
@@ -202,7 +202,7 @@ class Matrix(Shown):
 
     @property
     def values(self) -> Value:
-        """A copy: a NumPy array, or a SciPy CSR array where the matrix is large and sparse."""
+        """Return a copy: a NumPy array, or SciPy CSR where the matrix is large and sparse."""
         return storage.take(self.trace.value(self.step)).copy()
 
     @property

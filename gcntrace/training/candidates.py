@@ -46,7 +46,7 @@ class Options(ModelOptions):
             raise GcntraceError(f"--lr must be a positive number, not {self.lr}.")
 
     def preset(self, weights: Weights | None) -> Preset | None:
-        """The model that the options or the weights call for. None leaves the choice open."""
+        """Return the preset that the options or the weights call for, or None if it is open."""
         preset = PRESETS.get(self.model)
         if layers := self.listed():
             if preset:
@@ -169,7 +169,10 @@ def features_alone(graph: Graph, classes: tuple[str, ...], options: Options) -> 
 
 
 def affordable(graph: Graph, classes: int, folds: int) -> list[Preset]:
-    """What `auto` tries, simplest first. Those that need every node each epoch drop out first."""
+    """Return what `auto` tries, simplest first.
+
+    Those that read every node each epoch drop first.
+    """
     mixing = 0
     if folds > 1:  # a product with under eight columns costs about as much as one with eight
         mixing = storage.count_nonzero(graph.adjacency) * max(classes, 8) * folds
@@ -193,5 +196,5 @@ def automatic(
 
 
 def size(graph: Graph) -> int:
-    """The numbers that one epoch reads."""
+    """Return how many numbers one epoch reads."""
     return int(storage.stored(graph.adjacency).size + storage.stored(graph.features).size)

@@ -108,7 +108,7 @@ def _with_model_notes(notes: list[str], graph: Dataset, outcome: Outcome) -> lis
 
 
 def _task(labels: Labels, weights: Weights | None, *, only_applies: bool) -> Task:
-    """A saved model brings its classes, and needs no labels just to be applied."""
+    """Return the task. A saved model brings its classes, and needs no labels to be applied."""
     classes = weights.model.classes if weights and weights.model else ()
     if not (labels.origin or classes):
         raise GcntraceError(
@@ -132,7 +132,7 @@ def _candidates(
     folds: list[Fold],
     notes: list[str],
 ) -> list[Candidate]:
-    """The models to try, with a note if that is not what `--model` said."""
+    """Return the models to try, with a note if that is not what `--model` said."""
     preset = options.preset(weights)
     if preset is None and folds:
         presets = candidates.affordable(graph, len(problem.classes), len(folds))

@@ -143,7 +143,7 @@ class Trainer:
         return rewrite([self.y], drop)[self.y]
 
     def _gradient(self, task: Task, rows: Array) -> Replay:
-        """Gives the loss, the prediction and each weight's gradient, with fresh dropout."""
+        """Return a replay of the loss, the prediction and each gradient, with fresh dropout."""
         Z, values = _cheap_scores(self._with_dropout()), self.values
         target = task.weighted_targets(rows)
         if not self.recipe.consistency:  # then no other node matters

@@ -62,7 +62,7 @@ class ById:
         return _reordered(model, weights, self._rows, self._columns)
 
     def restored(self, outcome: Outcome) -> Outcome:
-        """What was found on the sorted graph, in the order of the given one."""
+        """Return what was found on the sorted graph, in the order of the given one."""
         if self.graph is self._given:
             return outcome
         trained, back = outcome.trained, self._back
@@ -81,7 +81,7 @@ class ById:
 
 
 def _sorted(names: Sequence[str]) -> Array:
-    """The positions of the names in their natural order."""
+    """Return the positions of the names in their natural order."""
     if all(name.isascii() and name.isdigit() and len(name) < 16 for name in names):
         numbers = np.fromiter(map(int, names), np.int64, len(names))  # far lighter than the keys
         if len(np.unique(numbers)) == len(names):
@@ -92,7 +92,7 @@ def _sorted(names: Sequence[str]) -> Array:
 def _reordered(
     model: Model, weights: Mapping[str, Array], nodes: Array, features: Array
 ) -> dict[str, Array]:
-    """The weights that give the same model once its nodes and features are in these orders."""
+    """Return the weights of the same model once its nodes and features are in these orders."""
     steps = walk(model.formula(Axis("node", len(nodes))))
     orders, moved = _orders(steps, {"node": nodes, "feature": features}), dict(weights)
     for step in steps:
@@ -103,7 +103,7 @@ def _reordered(
 
 
 def _orders(steps: Sequence[Step], by_kind: Mapping[str, Array]) -> dict[Axis, Array]:
-    """Other axes follow those that they are joined from or matched with, as in concat(X, A X) W."""
+    """Return each axis's order. It follows those that it is joined from, as in concat(X, A X) W."""
     orders = {x: by_kind[x.kind] for step in steps for x in _axes(step) if x.kind in by_kind}
     known = 0
     while known < len(orders):

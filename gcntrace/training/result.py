@@ -107,7 +107,7 @@ class Fit(Shown):
 
     @cached_property
     def labels(self) -> list[Label]:
-        """Every node in row order."""
+        """Return every node's label, in row order."""
         return list(self.rows(range(len(self.predicted))))
 
     def rows(self, positions: Iterable[int]) -> Iterator[Label]:
@@ -125,7 +125,7 @@ class Fit(Shown):
             )
 
     def margin(self, node: object) -> Margin:
-        """The node's best score less its second best, split exactly by source node."""
+        """Return the node's best score less its second best, split exactly by source node."""
         i = self.trace.graph.row_of(node)
         first, second = self._best_two(i)
         mix = np.zeros(len(self.classes))
@@ -136,7 +136,7 @@ class Fit(Shown):
         return Margin(self.classes[first], self.classes[second], size, split)
 
     def margin_by_part(self, node: object) -> dict[Step, float]:
-        """What each part adds to that margin, if the scores are a sum of named parts."""
+        """Return what each part adds to that margin, if the scores are a sum of named parts."""
         i = self.trace.graph.row_of(node)
         first, second = self._best_two(i)
         rows = {

@@ -97,7 +97,7 @@ class ModelSelection:
         return Outcome(winner, trained, trust, graph_alone)
 
     def _choose(self, trust: Trust) -> Candidate:
-        """The most right answers win, and of equals the first.
+        """Return the candidate with the most right answers, and of equals the first.
 
         On few labels one of several rivals usually leads by luck. So without val rows, a solved
         model keeps its place unless it is clearly beaten.
@@ -114,7 +114,7 @@ class ModelSelection:
     def _trial(
         self, name: str, fitted: Callable[[Array], Trained], uses_graph: bool, tries: int
     ) -> Trial:
-        """A method's answers for each fold's held-out nodes, from all the other labels."""
+        """Return a method's answers for each fold's held-out nodes, from all the other labels."""
         scores = []
         for fold in self._folds:
             trained = fitted(fold.train)
@@ -141,7 +141,7 @@ class ModelSelection:
 
     @cached_property
     def _epochs(self) -> int:
-        """At most, for the progress bar. Without val rows the winner is trained once more."""
+        """Return the most epochs that may run. Without val rows the winner is trained once more."""
         epochs = sum(x.recipe.epochs for x in self._tried) * len(self._folds)
         if not len(self._task.val):
             epochs += max(x.recipe.epochs for x in self._candidates)
@@ -165,7 +165,7 @@ class ModelSelection:
 
 
 def _with_baseline(graph: Dataset, task: Task, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Features alone are always tried, if only to compare with."""
+    """Add the features alone, which are always tried, if only to compare with."""
     if not graph.has_features or any(x.name == FEATURES_ALONE for x in candidates):
         return list(candidates)
     return [features_alone(graph, task.classes, Options()), *candidates]
@@ -203,7 +203,7 @@ class Propagation:
         self._graph, self._A = graph, storage.maximum(A, A.T) if graph.directed else A
 
     def labels(self, task: Task, rows: Array) -> Array:
-        """Each node's class by the labels of `rows`; TIE, or NONE if they do not reach it."""
+        """Return each node's class by the labels of `rows`, or TIE, or NONE if none reach it."""
         start = given("labels", self._nodes, Axis("class", task.classes))
         spread = PageRank(STEPS)(start, Scope(Operators(self._nodes), [start]))
         values = Values(self._graph.inputs() | {"A": self._A})

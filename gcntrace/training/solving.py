@@ -48,7 +48,7 @@ class Solver:
             self._stored |= self._part(kind, 1).measured(self._values)
         self._values = self._values.fork(self._stored)
 
-        self._sample = self._sampled(seed)
+        self._sample = self._sample_labels(seed)
         self._kernels = {kind: self._kernel(kind) for kind in self._kinds}
 
     def _is_possible(self, kind: type[Part]) -> bool:
@@ -56,8 +56,8 @@ class Solver:
             return storage.stored(self._graph.adjacency).size <= _SPECTRAL_EDGES
         return self._graph.has_features or not kind.uses_features
 
-    def _sampled(self, seed: int) -> Array:
-        """The labels that choose the parts and the penalty: all of them, unless they are many."""
+    def _sample_labels(self, seed: int) -> Array:
+        """Return the labels that choose the parts and the penalty: all, unless they are many."""
         rows, affordable = self._task.train, _MOST_CELLS // max(self._graph.features.shape)
         count = min(_MOST_LABELS, max(_FEWEST_LABELS, affordable))
         if len(rows) <= count:
@@ -68,19 +68,19 @@ class Solver:
         return kind(Axis("column", columns), Scope(self._operators, [self._H]))
 
     def _scores(self, kind: type[Part], columns: int) -> tuple[Step, Step]:
-        """A part's F W, and its W. F is known only through that formula."""
+        """Return a part's F W, and its W. F is known only through that formula."""
         term = self._part(kind, columns).scores(self._H)
         return term, with_role(walk([term]), Role.WEIGHT)[0]
 
-    def _pulled(self, kind: type[Part], rows: Array, duals: Array) -> Array:
-        """Fᵀ times a row of duals for each of these nodes: the gradient of F W for W."""
+    def _times_transpose(self, kind: type[Part], rows: Array, duals: Array) -> Array:
+        """Return Fᵀ times a row of duals for each of these nodes: the gradient of F W for W."""
         term, W = self._scores(kind, duals.shape[1])
         seed = np.zeros(term.shape)
         seed[rows] = duals
         gradient = gradients(term, [W], given("duals", term.rows, term.columns))[W]
         return self._run(gradient, "duals", seed)
 
-    def _pushed(self, kind: type[Part], weights: Array) -> Array:
+    def _times(self, kind: type[Part], weights: Array) -> Array:
         term, W = self._scores(kind, weights.shape[1])
         return self._run(term, W.key, weights)
 
@@ -88,7 +88,7 @@ class Solver:
         return storage.dense(Replay([output], self._values, [name], float)({name: value})[0])
 
     def _kernel(self, kind: type[Part]) -> Array:
-        transposed = self._pulled(kind, self._sample, np.eye(len(self._sample)))
+        transposed = self._times_transpose(kind, self._sample, np.eye(len(self._sample)))
         return np.asarray(transposed.T @ transposed)
 
     def solve(self, rows: Array, allows: Callable[[type[Part]], bool] = lambda _: True) -> Trained:
@@ -98,7 +98,7 @@ class Solver:
         kernels = {
             kind: K[np.ix_(places, places)] for kind, K in self._kernels.items() if allows(kind)
         }
-        shares, found = _chosen(kernels, targets, weights)
+        shares, found = _choose_parts(kernels, targets, weights)
         factor = sharpness(found.left_out, targets, weights)
 
         duals = found.duals
@@ -106,8 +106,10 @@ class Solver:
             targets, weights = task.targets(rows)[rows], task.weights(rows)
             times_kernel = partial(self._times_kernel, shares, rows)
             duals = iterated_duals(times_kernel, targets, weights, found.penalty)
-        matrices = {kind: x * self._pulled(kind, rows, duals) for kind, x in shares.items()}
-        scores = np.sum([self._pushed(kind, W) for kind, W in matrices.items()], axis=0)
+        matrices = {
+            kind: x * self._times_transpose(kind, rows, duals) for kind, x in shares.items()
+        }
+        scores = np.sum([self._times(kind, W) for kind, W in matrices.items()], axis=0)
         b = np.average(targets - scores[rows], axis=0, weights=weights)[None]
 
         model = self._with_parts(list(shares))
@@ -116,7 +118,10 @@ class Solver:
         return Trained(model, {key: known[key] for key in model.parameters}, factor * (scores + b))
 
     def _times_kernel(self, shares: Mapping[type[Part], float], rows: Array, V: Array) -> Array:
-        terms = [x * self._pushed(kind, self._pulled(kind, rows, V)) for kind, x in shares.items()]
+        terms = [
+            x * self._times(kind, self._times_transpose(kind, rows, V))
+            for kind, x in shares.items()
+        ]
         return np.asarray(np.sum(terms, axis=0)[rows])
 
     def _with_parts(self, kinds: list[type[Part]]) -> Model:
@@ -128,10 +133,10 @@ class Solver:
         return model
 
 
-def _chosen(
+def _choose_parts(
     kernels: Mapping[type[Part], Array], targets: Array, weights: Array
 ) -> tuple[dict[type[Part], float], Solution]:
-    """Parts are added while they help. Each comes with the factor that gives all equal say."""
+    """Add parts while they help. Return each with the factor that gives all an equal say."""
     spreads = {kind: spread(K) for kind, K in kernels.items()}
     factors = {
         kind: 1 / size for kind, size in spreads.items() if size > 1e-9 * kernels[kind].max()
@@ -169,12 +174,12 @@ class Solution(NamedTuple):
 
 
 def spread(K: Array) -> float:
-    """The mean squared distance of F's rows from their mean."""
+    """Return the mean squared distance of F's rows from their mean."""
     return float(K.diagonal().mean() - K.mean())
 
 
 def best_solution(K: Array, targets: Array, weights: Array) -> Solution:
-    """At the penalty with the least leave-one-out error. One eigendecomposition serves them all."""
+    """Solve at the penalty with the least leave-one-out error, from one eigendecomposition."""
     root = np.sqrt(weights)[:, None]
     level = root / np.linalg.norm(root)  # the intercept's direction, which is not penalised
     centring = np.eye(len(K)) - level @ level.T
@@ -194,7 +199,7 @@ def best_solution(K: Array, targets: Array, weights: Array) -> Solution:
 def iterated_duals(
     times_kernel: Callable[[Array], Array], targets: Array, weights: Array, penalty: float
 ) -> Array:
-    """The same duals by conjugate gradients, for when the kernel is too large to form."""
+    """Return the same duals by conjugate gradients, for when the kernel is too large to form."""
     root = np.sqrt(weights)[:, None]
     level = root / np.linalg.norm(root)
 
@@ -216,7 +221,7 @@ def iterated_duals(
 
 
 def sharpness(predictions: Array, targets: Array, weights: Array) -> float:
-    """The factor on the scores that makes their softmax fit left-out labels best."""
+    """Return the factor on the scores that makes their softmax fit left-out labels best."""
     factors = 2 ** np.arange(0, 4.5, 0.25)
     logs = (LogSoftmax().value(factor * predictions) for factor in factors)
     fits = [float(weights @ (log * targets).sum(1)) for log in logs]

@@ -35,7 +35,7 @@ def suspicions(graph: Dataset, task: Task) -> list[str]:
 
 
 def _is_quantity(task: Task) -> bool:
-    """Codes are small whole numbers, each used often. Anything else that is numeric is not."""
+    """Return whether the labels are numbers but no codes, which are small, whole and frequent."""
     if not all(map(PLAIN.fullmatch, task.classes)):
         return False
     numbers = np.array(task.classes, float)
@@ -44,7 +44,7 @@ def _is_quantity(task: Task) -> bool:
 
 
 def _leaking_features(graph: Dataset, task: Task) -> list[str]:
-    """Features in which each class has a range of its own."""
+    """Return the features in which each class has a range of its own."""
     width = len(graph.feature_names)
     if not graph.has_features or _log_chance(task) + math.log(width) > math.log(_CHANCE):
         return []
@@ -60,14 +60,14 @@ def _leaking_features(graph: Dataset, task: Task) -> list[str]:
 
 
 def _log_chance(task: Task) -> float:
-    """That a feature which says nothing puts the classes in ranges of their own."""
+    """Return the log chance that a random feature puts the classes in ranges of their own."""
     counts = np.unique(task.truth[task.train], return_counts=True)[1].tolist()
     orders = math.lgamma(len(counts) + 1) + sum(math.lgamma(count + 1) for count in counts)
     return orders - math.lgamma(sum(counts) + 1)
 
 
 def _leaking_categories(graph: Dataset, task: Task) -> list[str]:
-    """Columns of categories in which each value goes with one class."""
+    """Return the columns of categories in which each value goes with one class."""
     truth, found = task.truth[task.train], []
     for name in graph.columns.unasked:
         cells = np.array(graph.columns.values(name), object)[task.train]

@@ -30,17 +30,17 @@ class Task(NamedTuple):
     is_balanced: bool = False  # whether the classes weigh the same, not the labels
 
     def weights(self, rows: Array) -> Array:
-        """How much each of these labels counts. Their mean is 1."""
+        """Return how much each of these labels counts. Their mean is 1."""
         return label_weights(self.truth[rows], is_balanced=self.is_balanced)
 
     def targets(self, rows: Array) -> Array:
-        """N×C, with a 1 at the class of each of these rows."""
+        """Return an N×C matrix with a 1 at the class of each of these rows."""
         target = np.zeros((len(self.truth), len(self.classes)))
         target[rows, self.truth[rows]] = 1
         return target
 
     def weighted_targets(self, rows: Array) -> Array:
-        """The same with each label's weight for its 1."""
+        """Return the targets with each label's weight in the place of its 1."""
         target = self.targets(rows)
         target[rows] *= self.weights(rows)[:, None]
         return target
@@ -54,7 +54,7 @@ def label_weights(truth: Array, *, is_balanced: bool) -> Array:
 
 
 def of_labels(labels: Labels, classes: tuple[str, ...] = ()) -> Task:
-    """The classes come from the training rows alone, unless a saved model brings its own."""
+    """Return the task. Its classes are those of the training rows, or a saved model's own."""
     names = np.array(labels.names, object)
     splits = np.array(labels.splits or ["train"] * len(names), object)
     known = names != ""
@@ -95,7 +95,7 @@ class Fold(NamedTuple):
 
 
 def folds(task: Task, most: int, seed: int) -> list[Fold]:
-    """The val rows; else up to `most` folds with each class spread evenly; none if too few."""
+    """Return the val rows, or up to `most` stratified folds, or none if the labels are too few."""
     if len(task.val):
         return [Fold(task.train, task.val)]
     counts = np.bincount(task.truth[task.train], minlength=2)

@@ -57,7 +57,7 @@ def trace(
         learned = with_role(walk([Loss]), *LEARNED)
         grads = gradients(Loss, learned)
         rate, effect = _plain_rate(Loss, grads, values, outcome.winner.recipe.rate, lr)
-        moved = [_next_step(W, grads[W], rate) for W in learned]
+        moved = [_after_descent(W, grads[W], rate) for W in learned]
         further += [*(G for x, G in grads.items() if x.key and x is not Loss), *moved]
         notes += [effect, *_zero_gradient_notes(grads, values)]
     result = Trace(
@@ -81,7 +81,7 @@ def _measures_as_stored(learning: Model, graph: Dataset, weights: Mapping[str, A
 
 
 def _zero_gradient_notes(grads: Mapping[Step, Step], values: Values) -> list[str]:
-    """Why some weights get no gradient at the very start."""
+    """Say why some weights get no gradient at the very start."""
     learned = with_role(grads, *LEARNED)
     zeros = [W.key for W in with_role(learned, Role.WEIGHT) if not storage.largest(values[W])]
     still = [grads[W].key for W in learned if not storage.largest(values[grads[W]])]
@@ -93,14 +93,14 @@ def _zero_gradient_notes(grads: Mapping[Step, Step], values: Values) -> list[str
     ]
 
 
-def _next_step(W: Step, grad: Step, rate: float) -> Step:
+def _after_descent(W: Step, grad: Step, rate: float) -> Step:
     return (W - rate * grad).named(f"{W.key}_next", f"{W.symbol}′", "One step of descent")
 
 
 def _plain_rate(
     Loss: Step, grads: Mapping[Step, Step], values: Values, adams: float, asked: float | None
 ) -> tuple[float, str]:
-    """The rate of one plain step of descent, and a note on what that step does."""
+    """Return the rate of one plain step of descent, and a note on what that step does."""
 
     def loss_at(rate: float) -> float:
         moved = {W.key: values[W - rate * grads[W]] for W in with_role(grads, *LEARNED)}

@@ -26,12 +26,12 @@ _FOLD_VARIANCE = 2
 
 
 def _deviations(tries: int) -> float:
-    """How far chance takes the best of several tries (Bonferroni). For one it is 1.96."""
+    """Return how far chance takes the best of several tries (Bonferroni). For one it is 1.96."""
     return NormalDist().inv_cdf(1 - _TAIL / tries)
 
 
 def _at_least(correct: int, total: int, chance: float) -> float:
-    """The binomial probability of this many right answers or more."""
+    """Return the binomial probability of this many right answers or more."""
     if not 0 < chance < 1:
         return 1.0
     k = np.arange(1, total + 1)
@@ -50,7 +50,7 @@ class Score(NamedTuple):
         return Score(int(right.sum()), len(right))
 
     def interval(self, z: float = 1.96) -> tuple[float, float]:
-        """Wilson's interval for the share that is right, with continuity correction."""
+        """Return Wilson's interval for the share that is right, with continuity correction."""
 
         def end(side: int) -> float:
             count = self.correct + side / 2
@@ -104,7 +104,7 @@ class Trust:
         return Score.of(self.right(name))
 
     def accuracy(self, name: str) -> float:
-        """The share that is right; if balanced, the mean of that over the classes."""
+        """Return the share that is right; if balanced, the mean of that over the classes."""
         return round(float(np.mean(self._weights * self.right(name))), 12)
 
     def lead(self, name: str, rival: str) -> Lead:
@@ -114,7 +114,7 @@ class Trust:
         return Lead(net, deviations)
 
     def interval(self) -> tuple[float, float]:
-        """A 95% interval for the model's share of right answers. Choosing lowers its low end."""
+        """Return a 95% interval for the share of right answers. Choosing lowers its low end."""
         score, widening = self.score(self.model), math.sqrt(_FOLD_VARIANCE) if self.is_folded else 1
         low, high = (score.interval(widening * _deviations(tries)) for tries in (self.tries, 1))
         return low[0], high[1]
@@ -125,7 +125,7 @@ class Trust:
 
     @property
     def beats_chance(self) -> bool:
-        """Whether its answers, dealt out to the nodes at random, would seldom do as well."""
+        """Return whether its answers, dealt out to the nodes at random, would seldom do as well."""
         answers, (correct, total) = self.trials[self.model].answers, self.score(self.model)
         chance = sum(np.mean(answers == k) * np.mean(self.truth == k) for k in np.unique(answers))
         tries = self.tries if correct < total else 1  # more tries seldom give a perfect score
@@ -137,12 +137,12 @@ class Trust:
 
     @property
     def without_graph(self) -> str:
-        """The best method that ignores the edges."""
+        """Return the best method that ignores the edges."""
         return max((x for x in self.trials if not self.trials[x].uses_graph), key=self.accuracy)
 
     @property
     def graph_helps(self) -> bool | None:
-        """None where the labels are too few to tell a lead from chance, or to rule one out."""
+        """Return whether the graph helps, or None where the labels are too few to tell."""
         users = [name for name in self.trials if self.trials[name].uses_graph]
         leads = [self.lead(name, self.without_graph) for name in users]
         needed = _deviations(sum(self.trials[name].tries for name in users))
@@ -238,7 +238,7 @@ NOTHING_PASSES = Rule(by_graph=False, threshold=1.0)
 
 
 def earned_rule(trust: Trust | None) -> Rule:
-    """Agreement with the graph alone where edges tell classes apart, else the model's own score.
+    """Return a rule of agreement with the graph alone where edges help, else of the model's score.
 
     A rule stands only if the model beat both the commonest class and chance, and the held-out
     labels that pass were right more often than the rest, or nine times in ten.

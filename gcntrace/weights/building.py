@@ -30,7 +30,7 @@ def read_weights(options: ModelOptions, graph: Dataset) -> Weights | None:
 def forward_model(
     graph: Dataset, options: ModelOptions, seed: int
 ) -> tuple[Dataset, Model, Weights]:
-    """The model that `forward` and `check` run: the tutorial's layer unless the options differ."""
+    """Return the model of `forward` and `check`: the tutorial's layer unless the options differ."""
     weights = read_weights(options, graph)
     if weights and weights.preset not in (GCN, LIST, FORMULA):
         raise GcntraceError(
@@ -79,7 +79,7 @@ def saved_model(weights: Any) -> Expected | None:
 
 
 def in_node_order(weights: Weights, graph: Graph) -> Weights:
-    """A saved model's rows for each node, in this graph's order."""
+    """Return a saved model's rows for each node, in this graph's order."""
     model = weights.model
     if not (model and model.node_names) or model.node_names == graph.nodes:
         return weights

@@ -1,10 +1,12 @@
-"""Saved models of format 2, one of each preset and layer, keep giving their answers.
+"""Saved models of each format from 2 on, one of each preset and layer, keep their answers.
 
-GCNTRACE_UPDATE=1 adds the file of a new case. It never rewrites one: users hold files like these.
+GCNTRACE_UPDATE=1 adds the file of a new case, in today's format. It never rewrites one: users hold
+files like these.
 """
 
 import json
 
+import numpy as np
 import pytest
 from helpers import ROOT, UPDATE, every_ridge_part
 from numpy.testing import assert_allclose
@@ -12,9 +14,11 @@ from numpy.testing import assert_allclose
 import gcntrace
 from gcntrace.layers import LAYERS
 from gcntrace.models.presets import MODELS
+from gcntrace.models.saved import VERSION
 
-FOLDER = ROOT / "tests" / "golden" / "models-v2"
-GRAPH, ANSWERS = FOLDER / "graph.csv", FOLDER / "answers.json"
+GOLDEN = ROOT / "tests" / "golden"
+GRAPH, NEWEST = GOLDEN / "models-v2" / "graph.csv", GOLDEN / f"models-v{VERSION}"
+STORED = sorted(GOLDEN.glob("models-v*/*.npz"))
 LABELS = {"a": "x", "c": "x", "f": "y", "g": "y", "k": "z", "l": "z"}
 
 CASES = {
@@ -34,30 +38,37 @@ CASES = {
 
 
 def add(name):
-    path, options = FOLDER / f"{name}.npz", CASES[name]
+    options, record = CASES[name], NEWEST / "answers.json"
+    NEWEST.mkdir(exist_ok=True)
     with every_ridge_part():
         epochs = None if options.get("model") == "ridge" else 5
-        fit = gcntrace.fit(GRAPH, labels=LABELS, epochs=epochs, save=path, **options)
-    answers = json.loads(ANSWERS.read_text()) if ANSWERS.exists() else {}
+        fit = gcntrace.fit(GRAPH, labels=LABELS, epochs=epochs, **options)
+    fit.save_model(NEWEST / f"{name}.npz")
+    answers = json.loads(record.read_text()) if record.exists() else {}
     answers[name] = fit.probabilities[:, 0].round(12).tolist()
     lines = (f"{json.dumps(key)}: {json.dumps(x)}" for key, x in answers.items())
-    ANSWERS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    record.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def opened(name):
-    return gcntrace.fit(GRAPH, weights=FOLDER / f"{name}.npz", epochs=0)
+def opened(path):
+    return gcntrace.fit(GRAPH, weights=path, epochs=0)
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_it_gives_the_answers_that_it_gave_when_it_was_saved(name):
-    if UPDATE and not (FOLDER / f"{name}.npz").exists():
+def test_each_case_is_stored_in_todays_format(name):
+    if UPDATE and not (NEWEST / f"{name}.npz").exists():
         add(name)
-    fit = opened(name)
+    assert np.load(NEWEST / f"{name}.npz")["format_version"] == VERSION
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_it_gives_the_answers_that_it_gave_when_it_was_saved(path):
+    fit, answers = opened(path), json.loads(path.with_name("answers.json").read_text())
     assert fit.classes == ["x", "y", "z"]
-    assert_allclose(fit.probabilities[:, 0], json.loads(ANSWERS.read_text())[name], atol=1e-9)
+    assert_allclose(fit.probabilities[:, 0], answers[path.stem], atol=1e-9)
 
 
-def test_every_preset_and_layer_has_a_file():
-    models = [opened(name).trace.model for name in CASES]
+def test_every_preset_and_layer_has_a_case():
+    models = [opened(NEWEST / f"{name}.npz").trace.model for name in CASES]
     assert {model.preset.name for model in models} == {*MODELS, "layers", "formula"}
     assert {layer.name for model in models for layer in model.layers} == set(LAYERS)
