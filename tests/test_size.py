@@ -53,12 +53,14 @@ def test_every_command_and_model(cli, folder, command, graph):
     assert "20000 nodes" in cli(f"{name} {folder / graph}", *options, "--node", 7)
 
 
+@pytest.mark.slow
 def test_fit_and_check_with_their_defaults(cli, folder):
     assert f"{NODES - 40} filled in" in cli("fit", folder / "g.csv")
     found = cli("check", folder / "g.csv", "--against", folder / "out.npy", code=1)
     assert "row-normalized" in found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ENDINGS)
 @pytest.mark.parametrize("command", ["forward", "laplacian -k 2", "fit --model gcn --epochs 1"])
 def test_every_format(cli, folder, command, ending):
@@ -82,6 +84,7 @@ def test_the_limit_is_on_what_is_allocated(monkeypatch):
             operation(a, b)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["forward", "fit", "check --against out.npy"])
 @pytest.mark.parametrize(
     "model",

@@ -100,6 +100,7 @@ def test_a_saved_model_of_the_features_fits_other_nodes():
     assert (gcntrace.fit(other, weights="m.npz", epochs=0).predicted == truth).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_a_useless_table_does_not_spoil_auto_and_is_called_so():
     graph, truth = communities(5, 150, alike=1)
     followers = np.random.default_rng(0).lognormal(8, 2, (150, 1))
@@ -162,6 +163,7 @@ def table(write):
     return truth
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--model ridge", "--epochs 60"])
 def test_categories_need_no_flag_and_the_winners_command_repeats_them(cli, table, options):
     found = cli.json(f"fit g.csv --ignore team --show none {options}")

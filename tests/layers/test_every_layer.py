@@ -120,6 +120,7 @@ def test_it_is_saved_and_loaded(fit):
     assert_allclose(again.scores, fit.scores, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_every_format_holds_every_step(fit):
     titles = [step.title for step in fit.trace.steps.values() if not step.is_given]
     titles = [title for title in titles if title.isascii() and "'" not in title]

@@ -70,7 +70,7 @@ def test_changing_a_layers_steps_changes_its_headline(cli, folder):
     assert "H⁽¹⁾ = (H⁽⁰⁾ + 0.5 Â^2 H⁽⁰⁾) W⁽⁰⁾\n" in cli("forward --layers sharpen:share=0.5")
 
 
-@pytest.mark.parametrize("size", [5, 300])
+@pytest.mark.parametrize("size", [5, pytest.param(300, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", ["readout", "pool"])
 def test_a_readout_traces_explains_and_saves(name, size):
     graph = random_graph(1, size, directed=True)

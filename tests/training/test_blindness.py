@@ -11,8 +11,7 @@ from helpers import communities, every_ridge_part, some
 from numpy.testing import assert_allclose
 
 import gcntrace
-from gcntrace.training import selection as choosing
-from gcntrace.training import solving
+from gcntrace.training import selection, solving
 
 MODELS = {
     "auto": {"epochs": 4},
@@ -28,7 +27,7 @@ MODELS = {
 @pytest.fixture(autouse=True)
 def without_the_baseline(monkeypatch):
     """Its 150 epochs would take most of the time, and auto tries it anyway."""
-    monkeypatch.setattr(choosing, "_with_baseline", lambda graph, task, candidates: candidates)
+    monkeypatch.setattr(selection, "_with_baseline", lambda graph, task, candidates: candidates)
 
 
 def shuffled(graph, seed, *, has_features):
@@ -44,7 +43,10 @@ def assert_same(fit, other):
     assert_allclose(y, other.probabilities, atol=1e-9)  # the trace is of that same model
 
 
-@pytest.mark.parametrize(("size", "has_features"), [(30, True), (30, False), (210, False)])
+@pytest.mark.parametrize(
+    ("size", "has_features"),
+    [(30, True), (30, False), pytest.param(210, False, marks=pytest.mark.slow)],
+)
 @pytest.mark.parametrize("name", MODELS)
 def test_the_order_of_the_nodes_decides_nothing(monkeypatch, name, size, has_features):
     monkeypatch.setattr(solving, "_MOST_LABELS", 12)

@@ -118,6 +118,7 @@ def test_test_labels_are_scored_and_decide_nothing(write):
     assert f"Test accuracy: {honest.test}" in str(honest)
 
 
+@pytest.mark.slow
 def test_a_spreadsheet_with_15_labels_and_the_winners_command(cli, write):
     graph, truth = communities(2, 200, signal=1.5)
     X = graph.features * [12, 20000, 1, 300] + [45, 60000, 3, 0]

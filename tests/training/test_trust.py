@@ -106,6 +106,7 @@ def imbalanced():
     return gcntrace.Graph(np.zeros((600, 600)), X), truth
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{"model": "ridge"}, {"model": "gcn"}, {"normalized": True, "k": 0}], ids=str
 )
