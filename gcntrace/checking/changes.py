@@ -36,7 +36,7 @@ class _Renumbered(Operation):
 
     def value(self, *operands: Value) -> Value:
         A, places = operands
-        return storage.moved(storage.take(A), places[:, 0], len(places))
+        return storage.renumber(storage.take(A), places[:, 0], len(places))
 
 
 class _NormalizeFeatures(Operation):

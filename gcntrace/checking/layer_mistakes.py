@@ -72,7 +72,7 @@ class _ShareOfANonEdge(Operation):
 
     def value(self, *operands: Value) -> Value:
         C, E = operands
-        totals = C.shape[1] + edgewise.by_row(C, np.add, np.expm1(edgewise.read(C, E)))
+        totals = C.shape[1] + edgewise.reduce_rows(C, np.add, np.expm1(edgewise.gather(C, E)))
         return 1 / totals[:, None]
 
 

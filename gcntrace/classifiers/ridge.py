@@ -24,7 +24,8 @@ from gcntrace.algebra.operations.entrywise import (
     Soften,
 )
 from gcntrace.algebra.steps import Step, constant, superscript
-from gcntrace.algebra.storage import Array, Value, top_eigenvectors
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.algebra.storage.spectrum import top_eigenvectors
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer

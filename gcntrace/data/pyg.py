@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.storage import Array, Value, edgewise
+from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.edges import Edges, build_adjacency
 from gcntrace.graph.graph import Graph
@@ -125,7 +125,7 @@ class EdgeIndex(NamedTuple):
         if storage.largest_gap(graph.adjacency, self.graph(size).adjacency):
             graph.notes.append(note)
         counts = self._replace(weights=None).graph(size).adjacency
-        return graph, storage.add(counts, edgewise.pattern(graph.adjacency), -1)
+        return graph, storage.add(counts, storage.nonzero(graph.adjacency), -1)
 
 
 def graph_of(data: Any) -> Graph:

@@ -77,7 +77,7 @@ class Adjacency(NamedTuple):
         if stays and size == len(rows):
             return self
         listed = self.listed if stays else self.listed.renumbered(rows)
-        return self._replace(listed=listed, matrix=storage.moved(self.matrix, rows, size))
+        return self._replace(listed=listed, matrix=storage.renumber(self.matrix, rows, size))
 
 
 def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) -> Adjacency:
@@ -117,7 +117,7 @@ def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) ->
         notes.append(f"Dropped {counted(int((~kept).sum()), 'edge')} of weight 0.")
         rows, columns, weights = rows[kept], columns[kept], weights[kept]
     return Adjacency(
-        edges, storage.of_edges(rows, columns, weights, size, mirrored=not directed), notes
+        edges, storage.from_edges(rows, columns, weights, size, mirrored=not directed), notes
     )
 
 

@@ -91,7 +91,7 @@ class Graph:
         vars(twin).pop("node_axis", None)
         if len(twin.nodes) > len(self.nodes):
             rows = np.arange(len(self.nodes))
-            twin.adjacency = storage.moved(self.adjacency, rows, len(twin.nodes))
+            twin.adjacency = storage.renumber(self.adjacency, rows, len(twin.nodes))
         twin._set_features(table.numbers, table.numeric)
         return twin
 

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from gcntrace.algebra.storage import arithmetic
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import csr
 
 
 @pytest.fixture
 def uneven(monkeypatch):
     """Empty rows at both ends and in the middle, and a row longer than a block."""
-    monkeypatch.setattr(arithmetic, "THREADED_WORK", 0)
-    monkeypatch.setattr(arithmetic, "_BLOCK", 32)
+    monkeypatch.setattr(storage, "THREADED_WORK", 0)
+    monkeypatch.setattr(csr, "_BLOCK", 32)
     random = np.random.default_rng(0)
     m = random.normal(size=(60, 90)) * (random.random((60, 90)) < 0.1)
     m[[0, 1, 30, 58, 59]] = 0
@@ -21,13 +22,13 @@ def uneven(monkeypatch):
 
 @pytest.mark.parametrize("cached", [0, 10**6])
 def test_a_product(uneven, monkeypatch, cached):
-    monkeypatch.setattr(arithmetic, "CACHED", cached)
+    monkeypatch.setattr(csr, "CACHED", cached)
     b = np.random.default_rng(1).normal(size=(90, 5))
-    assert np.array_equal(arithmetic.product(uneven, b), uneven @ b)
+    assert np.array_equal(storage.product(uneven, b), uneven @ b)
 
 
 @pytest.mark.parametrize("shape", [(60, 1), (1, 90)])
 def test_scaling(uneven, shape):
     factors = np.random.default_rng(1).normal(size=shape)
-    scaled = arithmetic.multiply(uneven, factors)
+    scaled = storage.multiply(uneven, factors)
     assert np.array_equal(scaled.toarray(), uneven.toarray() * factors)

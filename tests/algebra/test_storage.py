@@ -16,7 +16,7 @@ def test_sparse_storage_gives_what_dense_does(convention, monkeypatch):
         return gcntrace.fit(graph, labels={0: "a", 1: "b"}, **options).trace
 
     dense = arrays(run())
-    monkeypatch.setattr(storage.construction, "SPARSE_CELLS", 100)
+    monkeypatch.setattr(storage, "SPARSE_CELLS", 100)
     trace = run()
     assert scipy.sparse.issparse(trace["A_hat"].values)
     assert scipy.sparse.issparse(trace["H0"].values)
@@ -26,5 +26,5 @@ def test_sparse_storage_gives_what_dense_does(convention, monkeypatch):
 
 def test_threads_change_no_digit(monkeypatch):
     A, X = random_graph(0, 500).adjacency, np.random.default_rng(0).normal(size=(500, 5))
-    monkeypatch.setattr(storage.arithmetic, "THREADED_WORK", 1)
+    monkeypatch.setattr(storage, "THREADED_WORK", 1)
     np.testing.assert_array_equal(storage.product(A, X), A @ X)

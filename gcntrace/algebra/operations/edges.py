@@ -54,8 +54,8 @@ class EdgeSum(OnEdges):
 
     def value(self, *operands: Value) -> Value:
         M, s, t = operands
-        i, j = edgewise.ends(M)
-        return edgewise.write(M, storage.dense(s)[i, 0] + storage.dense(t)[j, 0])
+        i, j = edgewise.edge_index(M)
+        return edgewise.scatter(M, storage.dense(s)[i, 0] + storage.dense(t)[j, 0])
 
     def gradient(self, step: Step, G: Step, index: int) -> Step | None:
         if index == 0:
@@ -78,7 +78,7 @@ class EdgeDot(OnEdges):
     precedence = ENTRYWISE
 
     def value(self, *operands: Value) -> Value:
-        return edgewise.write(operands[0], edgewise.dots(*operands))
+        return edgewise.scatter(operands[0], edgewise.dot_ends(*operands))
 
     def gradient(self, step: Step, G: Step, index: int) -> Step | None:
         M, U, V = step.operands
@@ -102,9 +102,9 @@ class EdgeSoftmax(OnEdges):
 
     def value(self, *operands: Value) -> Value:
         M, E = operands
-        rows, scores = edgewise.ends(M)[0], edgewise.read(M, E)
-        powers = np.exp(scores - edgewise.by_row(M, np.maximum, scores)[rows])
-        return edgewise.write(M, powers / edgewise.by_row(M, np.add, powers)[rows])
+        rows, scores = edgewise.edge_index(M)[0], edgewise.gather(M, E)
+        powers = np.exp(scores - edgewise.reduce_rows(M, np.maximum, scores)[rows])
+        return edgewise.scatter(M, powers / edgewise.reduce_rows(M, np.add, powers)[rows])
 
     def gradient(self, step: Step, G: Step, index: int) -> Step | None:
         return step * G - step * (step * G).apply(Total(1)) if index == 1 else None
@@ -161,7 +161,7 @@ class ToWinners(Operation):
         return operands[1].rows, operands[1].columns
 
     def value(self, *operands: Value) -> Value:
-        return edgewise.to_winners(*operands)
+        return edgewise.pass_to_winners(*operands)
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         M, H, tops, G = step.operands

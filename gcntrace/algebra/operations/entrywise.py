@@ -20,7 +20,7 @@ from gcntrace.algebra.operations import (
 )
 from gcntrace.algebra.operations.arithmetic import broadcast, joint_pattern, line_sum, unbroadcast
 from gcntrace.algebra.steps import Step, constant
-from gcntrace.algebra.storage import Array, Value, edgewise
+from gcntrace.algebra.storage import Array, Value
 
 if TYPE_CHECKING:
     from gcntrace.algebra.evaluation import Values
@@ -127,7 +127,7 @@ class Nonzero(Flat):
     name = "nonzero"
 
     def value(self, *operands: Value) -> Value:
-        return edgewise.pattern(operands[0])
+        return storage.nonzero(operands[0])
 
 
 class Inverse(Entrywise):

@@ -1,29 +1,21 @@
-"""A number for each edge. The edges are the non-zeros of a pattern M, taken row by row."""
+"""Work on a number for each edge. The edges are the non-zeros of a pattern M, row by row.
+
+M need not be square: its rows and its columns may each be nodes, edges or graphs.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
-from gcntrace.algebra.storage.construction import exact, from_entries
-from gcntrace.algebra.storage.forms import Array, Value, dense, holding, is_exact, is_sparse
-from gcntrace.algebra.storage.inspection import row_counts
+from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array, Value, dense, is_sparse, row_counts
 from gcntrace.system import limits
 
 _BLOCK = 2**22  # numbers gathered at once: all of edges × columns would not fit
 
 
-def pattern(m: Value) -> Value:
-    """1 where m is not 0, stored row by row and with no zero among the stored numbers."""
-    if not is_sparse(m):
-        return np.not_equal(m, 0).astype(m.dtype)
-    m = m.tocsr()
-    if not m.data.all():
-        m = m.copy()
-        m.eliminate_zeros()
-    return holding(m, np.ones(m.nnz, m.dtype))
-
-
-def ends(M: Value) -> tuple[Array, Array]:
+def edge_index(M: Value) -> tuple[Array, Array]:
+    """Return the row and the column of each edge."""
     if not is_sparse(M):
         rows, columns = np.nonzero(M)
         return rows, columns
@@ -31,23 +23,29 @@ def ends(M: Value) -> tuple[Array, Array]:
     return np.repeat(np.arange(M.shape[0], dtype=M.indices.dtype), np.diff(M.indptr)), M.indices
 
 
-def read(M: Value, m: Value) -> Array:
-    if is_sparse(M) and is_sparse(m) and m.indices is M.indices and m.format == M.format == "csr":
-        return np.asarray(m.data)
-    rows, columns = ends(M)
-    return np.asarray(m[rows, columns]).ravel() if len(rows) else np.zeros(0, m.dtype)
+def gather(M: Value, E: Value) -> Array:
+    """Return E[i, j] for each edge (i, j).
+
+    >>> gather(np.array([[0, 1], [1, 1]]), np.array([[5, 6], [7, 8]]))
+    array([6, 7, 8])
+    """
+    if is_sparse(M) and is_sparse(E) and E.indices is M.indices and E.format == M.format == "csr":
+        return np.asarray(E.data)  # it was made on these edges, so they are in order already
+    rows, columns = edge_index(M)
+    return np.asarray(E[rows, columns]).ravel() if len(rows) else np.zeros(0, E.dtype)
 
 
-def write(M: Value, numbers: Array) -> Value:
+def scatter(M: Value, numbers: Array) -> Value:
+    """Return the matrix that has these numbers on the edges, and zeros elsewhere."""
     if is_sparse(M):
-        return holding(M.tocsr(), numbers)
-    m = np.zeros(M.shape, numbers.dtype)
-    m[ends(M)] = numbers
-    return m
+        return storage.with_data(M.tocsr(), numbers)
+    E = np.zeros(M.shape, numbers.dtype)
+    E[edge_index(M)] = numbers
+    return E
 
 
-def by_row(M: Value, combine: np.ufunc, numbers: Array) -> Array:
-    """The numbers of each row's edges, added or compared. A row with no edge gives 0."""
+def reduce_rows(M: Value, combine: np.ufunc, numbers: Array) -> Array:
+    """Return the sum or the maximum of the numbers of each row's edges; 0 if it has none."""
     counts = row_counts(M)
     result = np.zeros((len(counts), *numbers.shape[1:]), numbers.dtype)
     starts = np.cumsum(counts) - counts
@@ -55,9 +53,9 @@ def by_row(M: Value, combine: np.ufunc, numbers: Array) -> Array:
     return result
 
 
-def dots(M: Value, U: Value, V: Value) -> Array:
-    """U[i]·V[j] for each edge (i, j)."""
-    i, j = ends(M)
+def dot_ends(M: Value, U: Value, V: Value) -> Array:
+    """Return U[i]·V[j] for each edge (i, j)."""
+    i, j = edge_index(M)
     if is_sparse(U) and is_sparse(V):
         U, V = U.tocsr(), V.tocsr()
         reached = int(row_counts(U)[i].sum() + row_counts(V)[j].sum())
@@ -70,13 +68,13 @@ def dots(M: Value, U: Value, V: Value) -> Array:
 def neighbour_max(M: Value, H: Value) -> Value:
     if is_sparse(H):
         return _sparse_max(M, H.tocsr())
-    j = ends(M)[1]
-    result = np.hstack([by_row(M, np.maximum, H[j, part]) for part in _blocks(M, H)])
-    return exact(result) if is_exact(H) else result
+    j = edge_index(M)[1]
+    result = np.hstack([reduce_rows(M, np.maximum, H[j, part]) for part in _blocks(M, H)])
+    return storage.exact(result) if storage.is_exact(H) else result
 
 
 def _sparse_max(M: Value, H: Value) -> Value:
-    i, j = ends(M)
+    i, j = edge_index(M)
     reached = int(row_counts(H)[j].sum())
     limits.require("numbers that a maximum compares", reached, limits.CELLS, "Use aggr=mean.")
     gathered = H[j].tocoo()
@@ -86,16 +84,16 @@ def _sparse_max(M: Value, H: Value) -> Value:
     # A neighbour that stores nothing in a column holds a 0 there.
     tops = np.where(counts < row_counts(M)[rows], 0, -np.inf).astype(H.dtype)
     np.maximum.at(tops, which, gathered.data)
-    return from_entries(rows, columns, tops, (M.shape[0], H.shape[1]))
+    return storage.from_entries(rows, columns, tops, (M.shape[0], H.shape[1]))
 
 
-def to_winners(M: Value, H: Value, tops: Value, G: Value) -> Array:
-    """Each G[i,f], shared equally among the neighbours j whose H[j,f] is the maximum tops[i,f]."""
-    (i, j), H, tops, G = ends(M), dense(H), dense(tops), dense(G)
+def pass_to_winners(M: Value, H: Value, tops: Value, G: Value) -> Array:
+    """Share each G[i,f] equally among the neighbours j whose H[j,f] is the maximum tops[i,f]."""
+    (i, j), H, tops, G = edge_index(M), dense(H), dense(tops), dense(G)
     result = np.zeros(H.shape, G.dtype)
     for part in _blocks(M, H):
         wins = (H[j, part] == tops[i, part]).astype(G.dtype)
-        np.add.at(result[:, part], j, G[i, part] * wins / by_row(M, np.add, wins)[i])
+        np.add.at(result[:, part], j, G[i, part] * wins / reduce_rows(M, np.add, wins)[i])
     return result
 
 

@@ -1,4 +1,4 @@
-"""Eigenvectors of symmetric matrices."""
+"""Find eigenvectors of symmetric matrices."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gcntrace.algebra.storage.forms import Array, Value, dense, scipy_sparse
+from gcntrace.algebra.storage import Array, Value, dense
 from gcntrace.errors import GcntraceError
 
 _WHOLE_UP_TO = 600  # rows: up to here all the eigenvectors cost no more than a few
@@ -20,7 +20,7 @@ _FACTOR_WORK = 1e10  # multiplications
 
 
 def top_eigenvectors(m: Value, count: int) -> Array:
-    """Those of the largest eigenvalues, one to a column. Any that do not converge are zeros."""
+    """Return those of the largest eigenvalues, as columns. Any that do not converge are zeros."""
     size = m.shape[0]
     if size <= _WHOLE_UP_TO:
         return np.asarray(np.linalg.eigh(dense(m))[1][:, : -count - 1 : -1])
@@ -44,14 +44,14 @@ class Spectrum(NamedTuple):
 
 
 def components(m: Value) -> Array:
-    """The number of each row's connected component, counted in the order of the rows."""
+    """Return the number of each row's connected component, counted in the order of the rows."""
     from scipy.sparse.csgraph import connected_components
 
-    return np.asarray(connected_components(scipy_sparse().csr_array(m != 0), directed=False)[1])
+    return np.asarray(connected_components(m != 0, directed=False)[1])
 
 
 def laplacian_spectrum(L: Value, flat: Array, bound: float) -> Spectrum:
-    """All of a Laplacian's eigenpairs, or the lowest few of a large one.
+    """Return all of a Laplacian's eigenpairs, or the lowest few of a large one.
 
     L takes `flat` to 0 and it has no zeros. No eigenvalue is past `bound`.
     """
@@ -59,17 +59,17 @@ def laplacian_spectrum(L: Value, flat: Array, bound: float) -> Spectrum:
     if L.shape[0] <= _WHOLE_UP_TO:
         (values, vectors), noise = np.linalg.eigh(dense(unit)), 1e-12
     else:
-        (values, vectors), noise = _lowest(scipy_sparse().csr_array(unit), flat), 1e-10
+        (values, vectors), noise = _find_lowest(unit, flat), 1e-10
     starts = np.flatnonzero(np.diff(values) > _ROUNDING) + 1
     for same in np.split(np.arange(len(values)), starts):
-        values[same] = _tidied(float(values[same].mean()), bound)
-        vectors[:, same] = _in_row_order(vectors[:, same])
+        values[same] = _round_eigenvalue(float(values[same].mean()), bound)
+        vectors[:, same] = _standardize_basis(vectors[:, same])
     vectors[np.abs(vectors) < noise] = 0
     return Spectrum(values, vectors, noise)
 
 
-def _tidied(share: float, bound: float) -> float:
-    """The eigenvalue that is this share of the bound: 0 for -1e-16, and 2 for 2 + 4e-16."""
+def _round_eigenvalue(share: float, bound: float) -> float:
+    """Return the eigenvalue that is this share of the bound: 0 for -1e-16, and 2 for 2 + 4e-16."""
     if share < _ROUNDING:
         return 0.0
     value = share * bound
@@ -77,8 +77,8 @@ def _tidied(share: float, bound: float) -> float:
     return short if abs(value - short) < _ROUNDING * bound / 10 else value
 
 
-def _in_row_order(space: Array) -> Array:
-    """The basis of a space that does not depend on which one the solver happened to give.
+def _standardize_basis(space: Array) -> Array:
+    """Return the basis of a space that does not depend on which one the solver happened to give.
 
     Each vector is as large as it can be at the first row that is left, and the later ones are 0
     there. So a vector on its own only gets its sign: the first entry that is not 0 is positive.
@@ -93,10 +93,15 @@ def _in_row_order(space: Array) -> Array:
     return np.column_stack(basis)
 
 
-def _lowest(L: Value, flat: Array) -> tuple[Array, Array]:
-    """Those of 0 are known, one to a component. A block method finds the rest, repeats too."""
+def _find_lowest(L: Value, flat: Array) -> tuple[Array, Array]:
+    """Return the lowest eigenvalues and their vectors.
+
+    Those of 0 are known, one to a component. A block method finds the rest, repeats too.
+    """
+    from scipy.sparse import csr_array
     from scipy.sparse.linalg import lobpcg
 
+    L = csr_array(L)
     parts = components(L)
     null = flat[:, None] * (parts[:, None] == np.arange(min(parts.max() + 1, _FEW)))
     null /= null.max(0)  # so that the squares cannot overflow
@@ -110,7 +115,7 @@ def _lowest(L: Value, flat: Array) -> tuple[Array, Array]:
         values, vectors = lobpcg(
             L,
             start,
-            M=_rough_inverse(L),
+            M=_build_preconditioner(L),
             Y=null,
             tol=_RESIDUAL / 100,
             maxiter=_ITERATIONS,
@@ -125,12 +130,12 @@ def _lowest(L: Value, flat: Array) -> tuple[Array, Array]:
     return np.r_[zeros, values], np.c_[null, vectors]
 
 
-def _rough_inverse(L: Value) -> Any:
-    """Long, thin graphs converge only with a factorisation, and for them it is cheap."""
+def _build_preconditioner(L: Value) -> Any:
+    """Return a rough inverse of L. Long, thin graphs need a factorisation, which is cheap there."""
+    from scipy import sparse
     from scipy.sparse.csgraph import reverse_cuthill_mckee
     from scipy.sparse.linalg import splu
 
-    sparse = scipy_sparse()
     shifted = L + 1e-10 * sparse.eye_array(L.shape[0], format="csr")
     order = reverse_cuthill_mckee(shifted, symmetric_mode=True)
     banded = shifted[order][:, order]
