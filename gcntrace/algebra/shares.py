@@ -13,7 +13,16 @@ from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
 from gcntrace.algebra.operations.arithmetic import Concat, Hadamard, Product, Sum, Transpose
 from gcntrace.algebra.reordering import weights_first
-from gcntrace.algebra.steps import Step, downstream, given, make, replaced, walk, with_role
+from gcntrace.algebra.steps import (
+    Step,
+    downstream,
+    given,
+    is_nodes_value,
+    is_origin,
+    make,
+    replaced,
+    walk,
+)
 from gcntrace.algebra.storage import Array, Value
 
 
@@ -95,18 +104,6 @@ def attention(step: Step) -> set[Step]:
 
 def _row_products(a: Value, b: Value) -> Array:
     return storage.total(storage.multiply(a, b), 1)[:, 0]
-
-
-def is_origin(step: Step) -> bool:
-    """Whether its rows are what each node brings: its features, or weights of its own."""
-    is_per_node = step.role is Role.WEIGHT and step.rows.is_nodes
-    return is_per_node or step.role in (Role.FEATURES, Role.DESCRIPTOR)
-
-
-def is_nodes_value(step: Step) -> bool:
-    """The labels enter only with the loss, so what depends on them is not a node's own value."""
-    order = walk([step])
-    return step.is_by_node and any(map(is_origin, order)) and not with_role(order, Role.LABEL)
 
 
 def _sources(step: Step) -> list[Step]:

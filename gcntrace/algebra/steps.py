@@ -196,6 +196,17 @@ def with_role(steps: Iterable[Step], *roles: Role) -> list[Step]:
     return [step for step in steps if step.role in roles]
 
 
+def is_origin(step: Step) -> bool:
+    """Return whether its rows are what each node brings: its features, or weights of its own."""
+    return step.rows.is_nodes and step.role in (Role.FEATURES, Role.DESCRIPTOR, Role.WEIGHT)
+
+
+def is_nodes_value(step: Step) -> bool:
+    """Return whether it holds each node's value: made from the features, and not the labels."""
+    order = walk([step])
+    return step.is_by_node and any(map(is_origin, order)) and not with_role(order, Role.LABEL)
+
+
 def named_operands(step: Step) -> list[Step]:
     """The nearest steps with a key that this one is computed from."""
     found, pending = [], list(step.operands[::-1])

@@ -10,13 +10,13 @@ import numpy as np
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.explain import arithmetic
 from gcntrace.algebra.operations import Arithmetic, Cell
-from gcntrace.algebra.shares import Shares, is_nodes_value, shares
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.steps import Step, is_nodes_value
 from gcntrace.errors import GcntraceError, nearest, quoted
 from gcntrace.graph.names import as_known, clean
 from gcntrace.tracing.view import Shown, View
 
 if TYPE_CHECKING:
+    from gcntrace.algebra.shares import Shares
     from gcntrace.tracing.trace import Trace
 
 
@@ -54,6 +54,8 @@ class Explanation(Shown):
 
 
 def explain(step: Step, place: str, trace: Trace) -> Explanation:
+    from gcntrace.algebra.shares import shares  # with gradients, which most runs never need
+
     values = trace.numbers
     cell = _, i, j = _find(step, place)
     split = None

@@ -9,8 +9,7 @@ import numpy as np
 
 from gcntrace.algebra.axes import Role
 from gcntrace.algebra.pruning import ReceptiveField
-from gcntrace.algebra.shares import is_origin
-from gcntrace.algebra.steps import Step, downstream, walk, with_role
+from gcntrace.algebra.steps import Step, downstream, is_origin, walk, with_role
 from gcntrace.algebra.storage import Array
 from gcntrace.tracing.trace import Trace
 

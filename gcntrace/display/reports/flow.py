@@ -11,8 +11,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.operations.arithmetic import Sum, Transpose
-from gcntrace.algebra.shares import is_origin
-from gcntrace.algebra.steps import Step, downstream, named_operands, walk, with_role
+from gcntrace.algebra.steps import Step, downstream, is_origin, named_operands, walk, with_role
 from gcntrace.display.document import Block, Flow, Heading, Table, Text
 from gcntrace.display.notation import listed, verbatim
 from gcntrace.display.reports.windows import WINDOW_ROWS, Windows
