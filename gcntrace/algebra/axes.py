@@ -1,4 +1,4 @@
-"""What a matrix's rows or columns stand for."""
+"""Say what a matrix's rows or columns stand for, and what the matrix is for."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cached_property
 
 
 class Axis:
-    """A kind ("node", "feature", …) and a label for each position; positions by default."""
+    """An axis has a kind ("node", "edge", "feature", …) and labels: 0, 1, … if given a size."""
 
     def __init__(self, kind: str, labels: Sequence[str] | int) -> None:
         self.kind = kind
@@ -23,13 +23,22 @@ class Axis:
     def is_nodes(self) -> bool:
         return self.kind == "node"
 
+    @property
+    def is_entities(self) -> bool:
+        """Return whether its positions are things that have features, and not the features."""
+        return self.kind in ("node", "edge", "graph")
 
+    def resized(self, size: int) -> Axis:
+        """Return an axis of this kind and size: the same one, if it has that size."""
+        return self if size == self.size else Axis(self.kind, size)
+
+
+# The short side of a row, a column or a scalar. It is broadcast to fit the other operand.
 SINGLE = Axis("single", 1)
-"""The short side of a row, a column or a scalar. It is broadcast to fit the other operand."""
 
 
 class Role(IntEnum):
-    """In the order in which a forward pass meets them."""
+    """Roles are in the order in which a forward pass meets them."""
 
     ADJACENCY = auto()  # A, as it was read
     IDENTITY = auto()

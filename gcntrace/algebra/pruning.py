@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Container
 from typing import TypeAlias
 
@@ -102,8 +103,8 @@ class _Pruner:
     def _rebuilt(self, step: Step) -> Step:
         operands = []
         for operand, reads in zip(step.operands, step.operation.reads(step), strict=True):
-            is_links = reads is Reads.OWN and operand.is_node_by_node
-            scales_columns = step.pattern and operand.rows is SINGLE and operand.columns.is_nodes
+            is_links = reads is Reads.OWN and operand.is_relation
+            scales_columns = step.pattern and operand.rows is SINGLE and operand.columns.is_entities
             columns = self._field.neighbours(step) if is_links or scales_columns else None
             operands.append(self.part(operand, self._field.asked(step, reads), columns))
         if tuple(operands) == step.operands:
@@ -128,8 +129,7 @@ class _Pruner:
         key = step, *(None if x is None else x.tobytes() for x in (rows, columns))
         if key not in self._pieces:
             block = storage.take(self._values[step], rows, columns)
-            axis = step.columns if columns is None else Axis("node", len(columns))
-            self._pieces[key] = self._input(block, axis, step.rows if rows is None else None)
+            self._pieces[key] = self._input(block, step.rows, step.columns)
         return self._pieces[key]
 
     def _picker(self, held: Rows, wanted: Rows, step: Step) -> Step | None:
@@ -140,12 +140,13 @@ class _Pruner:
         if np.array_equal(have, want):
             return None
         _, places, sources = np.intersect1d(want, have, assume_unique=True, return_indices=True)
-        sparse = bool(step.pattern) and step.rows.size > storage.DENSE_NODES
+        sparse = bool(step.pattern) and math.prod(step.shape) > storage.SPARSE_CELLS
         shape = len(want), len(have)
         picker = storage.from_entries(places, sources, np.ones(len(places)), shape, sparse=sparse)
-        return self._input(picker, Axis("node", len(have)))
+        return self._input(picker, step.rows, step.rows)
 
-    def _input(self, value: Value, columns: Axis, rows: Axis | None = None) -> Step:
-        name = f"piece {len(self.inputs)}"
+    def _input(self, value: Value, rows: Axis, columns: Axis) -> Step:
+        """Return a new input for this value, whose rows and columns are some of those."""
+        name, (height, width) = f"piece {len(self.inputs)}", value.shape
         self.inputs[name] = value
-        return make(Input(name, rows or Axis("node", value.shape[0]), columns))
+        return make(Input(name, rows.resized(height), columns.resized(width)))

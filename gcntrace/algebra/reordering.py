@@ -19,9 +19,9 @@ def weights_first(output: Step, *, always: bool = False) -> Step:
         if not isinstance(step.operation, Product):
             return step
         left, right = step.operands
-        flipped = isinstance(right.operation, Transpose) and step.columns.is_nodes
+        flipped = isinstance(right.operation, Transpose) and step.columns.is_entities
         H, W = (right.T, left.T) if flipped else (left, right)  # W Sᵀ is (S Wᵀ)ᵀ
-        if W.rows.is_nodes or not (always or W.shape[1] < W.shape[0]):
+        if W.rows.is_entities or not (always or W.shape[1] < W.shape[0]):
             return step
         chain = _chain(H, through_results=always)
         if not any(chain.values()):
@@ -37,7 +37,7 @@ def _passes(step: Step) -> list[Step]:
     operation, operands = step.operation, step.operands
     wide = [x for x in operands if x.columns is not SINGLE]
     if isinstance(operation, Product):
-        return [operands[1]] if operands[1].rows.is_nodes else []
+        return [operands[1]] if operands[1].rows.is_entities else []
     if isinstance(operation, Combination):
         return list(operands[1:])
     if isinstance(operation, Sum) and len(wide) == 2:

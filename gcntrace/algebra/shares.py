@@ -17,11 +17,11 @@ from gcntrace.algebra.steps import (
     Step,
     downstream,
     given,
-    is_nodes_value,
     is_origin,
     make,
     replaced,
     walk,
+    with_role,
 )
 from gcntrace.algebra.storage import Array, Value
 
@@ -44,8 +44,8 @@ class Shares(NamedTuple):
         return {labels[j]: float(self.by_node[j]) for j in np.flatnonzero(self.by_node).tolist()}
 
 
-def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:
-    """Split Σⱼ mix[j] × step[node, j] by source node. None if that cannot be done exactly.
+def shares(step: Step, row: int, mix: Array, values: Values) -> Shares | None:
+    """Split Σⱼ mix[j] × step[row, j] by source node, or return None if no split is exact.
 
     With each ReLU, maximum and attention held as it fell, the step is linear in the features and
     the biases, so gradient × input adds up exactly. No other activation can be held like that: the
@@ -59,19 +59,19 @@ def shares(step: Step, node: int, mix: Array, values: Values) -> Shares | None:
 
     # Multiplying by W and by the mix first keeps every gradient narrow, even where X = I.
     source = sources[0]
-    output = step if step.rows.is_nodes else make(Transpose(), step)
+    output = make(Transpose(), step) if step.columns.is_entities else step
     starts = {x: given(f"source {x.key}", x.rows, x.columns) for x in sources}
     output = replaced(output, starts | {x: x for x in attention(step)})
     output = weights_first(output @ given("mix", output.columns, SINGLE), always=True)
-    seed = np.zeros((source.rows.size, 1))
-    seed[node] = 1
+    seed = np.zeros(output.shape)
+    seed[row] = 1
     inputs = {start.key: values[x] for x, start in starts.items()}
     values = values.fork(inputs | {"mix": mix[:, None], "seed": seed})
 
     order, leaves = walk([output]), set(starts.values())
     reached = downstream(order, leaves.__contains__)
     entries = [x for x in order if isinstance(x.operation, Product) and x.operands[0] in leaves]
-    G = gradients(output, leaves, given("seed", source.rows, SINGLE))
+    G = gradients(output, leaves, given("seed", output.rows, SINGLE))
 
     def effect(x: Step, operand: int) -> Array:
         """What one operand of a step adds to the output, row by row."""
@@ -113,7 +113,7 @@ def _sources(step: Step) -> list[Step]:
     origins = [x for x in order if is_origin(x)]
     behind = set(walk(operand for x in origins for operand in x.operands))
     origins = [x for x in origins if x not in behind]  # one may be made from another
-    if not (origins and is_nodes_value(step)):
+    if not origins or step.is_relation or with_role(walk([step]), Role.LABEL):
         return []
     reached = downstream(order, origins.__contains__)
     bent = [x for x in order if x in reached and not is_origin(x) and _bends(x, reached)]

@@ -97,14 +97,19 @@ class Step:
     def is_node_by_node(self) -> bool:
         return self.rows.is_nodes and self.columns.is_nodes
 
+    @property
+    def is_relation(self) -> bool:
+        """Return whether it links entities: nodes to nodes, edges to nodes, graphs to nodes, …"""
+        return self.rows.is_entities and self.columns.is_entities
+
     @cached_property
     def pattern(self) -> Step | None:
-        return self.operation.pattern(self) if self.is_node_by_node else None
+        return self.operation.pattern(self) if self.is_relation else None
 
     @property
     def is_by_node(self) -> bool:
-        """Whether it holds a row, or a column, for each node."""
-        return self.rows.is_nodes != self.columns.is_nodes
+        """Return whether it holds a row, or a column, of features for each node."""
+        return (self.rows.is_nodes or self.columns.is_nodes) and not self.is_relation
 
     @property
     def is_number(self) -> bool:

@@ -91,7 +91,7 @@ class Product(Operation):
 
     def links(self, step: Step) -> Step | None:
         left = step.operands[0]
-        return (left.pattern or left) if left.is_node_by_node else None
+        return (left.pattern or left) if left.is_relation else None
 
 
 class Sum(Rowwise):
