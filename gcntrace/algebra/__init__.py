@@ -1,1 +1,1 @@
-"""Formulas over matrices, and the ways of reading one: values, gradients, terms, exact numbers."""
+"""Build formulas over matrices, and find their values, gradients, terms and exact numbers."""

@@ -1,4 +1,4 @@
-"""Running a formula: on demand, on exact numbers, or over and over."""
+"""Run a formula: on demand, on exact numbers, or over and over."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from gcntrace.system import limits
 
 
 class Values:
-    """The values of steps, computed from the named inputs when first asked for."""
+    """Compute the value of a step from the named inputs, when it is first asked for."""
 
     def __init__(self, inputs: Mapping[str, Value]) -> None:
         self.inputs = inputs
@@ -51,7 +51,10 @@ class Values:
             ) from None
 
     def fork(self, inputs: Mapping[str, Value]) -> Values:
-        """A scratch copy with more inputs. It starts with all that is known here."""
+        """Return a scratch copy with more inputs.
+
+        It starts with all that is known here, even what was computed from an input that changes.
+        """
         twin = Values({**self.inputs, **inputs})
         twin._known = dict(self._known)
         return twin
@@ -62,7 +65,7 @@ class Values:
 
 
 def _last_uses(order: Sequence[Step]) -> list[list[Step]]:
-    """For each step in order, the earlier ones among them that nothing after it needs."""
+    """Return, for each step in order, the earlier ones among them that nothing after it needs."""
     last = {operand: place for place, step in enumerate(order) for operand in step.operands}
     spent: list[list[Step]] = [[] for _ in order]
     for step in order:
@@ -72,7 +75,7 @@ def _last_uses(order: Sequence[Step]) -> list[list[Step]]:
 
 
 class ExactValues:
-    """The same steps on exact numbers. A step that has no exact form gives None.
+    """Compute the same steps on exact numbers. A step that has no exact form gives None.
 
     So does one that would take more than `budget` products of fractions, with those before it.
     """
@@ -104,7 +107,7 @@ class ExactValues:
 
 
 def _exact_cost(step: Step, operands: Sequence[Array]) -> int:
-    """About how many products of fractions the step takes."""
+    """Return about how many products of fractions the step takes."""
     lengths = [storage.term_counts(operand) for operand in operands]
     if isinstance(step.operation, Product):
         return int(lengths[0].sum(0) @ lengths[1].sum(1))
@@ -112,7 +115,7 @@ def _exact_cost(step: Step, operands: Sequence[Array]) -> int:
 
 
 class Replay:
-    """A formula made ready to run many times while a few of its inputs change.
+    """Run a formula many times while a few of its inputs change.
 
     What does not depend on them is computed once, and each value is freed after its last use.
     """
@@ -144,7 +147,7 @@ class Replay:
 
 
 def changes_with(order: Sequence[Step], inputs: Collection[str]) -> set[Step]:
-    """The steps whose values depend on these inputs, or on chance."""
+    """Return the steps whose values depend on these inputs, or on chance."""
 
     def is_source(step: Step) -> bool:
         operation = step.operation

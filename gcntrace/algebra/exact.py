@@ -1,4 +1,4 @@
-"""Exact numbers: sums of fractions times square roots, which is all that Â can produce."""
+"""Compute exactly on sums of fractions times square roots, which is all that Â can produce."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class NotExact(ArithmeticError):
 
 @total_ordering
 class Surd:
-    """Σ coefficient × √radicand. Radicands are square-free, so equal numbers have equal parts.
+    """A surd is Σ coefficient × √radicand. Radicands are square-free, so equality is by parts.
 
     >>> str(Surd.of(0.05) + Surd.of(0.7) * Surd.of(6).inverse_root())
     '1/20 + 7/(10√6)'
@@ -36,7 +36,7 @@ class Surd:
 
     @staticmethod
     def of(number: Surd | float) -> Surd:
-        """The number as it was typed: 0.1 is 1/10, not the nearest binary fraction."""
+        """Return the number as it was typed: 0.1 is 1/10, not the nearest binary fraction."""
         if isinstance(number, Surd):
             return number
         if number == int(number) and abs(number) < 2**53:
@@ -104,7 +104,7 @@ class Surd:
         return Surd({radicand: Fraction(whole, top)})
 
     def __str__(self) -> str:
-        """As a textbook writes it: 1/√6, not √6/6."""
+        """Write it as a textbook does: 1/√6, not √6/6."""
         text = ""
         for radicand, factor in sorted(self.parts.items()):
             if text:
@@ -130,7 +130,7 @@ def _spell(factor: Fraction, radicand: int) -> str:
 
 
 def _split_square(number: int) -> tuple[int, int]:
-    """(a, b) with number = a²b and b square-free."""
+    """Return (a, b) with number = a²b and b square-free."""
     if number > LARGEST_FACTORED:
         raise NotExact
     whole, divisor = 1, 2

@@ -1,4 +1,4 @@
-"""Why a cell holds its number: its arithmetic, in terms of the cells that are shown."""
+"""Say why a cell holds its number: give its arithmetic, in terms of the cells that are shown."""
 
 from __future__ import annotations
 
@@ -10,17 +10,18 @@ from gcntrace.algebra.operations.arithmetic import Transpose
 
 
 def arithmetic(cell: Cell, values: Values) -> Arithmetic:
-    """The cell in terms of cells that have a symbol, with zero products left out and counted."""
+    """Return the cell in terms of cells that have a symbol. Zero products are only counted."""
     step, i, j = cell
-    return _expanded(step.operation.terms(step, i, j, values), values)
+    return _expand_terms(step.operation.terms(step, i, j, values), values)
 
 
-def _expanded(expression: Arithmetic, values: Values) -> Arithmetic:
+def _expand_terms(expression: Arithmetic, values: Values) -> Arithmetic:
+    """Return the expression with every factor expanded, and without needless brackets."""
     terms: list[Term] = []
     zeros = expression.zeros
     for term in expression.terms:
         factors, sign = [], term.sign
-        for factor in (_opened(factor, values) for factor in term.factors):
+        for factor in (_expand_factor(factor, values) for factor in term.factors):
             if not (isinstance(factor, Call) and factor.function == ""):
                 factors.append(factor)
             elif len(term.factors) == 1:  # brackets around a whole term say nothing
@@ -36,9 +37,10 @@ def _expanded(expression: Arithmetic, values: Values) -> Arithmetic:
     return Arithmetic(tuple(terms), zeros)
 
 
-def _opened(factor: Cell | Call, values: Values) -> Cell | Call:
+def _expand_factor(factor: Cell | Call, values: Values) -> Cell | Call:
+    """Return a cell that is shown as it is, and any other as its own arithmetic in brackets."""
     if isinstance(factor, Call):
-        return Call(factor.function, _expanded(factor.argument, values))
+        return Call(factor.function, _expand_terms(factor.argument, values))
     step = factor.step
     if step.key or not step.operands or (step.symbol and not isinstance(step.operation, Transpose)):
         return factor

@@ -1,4 +1,4 @@
-"""The chain rule, applied to a formula. The result is again a formula."""
+"""Apply the chain rule to a formula. The result is again a formula."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from gcntrace.algebra.steps import ONE, Step, downstream, walk
 
 
 def gradients(output: Step, sources: Collection[Step], seed: Step = ONE) -> dict[Step, Step]:
-    """∂output/∂step for each step between the sources and the output, from the output back.
+    """Return ∂output/∂step for each step between the sources and the output, last step first.
 
     A named step's gradient is named too: that of W0 is dW0.
     """

@@ -1,4 +1,4 @@
-"""Which rows a result is made from, and a formula that computes only those."""
+"""Find the rows that a result is made from, and a formula that computes only those."""
 
 from __future__ import annotations
 
@@ -16,16 +16,15 @@ from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.steps import Outside, Step, make, walk
 from gcntrace.algebra.storage import Array, Value
 
-Rows: TypeAlias = "Array | None"
-"""Positions in ascending order. None is all of them."""
+Rows: TypeAlias = "Array | None"  # positions in ascending order; None is all of them
 
 MOST_ROWS = 0.75  # past this share of the nodes, picking rows costs more than it saves
 
 
 class ReceptiveField:
-    """Followed back from some rows of the output, through the `live` steps.
+    """Follow some rows of the output back through the `live` steps.
 
-    A share of the nodes past `most` counts as all of them.
+    A share of a step's rows past `most` counts as all of them.
     """
 
     def __init__(
@@ -45,16 +44,17 @@ class ReceptiveField:
                 self.depth[operand] = max(depth, self.depth.get(operand, 0))
 
     def computed(self, step: Step) -> Rows:
-        """An operation that is not worked row by row gives all its rows, whichever are wanted."""
+        """Return the rows that a step gives: all of them, unless it is worked row by row."""
         return self.wanted[step] if Reads.OWN in step.operation.reads(step) else None
 
     def asked(self, step: Step, reads: Reads) -> Rows:
-        """The rows that a step needs of an operand that it reads in this way."""
+        """Return the rows that a step needs of an operand that it reads in this way."""
         if reads is Reads.OWN:
             return self.computed(step)
         return self.neighbours(step) if reads is Reads.NEIGHBOURS else None
 
     def neighbours(self, step: Step) -> Rows:
+        """Return the neighbours of the rows that a step gives, if its links never change."""
         rows, links = self.computed(step), step.operation.links(step)
         if rows is None or links is None or any(x in self._live for x in walk([links])):
             return None
@@ -75,14 +75,14 @@ def _union(a: Rows, b: Rows) -> Rows:
 def only_rows(
     output: Step, rows: Array, values: Values, changing: Collection[str]
 ) -> tuple[Step, Values]:
-    """A formula for these rows of the output, which touches only their receptive field."""
+    """Return a formula for these rows of the output, which touches only their receptive field."""
     live = changes_with(walk([output]), changing)
     pruner = _Pruner(ReceptiveField(output, rows, values, live, MOST_ROWS), values)
     return pruner.part(output, rows, None), values.fork(pruner.inputs)
 
 
 class _Pick(Product):
-    """A product with a matrix that picks rows or columns, which picks the edges with them."""
+    """Multiply by a matrix that picks rows or columns, which picks the edges with them."""
 
     def pattern(self, step: Step) -> Step | None:
         A, B = step.operands
@@ -90,7 +90,7 @@ class _Pick(Product):
 
 
 class _Pruner:
-    """Rebuilds each live step on the parts of its operands that it reads."""
+    """Rebuild each live step on the parts of its operands that it reads."""
 
     def __init__(self, field: ReceptiveField, values: Values) -> None:
         self._field, self._values = field, values
@@ -98,9 +98,9 @@ class _Pruner:
         self._pieces: dict[tuple[Step | bytes | None, ...], Step] = {}
         self._pruned: dict[Step, Step] = {}
         for step in field.order:
-            self._pruned[step] = self._rebuilt(step)
+            self._pruned[step] = self._rebuild(step)
 
-    def _rebuilt(self, step: Step) -> Step:
+    def _rebuild(self, step: Step) -> Step:
         operands = []
         for operand, reads in zip(step.operands, step.operation.reads(step), strict=True):
             is_links = reads is Reads.OWN and operand.is_relation
@@ -117,13 +117,13 @@ class _Pruner:
         part = self._pruned[step]
         if picker := self._picker(self._field.computed(step), rows, step):
             part = make(_Pick(), picker, part)
-        held = self._field.neighbours(step) if step.pattern else None
-        if picker := self._picker(held, columns, step.T):
+        kept = self._field.neighbours(step) if step.pattern else None
+        if picker := self._picker(kept, columns, step.T):
             part = make(_Pick(), part, picker.T)
         return part
 
     def _piece(self, step: Step, rows: Rows, columns: Rows) -> Step:
-        """A part of a step that never changes, cut out once so that its users share its indices."""
+        """Return a part of a fixed step, cut out once so that its users share its indices."""
         if rows is None and columns is None:
             return step
         key = step, *(None if x is None else x.tobytes() for x in (rows, columns))
@@ -132,11 +132,11 @@ class _Pruner:
             self._pieces[key] = self._input(block, step.rows, step.columns)
         return self._pieces[key]
 
-    def _picker(self, held: Rows, wanted: Rows, step: Step) -> Step | None:
-        """The matrix of 0s and 1s that takes the wanted rows from those held, if they differ."""
-        if held is wanted:
+    def _picker(self, kept: Rows, wanted: Rows, step: Step) -> Step | None:
+        """Return the 0s and 1s that take the wanted rows from those kept, if they differ."""
+        if kept is wanted:
             return None
-        have, want = (np.arange(step.rows.size) if x is None else x for x in (held, wanted))
+        have, want = (np.arange(step.rows.size) if x is None else x for x in (kept, wanted))
         if np.array_equal(have, want):
             return None
         _, places, sources = np.intersect1d(want, have, assume_unique=True, return_indices=True)

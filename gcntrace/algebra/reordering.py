@@ -1,4 +1,4 @@
-"""Taking a formula's products in a cheaper order. The maths stays the same."""
+"""Take a formula's products in a cheaper order. The maths stays the same."""
 
 from __future__ import annotations
 
@@ -19,21 +19,21 @@ def weights_first(output: Step, *, always: bool = False) -> Step:
         if not isinstance(step.operation, Product):
             return step
         left, right = step.operands
-        flipped = isinstance(right.operation, Transpose) and step.columns.is_entities
-        H, W = (right.T, left.T) if flipped else (left, right)  # W Sᵀ is (S Wᵀ)ᵀ
+        is_transposed = isinstance(right.operation, Transpose) and step.columns.is_entities
+        H, W = (right.T, left.T) if is_transposed else (left, right)  # W Sᵀ is (S Wᵀ)ᵀ
         if W.rows.is_entities or not (always or W.shape[1] < W.shape[0]):
             return step
-        chain = _chain(H, through_results=always)
+        chain = _find_chain(H, through_results=always)
         if not any(chain.values()):
             return step
-        result = _times_early(H, W, chain)
-        return (make(Transpose(), result) if flipped else result).named_like(step)
+        result = _multiply_early(H, W, chain)
+        return (make(Transpose(), result) if is_transposed else result).named_like(step)
 
     return rewrite([output], change)[output]
 
 
-def _passes(step: Step) -> list[Step]:
-    """The operands that W can be applied to instead, since the step treats every column alike."""
+def _find_inner_operands(step: Step) -> list[Step]:
+    """Return the operands that W can go to instead, since the step treats every column alike."""
     operation, operands = step.operation, step.operands
     wide = [x for x in operands if x.columns is not SINGLE]
     if isinstance(operation, Product):
@@ -45,20 +45,21 @@ def _passes(step: Step) -> list[Step]:
     return wide if isinstance(operation, Hadamard) and len(wide) == 1 else []
 
 
-def _chain(H: Step, *, through_results: bool) -> dict[Step, list[Step]]:
-    """Each step that W passes or stops at. An earlier layer's result is there to be reused."""
+def _find_chain(H: Step, *, through_results: bool) -> dict[Step, list[Step]]:
+    """Return each step that W passes, with where W goes next, or stops at, with nothing."""
     chain: dict[Step, list[Step]] = {}
     pending = [H]
     while pending:
         step = pending.pop()
         if step not in chain:
-            chain[step] = _passes(step) if through_results or step.role not in _RESULTS else []
+            is_reused = step.role in _RESULTS and not through_results
+            chain[step] = [] if is_reused else _find_inner_operands(step)
             pending += chain[step]
     return chain
 
 
-def _times_early(H: Step, W: Step, chain: Mapping[Step, list[Step]]) -> Step:
-    """H W, with W applied before any mixing."""
+def _multiply_early(H: Step, W: Step, chain: Mapping[Step, list[Step]]) -> Step:
+    """Return H W, with W applied before any mixing."""
     new: dict[Step, Step] = {}
     for step in walk([H], known=Outside(chain)):
         if chain[step]:

@@ -1,4 +1,4 @@
-"""Each node's share in a value."""
+"""Find each node's share in a value."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from gcntrace.algebra.storage import Array, Value
 
 
 class Shares(NamedTuple):
-    """`split` at one node equals Σ by_node + bias, each share coming from a row of `source`."""
+    """`split` in one row equals Σ by_node + bias, each share coming from a row of `source`."""
 
     split: Step
     source: Step
@@ -36,7 +36,7 @@ class Shares(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        """Whether the split goes all the way down, and not just to an activation."""
+        """Return whether the split goes all the way down, and not just to an activation."""
         return is_origin(self.source)
 
     def named(self) -> dict[str, float]:
@@ -47,13 +47,13 @@ class Shares(NamedTuple):
 def shares(step: Step, row: int, mix: Array, values: Values) -> Shares | None:
     """Split Σⱼ mix[j] × step[row, j] by source node, or return None if no split is exact.
 
-    With each ReLU, maximum and attention held as it fell, the step is linear in the features and
-    the biases, so gradient × input adds up exactly. No other activation can be held like that: the
-    split starts before the step's own, and stops at the last one below it.
+    With each ReLU, maximum and attention frozen as it is, the step is linear in the features and
+    the biases, so gradient × input adds up exactly. No other activation can be frozen like that:
+    the split starts before the step's own, and stops at the last one below it.
     """
     if step.operation.activates and not step.operation.linear:
         step = step.operands[0]
-    sources = _sources(step)
+    sources = _find_sources(step)
     if not sources:
         return None
 
@@ -74,17 +74,17 @@ def shares(step: Step, row: int, mix: Array, values: Values) -> Shares | None:
     G = gradients(output, leaves, given("seed", output.rows, SINGLE))
 
     def effect(x: Step, operand: int) -> Array:
-        """What one operand of a step adds to the output, row by row."""
-        slope = x.operation.gradient(x, G[x], operand)
-        assert slope is not None
-        return _row_products(values[slope], values[x.operands[operand]])
+        """Return what one operand of a step adds to the output, row by row."""
+        gradient = x.operation.gradient(x, G[x], operand)
+        assert gradient is not None
+        return _dot_rows(values[gradient], values[x.operands[operand]])
 
     by_node, bias = np.zeros(source.rows.size), 0.0
     for x in order:
         if x not in G:
             continue
         if x in entries:
-            by_node += _row_products(values[G[x]], values[x])
+            by_node += _dot_rows(values[G[x]], values[x])
             continue
         for place, operand in enumerate(x.operands):
             if operand in leaves:
@@ -95,37 +95,37 @@ def shares(step: Step, row: int, mix: Array, values: Values) -> Shares | None:
 
 
 def attention(step: Step) -> set[Step]:
-    """The steps on edges that a step is made from. They mix the rows as Â would.
+    """Return the steps on edges that a step is made from. They mix the rows as Â would.
 
-    Statistics that are measured on the nodes are held in the same way, as if they were stored.
+    Statistics that are measured on the nodes are frozen in the same way, as if they were stored.
     """
     return {x for x in walk([step]) if x.pattern or (x.role is Role.STORED and not x.is_given)}
 
 
-def _row_products(a: Value, b: Value) -> Array:
+def _dot_rows(a: Value, b: Value) -> Array:
     return storage.total(storage.multiply(a, b), 1)[:, 0]
 
 
-def _sources(step: Step) -> list[Step]:
-    """The deepest steps in which this one is linear, if it is a node's value at all."""
-    held = attention(step)
-    order = walk([step], known=held)
+def _find_sources(step: Step) -> list[Step]:
+    """Return the deepest steps in which this one is linear, if it is made from the features."""
+    frozen = attention(step)
+    order = walk([step], known=frozen)
     origins = [x for x in order if is_origin(x)]
     behind = set(walk(operand for x in origins for operand in x.operands))
     origins = [x for x in origins if x not in behind]  # one may be made from another
     if not origins or step.is_relation or with_role(walk([step]), Role.LABEL):
         return []
     reached = downstream(order, origins.__contains__)
-    bent = [x for x in order if x in reached and not is_origin(x) and _bends(x, reached)]
-    if not bent:
+    nonlinear = [x for x in order if x in reached and not (is_origin(x) or _is_linear(x, reached))]
+    if not nonlinear:
         return origins
-    source = bent[-1]
-    is_bypassed = any(map(is_origin, walk([step], known={source, *held})))
+    source = nonlinear[-1]
+    is_bypassed = any(map(is_origin, walk([step], known={source, *frozen})))
     has_node_rows = source.is_by_node and source.rows.is_nodes
     return [source] if source.key and has_node_rows and not is_bypassed else []
 
 
-def _bends(step: Step, reached: Container[Step]) -> bool:
+def _is_linear(step: Step, reached: Container[Step]) -> bool:
     if isinstance(step.operation, Product | Hadamard):
-        return all(operand in reached for operand in step.operands)
-    return not step.operation.linear
+        return not all(operand in reached for operand in step.operands)
+    return step.operation.linear

@@ -15,7 +15,7 @@ from gcntrace.algebra.symbols import transposed
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Step:
-    """One operation on other steps. Those with a key are the ones a trace shows.
+    """A step is one operation on other steps. Those with a key are the ones a trace shows.
 
     >>> nodes = Axis("node", 3)
     >>> A, I = given("A", nodes, nodes), given("I", nodes, nodes)
@@ -116,7 +116,7 @@ class Step:
         return self.shape == (1, 1) and not self.key
 
     def spelled(self) -> list[str | Step]:
-        """The right-hand side as signs and matrices, down to those that have a symbol."""
+        """Return the right-hand side as signs and matrices, down to those that have a symbol."""
         tokens: list[str | Step] = []
         precedence = self.operation.precedence
         for token in self.operation.notation(*self.operands):
@@ -155,8 +155,7 @@ def constant(number: float | Fraction, text: str = "") -> Step:
     return make(Constant(number, text))
 
 
-ONE = constant(1)
-"""∂Loss/∂Loss. Products drop it, so that a gradient reads as it would on paper."""
+ONE = constant(1)  # ∂Loss/∂Loss. Products drop it, so that a gradient reads as it would on paper.
 
 
 def superscript(number: int) -> str:
@@ -168,23 +167,23 @@ def subscript(number: int) -> str:
 
 
 def walk(outputs: Iterable[Step], known: Container[Step] = ()) -> list[Step]:
-    """Every step that the outputs need, operands first, leaving out what is behind `known`."""
+    """Return every step that the outputs need, operands first, stopping short of `known`."""
     order: list[Step] = []
-    seen: set[Step] = set()
+    visited: set[Step] = set()
     pending = [(step, False) for step in outputs][::-1]
     while pending:  # not recursive: a formula may be a thousand layers deep
         step, expanded = pending.pop()
         if expanded:
             order.append(step)
-        elif step not in seen and step not in known:
-            seen.add(step)
+        elif step not in visited and step not in known:
+            visited.add(step)
             pending.append((step, True))
             pending += [(operand, False) for operand in reversed(step.operands)]
     return order
 
 
 class Outside:
-    """Holds every step that another container does not, so that a walk stays inside that."""
+    """Contain every step that another container does not, so that a walk stays inside that."""
 
     def __init__(self, steps: Container[Step]) -> None:
         self._steps = steps
@@ -213,7 +212,7 @@ def is_nodes_value(step: Step) -> bool:
 
 
 def named_operands(step: Step) -> list[Step]:
-    """The nearest steps with a key that this one is computed from."""
+    """Return the nearest steps with a key that this one is computed from."""
     found, pending = [], list(step.operands[::-1])
     while pending:
         operand = pending.pop()
@@ -225,7 +224,7 @@ def named_operands(step: Step) -> list[Step]:
 
 
 def downstream(order: Iterable[Step], is_source: Callable[[Step], bool]) -> set[Step]:
-    """The sources among steps in walking order, and all that depend on them."""
+    """Return the sources among steps in walking order, and all that depend on them."""
     found: set[Step] = set()
     for step in order:
         if is_source(step) or not found.isdisjoint(step.operands):
@@ -234,31 +233,31 @@ def downstream(order: Iterable[Step], is_source: Callable[[Step], bool]) -> set[
 
 
 def rewrite(outputs: Iterable[Step], change: Callable[[Step], Step]) -> Mapping[Step, Step]:
-    """Each step's counterpart once `change` has seen every step, operands first.
+    """Apply `change` to every step, operands first, and return each step's counterpart.
 
     Steps that no change reaches stay the same objects, so their values can be reused.
     """
     new: dict[Step, Step] = {}
     for step in walk(outputs):
-        new[step] = change(_on_new_operands(step, new))
+        new[step] = change(_replace_operands(step, new))
     return new
 
 
 def replaced(output: Step, changes: Mapping[Step, Step]) -> Step:
-    """The formula with these steps in the place of those. It does not look behind them."""
+    """Return the formula with these steps in the place of those. It does not look behind them."""
     new = dict(changes)
     for step in walk([output], known=changes):
-        new[step] = _on_new_operands(step, new)
+        new[step] = _replace_operands(step, new)
     return new[output]
 
 
-def _on_new_operands(step: Step, new: Mapping[Step, Step]) -> Step:
+def _replace_operands(step: Step, new: Mapping[Step, Step]) -> Step:
     operands = tuple(new[operand] for operand in step.operands)
     return step if operands == step.operands else replace(step, operands=operands)
 
 
 def substitute(output: Step, changes: Mapping[str, Callable[[Step], Step]]) -> Step:
-    """The formula with the steps of these keys changed. Each replacement inherits the name."""
+    """Return the formula with the steps of these keys changed. Each keeps its name."""
 
     def change(step: Step) -> Step:
         if step.key not in changes:

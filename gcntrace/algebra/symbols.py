@@ -1,4 +1,4 @@
-"""Our notation as structure. It is typed as it looks on paper, read here, and drawn by each format.
+"""Read our notation into structure. It is typed as it looks on paper, and drawn by each format.
 
 A symbol is a Latin or Greek letter, with any tilde, hat or bar, and then its marks in this order:
 
@@ -24,10 +24,9 @@ _ACCENT = f"[{HAT}{TILDE}{BAR}]"
 _LETTER = "[A-Za-zΑ-Ωα-ω]"
 _LOWERED = "[₀-₉₊₋ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ]"
 _RAISED = "[⁰¹²³⁴-⁹⁺⁻ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᴷᴸᴺ]"
-_ACCENTED = re.compile(f"{_LETTER}{_ACCENT}*")
-_WORD = re.compile(f"(?!d[A-Z])[A-Za-z]{{3,}}(?!{_ACCENT})")  # the d of dPH marks a gradient
-_SYMBOL = re.compile(
-    rf"""
+_PIECE = rf"""(?x)
+    (?P<word> (?!d[A-Z]) [A-Za-z]{{3,}} (?!{_ACCENT}) )  # the d of dPH marks a gradient
+    |
     (?: (?P<letter> {_LETTER} ) (?P<accents> {_ACCENT}* )
         (?: (?: _ | (?<={_ACCENT}) (?=[a-z][a-z]) ) (?P<name> [a-z]+ ) )?
     )?
@@ -36,14 +35,12 @@ _SYMBOL = re.compile(
     (?P<power> {_RAISED}+ | \^ -? (?: \d+ (?:/\d+)? | [A-Za-z]\b ) )?
     (?P<prime> ′ )?
     (?P<transpose> ᵀ )?
-    """,
-    re.VERBOSE,
-)
+"""
 
 
 @dataclass(frozen=True)
 class Symbol:
-    """A letter and its marks, which are held in ASCII. Marks after a bracket have no letter."""
+    """A symbol is a letter and its marks, in ASCII. Marks after a bracket have no letter."""
 
     letter: str
     accents: str = ""
@@ -56,50 +53,48 @@ class Symbol:
 
 
 class Word(str):
-    """A function's name, or a word of prose."""
+    """This is a function's name, or a word of prose."""
 
 
 class Signs(str):
-    """What stands between symbols and words: operators, brackets, numbers and spaces."""
+    """These stand between symbols and words: operators, brackets, numbers and spaces."""
 
 
 class Notation(str):
-    """A sentence that holds no users' text, so that all of it may be read as our notation."""
+    """This sentence holds no users' text, so that all of it may be read as our notation."""
 
 
 Piece = Symbol | Word | Signs
 
 
 def read(text: str) -> Iterator[Piece]:
-    """
+    """Yield the symbols, words and signs of a text, in order.
+
     >>> W, times, relu = read("W₂⁽⁰⁾ · ReLU")
     >>> W.letter, W.index, W.superscript, times, relu
     ('W', '2', '(0)', ' · ', 'ReLU')
     """
-    text = "".join(map(_with_accents_apart, text))
-    signs_start = place = 0
-    while place < len(text):
-        found = _WORD.match(text, place) or _SYMBOL.match(text, place)
-        if not found or not found[0]:
-            place += 1
+    text, end = "".join(map(_split_accents, text)), 0
+    for found in re.finditer(_PIECE, text):
+        if not found[0]:
             continue
-        if signs_start < place:
-            yield Signs(text[signs_start:place])
-        yield Word(found[0]) if found.re is _WORD else _symbol(found)
-        signs_start = place = found.end()
-    if signs_start < place:
-        yield Signs(text[signs_start:])
+        if end < found.start():
+            yield Signs(text[end : found.start()])
+        yield Word(found[0]) if found["word"] else _read_symbol(found)
+        end = found.end()
+    if end < len(text):
+        yield Signs(text[end:])
 
 
-def _with_accents_apart(character: str) -> str:
-    """Â is one character and D̃ is two, though both are a letter and an accent."""
+def _split_accents(character: str) -> str:
+    """Return Â, which is one character, as a letter and an accent, as D̃ is already."""
     if character.isascii() or unicodedata.category(character) not in ("Lu", "Ll"):
         return character
     apart = unicodedata.normalize("NFKD", character)
-    return apart if _ACCENTED.fullmatch(apart) else character
+    return apart if re.fullmatch(f"{_LETTER}{_ACCENT}*", apart) else character
 
 
-def _symbol(found: re.Match[str]) -> Symbol:
+def _read_symbol(found: re.Match[str]) -> Symbol:
     parts = found.groupdict(default="")
     return Symbol(
         letter=parts["letter"],
@@ -114,12 +109,12 @@ def _symbol(found: re.Match[str]) -> Symbol:
 
 
 def on_the_line(marks: str) -> str:
-    """Raised and lowered characters as plain ones."""
+    """Return raised and lowered characters as plain ones."""
     return unicodedata.normalize("NFKD", marks).replace("−", "-")
 
 
 def spelled(letter: str) -> str:
-    """A Greek letter's name. A Latin letter is its own.
+    """Return a Greek letter's name. A Latin letter is its own.
 
     >>> [spelled(x) for x in "λΣW"]
     ['lambda', 'Sigma', 'W']
@@ -131,7 +126,7 @@ def spelled(letter: str) -> str:
 
 
 def transposed(symbol: str) -> str:
-    """With brackets, unless it is one symbol or the gradient of one.
+    """Return the transpose's symbol: in brackets, unless it is one symbol or the gradient of one.
 
     >>> [transposed(x) for x in ("W⁽⁰⁾", "dZ", "ÂH", "αh")]
     ['W⁽⁰⁾ᵀ', 'dZᵀ', '(ÂH)ᵀ', '(αh)ᵀ']

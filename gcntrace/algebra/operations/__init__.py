@@ -1,4 +1,4 @@
-"""What an operation is, and the ones that have no operands.
+"""Define what an operation is, and the ones that have no operands.
 
 Each class holds everything about its operation: its shape, its value, its gradient, the arithmetic
 of one cell, and how it is written. Gradients are built from steps, so they are formulas too.
@@ -24,7 +24,7 @@ SUM, ENTRYWISE, PRODUCT, TIGHT = range(4)
 
 
 class Reads(Enum):
-    """Which rows of an operand one row of the result is made from."""
+    """One row of the result is made from these rows of an operand."""
 
     OWN = auto()
     NEIGHBOURS = auto()  # those that the operation's `links` name in that row
@@ -35,37 +35,39 @@ class Operation:
     precedence: ClassVar[int] = TIGHT  # an operand that binds more loosely is put in brackets
     exact: ClassVar[bool] = True  # exact operands give an exact result
     random: ClassVar[bool] = False  # the value differs each time
-    linear: ClassVar[bool] = False  # in each operand on its own, once any gate is held
+    linear: ClassVar[bool] = False  # in each operand on its own, once any gate is frozen
     activates: ClassVar[bool] = False  # a cell says little without the cell under it
     mixes: ClassVar[bool] = True  # reading other rows than its own counts as a hop
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
-        """By default the operands' common axes, with any single row or column broadcast."""
-        return _common([x.rows for x in operands]), _common([x.columns for x in operands])
+        """Return the rows and columns: by default the operands', with single ones broadcast."""
+        return _join_axes([x.rows for x in operands]), _join_axes([x.columns for x in operands])
 
     def value(self, *operands: Value) -> Value:
         raise NotImplementedError
 
     def gradient(self, step: Step, G: Step, index: int) -> Step | None:
-        """∂Loss/∂(operand `index`), given G = ∂Loss/∂step. None where that is 0 everywhere."""
+        """Return ∂Loss/∂(operand `index`) from G = ∂Loss/∂step, or None if it is always 0."""
         raise NotImplementedError(f"{type(self).__name__} has no gradient")
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
+        """Return the arithmetic of the cell (i, j), in terms of the operands' cells."""
         raise NotImplementedError
 
     def differences(self, step: Step, i: int, j: int, values: Values) -> list[Difference]:
-        """The cell as a sum of differences, where that says more than its terms do."""
+        """Return the cell as a sum of differences, where that says more than its terms do."""
         return []
 
     def notation(self, *operands: Step) -> list[str | Step]:
+        """Return the signs and the operands in the order in which they are written."""
         raise NotImplementedError
 
     def reads(self, step: Step) -> list[Reads]:
-        """For each operand. ALL is never wrong, but nothing below it can be pruned."""
+        """Return how each operand is read. ALL is never wrong, but stops pruning there."""
         return [Reads.ALL] * len(step.operands)
 
     def links(self, step: Step) -> Step | None:
-        """The N×N step whose non-zeros say who a node's neighbours are here."""
+        """Return the step whose non-zeros say who each row's neighbours are here."""
         return self.pattern(step)
 
     def pattern(self, step: Step) -> Step | None:
@@ -83,7 +85,7 @@ class Rowwise(Operation):
         return [Reads.ALL if x.rows is SINGLE else Reads.OWN for x in step.operands]
 
 
-def _common(axes: list[Axis]) -> Axis:
+def _join_axes(axes: list[Axis]) -> Axis:
     real = [axis for axis in axes if axis is not SINGLE]
     if len({axis.size for axis in real}) > 1:
         raise ValueError(f"axes of sizes {[axis.size for axis in real]} do not fit")
@@ -91,12 +93,12 @@ def _common(axes: list[Axis]) -> Axis:
 
 
 def cell(step: Step, i: int, j: int) -> Cell:
-    """The cell that lands on (i, j) once a single row or column is broadcast."""
+    """Return the cell that lands on (i, j) once a single row or column is broadcast."""
     return Cell(step, 0 if step.rows is SINGLE else i, 0 if step.columns is SINGLE else j)
 
 
 class Input(Operation):
-    """A matrix that is given, under this name."""
+    """Stand for the matrix that is given under this name."""
 
     def __init__(self, name: str, rows: Axis, columns: Axis) -> None:
         self.name, self.rows, self.columns = name, rows, columns
@@ -109,7 +111,7 @@ class Input(Operation):
 
 
 class Parameter(Input):
-    """An input that belongs to the model. Its step's role says whether it is learned."""
+    """This input belongs to the model. Its step's role says whether it is learned."""
 
     def __init__(self, name: str, rows: Axis, columns: Axis, start: float | None = None) -> None:
         super().__init__(name, rows, columns)
@@ -134,7 +136,7 @@ class Cell(NamedTuple):
 
 
 class Call(NamedTuple):
-    """A function of one number, such as ReLU or 1/√. With no name it is a pair of brackets."""
+    """A function such as ReLU or 1/√ is applied. With no name it is a pair of brackets."""
 
     function: str
     argument: Arithmetic
@@ -146,14 +148,14 @@ class Term(NamedTuple):
 
 
 class Arithmetic(NamedTuple):
-    """The sum of the terms. `zeros` more terms were left out because they are 0."""
+    """The terms are added up. `zeros` more terms were left out because they are 0."""
 
     terms: tuple[Term, ...]
     zeros: int = 0
 
 
 class Difference(NamedTuple):
-    """weight × (own - other), with no weight where it is 1."""
+    """This stands for weight × (own - other), with no weight where it is 1."""
 
     weight: Cell | None
     own: Cell

@@ -1,4 +1,4 @@
-"""The activation functions."""
+"""Apply an activation function to each entry, or a softmax to each row or column."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class Elu(Entrywise):
         return np.where(x > 0, x, np.expm1(np.minimum(x, 0)))
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
-        return G * (ones(step) - (-1 * step).apply(Relu()))  # below 0 the slope is ELU + 1
+        return G * (ones(step) - (-1 * step).apply(Relu()))  # below 0 the derivative is ELU + 1
 
 
 class Sigmoid(Entrywise):
@@ -90,7 +90,7 @@ class Tanh(Entrywise):
 
 
 class Softmax(Operation):
-    """Over each row (axis 1) or each column (axis 0)."""
+    """Take the softmax of each row (axis 1) or each column (axis 0)."""
 
     exact = False
     activates = True
@@ -99,14 +99,19 @@ class Softmax(Operation):
         self.axis = axis
 
     def value(self, *operands: Value) -> Value:
-        powers = np.exp(_shifted(operands[0], self.axis))
+        powers = np.exp(_subtract_maximum(operands[0], self.axis))
         return powers / powers.sum(self.axis, keepdims=True)
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
         return step * (G - (G * step).apply(Total(self.axis)))
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
-        return times(Call("1/", _odds(Cell(step.operands[0], i, j), self.axis)))
+        return times(Call("1/", self._odds(Cell(step.operands[0], i, j))))
+
+    def _odds(self, cell: Cell) -> Arithmetic:
+        Z, i, j = cell
+        rivals = [Cell(Z, i, k) if self.axis else Cell(Z, k, j) for k in range(Z.shape[self.axis])]
+        return odds(rivals, cell)
 
     def notation(self, *operands: Step) -> list[str | Step]:
         return ["softmax(", operands[0], ")"]
@@ -117,7 +122,7 @@ class Softmax(Operation):
 
 class LogSoftmax(Softmax):
     def value(self, *operands: Value) -> Value:
-        Z = _shifted(operands[0], self.axis)
+        Z = _subtract_maximum(operands[0], self.axis)
         return Z - np.log(np.exp(Z).sum(self.axis, keepdims=True))
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
@@ -131,7 +136,7 @@ class LogSoftmax(Softmax):
         else:
             largest = Cell(Z, int(storage.column(values[Z], j).argmax()), j)
         # Taken around the largest, no exp is past 1.
-        log_sum = Term((Call("ln", _odds(largest, self.axis)),), -1)
+        log_sum = Term((Call("ln", self._odds(largest)),), -1)
         if own == largest:
             return Arithmetic((log_sum,))
         return Arithmetic((Term((own,)), Term((largest,), -1), log_sum))
@@ -140,20 +145,14 @@ class LogSoftmax(Softmax):
         return ["logsoftmax(", operands[0], ")"]
 
 
-def _shifted(Z: Value, axis: int) -> Array:
+def _subtract_maximum(Z: Value, axis: int) -> Array:
     Z = storage.dense(Z)
     # NumPy reduces along a short last axis slowly, so take the maximum of the transpose.
     top = np.ascontiguousarray(Z.T).max(0)[:, None] if axis else Z.max(0, keepdims=True)
     return np.asarray(Z - top)
 
 
-def _odds(cell: Cell, axis: int) -> Arithmetic:
-    Z, i, j = cell
-    rivals = [Cell(Z, i, k) if axis else Cell(Z, k, j) for k in range(Z.shape[axis])]
-    return odds(rivals, cell)
-
-
 def odds(rivals: Sequence[Cell], cell: Cell) -> Arithmetic:
-    """Σ exp(rival - cell): the inverse of the cell's softmax among them."""
+    """Return Σ exp(rival - cell): the inverse of the cell's softmax among them."""
     gaps = [Arithmetic((Term((rival,)), Term((cell,), -1))) for rival in rivals]
     return Arithmetic(tuple(Term((Call("exp", gap),)) for gap in gaps))

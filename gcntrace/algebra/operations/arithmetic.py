@@ -1,4 +1,4 @@
-"""The operations that Python's operators build, and sums along a row or a column."""
+"""Add, multiply and transpose matrices, sum their rows or columns, and join or cut them."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 def unbroadcast(G: Step, operand: Step) -> Step:
-    """A broadcast operand was used many times, so its gradient is the sum over those uses."""
+    """Sum G over the many uses of an operand that was broadcast."""
     if operand.rows is SINGLE and G.rows is not SINGLE:
         G = G.apply(Total(0))
     if operand.columns is SINGLE and G.columns is not SINGLE:
@@ -95,7 +95,7 @@ class Product(Operation):
 
 
 class Sum(Rowwise):
-    """A + B, or A - B when the sign is -1."""
+    """Compute A + B, or A - B when the sign is -1."""
 
     precedence = SUM
     linear = True
@@ -125,7 +125,7 @@ class Sum(Rowwise):
 
 
 class Hadamard(Rowwise):
-    """The product entry by entry."""
+    """Multiply entry by entry."""
 
     precedence = ENTRYWISE
     linear = True
@@ -173,7 +173,7 @@ class Transpose(Operation):
 
 
 class Total(Operation):
-    """The sum down each column (axis 0) or along each row (axis 1)."""
+    """Sum down each column (axis 0) or along each row (axis 1)."""
 
     linear = True
 
@@ -200,7 +200,7 @@ class Total(Operation):
 
 
 def line_sum(X: Step, axis: int, position: int, values: Values) -> Arithmetic:
-    """The terms of the sum down one column (axis 0) or along one row (axis 1)."""
+    """Return the terms of the sum down one column (axis 0) or along one row (axis 1)."""
     line = storage.row(values[X], position) if axis else storage.column(values[X], position)
     places = np.flatnonzero(line).tolist()
     cells = [Cell(X, position, k) if axis else Cell(X, k, position) for k in places]
@@ -238,7 +238,7 @@ class Concat(Rowwise):
 
 
 class Columns(Rowwise):
-    """Neighbouring columns, from position `start`."""
+    """Take neighbouring columns, from position `start`."""
 
     linear = True
 

@@ -1,4 +1,8 @@
-"""Operations along the edges of their first operand M, which stay as sparse as M is."""
+"""Work along the edges of the first operand M, and stay as sparse as M is.
+
+M is a matrix of 1s that links nodes to nodes, or any other entities: with a row for each graph and
+a column for each node, a graph's nodes are its neighbours.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +32,7 @@ if TYPE_CHECKING:
 
 
 class OnEdges(Operation):
-    """An N×N step that has a number for each edge, and zeros elsewhere."""
+    """The result has M's shape, with a number for each edge, and zeros elsewhere."""
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         return operands[0].rows, operands[0].columns
@@ -48,7 +52,7 @@ class OnEdges(Operation):
 
 
 class EdgeSum(OnEdges):
-    """s[i] + t[j] on each edge (i, j), from two columns."""
+    """Compute s[i] + t[j] on each edge (i, j), from two columns."""
 
     precedence = ENTRYWISE
 
@@ -73,7 +77,7 @@ class EdgeSum(OnEdges):
 
 
 class EdgeDot(OnEdges):
-    """U[i]·V[j] on each edge (i, j): U Vᵀ without its N×N cells."""
+    """Compute U[i]·V[j] on each edge (i, j): U Vᵀ without its N×N cells."""
 
     precedence = ENTRYWISE
 
@@ -96,7 +100,7 @@ class EdgeDot(OnEdges):
 
 
 class EdgeSoftmax(OnEdges):
-    """The softmax of each row of E, over that row's edges alone."""
+    """Take the softmax of each row of E, over that row's edges alone."""
 
     exact = False
 
@@ -120,9 +124,9 @@ class EdgeSoftmax(OnEdges):
 
 
 class NeighbourMax(Operation):
-    """In each column of H, the largest of a node's neighbours; 0 if it has none."""
+    """Take the largest of a row's neighbours in each column of H, or 0 if it has none."""
 
-    linear = True  # with the winners held
+    linear = True  # with the winners frozen
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         return operands[0].rows, operands[1].columns
@@ -153,7 +157,7 @@ class NeighbourMax(Operation):
 
 
 class ToWinners(Operation):
-    """A maximum's gradient: G goes back to the neighbours that won, shared among ties."""
+    """Pass a maximum's gradient G back to the neighbours that won, shared among ties."""
 
     exact = False
 

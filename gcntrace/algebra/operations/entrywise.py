@@ -1,4 +1,4 @@
-"""Functions of each entry on its own."""
+"""Apply a function to each entry, or pass between a diagonal and its matrix."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Entrywise(Rowwise):
-    """A function of each entry on its own."""
+    """Apply the function `of` to each entry on its own."""
 
     name: ClassVar[str]
     keeps_zero: ClassVar[bool] = True  # `of` takes 0 to 0, so a sparse matrix stays sparse
@@ -50,12 +50,12 @@ class Entrywise(Rowwise):
 
 
 def ones(step: Step) -> Step:
-    """Return the 1 in a slope such as 1 - tanh². For a step on edges it is 1 on those alone."""
+    """Return the 1 in a derivative such as 1 - tanh². A step on edges has it on those alone."""
     return step.pattern or constant(1)
 
 
 class Same(Entrywise):
-    """The operand under a second name."""
+    """Give the operand a second name."""
 
     name = ""
     linear = True
@@ -71,14 +71,14 @@ class Same(Entrywise):
 
 
 class Flat(Entrywise):
-    """A function that only jumps, so its gradient is 0."""
+    """The function only jumps, so its gradient is 0."""
 
     def gradient(self, step: Step, G: Step, index: int) -> None:
         return None
 
 
 class Gate(Flat):
-    """ReLU's slope: 1 where the entry is positive, else 0."""
+    """Compute ReLU's derivative: 1 where the entry is positive, else 0."""
 
     name = "positive"
 
@@ -98,7 +98,7 @@ class Absolute(Entrywise):
 
 
 class Soften(Entrywise):
-    """ln(1 + x), and the same mirrored below 0. It brings counts of any size near each other."""
+    """Compute ln(1 + x), mirrored below 0. It brings counts of any size near each other."""
 
     name = "log1p"
     exact = False
@@ -111,7 +111,7 @@ class Soften(Entrywise):
 
 
 class Bell(Entrywise):
-    """exp(-x²/2): 1 at 0, and fading to either side."""
+    """Compute exp(-x²/2), which is 1 at 0 and fades to either side."""
 
     name = "bell"
     exact = keeps_zero = False
@@ -131,7 +131,7 @@ class Nonzero(Flat):
 
 
 class Inverse(Entrywise):
-    """1/x of each entry. Zeros stay, so on a diagonal matrix this is the matrix inverse."""
+    """Compute 1/x of each entry. Zeros stay, so a diagonal matrix gets its inverse."""
 
     name = "1/"
 
@@ -157,7 +157,7 @@ class InverseRoot(Inverse):
 
 
 class Larger(Rowwise):
-    """The larger of two matrices, entry by entry."""
+    """Take the larger of two matrices, entry by entry."""
 
     def value(self, *operands: Value) -> Value:
         return storage.maximum(*operands)
@@ -179,7 +179,7 @@ class Larger(Rowwise):
 
 
 class Degrees(Operation):
-    """The diagonal matrix of a square matrix's row sums."""
+    """Put a square matrix's row sums on a diagonal."""
 
     def value(self, *operands: Value) -> Value:
         return storage.diagonal(storage.total(operands[0], 1)[:, 0])
@@ -195,7 +195,7 @@ class Degrees(Operation):
 
 
 class Diagonal(Operation):
-    """The square matrix that has a column on its diagonal."""
+    """Put a column on the diagonal of a square matrix."""
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         return operands[0].rows, operands[0].rows
@@ -214,7 +214,7 @@ class Diagonal(Operation):
 
 
 class DiagonalOf(Operation):
-    """The diagonal of a square matrix, as a column."""
+    """Take the diagonal of a square matrix, as a column."""
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         return operands[0].rows, SINGLE
@@ -233,7 +233,7 @@ class DiagonalOf(Operation):
 
 
 class InverseLength(Rowwise):
-    """1/√(rowsum(X ⊙ X)). It is one operation because the squares alone may leave float64."""
+    """Compute 1/√(rowsum(X ⊙ X)) in one operation, as the squares alone may leave float64."""
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         return operands[0].rows, SINGLE

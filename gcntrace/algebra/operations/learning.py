@@ -1,4 +1,4 @@
-"""Operations that learning adds: weighted sums of matrices, cross-entropy and dropout."""
+"""Learning adds these operations: weighted sums of matrices, cross-entropy and dropout."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.operations import SUM, Arithmetic, Call, Cell, Operation, Rowwise, Term, times
+from gcntrace.algebra.operations import SUM, Arithmetic, Call, Cell, Operation, Rowwise, Term
 from gcntrace.algebra.operations.activations import LogSoftmax
-from gcntrace.algebra.operations.arithmetic import joint_pattern
+from gcntrace.algebra.operations.arithmetic import Columns, joint_pattern
 from gcntrace.algebra.steps import Step, constant, subscript
 from gcntrace.algebra.storage import Value
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Combination(Rowwise):
-    """h₀X₀ + … + hₖXₖ, from the row h and the matrices."""
+    """Compute h₀X₀ + … + hₖXₖ from the row h and the matrices."""
 
     precedence = SUM
     linear = True
@@ -48,14 +48,14 @@ class Combination(Rowwise):
     def notation(self, *operands: Step) -> list[str | Step]:
         h, *matrices = operands
         parts = [f"{h.symbol}{subscript(k)}{X.symbol}" for k, X in enumerate(matrices)]
-        return [" + ".join(_abridged(parts))]
+        return [" + ".join(_abridge(parts))]
 
     def pattern(self, step: Step) -> Step | None:
         return joint_pattern(step.operands[1:])
 
 
 class Overlaps(Operation):
-    """The row whose k-th entry is the sum of G ⊙ Xₖ: a Combination's gradient for h."""
+    """Compute the row whose k-th entry is the sum of G ⊙ Xₖ: a Combination's gradient for h."""
 
     def __init__(self, columns: Axis) -> None:
         self.columns = columns
@@ -82,10 +82,10 @@ class Overlaps(Operation):
     def notation(self, *operands: Step) -> list[str | Step]:
         G, *matrices = operands
         parts = [f"sum({G.symbol} ⊙ {X.symbol})" for X in matrices]
-        return [f"({', '.join(_abridged(parts))})"]
+        return [f"({', '.join(_abridge(parts))})"]
 
 
-def _abridged(parts: list[str]) -> list[str]:
+def _abridge(parts: list[str]) -> list[str]:
     return parts if len(parts) <= 3 else [parts[0], "…", parts[-1]]
 
 
@@ -94,32 +94,18 @@ def _nonzero_places(m: Value) -> list[tuple[int, int]]:
     return list(zip(rows.tolist(), columns.tolist(), strict=True))
 
 
-class Entry(Operation):
-    """One number of a row."""
+class Entry(Columns):
+    """Take one number of a row, which is written h₂."""
 
     def __init__(self, position: int) -> None:
-        self.position = position
-
-    def axes(self, *operands: Step) -> tuple[Axis, Axis]:
-        return SINGLE, SINGLE
-
-    def value(self, *operands: Value) -> Value:
-        return operands[0][:, self.position : self.position + 1]
-
-    def gradient(self, step: Step, G: Step, index: int) -> Step:
-        (row,) = step.operands
-        picks = [G if k == self.position else 0 * G for k in range(row.columns.size)]
-        return constant(1).apply(Overlaps(row.columns), *picks)
-
-    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
-        return times(Cell(step.operands[0], 0, self.position))
+        super().__init__(position, SINGLE)
 
     def notation(self, *operands: Step) -> list[str | Step]:
-        return [operands[0].symbol + subscript(self.position)]
+        return [operands[0].symbol + subscript(self.start)]
 
 
 class CrossEntropy(Operation):
-    """The mean of -ln softmax(Z) at the given labels, from Z, the target and their miss M.
+    """Compute the mean of -ln softmax(Z) at the given labels, from Z, the target and their miss M.
 
     It is one operation because its gradient is simply M/n, while the gradients of its parts
     divide by probabilities that may round to 0.
@@ -158,7 +144,7 @@ class CrossEntropy(Operation):
 
 
 class DropoutMask(Rowwise):
-    """A fresh random mask in the shape of its operand. Only training uses it."""
+    """Draw a fresh random mask in the shape of its operand. Only training uses it."""
 
     random = True
 
