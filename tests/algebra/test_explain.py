@@ -107,19 +107,21 @@ def test_written_out(cli):
     assert "(1 zero term left out)" in cli.prose("forward --explain AH0:1,f0")
 
 
-def test_every_step_can_be_explained(cli):
-    for command in (
+@pytest.mark.parametrize(
+    "command",
+    [
         "forward",
         "laplacian -k 2 --normalized",
-        "fit --backward --epochs 2 -k 2",
-        "fit --model gcn --backward --epochs 2",
-    ):
-        for step in cli.json(command)["steps"]:
-            found = cli.json(command, "--show", "none", "--explain", f"{step['key']}:0,0")[
-                "explain"
-            ]
-            assert found["value"] == step["values"][0][0]
-            assert f"[{step['key']}]" in cli(command, "--explain", f"{step['key']}:0,0")
+        pytest.param("fit --backward --epochs 2 -k 2", marks=pytest.mark.slow),
+        pytest.param("fit --model gcn --backward --epochs 2", marks=pytest.mark.slow),
+    ],
+)
+def test_every_step_can_be_explained(cli, command):
+    for step in cli.json(command)["steps"]:
+        explain = "--explain", f"{step['key']}:0,0"
+        found = cli.json(command, "--show", "none", *explain)["explain"]
+        assert found["value"] == step["values"][0][0]
+        assert f"[{step['key']}]" in cli(command, *explain)
 
 
 @pytest.mark.parametrize(
@@ -143,13 +145,13 @@ def test_a_label_may_hold_a_comma_and_numbers_are_labels_not_positions():
 
 
 def test_what_cannot_be_split_exactly_says_so(cli):
-    def told(layers, cell):
+    def shown(layers, cell):
         return cli.prose("forward --layers", layers, "--explain", cell)
 
-    assert "each attention held as it fell" in told("gat:2", "H1:0,0")
-    assert "each maximum and ReLU held" in told("sage:2:aggr=max,relu", "H1:0,0")
+    assert "each attention held as it fell" in shown("gat:2", "H1:0,0")
+    assert "each maximum and ReLU held" in shown("sage:2:aggr=max,relu", "H1:0,0")
     for layers in ("sage:2:normalize=yes", "gcn:2,tanh,residual"):
-        text = told(layers, "H1:0,0")
+        text = shown(layers, "H1:0,0")
         assert "no exact split by node" in text
         assert "By the node" not in text
-    assert "no exact split" not in told("gcn", "H0:0,0")
+    assert "no exact split" not in shown("gcn", "H0:0,0")

@@ -98,8 +98,8 @@ def assert_gradients(output, sources, numbers, form=np.asarray):
         for place in np.ndindex(source.shape):
             nudge = np.zeros(source.shape)
             nudge[place] = 1e-6
-            slope = (total(source.key, nudge) - total(source.key, -nudge)) / 2e-6
-            assert ours[place] == pytest.approx(slope, rel=1e-5, abs=1e-7), (source, place)
+            expected = (total(source.key, nudge) - total(source.key, -nudge)) / 2e-6
+            assert ours[place] == pytest.approx(expected, rel=1e-5, abs=1e-7), (source, place)
 
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])

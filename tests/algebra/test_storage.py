@@ -5,6 +5,7 @@ from helpers import arrays, random_graph
 
 import gcntrace
 from gcntrace.algebra import storage
+from gcntrace.algebra.storage import csr
 
 
 @pytest.mark.parametrize("convention", ["paper", "pyg", "dgl", "pygcn"])
@@ -28,3 +29,29 @@ def test_threads_change_no_digit(monkeypatch):
     A, X = random_graph(0, 500).adjacency, np.random.default_rng(0).normal(size=(500, 5))
     monkeypatch.setattr(storage, "THREADED_WORK", 1)
     np.testing.assert_array_equal(storage.product(A, X), A @ X)
+
+
+@pytest.fixture
+def uneven(monkeypatch):
+    """Empty rows at both ends and in the middle, and a row longer than a block."""
+    monkeypatch.setattr(storage, "THREADED_WORK", 0)
+    monkeypatch.setattr(csr, "_BLOCK", 32)
+    random = np.random.default_rng(0)
+    m = random.normal(size=(60, 90)) * (random.random((60, 90)) < 0.1)
+    m[[0, 1, 30, 58, 59]] = 0
+    m[[20, 57]] = random.normal(size=(2, 90))
+    return scipy.sparse.csr_array(m)
+
+
+@pytest.mark.parametrize("cached", [0, 10**6])
+def test_a_product_in_blocks_has_scipys_digits(uneven, monkeypatch, cached):
+    monkeypatch.setattr(csr, "CACHED", cached)
+    b = np.random.default_rng(1).normal(size=(90, 5))
+    assert np.array_equal(storage.product(uneven, b), uneven @ b)
+
+
+@pytest.mark.parametrize("shape", [(60, 1), (1, 90)])
+def test_scaling_in_blocks_has_scipys_digits(uneven, shape):
+    factors = np.random.default_rng(1).normal(size=shape)
+    scaled = storage.multiply(uneven, factors)
+    assert np.array_equal(scaled.toarray(), uneven.toarray() * factors)

@@ -147,10 +147,11 @@ def any_text(pick, depth):
     return pick([*forms, f"concat({a},{b})", f"P={a};P {b}", a + pick(OTHERS.split()) + b])
 
 
+@pytest.mark.parametrize("count", [ROUNDS, pytest.param(10 * ROUNDS, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("width", [1, 2, 3])
-def test_no_text_ends_in_a_traceback(width):
+def test_no_text_ends_in_a_traceback(width, count):
     graph, pick, worked = random_graph(0, 3, width), random.Random(width).choice, 0
-    for _ in range(10 * ROUNDS):
+    for _ in range(count):
         text = any_text(pick, pick([1, 2, 3]))
         try:
             trace = gcntrace.forward(graph, formula=text, node=1)
@@ -163,4 +164,4 @@ def test_no_text_ends_in_a_traceback(width):
         except Exception as error:
             error.add_note(f"The formula: {text}")
             raise
-    assert worked > ROUNDS
+    assert worked > count / 10
