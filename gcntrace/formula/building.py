@@ -1,4 +1,4 @@
-"""A tree as steps: what each name stands for, and the order in which products are taken."""
+"""Turn a tree into steps: find what each name stands for, and order the products."""
 
 from __future__ import annotations
 
@@ -10,22 +10,9 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis, Role
 from gcntrace.algebra.operations import Parameter
 from gcntrace.algebra.steps import Step, by_key, make, superscript
-from gcntrace.formula import functions, messages, tree
+from gcntrace.formula import messages, operators, tree
 from gcntrace.formula.messages import Place
 from gcntrace.formula.naming import Names, Part
-from gcntrace.formula.operators import (
-    edges_of,
-    entrywise,
-    inverse_or_root,
-    is_square,
-    next_power,
-    number,
-    product,
-    product_on_edges,
-    require_product,
-    transposed,
-    weighed,
-)
 from gcntrace.formula.tree import Link, Node
 from gcntrace.formula.vocabulary import FEATURES, GRAPH, INPUT, SIGMA
 from gcntrace.layers.operators import Operators
@@ -34,7 +21,7 @@ from gcntrace.system import limits
 
 
 class Builder:
-    """One run of a formula. A method that takes `rows` is told the columns to its left, if any."""
+    """Build one run of a formula. `rows` is always the columns of what stands to the left."""
 
     def __init__(
         self,
@@ -61,7 +48,7 @@ class Builder:
 
     def given(self, name: str, place: Place) -> Part:
         if name in GRAPH:
-            step = _of_graph(name, self.at.graph)
+            step = _get_graph_matrix(name, self.at.graph)
             self.at.taken.update(by_key([step]))
         else:
             step = self.at.inputs[-1 if name == INPUT else 0]
@@ -75,22 +62,22 @@ class Builder:
             is_diagonal=step.role in (Role.IDENTITY, Role.DEGREES),
         )
 
-    def shown(self, node: Node, rows: Axis | None = None) -> Part:
+    def show(self, node: Node, rows: Axis | None = None) -> Part:
         return self.names.show(self.draft(node, rows))
 
     def draft(self, node: Node, rows: Axis | None = None) -> Part:
         match node:
             case tree.Number():
-                part = number(node.value, node.place)
+                part = operators.number(node.value, node.place)
             case tree.Name():
                 part = self.known[node.name]
             case tree.Parameter():
                 part = self.weight(node, rows)
             case tree.Transposed(base=tree.Parameter() as base):
-                part = transposed(self.weight(base, rows))
+                part = operators.transpose(self.weight(base, rows))
             case tree.Transposed():
-                part = transposed(self.shown(node.base))
-                if node.may_be_power and is_square(part.step):
+                part = operators.transpose(self.show(node.base))
+                if node.may_be_power and operators.is_square(part.step):
                     raise node.place.error(
                         "T is a number here. Write .T to transpose, or the number for a power."
                     )
@@ -98,7 +85,7 @@ class Builder:
                 part = self.power(node, rows)
             case tree.Call():
                 function = self.activation if node.function == SIGMA else node.function
-                part = functions.call(function, [self.shown(x, rows) for x in node.arguments])
+                part = operators.call(function, [self.show(x, rows) for x in node.arguments])
             case tree.Sum():
                 part = self.sum(node.links, rows)
             case tree.Product():
@@ -143,7 +130,7 @@ class Builder:
             total = self.names.show(total)
             if isinstance(node, tree.Parameter) and self.is_new_bias(node):
                 self.parameter(node, SINGLE, total.step.columns)
-            total = self.entrywise(total, sign, self.shown(node, rows))
+            total = self.entrywise(total, sign, self.show(node, rows))
         return total
 
     def is_new_bias(self, node: Node) -> bool:
@@ -154,89 +141,91 @@ class Builder:
     def entrywise(self, left: Part, sign: str, right: Part) -> Part:
         if sign != "*":
             left, right = self.addend(left, right), self.addend(right, left)
-        return entrywise(left, sign, right, has_weights=bool(self.formula.weights))
+        return operators.entrywise(left, sign, right, has_weights=bool(self.formula.weights))
 
     def addend(self, part: Part, other: Part) -> Part:
-        """Makes diag(M) the diagonal matrix where it is added to a square one."""
-        if part.is_diag and is_square(other.step):
-            return self.names.show(functions.call("diag", [part]))
+        """Make diag(M) the diagonal matrix where it is added to a square one."""
+        if part.is_diag and operators.is_square(other.step):
+            return self.names.show(operators.call("diag", [part]))
         return part
 
     def power(self, node: tree.Power, rows: Axis | None) -> Part:
         base = power = self.square(node, rows)
         if node.exponent < 1:
-            return inverse_or_root(base, node.exponent, node.place)
+            return operators.inverse_or_root(base, node.exponent, node.place)
         for exponent in range(2, int(node.exponent) + 1):
-            power = next_power(self.names.show(power), base, exponent)
+            power = operators.next_power(self.names.show(power), base, exponent)
         return power
 
     def square(self, node: tree.Power, rows: Axis | None) -> Part:
-        base = replace(self.shown(node.base, rows), place=node.place)
+        base = replace(self.show(node.base, rows), place=node.place)
         if node.exponent > 1 and base.step.rows.size != base.step.columns.size:
             raise node.place.error(messages.not_square(base.step))
         return base
 
     def product(self, links: Sequence[Link], rows: Axis | None) -> Part:
-        return self.multiplied(self.factors(links, rows))
+        return self.multiply(self.factors(links, rows))
 
     def factors(self, links: Sequence[Link], rows: Axis | None) -> list[Part]:
-        """The matrices whose product this is, any number first. Their shapes fit."""
+        """Return the matrices whose product this is, any number first. Their shapes fit."""
         factors: list[Part] = []
         for sign, node in links:
             if sign == "*":
-                factors = [self.masked(factors, node)]
+                factors = [self.mask(factors, node)]
                 continue
             factors = [self.names.show(x) for x in factors]
             left = next((x for x in reversed(factors) if not x.is_number), None)
             if left and not self.is_large:  # from the left, as on paper
-                left = self.names.show(self.multiplied(factors))
+                left = self.names.show(self.multiply(factors))
                 factors = [left]
-            more = self.opened(node, left.step.columns if left else rows)
+            more = self.open_factor(node, left.step.columns if left else rows)
             if left:
-                require_product(left, more[0])
+                operators.require_product(left, more[0])
             factors += more
             if len(factors) > limits.FORMULA_STEPS:
                 raise node.place.error(f"a product is limited to {limits.FORMULA_STEPS} factors.")
         return factors
 
-    def opened(self, node: Node, rows: Axis | None) -> list[Part]:
-        """One factor. On a large graph, A^3 and (X X^T) are theirs, to be taken in any order."""
+    def open_factor(self, node: Node, rows: Axis | None) -> list[Part]:
+        """Return one factor or, on a large graph, those of A^3 or (X X^T), to be reordered."""
         if self.is_large and isinstance(node, tree.Power) and node.exponent > 1:
             return [self.square(node, rows)] * int(node.exponent)
         if self.is_large and isinstance(node, tree.Product):
             factors = [self.names.show(x) for x in self.factors(node.links, rows)]
             if factors[0].is_number:  # which must stay first, so the matrix after it takes it in
-                factors[:2] = [self.names.show(self.multiplied(factors[:2]))]
+                factors[:2] = [self.names.show(self.multiply(factors[:2]))]
             return factors
-        return [self.shown(node, rows)]
+        return [self.show(node, rows)]
 
-    def multiplied(self, factors: Sequence[Part]) -> Part:
-        """Always the two neighbours whose product is smallest."""
+    def multiply(self, factors: Sequence[Part]) -> Part:
+        """Return the product, always taking next the two neighbours whose product is smallest."""
         factors = list(factors)
         while len(factors) > 1:
             sizes = [_size(left, right) for left, right in pairwise(factors)]
             k = sizes.index(min(sizes))
-            factors[k : k + 2] = [product(*map(self.names.show, factors[k : k + 2]))]
+            factors[k : k + 2] = [operators.product(*map(self.names.show, factors[k : k + 2]))]
         return factors[0]
 
-    def masked(self, left: Sequence[Part], node: Node) -> Part:
-        """left * node. On a large graph, A * (H H^T) is worked out on A's edges alone."""
-        right = self.opened(node, None) if isinstance(node, tree.Product) else [self.shown(node)]
+    def mask(self, left: Sequence[Part], node: Node) -> Part:
+        """Return left * node. On a large graph, A * (H H^T) is worked out on A's edges alone."""
+        right = (
+            self.open_factor(node, None) if isinstance(node, tree.Product) else [self.show(node)]
+        )
         for mask, others in ((left, right), (right, left)):
             if self.is_large and _is_mask(mask) and _compares_nodes(others):
-                return self.on_edges(self.names.show(self.multiplied(mask)), others)
-        a, b = (self.names.show(self.multiplied(x)) for x in (left, right))
+                return self.on_edges(self.names.show(self.multiply(mask)), others)
+        a, b = (self.names.show(self.multiply(x)) for x in (left, right))
         return self.entrywise(a, "*", b)
 
     def on_edges(self, mask: Part, factors: Sequence[Part]) -> Part:
         show = self.names.show
         cut = min(range(1, len(factors)), key=lambda k: _waist(factors[k - 1]))
-        left, right = (show(self.multiplied(x)) for x in (factors[:cut], factors[cut:]))
-        edges = show(edges_of(mask))
-        return weighed(mask, show(product_on_edges(edges, left, right)))
+        left, right = (show(self.multiply(x)) for x in (factors[:cut], factors[cut:]))
+        edges = show(operators.mark_edges(mask))
+        return self.entrywise(mask, "*", show(operators.product_on_edges(edges, left, right)))
 
 
-def _of_graph(name: str, graph: Operators) -> Step:
+def _get_graph_matrix(name: str, graph: Operators) -> Step:
     if name == "L":
         return graph.L
     step: Step = getattr(graph, name)
@@ -244,7 +233,7 @@ def _of_graph(name: str, graph: Operators) -> Step:
 
 
 def _size(left: Part, right: Part) -> int:
-    """The cells of a product. Scaling a sparse N×N matrix adds none."""
+    """Return how many cells a product has. Scaling a sparse N×N matrix adds none."""
     for scale, other in ((left, right), (right, left)):
         if (scale.is_diagonal or scale.is_number) and other.step.is_node_by_node:
             return 0
@@ -256,12 +245,12 @@ def _is_mask(factors: Sequence[Part]) -> bool:
 
 
 def _compares_nodes(factors: Sequence[Part]) -> bool:
-    """Whether their product is N×N, but passes through fewer columns on the way."""
+    """Return whether their product is N×N, but passes through fewer columns on the way."""
     matrices = [x.step for x in factors if not x.is_number]
     is_square = matrices[0].rows.is_nodes and matrices[-1].columns.is_nodes
     return is_square and not all(x.columns.is_nodes for x in matrices)
 
 
 def _waist(factor: Part) -> tuple[bool, int]:
-    """Orders the places at which to cut a product: after a matrix, and a narrow one."""
+    """Order the places at which to cut a product: after a matrix, and a narrow one."""
     return factor.is_number or factor.step.columns.is_nodes, factor.step.columns.size

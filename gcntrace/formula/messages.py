@@ -1,4 +1,4 @@
-"""Pointing at a place in a formula, and saying what would fit there."""
+"""Point at a place in a formula, and say what would fit there."""
 
 from __future__ import annotations
 
@@ -22,18 +22,19 @@ class Place(NamedTuple):
 
     @property
     def text(self) -> str:
-        return _composed(self.formula[self.start : self.end])
+        return _compose(self.formula[self.start : self.end])
 
     def to(self, last: Place) -> Place:
         return self._replace(end=last.end)
 
     @property
     def pointer(self) -> str:
-        """
+        """Return the words that point at this place.
+
         >>> Place("X A W", 2, 3).pointer
         '--formula, character 3 of "X >>A<< W"'
         """
-        before, after = _composed(self.formula[: self.start]), _composed(self.formula[self.end :])
+        before, after = _compose(self.formula[: self.start]), _compose(self.formula[self.end :])
         lead = before if len(before) <= _CONTEXT else "…" + before[-_CONTEXT:]
         marked = f"{lead}>>{clipped(self.text)}<<{clipped(after, _CONTEXT)}"
         return f'--formula, character {len(before) + 1} of "{marked}"'
@@ -42,7 +43,7 @@ class Place(NamedTuple):
         return GcntraceError(f"{self.pointer}: {problem}")
 
 
-def _composed(text: str) -> str:
+def _compose(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 

@@ -1,4 +1,4 @@
-"""Formulas in saved models of format 2, whose text was read more loosely than it is now."""
+"""Migrate formulas in saved models of format 2, whose text was read more loosely than it is now."""
 
 from __future__ import annotations
 
@@ -11,40 +11,48 @@ from typing import Any
 
 from gcntrace.algebra.symbols import on_the_line
 from gcntrace.errors import GcntraceError
-from gcntrace.formula import latex
 from gcntrace.formula.messages import Place
 from gcntrace.formula.parser import parse
-from gcntrace.formula.tokens import lexemes, tidy, tokens, without_layer_marks
-from gcntrace.formula.vocabulary import DERIVED, replaced_source
+from gcntrace.formula.tokens import (
+    LATEX_ACCENT,
+    LATEX_FONT,
+    LATEX_FRACTION,
+    drop_layer_marks,
+    lexemes,
+    print_latex,
+    tidy,
+    tokens,
+)
+from gcntrace.formula.vocabulary import DERIVED, find_replaced_source
 
 
 def from_format_2(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns a formula layer's settings, with a text that gives the numbers that it gave then.
+    """Return a formula layer's settings, with a text that gives the numbers that it gave then.
 
     A text that still means the same is kept as it is.
 
     >>> from_format_2({"text": "A = A + I; D^-1 A X W", "dims": "2"})
     {'text': 'D = D; A = A + I ; D ^{-1} A X W', 'dims': '2'}
     """
-    text = _spelled_out(_without_latex(settings["text"]))
+    text = _spell_out(_replace_latex(settings["text"]))
     if _meaning(text) is None:
-        text = _with_given_matrices_kept(text)
+        text = _keep_given_matrices(text)
     is_same = _meaning(text) == _meaning(settings["text"])
     return dict(settings) if is_same else {**settings, "text": text}
 
 
-def _without_latex(text: str) -> str:
-    """Replaces each command by its print and lets the results run together, as format 2 did."""
-    font = latex.FONT + r"([^{}]*)\}"
+def _replace_latex(text: str) -> str:
+    """Replace each command by its print and let the results run together, as format 2 did."""
+    font = LATEX_FONT + r"([^{}]*)\}"
     text = re.sub(font, r"\1", re.sub(r"\s|\$|\\[,;! ]", " ", text))
-    text = re.sub(latex.ACCENT + r" *(\{ *\w *\}|\w)", lambda x: latex.printed(x[0]), text)
-    text = re.sub(font, r"\1", re.sub(latex.FRACTION, r"\1/\2", text))
-    return re.sub(r"_\{[0-9]+\}|\\[A-Za-z]+", lambda x: latex.printed(x[0]), text)
+    text = re.sub(LATEX_ACCENT + r" *(\{ *\w *\}|\w)", lambda x: print_latex(x[0]), text)
+    text = re.sub(font, r"\1", re.sub(LATEX_FRACTION, r"\1/\2", text))
+    return re.sub(r"_\{[0-9]+\}|\\[A-Za-z]+", lambda x: print_latex(x[0]), text)
 
 
-def _spelled_out(text: str) -> str:
-    """Writes each token in a form that has only the meaning that format 2 gave it."""
-    text = without_layer_marks(tidy(text))
+def _spell_out(text: str) -> str:
+    """Write each token in a form that has only the meaning that format 2 gave it."""
+    text = drop_layer_marks(tidy(text))
     text = re.sub("[₀-₉]", lambda digit: on_the_line(digit[0]), text)
     text = re.sub("Σ|Sigma", "σ", re.sub("Θ|Theta", "W", text))
     text = re.sub(r"([CGLPS])((?i:r?elu) *\()", r"\1 \2", text)
@@ -61,16 +69,16 @@ def _spelled_out(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(parts))
 
 
-def _with_given_matrices_kept(text: str) -> str:
-    """Names D, L and the like first, since they kept their values when A was replaced."""
+def _keep_given_matrices(text: str) -> str:
+    """Name D, L and the like first, since they kept their values when A was replaced."""
     words = [token.text for token in tokens(text)]
     named = {word for word, sign in pairwise(words) if sign == "="}
-    kept = [x for x in reversed(DERIVED) if x in " ".join(words) and replaced_source(x, named)]
+    kept = [x for x in reversed(DERIVED) if x in " ".join(words) and find_replaced_source(x, named)]
     return "".join(f"{x} = {x}; " for x in kept) + text
 
 
 def _meaning(text: str) -> object:
-    """Returns a formula's tree without its places, or None if it is refused."""
+    """Return a formula's tree without its places, or None if it is refused."""
 
     def bare(x: object) -> object:
         if is_dataclass(x):

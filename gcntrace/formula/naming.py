@@ -1,4 +1,4 @@
-"""Each part of a formula as a shown step, with a key to type and a symbol to read."""
+"""Show each part of a formula as a step, with a key to type and a symbol to read."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _OF_THE_MODEL = re.compile(r"d?[WVb]\d+(_next)?|d[HZ]\d+(_\d+)?")  # keys that m
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
-    """A part of a formula. Until it is shown it is a draft, which may still get a user's name."""
+    """A part of a formula is a draft until it is shown, and may still get a user's name."""
 
     step: Step
     place: Place
@@ -42,7 +42,7 @@ class Part:
         return not (self.step.symbol or self.is_number)
 
     def drafted(self) -> Part:
-        """As a step of its own, which can be named."""
+        """Return the part as a step of its own, which can be named."""
         if self.is_draft:
             return self
         role = Role.MIXER if self.is_fixed and self.step.is_node_by_node else Role.OTHER
@@ -52,7 +52,7 @@ class Part:
 
 
 class Names:
-    """Shows the parts of one run of a formula, each once and under a key that nothing else has."""
+    """Show the parts of one run of a formula, each once and under a key that nothing else has."""
 
     def __init__(self, formula: Tree, at: Scope, *, is_repeated: bool) -> None:
         self._at, self._is_layer, self._is_repeated = at, formula.is_layer, is_repeated
@@ -68,7 +68,7 @@ class Names:
         recipe = " ".join(x if isinstance(x, str) else _identity(x) for x in part.step.spelled())
         shown = self._at.graph.built if part.is_fixed else self._shown
         if recipe not in shown:
-            shown[recipe] = self._named(part, *self._automatic(part))
+            shown[recipe] = self._named(part, *self._choose_name(part))
         step = shown[recipe]
         is_short = step.key.startswith(part.stem) and not part.is_fixed
         return replace(
@@ -76,7 +76,7 @@ class Names:
         )
 
     def define(self, part: Part, definition: Definition) -> Part:
-        """Under the user's name. If the layer runs again, each run adds its number."""
+        """Show a part under the user's name. If the layer runs again, each run adds its number."""
         part, key, symbol = part.drafted(), definition.name, _symbol_of(definition)
         if self._is_repeated and not part.is_fixed:
             key, symbol = f"{key}{self._at.number}", symbol + superscript(self._at.number)
@@ -86,7 +86,7 @@ class Names:
             shown[where] = self._named(part, self._unused(key, is_users=True), symbol)
         return replace(part, step=shown[where], symbol=symbol, stem=definition.name)
 
-    def _automatic(self, part: Part) -> tuple[str, str]:
+    def _choose_name(self, part: Part) -> tuple[str, str]:
         if part.role is Role.HIDDEN:
             k = next((k for k in self._hidden if self._is_free(f"H{k}", is_users=False)), 0)
             if k:
@@ -115,7 +115,7 @@ class Names:
         return next(x for x in keys if self._is_free(x, is_users=is_users))
 
     def _is_free(self, key: str, *, is_users: bool) -> bool:
-        """A gradient's key is its step's with a d before it."""
+        """Return whether no step has this key, nor will a gradient, which puts a d before one."""
         if key in self._users and not is_users:
             return False
         return self._at.taken.isdisjoint([key, f"d{key}", key.removeprefix("d")])
@@ -129,7 +129,7 @@ class Names:
 
 
 def located(part: Part) -> Step:
-    """Its step, which can point at its place if it proves too large to compute."""
+    """Return its step, which can point at its place if it proves too large to compute."""
     return replace(part.step, origin=part.place.pointer)
 
 
@@ -138,7 +138,7 @@ def _identity(step: Step) -> str:
 
 
 def _symbol_of(definition: Definition) -> str:
-    """A name as it would be printed: D_hat is D̂, and H1 is H⁽¹⁾."""
+    """Return a name as it would be printed: D_hat is D̂, and H1 is H⁽¹⁾."""
     name, typed = definition.name, definition.place.text
     if len(typed) == 1:
         return typed
@@ -150,30 +150,31 @@ def _symbol_of(definition: Definition) -> str:
     return name
 
 
-def joined_stems(left: Part, right: Part) -> str:
+def join_stems(left: Part, right: Part) -> str:
     is_plain = re.fullmatch(r"([A-Z][0-9]*)+", left.stem + right.stem)
     return left.stem + right.stem if is_plain else f"{left.stem}_{right.stem}"
 
 
-def joined_symbols(left: Part, right: Part) -> str:
-    """Side by side as on paper, with a dot only where two words or numbers would run together."""
+def join_symbols(left: Part, right: Part) -> str:
+    """Join them as on paper, with a dot only where two words or numbers would run together."""
     runs_on = re.search("[a-z]$", left.symbol) or re.match(r"[-0-9a-z]|\w+\(", right.symbol)
     return f"{left.symbol}·{right.symbol}" if runs_on else left.symbol + right.symbol
 
 
-def bare(symbol: str) -> str:
-    """Without the brackets around all of it.
+def strip_brackets(symbol: str) -> str:
+    """Return the symbol without the brackets around all of it.
 
-    >>> bare("(A+I)"), bare("(A+I)(A+I)")
+    >>> strip_brackets("(A+I)"), strip_brackets("(A+I)(A+I)")
     ('A+I', '(A+I)(A+I)')
     """
     return symbol[1:-1] if re.fullmatch(r"\([^()]*\)", symbol) else symbol
 
 
-def raised(symbol: str, exponent: object) -> str:
-    """
-    >>> raised("D̃", "-1/2"), raised("D^-1A", 2), raised("(A+I)", 2)
+def raise_symbol(symbol: str, exponent: object) -> str:
+    """Return the symbol of a power, with brackets unless the base is one letter.
+
+    >>> raise_symbol("D̃", "-1/2"), raise_symbol("D^-1A", 2), raise_symbol("(A+I)", 2)
     ('D̃^-1/2', '(D^-1A)^2', '(A+I)^2')
     """
     is_one = re.fullmatch(r"\w\W?(⁽.⁾)?", symbol) and "ᵀ" not in symbol
-    return f"{symbol}^{exponent}" if is_one else f"({bare(symbol)})^{exponent}"
+    return f"{symbol}^{exponent}" if is_one else f"({strip_brackets(symbol)})^{exponent}"

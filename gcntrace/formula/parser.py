@@ -1,4 +1,4 @@
-"""Tokens to a tree, with a method for each rule. Arithmetic on plain numbers is done at once.
+"""Parse tokens into a tree, by a method for each rule. Arithmetic on numbers is done at once.
 
 formula = (word "=" sum ";")* (word "=")? sum
 sum     = product (("+" | "-") product)*
@@ -30,8 +30,8 @@ from gcntrace.formula.vocabulary import (
     GRAPH,
     INPUT,
     PARAMETER,
-    function_named,
-    replaced_source,
+    find_function,
+    find_replaced_source,
 )
 from gcntrace.system import limits
 
@@ -94,12 +94,12 @@ class _Parser:
         if self.ahead[0].kind != "word" or self.ahead[1].kind != "=":
             return None
         label, _ = self.ahead.popleft(), self.ahead.popleft()
-        if function_named(label.text):
+        if find_function(label.text):
             raise label.place.error("this is a function. Give the step another name.")
         return label
 
     def restates(self, name: str) -> bool:
-        """Tells whether the step ahead only says what the name means anyway, as Ã = A + I does."""
+        """Return whether the step ahead only says what the name means anyway, as Ã = A + I does."""
         step = [x.text for x in takewhile(lambda x: x.kind not in (";", "end"), self.ahead)]
         return any(step == [x.text for x in tokens(usual)[:-1]] for usual in DERIVED.get(name, ()))
 
@@ -128,7 +128,7 @@ class _Parser:
         return _product(links)
 
     def ones(self, left: list[Link]) -> Token | None:
-        """Takes a 1 that follows a matrix, which is a column of ones unless it starts 1/2."""
+        """Take a 1 that follows a matrix, which is a column of ones unless it starts 1/2."""
         if self.ahead[0].text != "1" or all(isinstance(x.node, Number) for x in left):
             return None
         one, following = self.ahead[0], self.ahead[1]
@@ -149,11 +149,11 @@ class _Parser:
                 self.descend(power)
                 if "T" not in (before, power.text):
                     raise power.place.error("a power of a power needs brackets, as in (A^2)^3.")
-                node, before = self.raised(node, power), power.text
+                node, before = self.apply_power(node, power), power.text
         self.depth = outside
         return node
 
-    def raised(self, base: Node, power: Token) -> Node:
+    def apply_power(self, base: Node, power: Token) -> Node:
         place = base.place.to(power.place)
         if power.text != "T":
             return _power(place, base, power)
@@ -190,7 +190,7 @@ class _Parser:
             if isinstance(node, Number):
                 return replace(node, place=token.place)
             return tree.Name(token.place, token.text)
-        if source := replaced_source(token.text, self.replaced):
+        if source := find_replaced_source(token.text, self.replaced):
             raise token.place.error(messages.out_of_date(token.text, source))
         is_transposed = (self.ahead[0].kind, self.ahead[0].text) == ("power", "T")
         if is_transposed and PARAMETER.fullmatch(token.text) and token.text not in self.given:
@@ -201,7 +201,7 @@ class _Parser:
         return tree.Name(token.place, token.text)
 
     def require_one_meaning(self, name: Token) -> None:
-        """Refuses a name whose marks say more than is read: H^(l) and H^(l-1) are both H here."""
+        """Refuse a name whose marks say more than is read: H^(l) and H^(l-1) are both H here."""
         first = self.spellings.setdefault(name.text, name)
         if first.variant != name.variant:
             raise name.place.error(messages.two_spellings(name.text, first.place, name.place))
@@ -229,12 +229,12 @@ class _Parser:
         return tree.Call(function.place.to(self.close(opening)), function.text, tuple(arguments))
 
     def split(self, word: Token) -> list[Token]:
-        """AXW as A, X and W. The longest name wins, and a function can only come last."""
+        """Split AXW into A, X and W. The longest name wins, and a function can only come last."""
         names = [*self.defined, *GRAPH, *FEATURES, INPUT]
         pieces: list[Token] = []
         rest = word.text
         while rest:
-            if function := function_named(rest):
+            if function := find_function(rest):
                 return [*pieces, Token("function", function, word.place)]
             starts = [name for name in names if rest.startswith(name)]
             if parameter := PARAMETER.match(rest):

@@ -1,4 +1,4 @@
-"""A parsed formula. It knows no graph, and so no shapes."""
+"""A parsed formula is a tree. It knows no graph, and so no shapes."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Number:
 
 @dataclass(frozen=True)
 class Name:
-    """A matrix of the graph, the features, or a step that the formula has named."""
+    """This names a matrix of the graph, the features, or a step of the formula."""
 
     place: Place
     name: str
@@ -57,7 +57,7 @@ class Power:
 
 
 class Link(NamedTuple):
-    """An operand, with the sign before it."""
+    """A link is an operand with the sign before it."""
 
     sign: str
     node: Node
@@ -65,7 +65,7 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True)
 class Product:
-    """Taken from the left. Each sign is @ or *, and the first is @."""
+    """It is taken from the left. Each sign is @ or *, and the first is @."""
 
     place: Place
     links: tuple[Link, ...]
@@ -98,7 +98,7 @@ class Tree:
 
     @property
     def parameters(self) -> list[str]:
-        """By number, and then W, V, b."""
+        """Return their names by number, and then in the order W, V, b."""
         names = filter(PARAMETER.fullmatch, self.given)
         return sorted(names, key=lambda name: (int(name[1:] or 0), "WVb".index(name[0])))
 
@@ -108,31 +108,31 @@ class Tree:
 
     @property
     def numbers(self) -> list[str]:
-        """Those of its weights, which count the layers that it spells out. Plain W has ""."""
+        """Return its weights' numbers, one for each layer that it spells out. Plain W has ""."""
         return list(dict.fromkeys(name[1:] for name in self.weights))
 
     @property
     def is_layer(self) -> bool:
-        """Whether it leads from any H to the next, and so can run again."""
+        """Return whether it leads from any H to the next, and so can run again."""
         return INPUT in self.given and not any(name[1:] for name in self.parameters)
 
     @property
     def ending(self) -> str | None:
-        """The activation around all the rest."""
+        """Return the activation around all the rest."""
         if isinstance(self.result, Call) and self.result.function in ACTIVATING:
             return self.result.function
         return None
 
     @property
     def body(self) -> Node:
-        """The result before its ending."""
+        """Return the result before its ending."""
         if self.ending and isinstance(self.result, Call):
             return self.result.arguments[0]
         return self.result
 
     @property
     def last_weights(self) -> set[str]:
-        """Those whose columns are the result's."""
+        """Return the weights whose columns are the result's."""
         named: dict[str, set[str]] = {}
         for _, name, node in self.definitions:
             named[name] = _last_weights(node, named)

@@ -1,4 +1,4 @@
-"""The names that every formula knows."""
+"""Every formula knows these names."""
 
 from __future__ import annotations
 
@@ -28,9 +28,10 @@ ACTIVATING = (*(name for name in ACTIVATIONS if name != "none"), SIGMA)
 FUNCTIONS = (*ACTIVATING, "rowsum", "colsum", "colmean", "diag", "np_diag", "concat")
 
 
-def function_named(word: str) -> str | None:
-    """
-    >>> function_named("LeakyReLU"), function_named("log_softmax"), function_named("A")
+def find_function(word: str) -> str | None:
+    """Return the function that a word names, whatever its case and hyphens.
+
+    >>> find_function("LeakyReLU"), find_function("log_softmax"), find_function("A")
     ('leaky-relu', 'log-softmax', None)
     """
     if word == "Sigma":  # Σ is a sum, not σ
@@ -39,13 +40,13 @@ def function_named(word: str) -> str | None:
     return next((name for name in FUNCTIONS if re.sub("[-_]", "", name) == bare), None)
 
 
-def replaced_source(name: str, replaced: Collection[str]) -> str | None:
-    """Returns a matrix among `replaced` that this one is derived from, at any remove.
+def find_replaced_source(name: str, replaced: Collection[str]) -> str | None:
+    """Return a matrix among `replaced` that this one is derived from, at any remove.
 
-    >>> replaced_source("A_hat", {"A"}), replaced_source("A_hat", {"L"})
+    >>> find_replaced_source("A_hat", {"A"}), find_replaced_source("A_hat", {"L"})
     ('A', None)
     """
     for source in re.findall(r"\b[A-Z]\w*", DERIVED.get(name, ("",))[0]):
-        if found := source if source in replaced else replaced_source(source, replaced):
+        if found := source if source in replaced else find_replaced_source(source, replaced):
             return found
     return None
