@@ -86,11 +86,14 @@ def test_refuses_a_large_graph():
         gcntrace.forward(random_graph(0, 100), exact=True)
 
 
-def test_exact_values_stop_where_they_would_cost_too_much(cli, monkeypatch):
-    deep = cli.json("forward --exact --init 0.123456789 --dims", ",".join(["2"] * 400))["steps"]
+@pytest.mark.parametrize("depth", [50, pytest.param(400, marks=pytest.mark.slow)])
+def test_exact_values_stop_where_they_would_be_too_long(cli, depth):
+    deep = cli.json("forward --exact --init 0.123456789 --dims", ",".join(["2"] * depth))["steps"]
     assert "exact" in deep[9]
     assert "exact" not in deep[-1]
 
+
+def test_exact_values_stop_where_they_would_cost_too_much(monkeypatch):
     products = []
     multiply = Surd.__mul__
     monkeypatch.setattr(Surd, "__mul__", lambda a, b: products.append(1) or multiply(a, b))

@@ -51,7 +51,7 @@ def every_kind_of_trace(seed):
             yield gcntrace.fit(graph, labels=labels, epochs=3, backward=True, **options).trace
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.slow), 1])
 def test_a_cells_terms_recompute_it_for_every_kind_of_step(seed):
     met = set()
     for trace in every_kind_of_trace(seed):
