@@ -20,9 +20,8 @@ from gcntrace.graph.graph import Graph
 from gcntrace.models.inputs import feature_notes, values_for
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import GCN
+from gcntrace.system import Progress, command_line, silent
 from gcntrace.system.files import PathLike, os_errors, require_writable
-from gcntrace.system.progress import Progress, silent
-from gcntrace.system.shell import command_line
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Showing, View
 from gcntrace.weights.building import forward_model, saved_model

@@ -7,11 +7,12 @@ from itertools import islice
 
 
 class GcntraceError(Exception):
-    """Bad input or usage. The message names the cause and the fix, in one line."""
+    """The input or the usage is wrong. The message names the cause and the fix, in one line."""
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
-    """
+    """Return the number with its noun.
+
     >>> counted(1, "node"), counted(3, "class", "classes")
     ('1 node', '3 classes')
     """
@@ -19,7 +20,8 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def listed(names: Collection[str], most: int = 6, *, clip: bool = True) -> str:
-    """
+    """Return the first few names, and how many more there are.
+
     >>> listed("abcde", most=3)
     'a, b, c and 2 more'
     """
@@ -28,7 +30,8 @@ def listed(names: Collection[str], most: int = 6, *, clip: bool = True) -> str:
 
 
 def by(shape: Sequence[int]) -> str:
-    """
+    """Return a shape as it is printed.
+
     >>> by((3, 2))
     '3×2'
     """
@@ -44,7 +47,7 @@ def quoted(text: str) -> str:
 
 
 def nearest(word: str, valid: Sequence[str]) -> str:
-    """A sentence offering the valid names most like a wrong one."""
+    """Return a sentence that suggests the valid names most like a wrong one."""
     from difflib import get_close_matches
 
     # Matching is slow, and among this many names an early close one serves as well as the best.

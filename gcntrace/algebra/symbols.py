@@ -64,6 +64,10 @@ class Notation(str):
     """This sentence holds no users' text, so that all of it may be read as our notation."""
 
 
+class Naming(str):
+    """A remark that holds users' names, so that none of it may be read as our notation."""
+
+
 Piece = Symbol | Word | Signs
 
 

@@ -19,7 +19,7 @@ from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.inputs import feature_notes, values_for
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
-from gcntrace.system.progress import Progress
+from gcntrace.system import Progress
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
 from gcntrace.weights.building import forward_model

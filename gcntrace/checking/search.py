@@ -34,7 +34,7 @@ from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer
 from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.model import Model
-from gcntrace.system.progress import Progress
+from gcntrace.system import Progress
 from gcntrace.weights.live import repeats
 
 

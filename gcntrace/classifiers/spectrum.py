@@ -15,6 +15,7 @@ from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.steps import Step, subscript
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.algebra.storage.spectrum import components, laplacian_spectrum
+from gcntrace.algebra.symbols import Naming
 from gcntrace.errors import GcntraceError, clipped, counted, listed
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import PartialTrace
@@ -148,10 +149,6 @@ def rounding(h: Array, eigenvalues: Array) -> Array:
     of_terms = polyval(eigenvalues, _ROUNDING * np.abs(h))
     of_eigenvalue = _ROUNDING * eigenvalues.max() * np.abs(polyval(eigenvalues, polyder(h)))
     return np.asarray(of_terms + of_eigenvalue)
-
-
-class Naming(str):
-    """A remark that holds users' names, so that none of it may be read as our notation."""
 
 
 def spectral_remarks(step: Step, trace: PartialTrace, *, normalized: bool) -> Iterator[str]:

@@ -26,6 +26,8 @@ class Option(click.Option):
 
 
 class Command(click.Command):
+    """Its help lists the options in their groups."""
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.params:
@@ -37,7 +39,7 @@ class Command(click.Command):
 
 
 def group(title: str, *options: tuple[str, str, dict[str, Any]]) -> Decorator:
-    """Options from their names, their help and Click's settings."""
+    """Return a decorator that adds options, given as their names, help and Click's settings."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         for names, text, settings in reversed(options):

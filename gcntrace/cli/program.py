@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from difflib import get_close_matches
 from typing import Any, NoReturn
 
 import click
@@ -14,7 +13,7 @@ import click
 from gcntrace.cli import options
 from gcntrace.display import output
 from gcntrace.errors import GcntraceError, quoted
-from gcntrace.system.shell import is_closed_pipe
+from gcntrace.system import is_closed_pipe
 
 DIFFERENT, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -35,6 +34,8 @@ _FOR_LESS_MEMORY = {
 
 
 class _Command(options.Command):
+    """It reports a lack of memory with the options that would need less."""
+
     def invoke(self, ctx: click.Context) -> Any:
         with suppress(MemoryError):  # leaving the block frees what the command held
             return super().invoke(ctx)
@@ -45,7 +46,7 @@ class _Command(options.Command):
 
 
 class Program(click.Group):
-    """Click exits with 1 on a broken pipe or Ctrl-C, so both of its stages are guarded too."""
+    """It guards both of Click's stages too, which exit with 1 on a broken pipe or Ctrl-C."""
 
     command_class = _Command
 
@@ -56,42 +57,46 @@ class Program(click.Group):
         _stand_in_for_closed_streams()
         settings["windows_expand_args"] = False  # or --show "H*" would become the files it matches
         try:
-            with _exit_codes():
+            with _exit_on_errors():
                 return super().main(*arguments, **settings)
         finally:
             _drop_unwritten_output()
 
     def make_context(self, *arguments: Any, **settings: Any) -> click.Context:
-        with _exit_codes():
+        with _exit_on_errors():
             return super().make_context(*arguments, **settings)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _exit_codes():
+        with _exit_on_errors():
             try:
                 return super().invoke(ctx)
             except click.UsageError as error:
-                _stop(f"Error: {self._worded(error)} See: {(error.ctx or ctx).command_path} --help")
+                _stop(
+                    f"Error: {self._describe(error)} See: {(error.ctx or ctx).command_path} --help"
+                )
 
-    def _worded(self, error: click.UsageError) -> str:
-        """Click's suggestions count the dashes, so it offers --id for --hidden."""
+    def _describe(self, error: click.UsageError) -> str:
+        """Return the message with our suggestion. Click's counts dashes: --id for --hidden."""
         if not isinstance(error, click.NoSuchOption) or error.ctx is None:
             return error.format_message()
+        from difflib import get_close_matches
+
         flag, command = error.option_name, error.ctx.command
-        if owners := [name for name, x in self.commands.items() if flag in _flags(x)]:
+        if owners := [name for name, x in self.commands.items() if flag in _list_flags(x)]:
             return f"{command.name} has no {flag}. It is an option of: {', '.join(owners)}."
-        flags = {x.lstrip("-"): x for x in ("--help", *_flags(command))}
+        flags = {x.lstrip("-"): x for x in ("--help", *_list_flags(command))}
         close = get_close_matches(flag.lstrip("-"), flags, n=1, cutoff=0.75)
         hint = f" Did you mean {flags[close[0]]}?" if close else ""
         return f"{command.name} has no option {quoted(flag)}.{hint}"
 
 
-def _flags(command: click.Command) -> list[str]:
+def _list_flags(command: click.Command) -> list[str]:
     return [flag for x in command.params for flag in (*x.opts, *x.secondary_opts)]
 
 
 @contextmanager
 def printing() -> Iterator[None]:
-    """Output has arrived when this block ends. A reader that left, as `head` does, is no error."""
+    """Flush the output when the block ends. A reader that left, as `head` does, is no error."""
     try:
         yield
         sys.stdout.flush()
@@ -100,14 +105,14 @@ def printing() -> Iterator[None]:
             raise
 
 
-def last_word(text: str) -> None:
-    """A message about an outcome that stands, whether or not standard error can take it."""
+def report_outcome(text: str) -> None:
+    """Print a message about an outcome that stands, even if standard error cannot take it."""
     with suppress(OSError):
-        output.message(text)
+        output.print_message(text)
 
 
 @contextmanager
-def _exit_codes() -> Iterator[None]:
+def _exit_on_errors() -> Iterator[None]:
     try:
         yield
     except GcntraceError as error:
@@ -120,12 +125,12 @@ def _exit_codes() -> Iterator[None]:
 
 
 def _stop(text: str, code: int = BAD_INPUT) -> NoReturn:
-    last_word(text)
+    report_outcome(text)
     sys.exit(code)
 
 
 def _stand_in_for_closed_streams() -> None:
-    """Python sets a closed stream to None. One opened the wrong way raises OSError when used."""
+    """Replace each closed stream, which Python sets to None, by one that raises OSError."""
     for name, mode, wrong_way in (
         ("stdin", "r", os.O_WRONLY),
         ("stdout", "w", os.O_RDONLY),
@@ -137,7 +142,7 @@ def _stand_in_for_closed_streams() -> None:
 
 
 def _drop_unwritten_output() -> None:
-    """Python would try it again at exit, print the error and exit with 120."""
+    """Discard what cannot be written, or Python would retry at exit and end with 120."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

@@ -15,7 +15,7 @@ from gcntrace.data.source import Source
 from gcntrace.data.tables.numbers import PLAIN
 from gcntrace.data.tables.rows import Row
 from gcntrace.errors import GcntraceError, counted, quoted
-from gcntrace.system.progress import Progress, silent
+from gcntrace.system import Progress, silent
 
 _OPENING = re.compile(
     r"\s*(Out\[\d+\]:\s*)?(Parameter containing:\s*)?"

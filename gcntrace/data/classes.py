@@ -10,7 +10,7 @@ from gcntrace.data.reading import Reading
 from gcntrace.data.tables.numbers import INTEGER, is_number
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
 from gcntrace.graph.names import clean_label, is_blank, lookalikes, natural
-from gcntrace.system.shell import command_line
+from gcntrace.system import command_line
 
 _DOUBTFUL = ("na", "none", "missing", "-", "-1")  # a class to some people, and no label to others
 _SEVERAL = re.compile(r"\s*[;|,]\s*")

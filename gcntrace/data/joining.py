@@ -26,9 +26,8 @@ from gcntrace.graph.edges import Adjacency, build_adjacency
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import named_by, natural
 from gcntrace.graph.table import NodeTable
-from gcntrace.system import limits, threads
+from gcntrace.system import Progress, limits, start_in_thread
 from gcntrace.system.files import PathLike
-from gcntrace.system.progress import Progress
 
 _MANY_EDGES = 1_000_000
 
@@ -120,7 +119,7 @@ def _start_adjacency(
         return lambda rows, size: build(edges.renumbered(rows), size)
     as_listed = partial(build, edges, size)
     # Sorting the edges frees the GIL, so it can go on while the features are parsed.
-    built = threads.meanwhile(as_listed) if is_large else as_listed
+    built = start_in_thread(as_listed) if is_large else as_listed
     return lambda rows, size: built().renumbered(rows, size)
 
 

@@ -14,8 +14,8 @@ from gcntrace.data.reading import NO_IDS, Columns, Expected, Provenance, Reading
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import clean, named_by
+from gcntrace.system import Progress, silent
 from gcntrace.system.files import PathLike, os_errors
-from gcntrace.system.progress import Progress, silent
 
 _FOR_A_GRAPH = {"features", "directed", "duplicates"}
 _FOR_A_FILE = {"columns", "matrix", "two_mode", "encoding"}

@@ -13,9 +13,8 @@ from typing import IO, Any
 
 from gcntrace.data import signatures
 from gcntrace.errors import GcntraceError
-from gcntrace.system import limits
+from gcntrace.system import Progress, limits, silent
 from gcntrace.system.files import PathLike
-from gcntrace.system.progress import Progress, silent
 
 CHUNK = 2**20  # characters
 _BEST_COMPRESSION = 1032  # of gzip

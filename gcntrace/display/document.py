@@ -66,8 +66,11 @@ class Pattern(NamedTuple):
     filled: Array
 
 
+Item = Grid | Pattern | str  # a matrix, or a sign between matrices
+
+
 class Equation(NamedTuple):
-    items: list[Grid | Pattern | str]  # matrices, and the signs between them
+    items: list[Item]
 
 
 class Heading(NamedTuple):

@@ -1,7 +1,7 @@
 """Numbers and symbols as text.
 
 A name such as Â or a×b must never be taken for our notation. So the reports fence users' text with
-`verbatim`, and each format goes through `translated`, which treats the two apart.
+`fence`, and each format goes through `translate`, which treats the two apart.
 """
 
 from __future__ import annotations
@@ -29,113 +29,113 @@ SYMBOLS = "D̃ÂÃσ√₀⁽⁰⁾ᵏᵀ′" + "".join(map(chr, _ASCII_SIGNS))
 """What an encoding must hold for the usual notation."""
 
 
-def verbatim(text: str) -> str:
+def fence(text: str) -> str:
     """Users' text, fenced to stand in a string of ours."""
     return _OPEN + visible(text) + _CLOSE
 
 
-def translated(text: str, ours: Callable[[str], str], theirs: Callable[[str], str] = str) -> str:
+def translate(text: str, ours: Callable[[str], str], theirs: Callable[[str], str] = str) -> str:
     """The text without fences, with one function applied outside them and another inside.
 
-    >>> translated(f"Â[{verbatim('Â')}]", in_ascii)
+    >>> translate(f"Â[{fence('Â')}]", to_ascii)
     'A^[Â]'
     """
     pieces = _FENCED.split(text)
     return "".join(theirs(x) if k % 2 else ours(visible(x)) for k, x in enumerate(pieces))
 
 
-def unfenced(text: str) -> str:
-    return translated(text, str)
+def unfence(text: str) -> str:
+    return translate(text, str)
 
 
-def clipped(text: str, most: int) -> str:
+def clip(text: str, most: int) -> str:
     """At most so many characters, with the fences kept whole.
 
-    >>> unfenced(clipped(f"Node {verbatim('Alexandra')}", 9))
+    >>> unfence(clip(f"Node {fence('Alexandra')}", 9))
     'Node Ale…'
     """
-    if len(unfenced(text)) <= most:
+    if len(unfence(text)) <= most:
         return text
     kept, room = [], most - 1
     for k, piece in enumerate(_FENCED.split(text)):
-        kept.append(verbatim(piece[:room]) if k % 2 else piece[:room])
+        kept.append(fence(piece[:room]) if k % 2 else piece[:room])
         room = max(room - len(piece), 0)
     return "".join(kept) + "…"
 
 
-def listed(names: Sequence[str], most: int) -> str:
+def join_names(names: Sequence[str], most: int) -> str:
     """As `errors.listed`, with each name fenced."""
-    shown = ", ".join(clipped(verbatim(name), 40) for name in names[:most])
+    shown = ", ".join(clip(fence(name), 40) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
-def note(text: str) -> str:
+def fence_note(text: str) -> str:
     """A sentence from a lower layer, which fences nothing. Unless it says that it is all ours, it
     may hold names, and is verbatim but for the … that ends a long one."""
-    return text if isinstance(text, Notation) else _verbatim_except(_CUT, text)
+    return text if isinstance(text, Notation) else _fence_except(_CUT, text)
 
 
-def with_shape(text: str, shape: Sequence[int]) -> str:
-    """As `note`, for a sentence that may give this shape as one of its words."""
+def fence_around_shape(text: str, shape: Sequence[int]) -> str:
+    """As `fence_note`, for a sentence that may give this shape as one of its words."""
     word = f" {by(shape)} "
-    return word.join(map(note, text.split(word)))
+    return word.join(map(fence_note, text.split(word)))
 
 
-def message(text: str) -> str:
+def fence_message(text: str) -> str:
     """A line for standard error. A shape is ours too, where it is a word of the sentence and so
     not in quotes, in a list or in a file's name.
 
-    >>> translated(message('2×4.csv is 3×2, with no "2×4". Nearest: 2×5.'), in_ascii)
+    >>> translate(fence_message('2×4.csv is 3×2, with no "2×4". Nearest: 2×5.'), to_ascii)
     '2×4.csv is 3x2, with no "2×4". Nearest: 2×5.'
     """
-    return _verbatim_except(_CUT_OR_SHAPE, text)
+    return _fence_except(_CUT_OR_SHAPE, text)
 
 
-def _verbatim_except(ours: re.Pattern[str], text: str) -> str:
-    return "".join(x if k % 2 else verbatim(x) for k, x in enumerate(ours.split(text)))
+def _fence_except(ours: re.Pattern[str], text: str) -> str:
+    return "".join(x if k % 2 else fence(x) for k, x in enumerate(ours.split(text)))
 
 
-def in_ascii(text: str) -> str:
+def to_ascii(text: str) -> str:
     """Our symbols in ASCII.
 
-    >>> in_ascii("ÂH⁽⁰⁾ = 1/√6 D̃, 3×2")
+    >>> to_ascii("ÂH⁽⁰⁾ = 1/√6 D̃, 3×2")
     'A^H(0) = 1/sqrt(6) D~, 3x2'
     """
-    return "".join(map(_piece_in_ascii, symbols.read(text)))
+    return "".join(map(_piece_to_ascii, symbols.read(text)))
 
 
-def _piece_in_ascii(piece: Piece) -> str:
+def _piece_to_ascii(piece: Piece) -> str:
     if isinstance(piece, Symbol):
-        return _symbol_in_ascii(piece)
+        return _symbol_to_ascii(piece)
     text = re.sub(r"√(\d+)", r"sqrt(\1)", piece).replace("√(", "sqrt(").replace("√", "sqrt ")
     return text.translate(_ASCII_SIGNS)
 
 
-def _symbol_in_ascii(symbol: Symbol) -> str:
+def _symbol_to_ascii(symbol: Symbol) -> str:
     text = symbols.spelled(symbol.letter) + symbol.accents.translate(_ASCII_ACCENTS)
     if symbol.name:
         text += symbol.name if symbol.accents else f"_{symbol.name}"
     raised = symbol.superscript
     if symbol.power:
-        raised += f"^{_as_one_term(symbol.power)}"
+        raised += f"^{_bracket_sum(symbol.power)}"
     if symbol.has_prime:
         raised += "'"
     if symbol.is_transposed:
         raised += "^T"
     if symbol.index:  # a space ends it if nothing else does, so that h₀x is not h_0x
-        return f"{text}_{_as_one_term(symbol.index)}{raised or ' '}"
+        return f"{text}_{_bracket_sum(symbol.index)}{raised or ' '}"
     return text + raised
 
 
-def _as_one_term(mark: str) -> str:
+def _bracket_sum(mark: str) -> str:
     is_sum = "+" in mark or "-" in mark[1:]
     return f"({mark})" if is_sum else mark
 
 
-def decimal(number: float, digits: int) -> str:
+def format_decimal(number: float, digits: int) -> str:
     """A rounded number. A bare 0 is a true zero, and no digit is shown that float64 lacks.
 
-    >>> [decimal(x, 4) for x in (0.0, 0.5, -1e-9, 3e-5, 1e17)]
+    >>> [format_decimal(x, 4) for x in (0.0, 0.5, -1e-9, 3e-5, 1e17)]
     ['0', '0.5000', '-1.0e-09', '3.0e-05', '1.0000e+17']
     """
     if number == 0:
@@ -146,7 +146,7 @@ def decimal(number: float, digits: int) -> str:
     return f"{number:.{min(max(digits, 1), 14)}e}" if abs(number) >= 10 ** (16 - digits) else text
 
 
-def places(numbers: Sequence[float], digits: int) -> int | None:
+def count_decimals(numbers: Sequence[float], digits: int) -> int | None:
     """The fewest decimals, up to `digits`, that show all these numbers with nothing rounded."""
     for count in range(digits + 1):
         limit = 1e15 / 10**count if count else 2**53
@@ -155,23 +155,23 @@ def places(numbers: Sequence[float], digits: int) -> int | None:
     return None
 
 
-def formatter(
+def choose_formatter(
     numbers: Sequence[float], digits: int, *, rounded: bool = False
 ) -> Callable[[float], str]:
     """One format for numbers that stand together: whole numbers stay whole, 0.5 stays 0.5."""
-    count = None if rounded else places(numbers, digits)
+    count = None if rounded else count_decimals(numbers, digits)
     if count is None:
-        return lambda x: decimal(x, digits)
+        return lambda x: format_decimal(x, digits)
     return lambda x: f"{x:.{count}f}" if x else "0"
 
 
-def number(x: float, digits: int) -> str:
-    return formatter([x], digits)(x)
+def format_number(x: float, digits: int) -> str:
+    return choose_formatter([x], digits)(x)
 
 
-def joined(terms: Sequence[str]) -> str:
+def join_terms(terms: Sequence[str]) -> str:
     """
-    >>> joined(["1", "-2", "3"])
+    >>> join_terms(["1", "-2", "3"])
     '1 - 2 + 3'
     """
     return " ".join([*terms[:1], *(f"- {x[1:]}" if x[0] == "-" else f"+ {x}" for x in terms[1:])])

@@ -1,27 +1,31 @@
-"""Choosing a format and sending a result to the terminal, a file or a notebook."""
+"""Sending a result to the terminal, a file or a notebook, and messages to standard error."""
 
 from __future__ import annotations
 
 import io
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
+from gcntrace.data.tables import large
 from gcntrace.display import notation
-from gcntrace.display.document import Block
 from gcntrace.display.formats.terminal import Line, Terminal
-from gcntrace.display.reports import result as report
+from gcntrace.display.reports.result import report_result, suggest_next
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import GcntraceError, require_choice
-from gcntrace.graph.graph import Graph
+from gcntrace.system import Notice, imported
 from gcntrace.system.files import PathLike, replacing
 from gcntrace.tracing.view import Shown, View
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 FORMATS = ("text", "ascii", "json", "markdown", "latex", "html", "csv")
 _BY_EXTENSION = {
@@ -29,7 +33,24 @@ _BY_EXTENSION = {
     ".html": "html", ".htm": "html", ".csv": "csv", ".npz": "npz", ".xlsx": "xlsx", ".gexf": "gexf",
     ".svg": "svg",
 }  # fmt: skip
+# The functions in formats/, each of which is imported when it is used.
+_RENDERERS = {
+    "json": "data.render_json",
+    "csv": "data.render_csv",
+    "markdown": "markdown.render_markdown",
+    "latex": "latex.render_latex",
+    "html": "page.html.render_page",
+    "svg": "page.svg.render_svg",
+    "gexf": "tables.render_gexf",
+}
+_BINARY_WRITERS = {"npz": "data.write_npz", "xlsx": "tables.write_xlsx"}
 _FILE_WIDTH = 100
+_PATIENCE = 0.5  # seconds
+_LONG_READ = 2**26  # bytes
+_FASTER = (
+    "Large tables are read faster with the large extra. Run "
+    'pip install ".[large]" in gcntrace\'s folder, or pip install polars.'
+)
 
 
 class _Console(Console):
@@ -37,9 +58,19 @@ class _Console(Console):
         raise BrokenPipeError  # Rich would exit with 1, which means that `check` found a difference
 
 
-def format_for(path: PathLike, asked: str | None) -> str:
-    """The extension's format, or the one asked for if the extension does not contradict it."""
-    form = _named_format(path, asked)
+def choose_format(path: PathLike, asked: str | None) -> str:
+    """Return the format that was asked for, if the extension allows it, or else the extension's."""
+    implied = _BY_EXTENSION.get(Path(path).suffix.lower())
+    if asked:
+        require_choice("--format", asked, (*FORMATS, "npz", "xlsx", "gexf", "svg"))
+    form = asked or implied
+    if form is None:
+        raise GcntraceError(
+            f"cannot tell the format of {path}. End it in .txt, .json, .md, .tex, .html, .csv, "
+            ".svg, .xlsx, .gexf or .npz, or add --format."
+        )
+    if implied not in (None, form, "text"):
+        raise GcntraceError(f"--format {form} does not fit the name {path}. Change one of them.")
     if form == "xlsx" and find_spec("openpyxl") is None:
         raise GcntraceError(
             f"writing {path} needs openpyxl, from the formats extra. Run "
@@ -48,121 +79,112 @@ def format_for(path: PathLike, asked: str | None) -> str:
     return form
 
 
-def require_room_for_fit(graph: Graph) -> None:
-    """Raise before the training if its table could not fit in a workbook."""
-    from gcntrace.display.formats import workbook
-
-    workbook.require_room_for_fit(graph)
-
-
-def _named_format(path: PathLike, asked: str | None) -> str:
-    implied = _BY_EXTENSION.get(Path(path).suffix.lower())
-    if asked:
-        require_choice("--format", asked, (*FORMATS, "npz", "xlsx", "gexf", "svg"))
-        if implied not in (None, asked, "text"):
-            raise GcntraceError(
-                f"--format {asked} does not fit the name {path}. Change one of them."
-            )
-        return asked
-    if implied is None:
-        raise GcntraceError(
-            f"cannot tell the format of {path}. End it in .txt, .json, .md, .tex, .html, .csv, "
-            ".svg, .xlsx, .gexf or .npz, or add --format."
-        )
-    return implied
+def _render(result: Shown, form: str, view: View) -> Iterable[str]:
+    """Return the result in pieces, in any format that is text."""
+    if form not in _RENDERERS:
+        return _to_text(_draw(result, view, Terminal(_FILE_WIDTH, in_ascii=form == "ascii")))
+    pieces: Iterable[str] = imported(f"display.formats.{_RENDERERS[form]}")(result, view)
+    return pieces
 
 
-def _blocks(result: Shown, view: View, width: int) -> Iterator[Block]:
-    return report.blocks(result, Windows(result.trace, view, width))
+def _draw(result: Shown, view: View, terminal: Terminal) -> list[Line]:
+    """Return all the lines at once, so that an error comes before any is printed."""
+    return list(terminal.draw(report_result(result, Windows(result.trace, view, terminal.width))))
 
 
-def _lines(result: Shown, view: View, terminal: Terminal) -> list[Line]:
-    return list(terminal.lines(_blocks(result, view, terminal.width)))
-
-
-def _joined(lines: Iterable[Line]) -> Iterator[str]:
+def _to_text(lines: Iterable[Line]) -> Iterator[str]:
     return ("".join(text for text, _ in line) + "\n" for line in lines)
 
 
-def _segments(lines: Iterable[Line]) -> Iterator[Segment]:
+def _to_segments(lines: Iterable[Line]) -> Iterator[Segment]:
     for line in lines:
         yield from (Segment(text, Style.parse(style) if style else None) for text, style in line)
         yield Segment.line()
 
 
-def pieces(result: Shown, form: str, view: View) -> Iterable[str]:
-    """The result in a format that is text. Each format is imported only when it is used."""
-    if form in ("text", "ascii"):
-        return _joined(_lines(result, view, Terminal(_FILE_WIDTH, in_ascii=form == "ascii")))
-    if form in ("json", "csv"):
-        from gcntrace.display.formats import data
-
-        return (data.as_json if form == "json" else data.as_csv)(result, view)
-    if form == "gexf":
-        from gcntrace.display.formats import gexf
-
-        return gexf.document(result, view)
-    if form == "svg":
-        from gcntrace.display.formats.page import svg
-
-        return [svg.document(result, view)]
-    if form == "html":
-        from gcntrace.display.formats.page import html
-
-        return [html.page(result, view)]
-    from gcntrace.display.formats import latex, markdown
-
-    writer = latex if form == "latex" else markdown
-    return [writer.document(report.title(result), _blocks(result, view, writer.WIDTH))]
-
-
 def save(result: Shown, path: PathLike, asked: str | None, view: View) -> None:
-    form = format_for(path, asked)
+    """Write the result to a file, in the format that was asked for or that its name implies."""
+    form = choose_format(path, asked)
     with replacing(path, result.trace.inputs) as file:
-        if form == "npz":
-            from gcntrace.display.formats import data
-
-            data.write_npz(result, view, file)
-        elif form == "xlsx":
-            from gcntrace.display.formats import workbook
-
-            workbook.write(result, view, file)
+        if form in _BINARY_WRITERS:
+            imported(f"display.formats.{_BINARY_WRITERS[form]}")(result, view, file)
         else:
-            file.writelines(piece.encode() for piece in pieces(result, form, view))
+            file.writelines(piece.encode() for piece in _render(result, form, view))
 
 
 def show(result: Shown, form: str, view: View) -> None:
     """Write to standard output. Files' formats are UTF-8 whatever the terminal's encoding is."""
-    if form not in ("text", "ascii"):
+    if form in _RENDERERS:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
-        sys.stdout.writelines(pieces(result, form, view))
+        sys.stdout.writelines(_render(result, form, view))
         return
     console = _Console()
     terminal = Terminal(console.width, console.encoding, in_ascii=form == "ascii")
-    blocks = chain(_blocks(result, view, terminal.width), report.next_step(result, view))
-    lines = list(terminal.lines(blocks))
+    lines = [*_draw(result, view, terminal), *terminal.draw(suggest_next(result, view))]
     if console.is_terminal and not console.no_color:
-        console.print(Segments(_segments(lines)), crop=False, end="")
+        console.print(Segments(_to_segments(lines)), crop=False, end="")
     else:
-        sys.stdout.writelines(_joined(lines))
+        sys.stdout.writelines(_to_text(lines))
 
 
-def message(text: str) -> None:
+def print_message(text: str) -> None:
     """One line on standard error."""
     terminal = Terminal(0, sys.stderr.encoding or "ascii")
-    print(terminal.say(notation.message(text)), file=sys.stderr, flush=True)
+    print(terminal.spell(notation.fence_message(text)), file=sys.stderr, flush=True)
 
 
 def plain_text(result: Shown) -> str:
-    return "".join(pieces(result, "text", result.view)).rstrip("\n")
+    return "".join(_render(result, "text", result.view)).rstrip("\n")
 
 
 def segments(result: Shown, width: int, encoding: str) -> Iterator[Segment]:
-    return _segments(_lines(result, result.view, Terminal(width, encoding)))
+    return _to_segments(_draw(result, result.view, Terminal(width, encoding)))
 
 
 def html_fragment(result: Shown) -> str:
     from gcntrace.display.formats.page import html
 
-    return html.fragment(result, result.view)
+    return html.render_fragment(result, result.view)
+
+
+class ProgressBar:
+    """It draws on standard error, and only once the work has proved slow."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _PATIENCE
+        self._is_watched = sys.stderr.isatty()
+        self._bar: Progress | None = None
+        self._notices: list[str] = []  # the result repeats them, so a quick run prints none
+        self._read_long = False
+
+    def __call__(self, task: str, done: int, total: int) -> None:
+        if isinstance(task, Notice):
+            self._notices.append(task)
+            return
+        self._read_long |= task.startswith("Reading") and done > _LONG_READ
+        if time.monotonic() < self._due:
+            return
+        while self._notices:
+            print_message(self._notices.pop(0))
+        if self._is_watched:
+            self._bar = self._bar or _start_bar()
+            (row,) = self._bar.task_ids
+            self._bar.update(row, description=notation.visible(task), completed=done, total=total)
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+        # After an error, that error stays the only line.
+        if self._read_long and sys.exception() is None and not large.is_installed():
+            print_message(_FASTER)
+
+
+def _start_bar() -> Progress:
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar.add_task("")
+    bar.start()
+    return bar

@@ -37,6 +37,7 @@ def os_errors(verb: str, path: PathLike | None = None) -> Iterator[None]:
 
 
 def require_writable(path: PathLike, inputs: Iterable[Path] = ()) -> None:
+    """Raise unless the path is a new or regular file, and neither an input nor a stream."""
     if "\0" in str(path):
         raise GcntraceError(f"cannot write {str(path)!r}: a file's name cannot hold a NUL.")
     target = Path(path)
@@ -51,18 +52,18 @@ def require_writable(path: PathLike, inputs: Iterable[Path] = ()) -> None:
             raise GcntraceError(f"cannot write {path}: it is not a regular file. Name a file.")
         if any(os.path.exists(source) and target.samefile(source) for source in inputs):
             raise GcntraceError(f"will not overwrite {path}: it is an input. Choose another name.")
-    if stream := _stream_on(found):
+    if stream := _find_stream(found):
         raise GcntraceError(f"will not overwrite {path}: it is {stream}. Choose another name.")
 
 
 def _names_a_descriptor(path: Path) -> bool:
-    """Under `3>> log`, /dev/fd/3 looks like a link to the log, which must not be replaced."""
+    """Say whether the path leads to /dev/fd, where `3>> log` looks like a link to the log."""
     if os.path.realpath(path.parent) == os.path.realpath("/dev/fd"):
         return True
     return path.is_symlink() and _names_a_descriptor(path.parent / path.readlink())
 
 
-def _stream_on(file: os.stat_result) -> str | None:
+def _find_stream(file: os.stat_result) -> str | None:
     for descriptor, name in enumerate(_STREAMS):
         with suppress(OSError):  # it is closed
             if os.path.samestat(file, os.fstat(descriptor)):
@@ -72,7 +73,7 @@ def _stream_on(file: os.stat_result) -> str | None:
 
 @contextmanager
 def all_or_none() -> Iterator[list[_Draft]]:
-    """Files written by `replacing` take their places only when the outermost block ends well."""
+    """Put the files from `replacing` in their places only if the outermost block ends well."""
     if (outer := _drafts.get(None)) is not None:
         yield outer
         return
@@ -92,7 +93,7 @@ def all_or_none() -> Iterator[list[_Draft]]:
 
 @contextmanager
 def replacing(path: PathLike, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
+    """Open a file that takes the place of `path` only once it is complete."""
     require_writable(path, inputs)
     with all_or_none() as drafts, os_errors("write", path):
         target = Path(path).resolve()

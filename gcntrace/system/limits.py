@@ -26,12 +26,13 @@ EXACT_WORK_UNASKED = 10_000
 
 
 class TooLarge(GcntraceError):
-    """Keeps what went past its limit, so that a caller who knows a better fix can give that."""
+    """It keeps what went past its limit, so that a caller who knows a better fix can give that."""
 
     excess = ""
 
 
 def require(what: str, size: int, limit: int, fix: str) -> None:
+    """Raise TooLarge if the size is past the limit."""
     if size > limit:
         excess = f"{what}: {size:,} is past the limit of {limit:,}."
         error = TooLarge(f"{excess} {fix}")

@@ -10,8 +10,7 @@ from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.graph.names import natural
 from gcntrace.models.inputs import feature_notes
 from gcntrace.models.presets import FORMULA, LIST
-from gcntrace.system.progress import Notice, Progress
-from gcntrace.system.shell import command_line
+from gcntrace.system import Notice, Progress, command_line
 from gcntrace.tracing.view import View
 from gcntrace.training import candidates, task, tracing
 from gcntrace.training.candidates import LAPLACIAN, PRESETS, Candidate, Options

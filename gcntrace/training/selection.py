@@ -22,7 +22,7 @@ from gcntrace.layers.operators import Operators
 from gcntrace.layers.pagerank import PageRank
 from gcntrace.layers.scope import Scope
 from gcntrace.models.presets import FEATURES_ALONE
-from gcntrace.system.progress import Progress
+from gcntrace.system import Progress
 from gcntrace.training.candidates import Candidate, Options, features_alone
 from gcntrace.training.loop import Trained, Trainer
 from gcntrace.training.solving import Solver

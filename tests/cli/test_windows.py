@@ -9,9 +9,10 @@ from types import SimpleNamespace
 import click
 import pytest
 
+from gcntrace import system
 from gcntrace.cli import main
 from gcntrace.display import output
-from gcntrace.system import shell
+from gcntrace.system import command_line
 
 QUOTED = {
     r"C:\données\g.csv": r"C:\données\g.csv",
@@ -31,16 +32,16 @@ QUOTED = {
 
 @pytest.fixture
 def windows(monkeypatch):
-    monkeypatch.setattr(shell, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(system, "sys", SimpleNamespace(platform="win32"))
 
 
 def test_words_are_quoted_for_cmd(windows):
-    assert shell.command_line(QUOTED) == " ".join(QUOTED.values())
+    assert command_line(QUOTED) == " ".join(QUOTED.values())
 
 
 def test_words_are_quoted_for_sh(monkeypatch):
-    monkeypatch.setattr(shell, "sys", SimpleNamespace(platform="linux"))
-    assert shlex.split(shell.command_line(QUOTED)) == list(QUOTED)
+    monkeypatch.setattr(system, "sys", SimpleNamespace(platform="linux"))
+    assert shlex.split(command_line(QUOTED)) == list(QUOTED)
 
 
 def test_the_hint_is_quoted_for_cmd(cli, write, windows):
@@ -64,6 +65,6 @@ def test_a_closed_pipe_is_einval(cli, monkeypatch, platform, number, code):
     def show(*_):
         raise OSError(number, os.strerror(number))
 
-    monkeypatch.setattr(shell, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(system, "sys", SimpleNamespace(platform=platform))
     monkeypatch.setattr(output, "show", show)
     assert bool(cli.run("forward", code=code).stderr) == bool(code)

@@ -178,7 +178,7 @@ def test_a_long_read_names_the_extra_once(cli, write, monkeypatch, capsys, is_in
     write("g.csv", "1,2\n2,3\n")
     write("g.features.csv", "node,x\n1,1\n2,2\n3,3\n")
     short = cli.run("forward g.csv --format json")
-    monkeypatch.setattr("gcntrace.display.progress_bar._LONG_READ", 0)
+    monkeypatch.setattr("gcntrace.display.output._LONG_READ", 0)
     long = cli.run("forward g.csv --format json")
     assert (short.stderr, short.stdout) == ("", long.stdout)
     assert long.stderr.count("large extra") == (0 if is_installed else 1)

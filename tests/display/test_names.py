@@ -83,10 +83,10 @@ def test_a_column_that_looks_like_a_shape(cli, write):
 
 def test_a_name_in_a_message(capsys, monkeypatch):
     monkeypatch.setattr(notation, "SYMBOLS", "\ud800")  # no encoding has it
-    output.message('Â.csv is 3×2, and has no node "σ→2×4".')
+    output.print_message('Â.csv is 3×2, and has no node "σ→2×4".')
     assert capsys.readouterr().err == 'Â.csv is 3x2, and has no node "σ→2×4".\n'
 
 
 def test_a_name_that_is_cut_in_a_latex_table_stays_text():
-    table = Table(["node"], [[notation.verbatim("Â" * 500)]], "l")
-    assert "Â" * 159 + r"\ldots{} \\" in latex.document("", [table])
+    table = Table(["node"], [[notation.fence("Â" * 500)]], "l")
+    assert "Â" * 159 + r"\ldots{} \\" in latex.format_document("", [table])

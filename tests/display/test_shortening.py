@@ -4,7 +4,7 @@ import pytest
 from rich.cells import cell_len
 
 import gcntrace
-from gcntrace.display.shortening import shortened
+from gcntrace.display.formats.layout import shorten
 
 TWINS = ["Department of Computer Science (north)", "Department of Computer Engineering (north)"]
 
@@ -19,7 +19,7 @@ TWINS = ["Department of Computer Science (north)", "Department of Computer Engin
     ],
 )
 def test_it_keeps_where_names_differ(names, expected):
-    short = shortened(names, 12)
+    short = shorten(names, 12)
     assert [short[name] for name in names] == expected
 
 
@@ -30,7 +30,7 @@ def test_any_names_fit_and_stay_distinct(most, gap):
     words = ["Department", "of", "a", "北京大学", "0000000", "1", "x" * 20]
     for _ in range(100):
         names = {rng.choice(" _").join(rng.choices(words, k=rng.randint(1, 6))) for _ in range(30)}
-        short = shortened(names, most, gap=gap, width=cell_len)
+        short = shorten(names, most, gap=gap, width=cell_len)
         assert len(set(short.values())) == len(names)
         assert max(map(cell_len, short.values())) <= most
         assert all(short[name] == name for name in names if cell_len(name) <= most)

@@ -9,7 +9,7 @@ from gcntrace.algebra.symbols import Notation, transposed
 from gcntrace.display import notation
 from gcntrace.display.document import Flow, Heading, Text
 from gcntrace.display.formats import equations, latex
-from gcntrace.display.formats.page.blocks import sections
+from gcntrace.display.formats.page.markup import format_sections
 
 DRAWN = [  # as typed, ASCII, TeX, HTML
     ("λ", "lambda", r"{\lambda}", "λ"),
@@ -46,20 +46,20 @@ ALL = [*(row[0] for row in DRAWN), *LETTERS, "LeakyReLU(concat(T₁⁽⁰⁾, γ
 
 @pytest.mark.parametrize("typed, plain, tex, html", DRAWN)
 def test_each_format(typed, plain, tex, html):
-    assert notation.in_ascii(typed) == plain
-    assert equations.maths(typed) == tex
-    assert f'<span class="formula">{html}</span>' in sections([Heading("", typed)])
+    assert notation.to_ascii(typed) == plain
+    assert equations.format_maths(typed) == tex
+    assert f'<span class="formula">{html}</span>' in format_sections([Heading("", typed)])
 
 
 def test_every_letter_has_its_own_ascii():
-    drawn = [notation.in_ascii(x) for x in ALL]
+    drawn = [notation.to_ascii(x) for x in ALL]
     assert "".join(drawn).isascii()
     assert len(set(drawn)) == len(set(ALL))
 
 
 def test_pdflatex_sets_them_in_maths_and_in_prose(tmp_path):
     blocks = [block for x in ALL for block in (Heading(x, x), Text(f"Of {x}."), Flow([x, x], [x]))]
-    source = latex.document("Symbols", blocks)
+    source = latex.format_document("Symbols", blocks)
     assert source.isascii()  # so none is printed as a code point
     (tmp_path / "symbols.tex").write_text(source)
     command = [program("pdflatex"), "-halt-on-error", "-interaction=nonstopmode", "symbols.tex"]
@@ -70,7 +70,7 @@ def test_pdflatex_sets_them_in_maths_and_in_prose(tmp_path):
 
 def test_a_key_in_prose_stays_as_it_is_typed():
     assert latex.escape("D_inv_sqrt or dW0") == r"D\_inv\_sqrt or dW0"
-    assert notation.in_ascii("D_inv_sqrt or dW0") == "D_inv_sqrt or dW0"
+    assert notation.to_ascii("D_inv_sqrt or dW0") == "D_inv_sqrt or dW0"
 
 
 def test_only_a_product_is_bracketed_to_transpose_it():
@@ -82,5 +82,8 @@ def test_only_a_product_is_bracketed_to_transpose_it():
 
 def test_a_note_is_translated_only_if_it_says_that_it_is_ours():
     text = "α is 2×4."
-    assert notation.translated(notation.note(text), notation.in_ascii) == text
-    assert notation.translated(notation.note(Notation(text)), notation.in_ascii) == "alpha is 2x4."
+    assert notation.translate(notation.fence_note(text), notation.to_ascii) == text
+    assert (
+        notation.translate(notation.fence_note(Notation(text)), notation.to_ascii)
+        == "alpha is 2x4."
+    )

@@ -204,7 +204,7 @@ def test_coin_flips_are_seldom_trusted():
         flips = np.random.default_rng([seed, 1]).integers(2, size=24)
         graph = gcntrace.Graph(communities(seed, 40)[0].adjacency)
         fit = gcntrace.fit(graph, labels=some(flips, 24), model="ridge", show="none")
-        found = json.loads("".join(data.as_json(fit, fit.view)))["fit"]
+        found = json.loads("".join(data.render_json(fit, fit.view)))["fit"]
         claims.append(["agreed" in fit.statuses, found["interval"][0] > 0.5, found["graph_helps"]])
     assert (np.array(claims, bool).sum(0) <= 1).all()
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from gcntrace.algebra.exact import Surd
-from gcntrace.system import limits, threads
+from gcntrace.system import limits, map_in_threads
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Value: TypeAlias = Any  # a matrix in any of the three forms
@@ -300,7 +300,7 @@ def extent(m: Value) -> Extent:
         return len(piece), low, high
 
     starts = range(0, len(numbers) or 1, _PIECE)
-    measured = threads.mapped(measure, starts) if len(starts) > 16 else map(measure, starts)
+    measured = map_in_threads(measure, starts) if len(starts) > 16 else map(measure, starts)
     counts, lows, highs = np.transpose(list(measured))
     return Extent(int(counts.sum()), float(lows.min()), float(highs.max()))
 

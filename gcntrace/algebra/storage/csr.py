@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, hstack, vstack
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value, dense, multiply, product_size, with_data
-from gcntrace.system import limits, threads
+from gcntrace.system import limits, map_in_threads
 
 __all__ = ["csr_array", "hstack", "product", "renumber", "scale", "threaded_product", "vstack"]
 
@@ -87,7 +87,7 @@ def _for_each_block(
     cuts = sorted({0, *starts.tolist(), a.shape[0]})
     blocks = [(slice(i, j), slice(a.indptr[i], a.indptr[j])) for i, j in pairwise(cuts)]
     if threaded:
-        list(threads.mapped(lambda block: work(*block), blocks))
+        list(map_in_threads(lambda block: work(*block), blocks))
     else:
         for rows, span in blocks:
             work(rows, span)

@@ -20,7 +20,7 @@ from gcntrace.data.tables.table import Table
 from gcntrace.errors import GcntraceError, counted, listed, quoted
 from gcntrace.graph import column_names
 from gcntrace.graph.names import clean, whole_id
-from gcntrace.system.shell import command_line
+from gcntrace.system import command_line
 
 # As programs write "no value". People's own words for it, such as unknown, may well be a node.
 _BLANKS = frozenset({"NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", "-"})

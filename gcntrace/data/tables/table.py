@@ -29,7 +29,7 @@ from gcntrace.data.tables.numbers import (
 from gcntrace.data.tables.rows import Row, is_comment, split_rows
 from gcntrace.errors import GcntraceError, clipped, counted, quoted
 from gcntrace.graph.names import clean, clean_all
-from gcntrace.system import threads
+from gcntrace.system import map_in_threads
 
 
 class Block(NamedTuple):
@@ -185,7 +185,7 @@ class Table:
 
         # np.loadtxt holds the GIL, so a second thread can do the rest but a third adds nothing.
         chunks = self._chunks()
-        parsed = threads.mapped(quickly, chunks, 2) if self._is_large else map(quickly, chunks)
+        parsed = map_in_threads(quickly, chunks, 2) if self._is_large else map(quickly, chunks)
         floats = sorted(plain)
         for first, text, rows in parsed:
             if rows is not None and self._settle_gaps(rows, first, floats, blank):

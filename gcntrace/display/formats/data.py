@@ -20,7 +20,7 @@ from gcntrace.algebra.storage import Array, Value
 from gcntrace.checking.result import Check
 from gcntrace.data.tables.numbers import PLAIN
 from gcntrace.display import notation
-from gcntrace.display.reports.cell_arithmetic import line
+from gcntrace.display.reports.cell import format_arithmetic
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import GcntraceError, quoted
 from gcntrace.models import saved
@@ -36,33 +36,33 @@ _ENTRIES_PAST = 1_000_000  # cells
 _BLOCK = 2**16  # numbers or characters converted at a time
 
 
-def _chosen(result: Shown, view: View) -> Iterator[Step]:
+def _select_steps(result: Shown, view: View) -> Iterator[Step]:
     trace = result.trace
     chosen = {result.step} if isinstance(result, Matrix) else set(trace.selected(view))
     return (step for step in trace.sweep() if step in chosen)
 
 
-def _number_type(trace: Trace, step: Step) -> type:
+def _choose_number_type(trace: Trace, step: Step) -> type:
     """Whole numbers are written as integers, where they can be trusted as such."""
     stored = storage.stored(trace.value(step))
     is_trusted = step not in trace.remarks.rounded and storage.largest(stored) < WHOLE_UP_TO
     return np.int64 if is_trusted and storage.is_whole(stored) else np.float64
 
 
-def _plain(numbers: Array, number_type: type) -> Any:
+def _to_list(numbers: Array, number_type: type) -> Any:
     return (numbers.astype(number_type) + 0).tolist()  # adding 0 turns -0 into 0
 
 
-def _blocks(rows: int, width: int) -> Iterator[slice]:
+def _slice_blocks(rows: int, width: int) -> Iterator[slice]:
     height = max(1, _BLOCK // max(1, width))
     return (slice(start, start + height) for start in range(0, rows, height))
 
 
-def as_json(result: Shown, view: View) -> Iterator[str]:
+def render_json(result: Shown, view: View) -> Iterator[str]:
     """A line for each step. Everything that can fail is done before the first piece is given."""
     trace = result.trace
     graph = trace.graph
-    cells = sum(_cells_written(trace.value(step)) for step in _chosen(result, view))
+    cells = sum(_count_cells(trace.value(step)) for step in _select_steps(result, view))
     limits.require("cells for JSON", cells, limits.JSON_CELLS, "Use --show, or -o trace.npz.")
     about = {"nodes": graph.nodes, "edges": graph.edges, "self_loops": graph.self_loops}
     about |= {"features": graph.feature_names, "directed": graph.directed}
@@ -70,15 +70,15 @@ def as_json(result: Shown, view: View) -> Iterator[str]:
     if graph.provenance.description:
         notes = [*notes, graph.provenance.description]
     head = {"version": JSON_VERSION, "graph": about, "notes": notes}
-    tail = dict(_conclusions(result, view))
+    tail = dict(_describe_conclusions(result, view))
     yield _dumps(head)[:-1] + ',\n "steps": ['
-    for place, step in enumerate(_chosen(result, view)):
+    for place, step in enumerate(_select_steps(result, view)):
         yield ",\n  " if place else "\n  "
-        yield from _streamed(_step(trace, step))
+        yield from _stream_object(_describe_step(trace, step))
     yield "]"
     for key, part in tail.items():
         yield f',\n "{key}": '
-        yield from _streamed(part)
+        yield from _stream_object(part)
     yield "}\n"
 
 
@@ -86,19 +86,19 @@ def _dumps(value: object) -> str:
     return json.dumps(value, allow_nan=False)
 
 
-def _streamed(record: dict[str, Any]) -> Iterator[str]:
+def _stream_object(record: dict[str, Any]) -> Iterator[str]:
     """A JSON object in pieces. A long list is given as an iterator over blocks of its items."""
     yield "{"
     for place, (key, value) in enumerate(record.items()):
         yield f', "{key}": ' if place else f'"{key}": '
         if isinstance(value, Iterator):
-            yield from _streamed_list(value)
+            yield from _stream_list(value)
         else:
             yield _dumps(value)
     yield "}"
 
 
-def _streamed_list(blocks: Iterator[list[Any]]) -> Iterator[str]:
+def _stream_list(blocks: Iterator[list[Any]]) -> Iterator[str]:
     yield "["
     for place, block in enumerate(blocks):
         yield (", " if place else "") + _dumps(block)[1:-1]
@@ -109,32 +109,34 @@ def _is_written_as_entries(m: Value) -> bool:
     return storage.is_sparse(m) and math.prod(m.shape) > _ENTRIES_PAST
 
 
-def _cells_written(m: Value) -> int:
+def _count_cells(m: Value) -> int:
     return storage.count_nonzero(m) if _is_written_as_entries(m) else int(math.prod(m.shape))
 
 
-def _step(trace: Trace, step: Step) -> dict[str, Any]:
-    m, number_type = trace.value(step), _number_type(trace, step)
+def _describe_step(trace: Trace, step: Step) -> dict[str, Any]:
+    m, number_type = trace.value(step), _choose_number_type(trace, step)
     found: dict[str, Any] = {"key": step.key, "symbol": step.symbol, "formula": step.formula}
     found["shape"] = step.shape
     if _is_written_as_entries(m):
-        found["entries"] = _entries(m, number_type)
+        found["entries"] = _list_entries(m, number_type)
     else:
         values = storage.dense(m)
-        found["values"] = (_plain(values[rows], number_type) for rows in _blocks(*step.shape))
+        found["values"] = (
+            _to_list(values[rows], number_type) for rows in _slice_blocks(*step.shape)
+        )
     if exact := Matrix(trace, step).exact:
         found["exact"] = exact
     return found
 
 
-def _entries(m: Value, number_type: type) -> Iterator[list[Any]]:
+def _list_entries(m: Value, number_type: type) -> Iterator[list[Any]]:
     rows, columns, values = storage.entries(m)
-    for block in _blocks(len(values), 3):
-        parts = rows[block].tolist(), columns[block].tolist(), _plain(values[block], number_type)
+    for block in _slice_blocks(len(values), 3):
+        parts = rows[block].tolist(), columns[block].tolist(), _to_list(values[block], number_type)
         yield list(zip(*parts, strict=True))
 
 
-def _conclusions(result: Shown, view: View) -> Iterator[tuple[str, dict[str, Any]]]:
+def _describe_conclusions(result: Shown, view: View) -> Iterator[tuple[str, dict[str, Any]]]:
     trace = result.trace
     if summaries := trace.remarks.summaries:
         yield "depth", {step.key: found._asdict() for step, found in summaries.items()}
@@ -146,11 +148,11 @@ def _conclusions(result: Shown, view: View) -> Iterator[tuple[str, dict[str, Any
         yield "explain", place | {
             "value": found.value,
             "exact": None if surds is None else str(surds[i, j]),
-            "arithmetic": notation.unfenced(line(found.cell, Windows(trace, view, 80))),
-            **_shares(found.shares),
+            "arithmetic": notation.unfence(format_arithmetic(found.cell, Windows(trace, view, 80))),
+            **_describe_shares(found.shares),
         }  # fmt: skip
     if isinstance(result, Fit):
-        yield "fit", _fit(result, view)
+        yield "fit", _describe_fit(result, view)
     if isinstance(result, Check):
         yield "check", {
             "agrees": result.agrees,
@@ -162,14 +164,14 @@ def _conclusions(result: Shown, view: View) -> Iterator[tuple[str, dict[str, Any
         }  # fmt: skip
 
 
-def _shares(shares: Shares | None) -> dict[str, Any]:
+def _describe_shares(shares: Shares | None) -> dict[str, Any]:
     if shares is None:
         return {"by_node": {}, "bias": 0, "split": None, "source": None}
     names = {"split": shares.split.key, "source": shares.source.key}
     return {"by_node": shares.named(), "bias": shares.bias, **names}
 
 
-def _fit(fit: Fit, view: View) -> dict[str, Any]:
+def _describe_fit(fit: Fit, view: View) -> dict[str, Any]:
     def counts(score: Score | None) -> dict[str, int] | None:
         return score._asdict() if score else None
 
@@ -189,7 +191,7 @@ def _fit(fit: Fit, view: View) -> dict[str, Any]:
     if view.node is not None:
         winner, runner_up, size, shares = fit.margin(view.node)
         margin = {"node": str(view.node), "label": winner, "runner_up": runner_up, "value": size}
-        found["margin"] = margin | _shares(shares)
+        found["margin"] = margin | _describe_shares(shares)
     return found
 
 
@@ -204,7 +206,7 @@ def write_npz(result: Shown, view: View, file: IO[bytes]) -> None:
                     np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
         _add_nodes(archive, trace.graph.nodes)
-        for step in _chosen(result, view):
+        for step in _select_steps(result, view):
             add(storage.to_arrays(step.key, trace.value(step)))
         if isinstance(result, Fit) and view.show is None:  # then it serves as --weights too
             add(saved.to_arrays(result.model_to_save(), {}))
@@ -226,25 +228,25 @@ def _add_nodes(archive: zipfile.ZipFile, nodes: Sequence[str]) -> None:
     header = {"descr": dtype.str, "fortran_order": False, "shape": (len(nodes),)}
     with archive.open("nodes.npy", "w", force_zip64=True) as member:
         np.lib.format.write_array_header_1_0(member, header)
-        for block in _blocks(len(nodes), len(longest)):
+        for block in _slice_blocks(len(nodes), len(longest)):
             member.write(np.array(nodes[block], dtype).tobytes())
     archive.compression = zipfile.ZIP_STORED
 
 
-def as_csv(result: Shown, view: View) -> Iterator[str]:
+def render_csv(result: Shown, view: View) -> Iterator[str]:
     """The label table of a fit; else the one matrix chosen, or the last."""
     rows: Iterable[Iterable[object]]
     if isinstance(result, Fit):
         labels = result.rows(range(len(result.predicted)))
-        header, rows = Label._fields, (map(_cell, row) for row in labels)
+        header, rows = Label._fields, (map(_guard_cell, row) for row in labels)
     else:
-        header, rows = _matrix_rows(result, view)
+        header, rows = _list_matrix_rows(result, view)
     writer = csv.writer(SimpleNamespace(write=str), lineterminator="\n")  # hands each line back
     yield writer.writerow(header)
     yield from map(writer.writerow, rows)
 
 
-def one_step(result: Shown, view: View, holder: str) -> Step:
+def select_one_step(result: Shown, view: View, holder: str) -> Step:
     """The one matrix chosen, or the last."""
     steps = [result.step] if isinstance(result, Matrix) else result.trace.selected(view)
     if view.show is not None and len(steps) != 1:
@@ -252,23 +254,24 @@ def one_step(result: Shown, view: View, holder: str) -> Step:
     return steps[-1]
 
 
-def corner(step: Step) -> str:
+def name_rows(step: Step) -> str:
     """The heading above the names of a matrix's rows."""
     return "row" if step.rows is SINGLE or step.rows.kind == "column" else step.rows.kind
 
 
-def _matrix_rows(result: Shown, view: View) -> tuple[Any, Iterator[list[object]]]:
-    trace, step = result.trace, one_step(result, view, "a CSV file")
+def _list_matrix_rows(result: Shown, view: View) -> tuple[Any, Iterator[list[object]]]:
+    trace, step = result.trace, select_one_step(result, view, "a CSV file")
     m = trace.value(step)
     limits.require(f"cells of {step.key}", math.prod(step.shape), limits.CELLS, "Use .npz.")
-    number_type = _number_type(trace, step)
+    number_type = _choose_number_type(trace, step)
     rows = (
-        [_cell(x), *_plain(storage.row(m, i), number_type)] for i, x in enumerate(step.rows.labels)
+        [_guard_cell(x), *_to_list(storage.row(m, i), number_type)]
+        for i, x in enumerate(step.rows.labels)
     )
-    return [corner(step), *map(_cell, step.columns.labels)], rows
+    return [name_rows(step), *map(_guard_cell, step.columns.labels)], rows
 
 
-def _cell(value: object) -> object:
+def _guard_cell(value: object) -> object:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe stands first."""
     if not isinstance(value, str):
         return str(value).lower() if isinstance(value, bool) else value

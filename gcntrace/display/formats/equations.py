@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from gcntrace.algebra import symbols
 from gcntrace.algebra.symbols import Piece, Symbol, Word
 from gcntrace.display import notation
-from gcntrace.display.document import Entry, Equation, Flow, Gap, Grid, Pattern
-from gcntrace.display.formats.wrapping import Item, wrap
-from gcntrace.display.shortening import shortened
+from gcntrace.display.document import Entry, Equation, Flow, Gap, Grid, Item, Pattern
+from gcntrace.display.formats.layout import shorten, wrap
 
 _LONGEST_LABEL = 16
 SIGNS = {
@@ -23,20 +22,20 @@ _SCIENTIFIC = re.compile(r"\b(\d+(?:\.\d+)?e[-+]\d+)")
 EXACT_TERM = re.compile(r"(\d*√\d+|\d+)/(?:\((\d+√\d+)\)|(√?\d+))|\d*√\d+")
 
 
-def maths(formula: str) -> str:
+def format_maths(formula: str) -> str:
     r"""
-    >>> print(maths("D̃^-1/2 = 1/√(D̃)"), maths("H⁽¹⁾ = ReLU(Z⁽¹⁾)"))
+    >>> print(format_maths("D̃^-1/2 = 1/√(D̃)"), format_maths("H⁽¹⁾ = ReLU(Z⁽¹⁾)"))
     \tilde{D}^{-1/2} = 1/\surd (\tilde{D}) H^{(1)} = \mathrm{ReLU}(Z^{(1)})
     """
     return "".join(
-        number(part) if k % 2 else _spaced(list(symbols.read(part)))
+        format_number(part) if k % 2 else _join_pieces(list(symbols.read(part)))
         for k, part in enumerate(_SCIENTIFIC.split(formula))
     )
 
 
-def _spaced(pieces: list[Piece]) -> str:
+def _join_pieces(pieces: list[Piece]) -> str:
     """TeX drops spaces, which would run a word into its neighbour, as in H over C."""
-    written = list(map(_piece, pieces))
+    written = list(map(_format_piece, pieces))
     for k in range(1, len(pieces) - 1):
         is_by_word = isinstance(pieces[k - 1], Word) or isinstance(pieces[k + 1], Word)
         if pieces[k] == ", " or (pieces[k] == " " and is_by_word):
@@ -44,26 +43,26 @@ def _spaced(pieces: list[Piece]) -> str:
     return "".join(written)
 
 
-def _piece(piece: Piece) -> str:
+def _format_piece(piece: Piece) -> str:
     if isinstance(piece, Symbol):
-        return symbol(piece)
+        return format_symbol(piece)
     if isinstance(piece, Word):
         return rf"\mathrm{{{piece}}}"
     return "".join(SIGNS.get(sign, sign) for sign in piece)
 
 
-def symbol(drawn: Symbol) -> str:
+def format_symbol(drawn: Symbol) -> str:
     if not drawn.letter:
-        return "{}" + marks(drawn).removeprefix("{}")
+        return "{}" + format_marks(drawn).removeprefix("{}")
     letter = _LIKE_LATIN.get(drawn.letter, drawn.letter)
     if not letter.isascii():
         letter = rf"{{\{symbols.spelled(letter)}}}"
     for accent in drawn.accents:
         letter = f"{_ACCENTS[accent]}{{{letter}}}"
-    return letter + marks(drawn)
+    return letter + format_marks(drawn)
 
 
-def marks(drawn: Symbol) -> str:
+def format_marks(drawn: Symbol) -> str:
     """TeX allows one superscript, so each further one stands on an empty group."""
     lowered = rf"\mathrm{{{drawn.name}}}{drawn.index}" if drawn.name else drawn.index
     text = f"_{{{lowered}}}" if lowered else ""
@@ -75,9 +74,9 @@ def marks(drawn: Symbol) -> str:
     return text
 
 
-def number(text: str) -> str:
+def format_number(text: str) -> str:
     r"""
-    >>> print(number("1/20 + 7/(10√6)"), number("3.0e-05"))
+    >>> print(format_number("1/20 + 7/(10√6)"), format_number("3.0e-05"))
     \frac{1}{20} + \frac{7}{10\sqrt{6}} 3.0\times 10^{-5}
     """
 
@@ -93,16 +92,16 @@ def number(text: str) -> str:
     return EXACT_TERM.sub(term, text)
 
 
-def _number_width(text: str) -> int:
+def _measure_number(text: str) -> int:
     width = len(text) + text.count("-")
     return width + 3 if "e" in text else width  # e is set as × 10
 
 
-def _label_width(text: str) -> float:
+def _measure_label(text: str) -> float:
     return sum(1.1 if x.isascii() else 6 for x in notation.visible(text)[:_LONGEST_LABEL])
 
 
-def measure(item: Item) -> int:
+def _measure(item: Item) -> int:
     """The width in digits, about."""
     if isinstance(item, Pattern):
         return 0
@@ -110,43 +109,43 @@ def measure(item: Item) -> int:
         return len(item) + 2
 
     columns = [
-        max(_number_width(x.text) for x in column) for column in zip(*item.entries, strict=True)
+        max(_measure_number(x.text) for x in column) for column in zip(*item.entries, strict=True)
     ]
-    widths = map(max, columns, map(_label_width, item.columns)) if item.columns else columns
-    margin = max(map(_label_width, item.rows)) + 2 if item.rows else 0
+    widths = map(max, columns, map(_measure_label, item.columns)) if item.columns else columns
+    margin = max(map(_measure_label, item.rows)) + 2 if item.rows else 0
     body = sum(widths) + 2 * len(columns) + margin + 4
     return round(max(body, len(item.symbol + item.size + item.tag) + 2))
 
 
-def lines(block: Equation, width: int, tallest: int) -> Iterator[list[Grid | str]]:
+def split_equation(block: Equation, width: int, tallest: int) -> Iterator[list[Grid | str]]:
     """The equation in lines of about `width` digits, with no step keys: a reader types none."""
     items = [
         x._replace(key="") if isinstance(x, Grid) else x
         for x in block.items
         if not isinstance(x, Pattern)
     ]
-    for wrapped in wrap(items, width, measure):
+    for wrapped in wrap(items, width, _measure):
         line = [x for x in wrapped if not isinstance(x, Pattern)]
-        yield [_rows(x, 0, tallest) if isinstance(x, Grid) else x for x in line]
+        yield [_slice_rows(x, 0, tallest) if isinstance(x, Grid) else x for x in line]
         grids = [x for x in line if isinstance(x, Grid)]
-        for start in range(tallest, height(line), tallest):
-            yield [_rows(x, start, start + tallest) for x in grids if len(x.entries) > start]
+        for start in range(tallest, count_rows(line), tallest):
+            yield [_slice_rows(x, start, start + tallest) for x in grids if len(x.entries) > start]
 
 
-def height(line: list[Grid | str]) -> int:
+def count_rows(line: list[Grid | str]) -> int:
     """The rows of its tallest matrix."""
     return max((len(x.entries) for x in line if isinstance(x, Grid)), default=1)
 
 
-def _rows(grid: Grid, start: int, stop: int) -> Grid:
+def _slice_rows(grid: Grid, start: int, stop: int) -> Grid:
     remark = "continued" if start else grid.remark
     return grid._replace(
         rows=grid.rows and grid.rows[start:stop], entries=grid.entries[start:stop], remark=remark
     )
 
 
-def entry(shown: Entry) -> str:
-    written = number(shown.text)
+def format_entry(shown: Entry) -> str:
+    written = format_number(shown.text)
     if shown.marked:
         return rf"\boxed{{{written}}}"
     if shown.text.startswith("-"):
@@ -154,31 +153,31 @@ def entry(shown: Entry) -> str:
     return written
 
 
-def labels(names: list[str], escape: Callable[[str], str]) -> list[str]:
+def format_labels(names: list[str], escape: Callable[[str], str]) -> list[str]:
     """The names of the rows, or of the columns."""
-    short = shortened(map(notation.visible, names), _LONGEST_LABEL, gap="...")
+    short = shorten(map(notation.visible, names), _LONGEST_LABEL, gap="...")
     return [
         SIGNS[x] if isinstance(x, Gap) else rf"\text{{{escape(short[notation.visible(x)])}}}"
         for x in names
     ]
 
 
-def caption(grid: Grid, escape: Callable[[str], str]) -> str:
+def format_caption(grid: Grid, escape: Callable[[str], str]) -> str:
     remark = rf"~\text{{{escape(grid.remark)}}}" if grid.remark else ""
-    return rf"{maths(grid.symbol)}~({maths(grid.size)}){remark}"
+    return rf"{format_maths(grid.symbol)}~({format_maths(grid.size)}){remark}"
 
 
-def array(columns: str, rows: Iterable[Iterable[str]]) -> str:
+def format_array(columns: str, rows: Iterable[Iterable[str]]) -> str:
     body = " \\\\\n".join(" & ".join(row) for row in rows)
     return f"\\begin{{array}}{{{columns}}}\n{body}\n\\end{{array}}"
 
 
-def flow(block: Flow, stops_per_line: int) -> list[str]:
+def format_flow(block: Flow, stops_per_line: int) -> list[str]:
     """One piece of maths for each line."""
 
     def part(text: str) -> str:
         return (
-            maths(text)
+            format_maths(text)
             .replace(r"\times ", r"{\times}")
             .replace(" ", "~")
             .replace(r"\cdots~", r"\cdots ")

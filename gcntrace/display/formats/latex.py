@@ -12,8 +12,11 @@ from gcntrace.algebra.symbols import Piece, Symbol
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Curve, Equation, Flow, Grid, Heading, Table, Text
 from gcntrace.display.formats import equations
+from gcntrace.display.reports.result import choose_title, report_result
+from gcntrace.display.reports.windows import Windows
+from gcntrace.tracing.view import Shown, View
 
-WIDTH = 80  # digits in a line, which a Beamer frame shrinks to about 70%
+_WIDTH = 80  # digits in a line, which a Beamer frame shrinks to about 70%
 _TALLEST = 36  # rows of a matrix in one piece
 _BLOCK_ROWS = 22  # as many as can be read on a slide
 _PREAMBLE = r"""\documentclass[10pt]{article}
@@ -51,44 +54,44 @@ _LATIN = re.compile("[À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")  # pdfLaTeX's default 
 
 
 def escape(words: str) -> str:
-    return notation.translated(words, _prose, _name)
+    return notation.translate(words, _escape_prose, _escape_name)
 
 
-def _prose(ours: str) -> str:
-    return "".join(map(_piece, symbols.read(ours)))
+def _escape_prose(ours: str) -> str:
+    return "".join(map(_escape_piece, symbols.read(ours)))
 
 
-def _piece(piece: Piece) -> str:
+def _escape_piece(piece: Piece) -> str:
     if not isinstance(piece, Symbol):
-        return _ROOT_OR_SIGN.sub(_root_or_sign, piece)
+        return _ROOT_OR_SIGN.sub(_escape_root_or_sign, piece)
     if piece.accents or not piece.letter.isascii():
-        return _as_maths(equations.symbol(piece))
+        return _ensure_maths(equations.format_symbol(piece))
     # A plain letter may be part of a short word, or of a key such as A_hat, so it stays text.
     text = rf"{piece.letter}\_{piece.name}" if piece.name else piece.letter
-    marks = equations.marks(replace(piece, name=""))
-    return text + _as_maths(marks) if marks else text
+    marks = equations.format_marks(replace(piece, name=""))
+    return text + _ensure_maths(marks) if marks else text
 
 
-def _root_or_sign(found: re.Match[str]) -> str:
+def _escape_root_or_sign(found: re.Match[str]) -> str:
     text = found[0]
     if found["root"]:
-        return _as_maths(equations.number(text))
+        return _ensure_maths(equations.format_number(text))
     if text in _ESCAPES:
         return _ESCAPES[text]
     if text in equations.SIGNS:
-        return _as_maths(equations.SIGNS[text])
+        return _ensure_maths(equations.SIGNS[text])
     return text
 
 
-def _as_maths(tex: str) -> str:
+def _ensure_maths(tex: str) -> str:
     return rf"\ensuremath{{{tex}}}"
 
 
-def _name(words: str) -> str:
+def _escape_name(words: str) -> str:
     return re.sub("--|.", lambda found: _ESCAPES.get(found[0], found[0]), words)
 
 
-def _breakable_name(words: str) -> str:
+def _escape_breakable_name(words: str) -> str:
     """A line may end before a long name, as in A[from,to], or inside a very long one."""
 
     def in_tens(found: re.Match[str]) -> str:
@@ -97,68 +100,75 @@ def _breakable_name(words: str) -> str:
     parts = _LONG_WORD.sub(in_tens, words).split("\n")
     if re.match(r"\S{8}", words):
         parts.insert(0, "")
-    return r"\allowbreak{}".join(map(_name, parts))
+    return r"\allowbreak{}".join(map(_escape_name, parts))
 
 
-def _glyph(character: str) -> str:
+def _replace_glyph(character: str) -> str:
     """pdfLaTeX stops at a character that it has no glyph for, so there it prints the code point."""
     if character in "′⊙·×→≠∂≈√":
-        return _as_maths(equations.maths(character))
+        return _ensure_maths(equations.format_maths(character))
     return rf"{{\tiny U+{ord(character):04X}}}"
 
 
-def document(title: str, blocks: Iterable[Block]) -> str:
-    body = "\n\n".join([rf"\section*{{{title}}}", *(x for block in blocks for x in _parts(block))])
+def render_latex(result: Shown, view: View) -> Iterator[str]:
+    windows = Windows(result.trace, view, _WIDTH)
+    yield format_document(choose_title(result), report_result(result, windows))
+
+
+def format_document(title: str, blocks: Iterable[Block]) -> str:
+    body = "\n\n".join(
+        [rf"\section*{{{title}}}", *(x for block in blocks for x in _format_block(block))]
+    )
     foreign = sorted({x for x in body if not (x.isascii() or _LATIN.match(x))})
     declared = "".join(
-        f"  \\DeclareUnicodeCharacter{{{ord(x):04X}}}{{{_glyph(x)}}}\n" for x in foreign
+        f"  \\DeclareUnicodeCharacter{{{ord(x):04X}}}{{{_replace_glyph(x)}}}\n" for x in foreign
     )
     return f"{_PREAMBLE % declared}\n{body}\n\n\\end{{document}}\n"
 
 
-def _parts(block: Block) -> Iterator[str]:
+def _format_block(block: Block) -> Iterator[str]:
     match block:
         case Heading():
-            yield _heading(block)
+            yield _format_heading(block)
         case Text(words, "formula"):
-            yield _displayed([equations.maths(words.strip())])
+            yield _display([equations.format_maths(words.strip())])
         case Text(words, kind) if words:
             font = {"note": "emph", "strong": "textbf", "code": "texttt"}.get(kind)
-            paragraph = notation.translated(words.strip(), _prose, _breakable_name)
+            paragraph = notation.translate(words.strip(), _escape_prose, _escape_breakable_name)
             yield rf"\{font}{{{paragraph}}}" if font else paragraph
         case Equation():
-            yield from (_displayed(map(_line, lines)) for lines in _slides(block))
+            yield from (_display(map(_format_line, lines)) for lines in _split_into_slides(block))
         case Flow():
-            yield _displayed(equations.flow(block, stops_per_line=3))
+            yield _display(equations.format_flow(block, stops_per_line=3))
         case Table():
-            yield from _tables(block)
+            yield from _format_table(block)
         case Curve():
             bars = (rf"\rule{{3pt}}{{{0.3 + 40 * x:.1f}pt}}" for x in block.heights(80))
             yield _FITTED % ("loss " + "%\n".join(bars))
 
 
-def _heading(heading: Heading) -> str:
+def _format_heading(heading: Heading) -> str:
     """The key is a comment, by which to find the step in the file."""
     words = escape(heading.title)
     if heading.number:
         words = f"{heading.number}. {words}"
     if heading.formula:
-        words += rf"\quad{{\normalfont ${equations.maths(heading.formula)}$}}"
+        words += rf"\quad{{\normalfont ${equations.format_maths(heading.formula)}$}}"
     comment = f" % {heading.key}" if heading.key else ""
     return rf"\subsection*{{{words}}}{comment}"
 
 
-def _displayed(lines: Iterable[str]) -> str:
+def _display(lines: Iterable[str]) -> str:
     body = " \\\\[1ex]\n".join(lines)
     return _FITTED % f"$\\begin{{gathered}}\n{{}} {body}\n\\end{{gathered}}$"
 
 
-def _slides(equation: Equation) -> Iterator[list[list[Grid | str]]]:
+def _split_into_slides(equation: Equation) -> Iterator[list[list[Grid | str]]]:
     """The equation's lines, in groups that each fit a slide."""
     group: list[list[Grid | str]] = []
     rows = 0
-    for line in equations.lines(equation, WIDTH, _TALLEST):
-        needed = equations.height(line) + 2  # with the caption and the columns' labels
+    for line in equations.split_equation(equation, _WIDTH, _TALLEST):
+        needed = equations.count_rows(line) + 2  # with the caption and the columns' labels
         if group and rows + needed > _BLOCK_ROWS:
             yield group
             group, rows = [], 0
@@ -168,45 +178,47 @@ def _slides(equation: Equation) -> Iterator[list[list[Grid | str]]]:
         yield group
 
 
-def _line(line: list[Grid | str]) -> str:
-    return "\n".join(_matrix(x) if isinstance(x, Grid) else equations.maths(x) for x in line)
+def _format_line(line: list[Grid | str]) -> str:
+    return "\n".join(
+        _format_matrix(x) if isinstance(x, Grid) else equations.format_maths(x) for x in line
+    )
 
 
-def _matrix(grid: Grid) -> str:
+def _format_matrix(grid: Grid) -> str:
     """Only the numbers are inside the brackets."""
-    rows = [list(map(equations.entry, row)) for row in grid.entries]
-    left = _row_labels(grid.rows, rows) if grid.rows else ""
-    caption = rf"\textstyle {equations.caption(grid, _name)}"
+    rows = [list(map(equations.format_entry, row)) for row in grid.entries]
+    left = _format_row_labels(grid.rows, rows) if grid.rows else ""
+    caption = rf"\textstyle {equations.format_caption(grid, _escape_name)}"
     if any(r"\frac" in entry for row in rows for entry in row):
         left = r"\renewcommand{\arraystretch}{1.5}" + left
     if grid.columns:
-        first, *others = _labels(grid.columns)
+        first, *others = _format_labels(grid.columns)
         rows.insert(0, [_PULL_UP + first, *others])
         caption += _ROOM_BELOW
-    numbers = equations.array("@{\\,}" + "r" * len(rows[0]) + "@{\\,}", rows)
+    numbers = equations.format_array("@{\\,}" + "r" * len(rows[0]) + "@{\\,}", rows)
     return f"\\;\\overset{{{caption}}}{{{left}\\left[{numbers}\\right]}}\\;"
 
 
-def _row_labels(names: list[str], rows: list[list[str]]) -> str:
+def _format_row_labels(names: list[str], rows: list[list[str]]) -> str:
     """An array of its own, whose rows are as tall as those of the numbers."""
     labels = []
-    for label, row in zip(_labels(names), rows, strict=True):
+    for label, row in zip(_format_labels(names), rows, strict=True):
         tall = "".join(dict.fromkeys(filter(_TALL.search, row)))
         labels.append([label + (rf"\vphantom{{{tall}}}" if tall else "")])
-    return equations.array("@{}r@{}", labels)
+    return equations.format_array("@{}r@{}", labels)
 
 
-def _labels(names: list[str]) -> list[str]:
+def _format_labels(names: list[str]) -> list[str]:
     """Small and grey, or the label of a middle row would read as a factor."""
-    return [rf"\scriptstyle\color[gray]{{.45}}{x}" for x in equations.labels(names, _name)]
-
-
-def _tables(table: Table) -> Iterator[str]:
-    """A long table comes in parts, each with the headers."""
-    most = 2 * WIDTH // len(table.headers)
-    cells = [
-        [escape(notation.clipped(x, most)) for x in row] for row in (table.headers, *table.rows)
+    return [
+        rf"\scriptstyle\color[gray]{{.45}}{x}" for x in equations.format_labels(names, _escape_name)
     ]
+
+
+def _format_table(table: Table) -> Iterator[str]:
+    """A long table comes in parts, each with the headers."""
+    most = 2 * _WIDTH // len(table.headers)
+    cells = [[escape(notation.clip(x, most)) for x in row] for row in (table.headers, *table.rows)]
     for row, share in zip(cells[1:], table.bars, strict=False):
         colour = "0.2" if share > 0 else "0.7"
         row.append(rf"\textcolor[gray]{{{colour}}}{{\rule{{{8 * abs(share):.2f}em}}{{1ex}}}}")

@@ -18,12 +18,12 @@ from gcntrace.display.document import (
     Gap,
     Grid,
     Heading,
+    Item,
     Pattern,
     Table,
     Text,
 )
-from gcntrace.display.formats.wrapping import Item, wrap
-from gcntrace.display.shortening import shortened
+from gcntrace.display.formats.layout import shorten, wrap
 
 Line = list[tuple[str, str]]  # text and its Rich style
 
@@ -40,19 +40,19 @@ _BAR = 16
 _NARROWEST = 40
 
 
-def sparkline(curve: Curve, width: int) -> str:
+def draw_sparkline(curve: Curve, width: int) -> str:
     return "".join("▁▂▃▄▅▆▇█"[round(7 * height)] for height in curve.heights(width))
 
 
-def bar(share: float) -> str:
+def _draw_bar(share: float) -> str:
     return ("█" if share > 0 else "░") * round(_BAR * abs(share))
 
 
-def _length(line: Line) -> int:
+def _measure_line(line: Line) -> int:
     return sum(cell_len(text) for text, _ in line)
 
 
-def _right(text: str, width: int) -> str:
+def _align_right(text: str, width: int) -> str:
     return " " * (width - cell_len(text)) + text
 
 
@@ -60,58 +60,58 @@ class Terminal:
     def __init__(self, width: int, encoding: str = "utf-8", *, in_ascii: bool = False) -> None:
         self.width, self.encoding = max(width, _NARROWEST), encoding
         self._widths: dict[int, tuple[int, Item]] = {}
-        self.in_ascii = in_ascii or self._encodable(notation.SYMBOLS) != notation.SYMBOLS
+        self.in_ascii = in_ascii or self._make_encodable(notation.SYMBOLS) != notation.SYMBOLS
 
-    def _encodable(self, text: str) -> str:
+    def _make_encodable(self, text: str) -> str:
         return text.encode(self.encoding, "backslashreplace").decode(self.encoding)
 
-    def say(self, text: str) -> str:
+    def spell(self, text: str) -> str:
         """Text in the form that will be printed, so that it can be measured."""
         if text.isascii() or not self.in_ascii:
-            return notation.unfenced(text)
-        return self._encodable(notation.translated(text, notation.in_ascii))
+            return notation.unfence(text)
+        return self._make_encodable(notation.translate(text, notation.to_ascii))
 
-    def _with_stars(self, maths: str) -> str:
+    def _star_products(self, maths: str) -> str:
         """In ASCII arithmetic a product is *, where a shape has x."""
         if not self.in_ascii:
             return maths
-        return notation.translated(maths, lambda x: x.replace("×", "*"), notation.verbatim)
+        return notation.translate(maths, lambda x: x.replace("×", "*"), notation.fence)
 
-    def _labels(self, names: list[str], most: int) -> list[str]:
+    def _shorten_labels(self, names: list[str], most: int) -> list[str]:
         texts = [
-            self.say(x) if isinstance(x, Gap) else self._encodable(notation.visible(x))
+            self.spell(x) if isinstance(x, Gap) else self._make_encodable(notation.visible(x))
             for x in names
         ]
-        short = shortened(texts, most, gap=self.say("…"), width=cell_len)
+        short = shorten(texts, most, gap=self.spell("…"), width=cell_len)
         return [short[text] for text in texts]
 
-    def lines(self, blocks: Iterable[Block]) -> Iterator[Line]:
+    def draw(self, blocks: Iterable[Block]) -> Iterator[Line]:
         for block in blocks:
             match block:
                 case Heading():
-                    yield from self._heading(block)
+                    yield from self._draw_heading(block)
                 case Text(text, "code"):
-                    yield [("  " + self._encodable(notation.unfenced(text.strip())), "bold")]
+                    yield [("  " + self._make_encodable(notation.unfence(text.strip())), "bold")]
                 case Text(text, kind):
-                    text = self._with_stars(text) if kind == "maths" else text
-                    yield from ([(x, _TEXT_STYLES.get(kind, ""))] for x in self._folded(text))
+                    text = self._star_products(text) if kind == "maths" else text
+                    yield from ([(x, _TEXT_STYLES.get(kind, ""))] for x in self._fold(text))
                 case Equation(items):
                     self._widths.clear()
                     for row in wrap(items, self.width + 1, self._measure):
-                        yield from self._side_by_side(row)
+                        yield from self._draw_side_by_side(row)
                 case Table():
-                    yield from self._table(block)
+                    yield from self._draw_table(block)
                 case Flow():
-                    yield from self._flow(block)
+                    yield from self._draw_flow(block)
                 case Curve():
                     yield [
                         ("loss ", "dim"),
-                        (self.say(sparkline(block, min(60, self.width - 5))), "cyan"),
+                        (self.spell(draw_sparkline(block, min(60, self.width - 5))), "cyan"),
                     ]
 
-    def _folded(self, text: str) -> list[str]:
+    def _fold(self, text: str) -> list[str]:
         """Broken at spaces. Only a word longer than the line is broken, and then between terms."""
-        text = self.say(text)
+        text = self.spell(text)
         margin = " " * (len(text) - len(text.lstrip()))
         lines = [margin]
         for word in re.findall(r" *(?:[-+=] )?\S+", text.strip()):
@@ -127,17 +127,17 @@ class Terminal:
                 lines[-1] += piece
         return lines
 
-    def _heading(self, heading: Heading) -> Iterator[Line]:
-        rule = self.say("─")
+    def _draw_heading(self, heading: Heading) -> Iterator[Line]:
+        rule = self.spell("─")
         number = "" if heading.number is None else f"{heading.number}  "
-        title, formula = self.say(number + heading.title), self.say(heading.formula)
+        title, formula = self.spell(number + heading.title), self.spell(heading.formula)
         key = f" [{heading.key}] " + 2 * rule if heading.key else ""
         line: Line = [(2 * rule + " ", "dim"), (title, "bold")]
-        spare = self.width - _length(line) - len(key) - 1
+        spare = self.width - _measure_line(line) - len(key) - 1
         yield []
         if spare < 0:
             yield from (
-                [(x, "bold")] for x in self._folded(number + heading.title + key.rstrip(rule))
+                [(x, "bold")] for x in self._fold(number + heading.title + key.rstrip(rule))
             )
         elif formula and cell_len(formula) + 3 <= spare:
             spare -= cell_len(formula) + 3
@@ -146,98 +146,103 @@ class Terminal:
         else:
             yield [*line, (" " + spare * rule + key, "dim")]
         if formula:
-            yield from ([(x, "cyan")] for x in self._folded(heading.formula))
+            yield from ([(x, "cyan")] for x in self._fold(heading.formula))
 
     def _measure(self, item: Item) -> int:
         if id(item) not in self._widths:  # the item is kept too, so that its id is not reused
-            self._widths[id(item)] = 1 + max(map(_length, self._drawn(item))), item
+            self._widths[id(item)] = 1 + max(map(_measure_line, self._draw_item(item))), item
         return self._widths[id(item)][0]
 
-    def _drawn(self, item: Item) -> list[Line]:
+    def _draw_item(self, item: Item) -> list[Line]:
         if isinstance(item, Grid):
-            return self._grid(item)
-        return self._pattern(item) if isinstance(item, Pattern) else [[(self.say(item), "")]]
+            return self._draw_grid(item)
+        return self._draw_pattern(item) if isinstance(item, Pattern) else [[(self.spell(item), "")]]
 
-    def _side_by_side(self, items: list[Item]) -> Iterator[Line]:
-        columns = [self._drawn(item) for item in items]
+    def _draw_side_by_side(self, items: list[Item]) -> Iterator[Line]:
+        columns = [self._draw_item(item) for item in items]
         heights = [len(x.entries) for x in items if isinstance(x, Grid)]
         middle = 2 + (min(heights, default=1) - 1) // 2
         columns = [
             [*[[]] * middle, *x] if isinstance(item, str) else x
             for item, x in zip(items, columns, strict=True)
         ]
-        widths = [max(map(_length, column)) for column in columns]
+        widths = [max(map(_measure_line, column)) for column in columns]
         for parts in zip_longest(*columns, fillvalue=[]):
             line: Line = []
             for part, width in zip(parts, widths, strict=True):
-                line += [*part, (" " * (width - _length(part) + 1), "")]
+                line += [*part, (" " * (width - _measure_line(part) + 1), "")]
             while line and not line[-1][0].strip():
                 line.pop()
             yield line
 
-    def _grid(self, grid: Grid) -> list[Line]:
-        texts = [[self.say(entry.text) for entry in row] for row in grid.entries]
+    def _draw_grid(self, grid: Grid) -> list[Line]:
+        texts = [[self.spell(entry.text) for entry in row] for row in grid.entries]
         widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
         heads = [""] * len(widths)
         if grid.columns:
-            heads = self._labels(grid.columns, max(12, min(widths)))
+            heads = self._shorten_labels(grid.columns, max(12, min(widths)))
         widths = [max(w, cell_len(x)) for x, w in zip(heads, widths, strict=True)]
         widths[0] += max(0, len(grid.typed) - sum(widths) - 2 * len(widths) + 2)
-        labels = [x + " " for x in self._labels(grid.rows or [], self.width // 4)]
+        labels = [x + " " for x in self._shorten_labels(grid.rows or [], self.width // 4)]
         margin = max(map(cell_len, labels), default=0)
 
         def framed(label: str, left: str, middle: Line, right: str) -> Line:
             return [
-                (_right(label, margin) + self.say(left) + " ", "dim"),
+                (_align_right(label, margin) + self.spell(left) + " ", "dim"),
                 *middle,
-                (" " + self.say(right), "dim"),
+                (" " + self.spell(right), "dim"),
             ]
 
-        top = "  ".join(_right(x, w) for x, w in zip(heads, widths, strict=True))
-        caption = [(" " * margin + self.say(grid.symbol), "bold"), (" " + self.say(grid.size), "")]
+        top = "  ".join(_align_right(x, w) for x, w in zip(heads, widths, strict=True))
+        caption = [
+            (" " * margin + self.spell(grid.symbol), "bold"),
+            (" " + self.spell(grid.size), ""),
+        ]
         lines = [
             caption + ([(f" {grid.remark}", "dim")] if grid.remark else []),
             framed("", "┌", [(top, "dim")], "┐"),
         ]
         for k, (row, cells) in enumerate(zip(grid.entries, texts, strict=True)):
-            middle = _numbers(row, cells, widths, is_result=grid.is_result)
+            middle = _draw_numbers(row, cells, widths, is_result=grid.is_result)
             lines.append(framed(labels[k] if labels else "", "│", middle, "│"))
         return [*lines, framed("", "└", [(grid.typed.center(cell_len(top)), "dim")], "┘")]
 
-    def _pattern(self, pattern: Pattern) -> list[Line]:
+    def _draw_pattern(self, pattern: Pattern) -> list[Line]:
         """Two rows to a line, which makes it square. Wider than the terminal, two columns too."""
         filled = pattern.filled.tolist()
         if len(filled) + 2 > self.width:
             filled = [[any(row[j : j + 2]) for j in range(0, len(row), 2)] for row in filled]
-        edge, side = "─" * len(filled[0]), (self.say("│"), "dim")
+        edge, side = "─" * len(filled[0]), (self.spell("│"), "dim")
         lines: list[Line] = [
-            [(self.say(pattern.symbol), "bold"), (" non-zeros", "")],
-            [(self.say(f"┌{edge}┐"), "dim")],
+            [(self.spell(pattern.symbol), "bold"), (" non-zeros", "")],
+            [(self.spell(f"┌{edge}┐"), "dim")],
         ]
         for upper, lower in zip_longest(filled[::2], filled[1::2], fillvalue=[False] * len(edge)):
             row = "".join(_HALVES[pair] for pair in zip(upper, lower, strict=True))
-            lines.append([side, (self.say(row), "cyan"), side])
-        return [*lines, [(self.say(f"└{edge}┘"), "dim")]]
+            lines.append([side, (self.spell(row), "cyan"), side])
+        return [*lines, [(self.spell(f"└{edge}┘"), "dim")]]
 
-    def _table(self, table: Table) -> Iterator[Line]:
-        rows = [[self.say(cell) for cell in row] for row in (table.headers, *table.rows)]
-        widths = self._column_widths(rows, table.align)
+    def _draw_table(self, table: Table) -> Iterator[Line]:
+        rows = [[self.spell(cell) for cell in row] for row in (table.headers, *table.rows)]
+        widths = self._fit_columns(rows, table.align)
         has_room = sum(widths) + 2 * len(widths) + _BAR + 2 <= self.width
         for k, row in enumerate(rows):
             cells = [
-                _right(cell, width) if side == "r" else set_cell_size(self._cut(cell, width), width)
+                _align_right(cell, width)
+                if side == "r"
+                else set_cell_size(self._cut(cell, width), width)
                 for cell, width, side in zip(row, widths, table.align, strict=True)
             ]
             text = "  " + "  ".join(cells)
-            if has_room and 0 < k <= len(table.bars) and (drawn := bar(table.bars[k - 1])):
+            if has_room and 0 < k <= len(table.bars) and (drawn := _draw_bar(table.bars[k - 1])):
                 yield [
                     (text + "  ", ""),
-                    (self.say(drawn), "cyan" if table.bars[k - 1] > 0 else "red"),
+                    (self.spell(drawn), "cyan" if table.bars[k - 1] > 0 else "red"),
                 ]
             else:
                 yield [(text.rstrip(), "" if k else "dim")]
 
-    def _column_widths(self, rows: list[list[str]], align: str) -> list[int]:
+    def _fit_columns(self, rows: list[list[str]], align: str) -> list[int]:
         """The last column of words gives way first, and numbers are never cut."""
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         words = [j for j, side in enumerate(align) if side == "l"]
@@ -249,29 +254,34 @@ class Terminal:
         return widths
 
     def _cut(self, text: str, width: int) -> str:
-        gap = self.say("…")
+        gap = self.spell("…")
         return text if cell_len(text) <= width else set_cell_size(text, width - len(gap)) + gap
 
-    def _flow(self, flow: Flow) -> Iterator[Line]:
-        line: Line = [(self.say(flow.stops[0]), "bold")]
+    def _draw_flow(self, flow: Flow) -> Iterator[Line]:
+        line: Line = [(self.spell(flow.stops[0]), "bold")]
         for arrow, stop in zip(flow.arrows, flow.stops[1:], strict=True):
-            part = [(self.say(f" ──{arrow}──▶ "), "dim"), (self.say(stop), "bold")]
-            if _length(line + part) > self.width:
+            part = [(self.spell(f" ──{arrow}──▶ "), "dim"), (self.spell(stop), "bold")]
+            if _measure_line(line + part) > self.width:
                 yield line
                 line = [(" ", "")]
             line += part
         yield line
 
 
-def _numbers(row: list[Entry], texts: list[str], widths: list[int], *, is_result: bool) -> Line:
+def _draw_numbers(
+    row: list[Entry], texts: list[str], widths: list[int], *, is_result: bool
+) -> Line:
     line: Line = []
     for entry, text, width in zip(row, texts, widths, strict=True):
         gap = "  " if line else ""
-        line += [(gap + " " * (width - cell_len(text)), ""), (text, _style(entry, is_result))]
+        line += [
+            (gap + " " * (width - cell_len(text)), ""),
+            (text, _choose_style(entry, is_result)),
+        ]
     return line
 
 
-def _style(entry: Entry, is_result: bool) -> str:
+def _choose_style(entry: Entry, is_result: bool) -> str:
     if entry.marked:
         return "black on bright_yellow"
     if entry.text in ("0", "…", "⋮"):

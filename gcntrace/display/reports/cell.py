@@ -1,4 +1,4 @@
-"""One explained cell as blocks: where it came from, its arithmetic, and each node's share."""
+"""One explained cell: where it came from, its arithmetic, and each node's share."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis, Role
 from gcntrace.algebra.explain import arithmetic, cells_in
-from gcntrace.algebra.operations import Cell
+from gcntrace.algebra.operations import Arithmetic, Call, Cell, Term
 from gcntrace.algebra.operations.activations import LeakyRelu, Relu
 from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.operations.edges import EdgeSoftmax, NeighbourMax
@@ -19,9 +19,9 @@ from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.storage import Array
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Heading, Table, Text
-from gcntrace.display.reports import cell_arithmetic as report_arithmetic
-from gcntrace.display.reports.steps import equation
-from gcntrace.display.reports.windows import Windows, name_of
+from gcntrace.display.reports.steps import build_equation
+from gcntrace.display.reports.windows import Windows, name_cell
+from gcntrace.errors import counted
 from gcntrace.tracing.explanation import Explanation
 from gcntrace.tracing.trace import SMALL, Trace
 
@@ -31,12 +31,15 @@ NO_SHARES = (
     "This is not a sum of one part from each node, since the features meet again in a product or "
     "after an activation. So it has no exact split by node."
 )
+_MOST_TERMS = 8
+_MOST_SYMBOLS = 3
+_LONGEST_EXACT = 160
 
 
-def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
+def report_cell(found: Explanation, windows: Windows) -> Iterator[Block]:
     trace, cell = windows.trace, found.cell
     step, i, j = cell
-    yield Heading(f"{_long_name(cell)} = {windows.decimal(cell)}", key=step.key)
+    yield Heading(f"{_name_cell_in_full(cell)} = {windows.decimal(cell)}", key=step.key)
 
     # An activation alone explains little, so draw the step under it.
     is_activation = step.operation.activates and step.operands[0].key
@@ -46,36 +49,36 @@ def explained(found: Explanation, windows: Windows) -> Iterator[Block]:
     for part in (main, *parts[: 4 * SMALL]):
         focus[part.step.rows].append(part.row)
         focus[part.step.columns].append(part.column)
-    marked = {main, *parts[:10_000], *lit(main, SMALL)}
-    yield Equation(equation(main.step, windows, focus, marked))
+    marked = {main, *parts[:10_000], *_list_factor_cells(main, SMALL)}
+    yield Equation(build_equation(main.step, windows, focus, marked))
 
-    yield Text(report_arithmetic.line(cell, windows), "maths")
+    yield Text(format_arithmetic(cell, windows), "maths")
     if main != cell:
-        yield Text(report_arithmetic.line(main, windows), "maths")
-    deeper = _computed_parts(main, parts, trace)
+        yield Text(format_arithmetic(main, windows), "maths")
+    deeper = _select_computed(main, parts, trace)
     if len(deeper) <= _MOST_PARTS:
-        yield from (Text(f"  {report_arithmetic.line(part, windows)}", "maths") for part in deeper)
-    if exact := report_arithmetic.exactly(cell, windows):
+        yield from (Text(f"  {format_arithmetic(part, windows)}", "maths") for part in deeper)
+    if exact := format_exact(cell, windows):
         yield Text(exact, "maths")
     shares = found.shares
     if shares and shares.split is not shares.source and (found.by_node or found.bias):
-        yield from _by_node(shares, cell, windows)
+        yield from _report_shares(shares, cell, windows)
     elif found.has_no_exact_shares:
         yield Text(NO_SHARES, "note")
 
 
-def _long_name(cell: Cell) -> str:
+def _name_cell_in_full(cell: Cell) -> str:
     """Such as `Z[node 0, column 1]`."""
     step, i, j = cell
     where = ", ".join(
-        f"{axis.kind} {notation.verbatim(axis.labels[k])}"
+        f"{axis.kind} {notation.fence(axis.labels[k])}"
         for axis, k in ((step.rows, i), (step.columns, j))
         if axis is not SINGLE
     )
     return f"{step.symbol}[{where}]" if where else step.symbol
 
 
-def _computed_parts(cell: Cell, parts: list[Cell], trace: Trace) -> list[Cell]:
+def _select_computed(cell: Cell, parts: list[Cell], trace: Trace) -> list[Cell]:
     """The parts with arithmetic of their own. A cell of the features follows only the features."""
     computed = [x for x in dict.fromkeys(parts) if x.step.key and not x.step.is_given]
     if cell.step in trace.from_features:
@@ -83,7 +86,7 @@ def _computed_parts(cell: Cell, parts: list[Cell], trace: Trace) -> list[Cell]:
     return computed
 
 
-def lines_read(cell: Cell) -> Iterator[tuple[Step, int | None, int | None]]:
+def find_factors(cell: Cell) -> Iterator[tuple[Step, int | None, int | None]]:
     """The row and the column that a product multiplies to make this cell. None is "all"."""
     step, i, j = cell
     for product in (step, *(x for x in step.operands if not x.key)):
@@ -96,29 +99,29 @@ def lines_read(cell: Cell) -> Iterator[tuple[Step, int | None, int | None]]:
                     yield operand.operands[0], column, row
 
 
-def lit(cell: Cell, most: int) -> Iterator[Cell]:
-    for step, i, j in lines_read(cell):
+def _list_factor_cells(cell: Cell, most: int) -> Iterator[Cell]:
+    for step, i, j in find_factors(cell):
         rows = range(min(step.shape[0], most)) if i is None else [i]
         columns = range(min(step.shape[1], most)) if j is None else [j]
         yield from (Cell(step, row, column) for row in rows for column in columns)
 
 
-def _by_node(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Block]:
+def _report_shares(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Block]:
     node = cell.row if cell.step.rows.is_nodes else cell.column
     yield Text("")
     if shares.split is not cell.step:
-        before = name_of(cell._replace(step=shares.split))
+        before = name_cell(cell._replace(step=shares.split))
         yield Text(f"A sum does not pass through this activation, so it is {before} that is split.")
-    yield Text(f"By the node it came from{what_is_held(shares)}:")
+    yield Text(f"By the node it came from{describe_fixed_gates(shares)}:")
     extra = {}
     if windows.reach.depth == 1 and len(windows.reach.mixers) == 1:
         (mixer,) = windows.reach.mixers
-        name = notation.verbatim(mixer.rows.labels[node])
+        name = notation.fence(mixer.rows.labels[node])
         extra[f"{mixer.symbol}[{name},j]"] = lambda j: windows.text(Cell(mixer, node, j))
-    yield from share_table(shares, node, windows, extra)
+    yield from tabulate_shares(shares, node, windows, extra)
 
 
-def what_is_held(shares: Shares) -> str:
+def describe_fixed_gates(shares: Shares) -> str:
     kinds = {Relu: "ReLU", LeakyRelu: "ReLU", NeighbourMax: "maximum", EdgeSoftmax: "attention"}
     steps = walk(
         [shares.split], known=[x for x in attention(shares.split) if x.role is not Role.MIXER]
@@ -127,7 +130,7 @@ def what_is_held(shares: Shares) -> str:
     return f", with each {' and '.join(held)} held as it fell" if held else ""
 
 
-def _sources(adds: Array) -> Array:
+def _rank_sources(adds: Array) -> Array:
     """The nodes that add something: in row order if few, else the largest first."""
     sources = np.flatnonzero(adds)
     if len(sources) > _MOST_SHARES:
@@ -135,11 +138,11 @@ def _sources(adds: Array) -> Array:
     return sources
 
 
-def share_table(
+def tabulate_shares(
     shares: Shares, node: int, windows: Windows, extra: Mapping[str, Callable[[int], str]]
 ) -> Iterator[Block]:
     adds = shares.by_node
-    sources = _sources(adds)
+    sources = _rank_sources(adds)
     shown = (sources if windows.view.full else sources[:_MOST_SHARES]).tolist()
     hops = windows.reach.hops(node)
     rows = [
@@ -158,7 +161,7 @@ def share_table(
         rows.append(["biases", *blanks])
         amounts.append(shares.bias)
     total = float(adds.sum() + shares.bias)
-    write = notation.formatter([*amounts, total], windows.view.digits)
+    write = notation.choose_formatter([*amounts, total], windows.view.digits)
     top = storage.largest(np.array(amounts)) or 1
     rows = [[*row, write(x)] for row, x in zip(rows, amounts, strict=True)]
     yield Table(
@@ -168,7 +171,7 @@ def share_table(
         [x / top for x in amounts],
     )
     if 1 < len(amounts) <= _MOST_PARTS:
-        yield Text(f"{notation.joined([write(x) for x in amounts])} = {write(total)}", "maths")
+        yield Text(f"{notation.join_terms([write(x) for x in amounts])} = {write(total)}", "maths")
     if not shares.is_whole:
         what = "activation" if shares.source.operation.activates else "product"
         yield Text(
@@ -176,3 +179,79 @@ def share_table(
             "the shares of its rows, not of the features.",
             "note",
         )
+
+
+def format_arithmetic(
+    cell: Cell,
+    windows: Windows,
+    expression: Arithmetic | None = None,
+    *,
+    most_terms: int = _MOST_TERMS,
+) -> str:
+    """Such as `Z[0,0] = ÂH[0,f0]×W[f0,0] + … = 0.2783×0.5 + … = 0.3358`."""
+    sides = [name_cell(cell)]
+    if cell.step.is_given:
+        return f"{sides[0]} = {windows.text(cell)}  (given)"
+    expression = expression or arithmetic(cell, windows.trace.numbers)
+    most = None if windows.view.full else most_terms
+    if differences := _format_differences(cell, windows, most):
+        return f"{sides[0]} = {differences} = {windows.text(cell)}"
+    if 0 < len(expression.terms) <= _MOST_SYMBOLS:
+        sides.append(
+            _format_expression(
+                expression, lambda x: name_cell(x) if x.step.symbol else windows.text(x), most
+            )
+        )
+    sides += [
+        _format_expression(expression, windows.text, most),
+        windows.text(cell),
+        windows.decimal(cell),
+    ]
+    zeros = f"  ({counted(expression.zeros, 'zero term')} left out)" if expression.zeros else ""
+    return " = ".join(dict.fromkeys(sides)) + zeros
+
+
+def format_exact(cell: Cell, windows: Windows) -> str:
+    """The cell's exact value, if it has one that says more than its decimal does."""
+    surds = windows.trace.exact(cell.step, anywhere=True)
+    if surds is None or cell.step.is_given:
+        return ""
+    exact = str(surds[cell.row, cell.column])
+    is_news = exact != windows.text(cell) and len(exact) <= _LONGEST_EXACT
+    return f"Exactly, {name_cell(cell)} = {exact}" if is_news else ""
+
+
+def _format_expression(
+    expression: Arithmetic, write: Callable[[Cell], str], most: int | None
+) -> str:
+    def factor(x: Cell | Call, is_alone: bool) -> str:
+        if isinstance(x, Call):
+            return f"{x.function}({_format_expression(x.argument, write, most)})"
+        text = write(x)
+        is_number = not x.step.symbol or not text.startswith(x.step.symbol)
+        needs_brackets = is_number and not is_alone and (text[0] == "-" or " " in text)
+        return f"({text})" if needs_brackets else text
+
+    def term(x: Term) -> str:
+        is_alone = len(x.factors) == 1 and len(expression.terms) == 1 and x.sign > 0
+        return ("-" if x.sign < 0 else "") + "×".join(factor(one, is_alone) for one in x.factors)
+
+    return _join_abridged([term(x) for x in expression.terms[:most]], len(expression.terms)) or "0"
+
+
+def _join_abridged(shown: list[str], count: int) -> str:
+    rest = f" + … ({count - len(shown)} more)" if count > len(shown) else ""
+    return notation.join_terms(shown) + rest
+
+
+def _format_differences(cell: Cell, windows: Windows, most: int | None) -> str:
+    step, i, j = cell
+    differences = step.operation.differences(step, i, j, windows.trace.numbers)
+    terms = []
+    for weight, own, other in differences[:most]:
+        factor = f"{windows.text(weight)}×" if weight else ""
+        theirs = windows.text(other)
+        if theirs.startswith("-"):
+            theirs = f"({theirs})"
+        terms.append(f"{factor}({windows.text(own)} - {theirs})")
+    return _join_abridged(terms, len(differences))

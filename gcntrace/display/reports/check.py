@@ -14,8 +14,8 @@ from gcntrace.display.reports.windows import Windows
 _STYLES = {"sentence": "plain", "finding": "strong", "code": "code"}
 
 
-def diagnosis(check: Check, windows: Windows) -> Iterator[Block]:
-    yield Heading(notation.verbatim(check.headline()))
+def report_check(check: Check, windows: Windows) -> Iterator[Block]:
+    yield Heading(notation.fence(check.headline()))
     lines = check.lines()
     if check.difference:
         key, _, i, j, *_ = check.difference
@@ -24,19 +24,19 @@ def diagnosis(check: Check, windows: Windows) -> Iterator[Block]:
         focus[step.columns] = [*focus.get(step.columns, [])[:1], j, *range(min(4, step.shape[1]))]
         room = windows.width // 2
         ours = windows.grid(step, focus=focus, marked={Cell(step, i, j)}, room=room, is_result=True)
-        yield Equation([_yours(ours, target.values, windows.view.digits), "≠", ours])
-        yield Text(notation.verbatim(lines.pop(0).text))  # it names the worst cell
+        yield Equation([_fill_with_theirs(ours, target.values, windows.view.digits), "≠", ours])
+        yield Text(notation.fence(lines.pop(0).text))  # it names the worst cell
     for line in lines:
         yield Text(line.text, _STYLES[line.kind])
 
 
-def _yours(ours: Grid, values: Value, digits: int) -> Grid:
+def _fill_with_theirs(ours: Grid, values: Value, digits: int) -> Grid:
     """The user's numbers at the places that our window shows."""
 
     def entry(x: Entry) -> Entry:
         if x.cell is None:
             return x
-        return Entry(notation.decimal(float(values[x.cell[1:]]), digits), marked=x.marked)
+        return Entry(notation.format_decimal(float(values[x.cell[1:]]), digits), marked=x.marked)
 
     entries = [[entry(x) for x in row] for row in ours.entries]
     return ours._replace(symbol="yours", key="", entries=entries, is_result=False)

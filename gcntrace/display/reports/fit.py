@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from gcntrace.algebra.shares import Shares
 from gcntrace.algebra.steps import with_role
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Curve, Heading, Table, Text
-from gcntrace.display.notation import listed, verbatim
-from gcntrace.display.reports.cell import NO_SHARES, share_table
+from gcntrace.display.notation import fence, join_names
+from gcntrace.display.reports.cell import NO_SHARES, tabulate_shares
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.training.result import Fit, Label
@@ -24,38 +25,31 @@ _ALL_ROWS_UP_TO = 50
 _ROWS_TO_REVIEW = 10
 
 
-def around(fit: Fit, windows: Windows, steps: Iterable[Block]) -> Iterator[Block]:
-    yield from _training(fit, windows)
-    yield from steps
-    yield from _trust(fit)
-    yield from _labels(fit)
-    yield from _label_table(fit, windows)
-    if windows.node is not None:
-        yield from _why(fit, windows.node, windows)
-
-
-def result_first(
-    fit: Fit, windows: Windows, steps: Iterable[Block], drawn: list[int]
+def report_fit(
+    fit: Fit,
+    windows: Windows,
+    inputs: Iterable[Block],
+    steps: Iterable[Block],
+    drawn: list[int] | None,
 ) -> Iterator[Block]:
-    """For a page, which is read from the top, and which lists the label of each node it draws."""
-    yield from _labels(fit)
-    yield from _label_table(fit, windows)
-    if not _lists_all(fit, windows):
-        yield Text("The nodes in the drawing:")
-        yield _table(fit, sorted(drawn))
-    if windows.node is not None:
-        yield from _why(fit, windows.node, windows)
-    yield from _trust(fit)
-    yield from _training(fit, windows)
-    yield from steps
+    """Return a fit's sections, in the order that suits a terminal or a page.
+
+    A terminal is read from its end, and a page from its top. A page gives the nodes that it has
+    `drawn`, and lists the label of each.
+    """
+    training, trust = _report_training(fit, windows), _report_trust(fit)
+    labels = _report_labels(fit, windows, drawn)
+    if drawn is None:
+        return chain(inputs, training, steps, trust, labels)
+    return chain(labels, trust, training, inputs, steps)
 
 
-def _training(fit: Fit, windows: Windows) -> Iterator[Block]:
+def _report_training(fit: Fit, windows: Windows) -> Iterator[Block]:
     if not fit.losses:
         return
     (Loss,) = with_role(fit.trace.order, Role.LOSS)
     traced = float(fit.trace.value(Loss)[0, 0])
-    first, last = (notation.decimal(x, windows.view.digits) for x in (fit.losses[0], traced))
+    first, last = (notation.format_decimal(x, windows.view.digits) for x in (fit.losses[0], traced))
     said = f"The loss went from {first} to {last} in {counted(len(fit.losses), 'epoch')}."
     if len(fit.task.val):
         said += f" Kept epoch {fit.epoch}, the best on the val labels."
@@ -66,14 +60,14 @@ def _training(fit: Fit, windows: Windows) -> Iterator[Block]:
     yield Text(said)
 
 
-def _trust(fit: Fit) -> Iterator[Block]:
+def _report_trust(fit: Fit) -> Iterator[Block]:
     task, judged = fit.task, fit.trust
-    verdicts = [notation.note(verdict) for verdict in fit.verdicts()]
+    verdicts = [notation.fence_note(verdict) for verdict in fit.verdicts()]
     yield Heading("How far to trust it")
     if judged:
         if judged.graph_alone_is_better:
             yield Text(verdicts.pop(0), "strong")
-        yield from _methods(fit, judged)
+        yield from _compare_methods(fit, judged)
     if len(task.train):
         which = "given, which it may have learned from before"
         if fit.losses or fit.is_solved:
@@ -87,10 +81,10 @@ def _trust(fit: Fit) -> Iterator[Block]:
         yield Text(f"Test accuracy: {fit.test}{share}, on labels that decided nothing.", "strong")
     if fit.command:
         yield Text("To run the chosen model again:")
-        yield Text(verbatim(fit.command), "code")
+        yield Text(fence(fit.command), "code")
 
 
-def _methods(fit: Fit, judged: Trust) -> Iterator[Block]:
+def _compare_methods(fit: Fit, judged: Trust) -> Iterator[Block]:
     """Each method's right answers, with the model's first."""
     rivals = [x for x in judged.trials if x != judged.model]
     names = [judged.model, *sorted(rivals, key=lambda x: -judged.accuracy(x))]
@@ -105,21 +99,27 @@ def _methods(fit: Fit, judged: Trust) -> Iterator[Block]:
     yield Text(f"Right answers on {judged.method}:")
     yield Table(headers, rows, "l".ljust(len(headers), "r"), bars)
     yield Text(judged.expectation())
-    yield Text(f"The model by class: {listed(classes, 10)}.")
+    yield Text(f"The model by class: {join_names(classes, 10)}.")
 
 
-def _labels(fit: Fit) -> Iterator[Block]:
+def _report_labels(fit: Fit, windows: Windows, drawn: list[int] | None) -> Iterator[Block]:
     counts = {x: int((fit.statuses == x).sum()) for x in (GIVEN, AGREED, REVIEW, NO_PATH)}
     yield Heading(f"Labels: {len(fit.predicted) - counts[GIVEN]} filled in, {counts[GIVEN]} given")
-    yield from _statuses(fit, counts)
+    yield from _tabulate_statuses(fit, counts)
+    yield from _report_rows(fit, windows)
+    if drawn is not None and not _lists_all(fit, windows):
+        yield Text("The nodes in the drawing:")
+        yield _tabulate_labels(fit, sorted(drawn))
+    if windows.node is not None:
+        yield from _explain_label(fit, windows.node, windows)
 
 
-def _criteria(fit: Fit) -> tuple[str, str]:
+def _describe_rule(fit: Fit) -> tuple[str, str]:
     """In words, what passes the rule and what fails it."""
     rule = fit.rule
     above = f"score above {rule.threshold:.3f}"
     if rule == NOTHING_PASSES:
-        return above, _why_nothing_passes(fit.trust)
+        return above, _explain_empty_rule(fit.trust)
     if not rule.by_graph:
         return above, "a lower score"
     if rule.threshold > 0:
@@ -127,7 +127,7 @@ def _criteria(fit: Fit) -> tuple[str, str]:
     return "the labels around it point the same way", "the labels around it differ from it, or tie"
 
 
-def _why_nothing_passes(trust: Trust | None) -> str:
+def _explain_empty_rule(trust: Trust | None) -> str:
     if trust is None:
         return "no held-out label vouches for the model"
     if not trust.beats_commonest:
@@ -137,8 +137,8 @@ def _why_nothing_passes(trust: Trust | None) -> str:
     return "nothing tells the right ones from the wrong"
 
 
-def _statuses(fit: Fit, counts: dict[str, int]) -> Iterator[Block]:
-    rule, (passes, fails) = fit.rule, _criteria(fit)
+def _tabulate_statuses(fit: Fit, counts: dict[str, int]) -> Iterator[Block]:
+    rule, (passes, fails) = fit.rule, _describe_rule(fit)
     meanings = {
         AGREED: (passes, rule.agreed),
         REVIEW: (fails, rule.review),
@@ -160,7 +160,7 @@ def _lists_all(fit: Fit, windows: Windows) -> bool:
     return len(fit.predicted) <= _ALL_ROWS_UP_TO or windows.view.full
 
 
-def _label_table(fit: Fit, windows: Windows) -> Iterator[Block]:
+def _report_rows(fit: Fit, windows: Windows) -> Iterator[Block]:
     size = len(fit.predicted)
     positions = list(range(size))
     if not _lists_all(fit, windows):
@@ -170,7 +170,7 @@ def _label_table(fit: Fit, windows: Windows) -> Iterator[Block]:
         is_backed = (fit.graph_alone == fit.predicted) & (not _shows_scores(fit))
         positions = np.lexsort((fit.confidence, is_backed, urgency))[:_ROWS_TO_REVIEW].tolist()
         yield Text("The rows most worth review:")
-    yield _table(fit, positions)
+    yield _tabulate_labels(fit, positions)
     remarks = []
     if len(positions) < size:
         remarks.append(f"… and {size - len(positions)} more rows; a .csv from -o has all.")
@@ -185,8 +185,8 @@ def _shows_scores(fit: Fit) -> bool:
     return bool(fit.trust) or not len(fit.task.train)
 
 
-def _table(fit: Fit, positions: list[int]) -> Table:
-    rows = [_row(fit, i, row) for i, row in zip(positions, fit.rows(positions), strict=True)]
+def _tabulate_labels(fit: Fit, positions: list[int]) -> Table:
+    rows = [_format_row(fit, i, row) for i, row in zip(positions, fit.rows(positions), strict=True)]
     headers = ["node", "label", "score", "status", "graph_alone", "labelled neighbours"]
     if _shows_scores(fit):
         return Table(headers, rows, "llrlll")
@@ -194,54 +194,52 @@ def _table(fit: Fit, positions: list[int]) -> Table:
     return Table(headers, rows, "lllll")
 
 
-def _row(fit: Fit, i: int, row: Label) -> list[str]:
-    names = [verbatim(row.node), verbatim(row.label)]
+def _format_row(fit: Fit, i: int, row: Label) -> list[str]:
+    names = [fence(row.node), fence(row.label)]
     if row.given:
-        return [*names, "", row.status, "", _dissent(row)]
-    alone = verbatim(row.graph_alone) if row.graph_alone else "cannot say"
+        return [*names, "", row.status, "", _describe_dissent(row)]
+    alone = fence(row.graph_alone) if row.graph_alone else "cannot say"
     alone = "they tie" if fit.graph_alone[i] == TIE else alone
-    return [*names, f"{row.score:.2f}", row.status, alone, _neighbours(fit, i)]
+    return [*names, f"{row.score:.2f}", row.status, alone, _list_neighbours(fit, i)]
 
 
-def _dissent(row: Label) -> str:
-    return "" if row.predicted == row.label else f"(the model says {verbatim(row.predicted)})"
+def _describe_dissent(row: Label) -> str:
+    return "" if row.predicted == row.label else f"(the model says {fence(row.predicted)})"
 
 
-def _neighbours(fit: Fit, i: int) -> str:
+def _list_neighbours(fit: Fit, i: int) -> str:
     graph = fit.trace.graph
     known = np.flatnonzero((storage.row(graph.adjacency, i) != 0) & fit.task.given)
-    return listed([f"{graph.nodes[j]}={fit.names[j]}" for j in known], 4)
+    return join_names([f"{graph.nodes[j]}={fit.names[j]}" for j in known], 4)
 
 
-def _why(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
+def _explain_label(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
     (row,) = fit.rows([node])
     margin = fit.margin(row.node)
-    size = notation.decimal(margin.size, windows.view.digits)
-    winner, runner_up = verbatim(margin.winner), verbatim(margin.runner_up)
+    size = notation.format_decimal(margin.size, windows.view.digits)
+    winner, runner_up = fence(margin.winner), fence(margin.runner_up)
     verdict = f"beats {runner_up} by {size}" if margin.size else f"ties with {runner_up}"
-    yield Heading(f"Node {verbatim(row.node)}: {winner} {verdict}")
+    yield Heading(f"Node {fence(row.node)}: {winner} {verdict}")
     if margin.size:
-        yield from _sources_of_margin(fit, node, margin.shares, windows)
+        yield from _split_margin(fit, node, margin.shares, windows)
     status = f"Status: {row.status}."
     if row.given:
-        status = f"Its label was given: {verbatim(row.label)}."
-    alone = f"says {verbatim(row.graph_alone)}" if row.graph_alone else "cannot say"
+        status = f"Its label was given: {fence(row.label)}."
+    alone = f"says {fence(row.graph_alone)}" if row.graph_alone else "cannot say"
     alone += ": the labels around it tie" if fit.graph_alone[node] == TIE else ""
     yield Text(f"{status} The graph alone {alone}.")
 
 
-def _sources_of_margin(
-    fit: Fit, node: int, shares: Shares | None, windows: Windows
-) -> Iterator[Block]:
+def _split_margin(fit: Fit, node: int, shares: Shares | None, windows: Windows) -> Iterator[Block]:
     if shares is None or shares.split is shares.source:
         yield Text(NO_SHARES, "note")
         return
     what, digits = "features", windows.view.digits
     if parts := fit.margin_by_part(fit.trace.graph.nodes[node]):
         what = "features or weights"
-        rows = [[part.title, notation.decimal(size, digits)] for part, size in parts.items()]
-        rows.append(["Biases", notation.decimal(shares.bias, digits)])
+        rows = [[part.title, notation.format_decimal(size, digits)] for part, size in parts.items()]
+        rows.append(["Biases", notation.format_decimal(shares.bias, digits)])
         yield Table(["part", "adds"], rows, "lr")
     yield Text(f"That margin, in scores before the last activation, by whose {what} gave it:")
-    given = {"given label": lambda j: verbatim(fit.names[j]) if fit.task.given[j] else "-"}
-    yield from share_table(shares, node, windows, given)
+    given = {"given label": lambda j: fence(fit.names[j]) if fit.task.given[j] else "-"}
+    yield from tabulate_shares(shares, node, windows, given)

@@ -1,4 +1,4 @@
-"""What flows through a whole trace: the shapes, and the nodes that reach one node."""
+"""What flows through a whole trace: the rows by layer, the nodes that reach one, the shapes."""
 
 from __future__ import annotations
 
@@ -13,24 +13,76 @@ from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.operations.arithmetic import Sum, Transpose
 from gcntrace.algebra.steps import Step, downstream, is_origin, named_operands, walk, with_role
 from gcntrace.display.document import Block, Flow, Heading, Table, Text
-from gcntrace.display.notation import listed, verbatim
+from gcntrace.display.notation import fence, join_names
 from gcntrace.display.reports.windows import WINDOW_ROWS, Windows
 from gcntrace.errors import by
+from gcntrace.tracing.depth import FEWEST_LAYERS, FINEST, has_equal_columns, without_edges
 from gcntrace.tracing.reach import rings
 from gcntrace.tracing.trace import Trace
 
 _NEIGHBOURS, _MIXERS = 12, 3  # the most rows and columns of coefficients
 
 
-def neighbourhood(windows: Windows, node: int) -> Iterator[Block]:
-    yield Heading(f"Node {verbatim(windows.trace.graph.nodes[node])}: who reaches it")
-    yield from _coefficients(windows, node)
+def report_depth(windows: Windows) -> Iterator[Block]:
+    summaries = windows.trace.remarks.summaries
+    if len(summaries) < FEWEST_LAYERS:
+        return
+    rows = [
+        [
+            step.symbol,
+            f"{found.apart:.2g}" if found.apart > FINEST else f"<{FINEST:g}",
+            f"{found.dead_columns} of {step.columns.size}",
+            f"{found.largest:.3g}",
+        ]
+        for step, found in summaries.items()
+    ]
+    yield Heading("Layer by layer")
+    yield Table(
+        ["step", "rows apart", "dead columns", "largest magnitude"],
+        rows,
+        "lrrr",
+        [found.apart for found in summaries.values()],
+    )
+    yield Text(
+        "Rows apart is how far a node's row is from the mean row, once rows are scaled to length "
+        "1. Near 0, the nodes can hardly be told apart. A dead column is 0 for every node.",
+        "quiet",
+    )
+    yield from (Text(cause, "note") for cause in _explain_likeness(windows.trace))
+
+
+def _explain_likeness(trace: Trace) -> Iterator[str]:
+    """Why the rows grew alike, if they did."""
+    (_, first), *_, (H, last) = trace.remarks.summaries.items()
+    if not last.is_closer_than(first) or not (alone := without_edges(H, trace.numbers)):
+        return
+    weights = with_role(walk([H]), Role.WEIGHT)
+    is_alike_anyway = alone.is_closer_than(first)
+    if last.is_closer_than(alone) and not is_alike_anyway:
+        yield (
+            "The edges made the rows alike: that is over-smoothing. Without the edges, they would "
+            f"end {alone.apart:.2g} apart."
+        )
+    elif equal := next((W for W in weights if has_equal_columns(trace.numbers[W])), None):
+        yield (
+            f"Equal weights made the rows parallel: the columns of {equal.symbol} are all the "
+            "same. --init identity shows what the edges alone do."
+        )
+    elif is_alike_anyway:
+        yield "The layers make the rows alike even without the edges."
+
+
+def report_neighbourhood(windows: Windows, node: int) -> Iterator[Block]:
+    yield Heading(f"Node {fence(windows.trace.graph.nodes[node])}: who reaches it")
+    yield from _tabulate_coefficients(windows, node)
     output = windows.trace.output  # of a typed formula, it may lack X or a part for each node
-    if output in _carriers(windows.trace) and (output.rows.is_nodes or output.columns.is_nodes):
-        yield from _receptive_field(windows, node)
+    if output in _find_carriers(windows.trace) and (
+        output.rows.is_nodes or output.columns.is_nodes
+    ):
+        yield from _tabulate_receptive_field(windows, node)
 
 
-def _coefficients(windows: Windows, node: int) -> Iterator[Block]:
+def _tabulate_coefficients(windows: Windows, node: int) -> Iterator[Block]:
     trace, mixers = windows.trace, windows.reach.mixers[:_MIXERS]
     if not mixers:
         return
@@ -50,11 +102,11 @@ def _coefficients(windows: Windows, node: int) -> Iterator[Block]:
         yield Text(f"… and {len(places) - len(shown)} more, with smaller coefficients.", "quiet")
 
 
-def _receptive_field(windows: Windows, node: int) -> Iterator[Block]:
+def _tabulate_receptive_field(windows: Windows, node: int) -> Iterator[Block]:
     names, total, rows = windows.trace.graph.nodes, 1, []
     for number, ring in enumerate(rings(windows.reach.hops(node)), 1):
         total += len(ring)
-        first = listed([names[j] for j in ring[:WINDOW_ROWS]], WINDOW_ROWS)
+        first = join_names([names[j] for j in ring[:WINDOW_ROWS]], WINDOW_ROWS)
         rows.append([str(number), str(total), first + (", …" if len(ring) > WINDOW_ROWS else "")])
     if rows:
         yield Text(f"Its receptive field, of {len(names)} nodes:")
@@ -65,15 +117,15 @@ def _receptive_field(windows: Windows, node: int) -> Iterator[Block]:
         yield Text(f"It reads its row of {step.symbol}, which is found from the whole graph.")
 
 
-def shapes(windows: Windows) -> Iterator[Block]:
+def report_shapes(windows: Windows) -> Iterator[Block]:
     trace = windows.trace
-    carriers = _carriers(trace)
-    path = _path(trace, carriers)
-    stops, arrows = [_caption(path[0])], []
-    for arrow, run in groupby(path[1:], lambda step: _arrow(step, carriers)):
+    carriers = _find_carriers(trace)
+    path = _find_path(trace, carriers)
+    stops, arrows = [_format_caption(path[0])], []
+    for arrow, run in groupby(path[1:], lambda step: _label_arrow(step, carriers)):
         *repeats, last = run
         arrows.append(f"{arrow}, {len(repeats) + 1} times" if repeats else arrow)
-        stops.append(_caption(last))
+        stops.append(_format_caption(last))
     if len(stops) > 10:
         stops, arrows = [*stops[:4], *stops[-4:]], [*arrows[:3], "…", *arrows[-3:]]
     yield Heading("Shapes")
@@ -82,13 +134,13 @@ def shapes(windows: Windows) -> Iterator[Block]:
         yield Text(rule)
 
 
-def _carriers(trace: Trace) -> set[Step]:
+def _find_carriers(trace: Trace) -> set[Step]:
     """The steps that hold what has become of the features."""
     found = downstream(trace.order, lambda step: step.role is Role.DATA or is_origin(step))
     return {step for step in found if step.role is not Role.SCALE and not step.pattern}
 
 
-def _path(trace: Trace, carriers: set[Step]) -> list[Step]:
+def _find_path(trace: Trace, carriers: set[Step]) -> list[Step]:
     """From the features to the output, always by the latest step."""
     place = {step: k for k, step in enumerate(trace.order)}
     path = [trace.output]
@@ -97,13 +149,13 @@ def _path(trace: Trace, carriers: set[Step]) -> list[Step]:
     return path[::-1]
 
 
-def _caption(step: Step) -> str:
+def _format_caption(step: Step) -> str:
     return f"{step.symbol} {by(step.shape)}"
 
 
-def _arrow(step: Step, carriers: set[Step]) -> str:
+def _label_arrow(step: Step, carriers: set[Step]) -> str:
     """What makes a step from the one before: other matrices, else a function."""
-    if others := [_caption(x) for x in named_operands(step) if x not in carriers]:
+    if others := [_format_caption(x) for x in named_operands(step) if x not in carriers]:
         return ", ".join(others)
     if isinstance(step.operation, Sum):
         return "add"

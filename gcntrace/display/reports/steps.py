@@ -12,23 +12,21 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Role
 from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.steps import Step, named_operands
-from gcntrace.classifiers.spectrum import Naming, Response
-from gcntrace.display.document import Block, Equation, Grid, Heading, Pattern, Text
-from gcntrace.display.notation import note, verbatim
-from gcntrace.display.reports.example import worked_example
-from gcntrace.display.reports.response import plot
+from gcntrace.algebra.symbols import Naming
+from gcntrace.display.document import Block, Equation, Grid, Heading, Item, Pattern, Text
+from gcntrace.display.notation import fence, fence_note
 from gcntrace.display.reports.windows import Focus, Windows
 from gcntrace.errors import by, counted
 from gcntrace.tracing.trace import SMALL
 
 
-def sections(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block]:
+def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block]:
     """Every step, or only those that were chosen."""
     trace, numbers = windows.trace, count(1)
     drawn = set() if chosen is None else set(trace.order)  # a choice brings no other inputs
     examples = {x for layer in set(trace.model.layers) for x in layer.examples(trace.steps)}
-    runs = _repetitions(windows) if chosen is None else {}
-    waiting: list[Grid | Pattern | str] = []
+    runs = _find_repetitions(windows) if chosen is None else {}
+    waiting: list[Item] = []
     above = None  # the last result that was drawn
     for step in trace.sweep():
         in_equation = _fits_an_equation(step, windows)
@@ -39,25 +37,27 @@ def sections(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block
         if step in runs:
             waiting.append(windows.grid(step, is_result=True, room=windows.width // 2))
             if step is runs[step][-1]:
-                yield from _side_by_side(runs[step], waiting, next(numbers), windows)
+                yield from _report_run(runs[step], waiting, next(numbers), windows)
                 waiting = []
             above = None
             continue
         yield Heading(step.title, step.formula, step.key, next(numbers))
         if in_equation:
-            yield from _with_new_inputs(step, windows, drawn, above)
+            yield from _report_equation(step, windows, drawn, above)
         elif windows.is_summary:
-            yield from _summary(step, windows)
+            yield from _summarise(step, windows)
         else:
             drawn.add(step)
-            yield from _square(step, windows)
+            yield from _report_square(step, windows)
         if step in examples:
-            yield from worked_example(step, windows)
-        yield from _remarks(step, windows)
+            from gcntrace.display.reports.laplacian import report_example
+
+            yield from report_example(step, windows)
+        yield from _report_remarks(step, windows)
         above = None if windows.view.full or chosen is not None else step
 
 
-def _repetitions(windows: Windows) -> dict[Step, list[Step]]:
+def _find_repetitions(windows: Windows) -> dict[Step, list[Step]]:
     """Each step that does again what the one before it did, with all those of its run."""
     if windows.view.full or windows.is_summary:
         return {}
@@ -70,26 +70,26 @@ def _repetitions(windows: Windows) -> dict[Step, list[Step]]:
     return {step: run for step, run in runs.items() if len(run) > 1}
 
 
-def _side_by_side(
-    run: list[Step], grids: list[Grid | Pattern | str], number: int, windows: Windows
+def _report_run(
+    run: list[Step], grids: list[Item], number: int, windows: Windows
 ) -> Iterator[Block]:
     first, last = run[0], run[-1]
     formula = f"{first.formula}, …" if len(run) > 2 else f"{first.formula}, {last.formula}"
     yield Heading("The same again", formula, f"{first.key} to {last.key}", number)
     yield Equation(grids)
     for step in run:
-        yield from _remarks(step, windows)
+        yield from _report_remarks(step, windows)
 
 
 def _fits_an_equation(step: Step, windows: Windows) -> bool:
     return not windows.is_summary and (windows.is_whole or not step.is_node_by_node)
 
 
-def _with_new_inputs(
+def _report_equation(
     step: Step, windows: Windows, drawn: set[Step], above: Step | None
 ) -> Iterator[Block]:
     """The step's equation, after any input that neither it nor an earlier one has drawn."""
-    items = equation(step, windows)
+    items = build_equation(step, windows)
     shown = {x.key for x in items if isinstance(x, Grid)}
     fresh = [x for x in named_operands(step) if x.is_given and x not in drawn]
     if left_out := [windows.grid(x) for x in fresh if x.key not in shown]:
@@ -100,32 +100,34 @@ def _with_new_inputs(
     yield Equation(items)
 
 
-def _remarks(step: Step, windows: Windows) -> Iterator[Block]:
+def _report_remarks(step: Step, windows: Windows) -> Iterator[Block]:
     if windows.node is not None and step.is_by_node and not windows.is_summary:
-        yield _nodes_part(step, windows.node, windows)
-    if isinstance(step.operation, Response):
-        yield from plot(step, windows)
+        yield _report_node(step, windows.node, windows)
+    if step.key == "response" and step.columns.kind == "eigenvector":
+        from gcntrace.display.reports.laplacian import plot_response
+
+        yield from plot_response(step, windows)
     for remark in windows.trace.remarks.notes[step]:
-        yield Text(note(remark) if isinstance(remark, Naming) else remark, "note")
+        yield Text(fence_note(remark) if isinstance(remark, Naming) else remark, "note")
 
 
-def equation(
+def build_equation(
     step: Step, windows: Windows, focus: Focus | None = None, marked: Container[Cell] = ()
-) -> list[Grid | Pattern | str]:
+) -> list[Item]:
     tokens = step.spelled()
     matrices = sum(isinstance(token, Step) for token in tokens)
     room = max(windows.width // (matrices + 1), 36)
     result = windows.grid(step, focus=focus, marked=marked, is_result=True, room=room)
     if step.is_given or not matrices:
         return [result]
-    left: list[Grid | Pattern | str] = [
+    left: list[Item] = [
         windows.grid(x, focus=focus, marked=marked, room=room) if isinstance(x, Step) else x
         for x in tokens
     ]
     return [*left, "=", result]
 
 
-def _square(step: Step, windows: Windows) -> Iterator[Block]:
+def _report_square(step: Step, windows: Windows) -> Iterator[Block]:
     m = storage.dense(windows.trace.numbers[step])
     if storage.count_nonzero(m) == np.count_nonzero(m.diagonal()):
         few = windows.positions(step.rows, 4, windows.focus)
@@ -135,10 +137,10 @@ def _square(step: Step, windows: Windows) -> Iterator[Block]:
         yield Equation(
             [Pattern(step.symbol, m != 0), windows.grid(step, is_result=True, room=room)]
         )
-    yield Text(_figures(step, windows), "quiet")
+    yield Text(_describe_values(step, windows), "quiet")
 
 
-def _figures(step: Step, windows: Windows) -> str:
+def _describe_values(step: Step, windows: Windows) -> str:
     m, cells = windows.trace.numbers[step], math.prod(step.shape)
     filled, low, high = windows.trace.remarks.extents[step]
     caption = f"{step.symbol} {by(step.shape)}"
@@ -153,12 +155,12 @@ def _figures(step: Step, windows: Windows) -> str:
     return f"{caption}: {share}, {span}."
 
 
-def _summary(step: Step, windows: Windows) -> Iterator[Block]:
+def _summarise(step: Step, windows: Windows) -> Iterator[Block]:
     """Figures, and one node's part of the matrix: a corner of a large one shows only zeros."""
     if max(step.shape) <= SMALL:
         yield Equation([windows.grid(step, is_result=True)])
         return
-    yield Text(_figures(step, windows))
+    yield Text(_describe_values(step, windows))
     m, node = windows.trace.numbers[step], windows.followed
     if step.role is Role.ADJACENCY:
         degrees = storage.row_counts(m)
@@ -184,7 +186,7 @@ def _summary(step: Step, windows: Windows) -> Iterator[Block]:
         yield Equation([grid._replace(remark="(one column)")])
 
 
-def _nodes_part(step: Step, node: int, windows: Windows) -> Text:
+def _report_node(step: Step, node: int, windows: Windows) -> Text:
     m, in_rows = windows.trace.numbers[step], step.rows.is_nodes
     axis = step.columns if in_rows else step.rows
     line = storage.row(m, node) if in_rows else storage.column(m, node)
@@ -192,8 +194,8 @@ def _nodes_part(step: Step, node: int, windows: Windows) -> Text:
     parts = []
     for k in places[:SMALL]:
         text = windows.text(Cell(step, node, k) if in_rows else Cell(step, k, node))
-        parts.append(text if axis is SINGLE else f"[{verbatim(axis.labels[k])}] {text}")
+        parts.append(text if axis is SINGLE else f"[{fence(axis.labels[k])}] {text}")
     if len(places) > SMALL:
         parts.append("…")
-    name = verbatim(windows.trace.graph.nodes[node])
+    name = fence(windows.trace.graph.nodes[node])
     return Text(f"▸ Node {name} in {step.symbol}: {', '.join(parts) or 'all 0'}")

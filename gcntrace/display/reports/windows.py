@@ -88,10 +88,10 @@ class Windows:
         is_part = None in rows or None in columns or (len(rows), len(columns)) != step.shape
         return Grid(
             symbol=step.symbol,
-            key=_untransposed(step).key,
+            key=_untranspose(step).key,
             shape=step.shape,
-            rows=_labels(step.rows, rows, ROW_GAP),
-            columns=_labels(step.columns, columns, COLUMN_GAP),
+            rows=_pick_labels(step.rows, rows, ROW_GAP),
+            columns=_pick_labels(step.columns, columns, COLUMN_GAP),
             entries=self._entries(step, rows, columns, marked),
             is_result=is_result,
             spare_columns=not (is_result or is_part) and step.columns.kind in ("node", "column"),
@@ -112,7 +112,7 @@ class Windows:
     def _entries(
         self, step: Step, rows: Positions, columns: Positions, marked: Container[Cell]
     ) -> list[list[Entry]]:
-        base = _untransposed(step)
+        base = _untranspose(step)
         places = [(i, j) for i in rows if i is not None for j in columns if j is not None]
         cells = [_cell(step, base, i, j) for i, j in places]
         numbers = self._numbers(base, cells)
@@ -150,7 +150,7 @@ class Windows:
         """Whether they end within the digits shown, and hide no fraction or root."""
         if step in self.trace.remarks.rounded:
             return False
-        if notation.places(numbers, self.view.digits) is None:
+        if notation.count_decimals(numbers, self.view.digits) is None:
             return False
         return step not in self._rooted or step in self._smooth
 
@@ -159,9 +159,9 @@ class Windows:
         if step in self.trace.remarks.rounded:
             return lambda x: f"{x:.{min(max(digits, 1), 14)}e}" if x else "0"
         count = self.trace.significant.get(step)
-        if count and notation.places(numbers, digits) is None:
+        if count and notation.count_decimals(numbers, digits) is None:
             return lambda x: f"{x:#.{count}g}".rstrip(".") if x else "0"
-        return notation.formatter(numbers, digits, rounded=step in self._smooth)
+        return notation.choose_formatter(numbers, digits, rounded=step in self._smooth)
 
     def text(self, cell: Cell) -> str:
         """One cell's number on its own."""
@@ -175,7 +175,7 @@ class Windows:
 
     def source_name(self, source: int, node: int) -> str:
         """A node's name in a table of those that reach `node`."""
-        name = notation.verbatim(self.trace.graph.nodes[source])
+        name = notation.fence(self.trace.graph.nodes[source])
         return f"{name} (self)" if source == node else name
 
 
@@ -183,7 +183,7 @@ def _approximately(decimal: str) -> str:
     return decimal if decimal == "0" else f"≈{decimal}"
 
 
-def _untransposed(step: Step) -> Step:
+def _untranspose(step: Step) -> Step:
     return step if step.key else step.operands[0]
 
 
@@ -199,16 +199,16 @@ def _cell(step: Step, base: Step, i: int, j: int) -> Cell:
     return Cell(base, i, j) if step is base else Cell(base, j, i)
 
 
-def _labels(axis: Axis, positions: Positions, gap: str) -> list[str] | None:
+def _pick_labels(axis: Axis, positions: Positions, gap: str) -> list[str] | None:
     if axis is SINGLE:
         return None
     return [gap if k is None else axis.labels[k] for k in positions]
 
 
-def name_of(cell: Cell) -> str:
+def name_cell(cell: Cell) -> str:
     step, i, j = cell
     places = [
-        notation.verbatim(axis.labels[k])
+        notation.fence(axis.labels[k])
         for axis, k in ((step.rows, i), (step.columns, j))
         if axis is not SINGLE
     ]

@@ -10,7 +10,7 @@ import rich
 from helpers import SAMPLES, benchmark, having
 
 import gcntrace
-from gcntrace.display.formats.page import cells
+from gcntrace.display.formats.page import selection
 
 
 def test_pointing_at_a_cell(visit):
@@ -166,7 +166,7 @@ def test_of_a_two_way_edge_the_arrow_that_is_used_is_lit(visit, convention, ends
 
 
 def test_a_cell_without_arithmetic_says_so(visit, monkeypatch):
-    monkeypatch.setattr(cells, "MOST_CELLS", 3)
+    monkeypatch.setattr(selection, "MOST_CELLS", 3)
     page = visit(gcntrace.forward())
     page.hover('[data-cell="A:0,1"]')
     page.hover(result("H1:0,0"))

@@ -87,8 +87,8 @@ def test_latex_prints_no_step_key(cli):
 def test_the_models_formula_is_display_maths():
     block = Text("H⁽ˡ⁺¹⁾ = σ(ÂH⁽ˡ⁾)", "formula")
     tex = r"H^{(l+1)} = {\sigma}(\hat{A}H^{(l)})"
-    assert f"$$\n{tex}\n$$" in markdown.document("", [block])
-    (shown,) = blocks(latex.document("", [block]))
+    assert f"$$\n{tex}\n$$" in markdown.format_document("", [block])
+    (shown,) = blocks(latex.format_document("", [block]))
     assert shown.startswith("\\[")
     assert tex in shown
 
@@ -110,7 +110,7 @@ def test_markdown_finds_no_markup_in_the_maths(cli, samples, command):
 
 @pytest.mark.parametrize("formula", ["D̃in A D̃out⁽⁰⁾ h₀", "a*b*c", "[a](b)", "a <b> c"])
 def test_no_formula_is_markup(formula):
-    assert markup_in_maths(markdown.document("", [Heading("", f"Z = {formula}")])) == set()
+    assert markup_in_maths(markdown.format_document("", [Heading("", f"Z = {formula}")])) == set()
 
 
 @pytest.mark.parametrize(
@@ -121,4 +121,4 @@ def test_no_formula_is_markup(formula):
     ],
 )
 def test_small_numbers_and_words_in_a_formula(formula, tex):
-    assert equations.maths(formula) == tex
+    assert equations.format_maths(formula) == tex

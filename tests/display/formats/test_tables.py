@@ -8,7 +8,7 @@ import pytest
 
 import gcntrace
 from gcntrace.display import output
-from gcntrace.display.formats import workbook
+from gcntrace.display.formats import tables
 from gcntrace.training import fitting
 
 openpyxl = pytest.importorskip("openpyxl")
@@ -88,8 +88,8 @@ def test_other_commands_write_one_matrix(cli):
 @pytest.mark.parametrize(
     ("module", "name", "value", "message"),
     [
-        (workbook, "ROWS", 4, "4 rows, and this one needs 5"),
-        (workbook, "COLUMNS", 13, "13 columns, and this one needs 14"),
+        (tables, "ROWS", 4, "4 rows, and this one needs 5"),
+        (tables, "COLUMNS", 13, "13 columns, and this one needs 14"),
         (output, "find_spec", lambda name: None, "formats extra"),
     ],
 )

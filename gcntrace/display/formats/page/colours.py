@@ -13,8 +13,8 @@ from gcntrace.algebra.axes import Role
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array
 from gcntrace.display import notation
+from gcntrace.display.formats.layout import shorten
 from gcntrace.display.reports.windows import Windows
-from gcntrace.display.shortening import shortened
 from gcntrace.tracing.trace import SMALL
 from gcntrace.training.result import Fit
 
@@ -44,17 +44,17 @@ class Colouring(NamedTuple):
         return f"{self.step}, column {self.column}:"
 
 
-def colourings(windows: Windows, fit: Fit | None, nodes: list[int]) -> Iterator[Colouring]:
+def list_colourings(windows: Windows, fit: Fit | None, nodes: list[int]) -> Iterator[Colouring]:
     """Each way to colour the nodes: by label, as RGB, or by a column of a step."""
     if fit:
-        yield _by_label(fit, nodes)
+        yield _colour_by_label(fit, nodes)
     chosen = set(windows.trace.selected(windows.view))
     for step in windows.trace.sweep():
         if step.is_by_node and step in chosen:
-            yield from _by_step(step, windows, nodes)
+            yield from _colour_by_step(step, windows, nodes)
 
 
-def most_telling(found: list[Colouring]) -> Colouring | None:
+def choose_colouring(found: list[Colouring]) -> Colouring | None:
     """The nodes' own colours, else their labels, else the last result that tells nodes apart."""
     plain = [x for x in found if not x.legend] + [x for x in found if x.step == "labels"]
     if plain or not found:
@@ -65,17 +65,17 @@ def most_telling(found: list[Colouring]) -> Colouring | None:
     return max(last, key=lambda x: len(set(x.texts)))
 
 
-def _by_label(fit: Fit, nodes: list[int]) -> Colouring:
+def _colour_by_label(fit: Fit, nodes: list[int]) -> Colouring:
     labels = [notation.visible(row.label) for row in fit.rows(nodes)]
     classes = dict.fromkeys([*map(notation.visible, fit.classes), *labels])
     drawn = [name for name in classes if name in labels]
-    fills = dict(zip(drawn, _class_colours(len(drawn)), strict=True))
-    short = shortened(drawn, 24)
+    fills = dict(zip(drawn, _pick_class_colours(len(drawn)), strict=True))
+    short = shorten(drawn, 24)
     legend = [(fills[name], short[name]) for name in drawn]
     return Colouring("labels", "", [fills[x] for x in labels], labels, legend)
 
 
-def _class_colours(count: int) -> list[str]:
+def _pick_class_colours(count: int) -> list[str]:
     """Past those chosen by hand, each is the colour furthest from all before it."""
     chosen = list(_CLASS_COLOURS[:count])
     candidates = np.array(list(product(range(60, 240, 28), repeat=3)))
@@ -83,18 +83,18 @@ def _class_colours(count: int) -> list[str]:
         taken = np.array([list(bytes.fromhex(fill[1:])) for fill in chosen])
         nearest = np.linalg.norm(candidates[:, None] - taken, axis=2).min(1)
         nearest[np.ptp(candidates, axis=1) < 60] = 0  # greys look like no class at all
-        chosen.append(_hex(candidates[nearest.argmax()]))
+        chosen.append(_to_hex(candidates[nearest.argmax()]))
     return chosen
 
 
-def _by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[Colouring]:
+def _colour_by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[Colouring]:
     m, axis = windows.trace.numbers[step], step.columns
     if not step.rows.is_nodes:
         m, axis = m.T, step.rows
     values = storage.dense(storage.take(m, nodes))
     is_rgb = [name.lower()[:1] for name in axis.labels[:4]] == ["r", "g", "b"]
     if step.is_given and is_rgb and 0 <= values.min() <= values.max() <= 255:
-        fills = [_hex(row * (255 if values.max() <= 1 else 1)) for row in values]
+        fills = [_to_hex(row * (255 if values.max() <= 1 else 1)) for row in values]
         texts = [", ".join(f"{x:g}" for x in row) for row in values]
         yield Colouring(step.key, "RGB", fills, texts, legend=[])
     used = np.flatnonzero(values.any(0)) if axis.size > SMALL else np.arange(axis.size)
@@ -108,12 +108,12 @@ def _by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[Colouri
             column=notation.visible(axis.labels[j]),
             fills=[_shade(x, low, high) for x in column],
             texts=list(map(write, column)),
-            legend=[(_shade(x, low, high), write(x)) for x in _stops(column, low, high)],
+            legend=[(_shade(x, low, high), write(x)) for x in _pick_stops(column, low, high)],
             is_result=step.role in (Role.SCORE, Role.HIDDEN) or step is windows.trace.output,
         )
 
 
-def _stops(column: list[float], low: float, high: float) -> list[float]:
+def _pick_stops(column: list[float], low: float, high: float) -> list[float]:
     """Values of the column itself, spread evenly over its range."""
     wanted = np.linspace(low, high, _SCALE_STOPS).tolist()
     return sorted({min(column, key=lambda x: abs(x - stop)) for stop in wanted})
@@ -126,8 +126,8 @@ def _shade(x: float, low: float, high: float) -> str:
     palest = min(max(0, low), high)
     share = abs(x - palest) / max(high - palest, palest - low)
     end = np.array(_POSITIVE if x > palest else _NEGATIVE)
-    return _hex(_NEUTRAL + share * (end - _NEUTRAL))
+    return _to_hex(_NEUTRAL + share * (end - _NEUTRAL))
 
 
-def _hex(colour: Array) -> str:
+def _to_hex(colour: Array) -> str:
     return "#" + "".join(f"{round(channel):02x}" for channel in colour.tolist())

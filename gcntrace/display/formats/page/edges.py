@@ -10,8 +10,8 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.operations.edges import EdgeSoftmax
 from gcntrace.algebra.storage import Array
-from gcntrace.display.formats.page.markup import Markup, joined, tag
-from gcntrace.display.formats.page.room import Room, text_size
+from gcntrace.display.formats.page.markup import Markup, join, tag
+from gcntrace.display.formats.page.placing import Room, measure_text
 from gcntrace.display.reports.windows import Windows
 from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.tracing.trace import Trace
@@ -40,7 +40,7 @@ def rows_gather(trace: Trace) -> bool:
     return not trace.graph.directed or oriented(trace.output) is trace.output
 
 
-def weightings(windows: Windows, nodes: Array) -> Iterator[Weighting]:
+def list_weightings(windows: Windows, nodes: Array) -> Iterator[Weighting]:
     """The graph's own edges, then the attention of each layer and head."""
     trace, graph = windows.trace, windows.trace.graph
     A = storage.dense(storage.take(graph.adjacency, nodes, nodes))
@@ -49,7 +49,7 @@ def weightings(windows: Windows, nodes: Array) -> Iterator[Weighting]:
     if (weights == 1).all():
         yield Weighting("graph", "", pairs, None, graph.directed)
     else:
-        meaning = f"Width shows weight, {_span(weights)}."
+        meaning = f"Width shows weight, {_format_span(weights)}."
         yield Weighting("weights", meaning, pairs, weights, graph.directed)
     count = 0
     for step in trace.steps.values():
@@ -57,7 +57,7 @@ def weightings(windows: Windows, nodes: Array) -> Iterator[Weighting]:
             sent = storage.dense(storage.take(trace.value(step), nodes, nodes)).T
             pairs = np.argwhere(sent)
             values = sent[tuple(pairs.T)]
-            meaning = f"Width shows the attention {step.key}, {_span(values)}. "
+            meaning = f"Width shows the attention {step.key}, {_format_span(values)}. "
             meaning += "Arrows point to the node that gathers."
             count += len(pairs)
             yield Weighting(
@@ -71,12 +71,12 @@ def weightings(windows: Windows, nodes: Array) -> Iterator[Weighting]:
             )
 
 
-def _number(x: float) -> str:
+def _format_weight(x: float) -> str:
     return f"{x:,.0f}" if 1000 <= abs(x) < 1e7 else f"{x:.3g}"
 
 
-def _span(values: Array) -> str:
-    return f"from {_number(values.min())} to {_number(values.max())}"
+def _format_span(values: Array) -> str:
+    return f"from {_format_weight(values.min())} to {_format_weight(values.max())}"
 
 
 class Curves:
@@ -86,9 +86,9 @@ class Curves:
         self.weighting, self.radius = weighting, radius
         present = {(a, b) for a, b in weighting.pairs.tolist()}
         controls = [
-            _loop(points[a], outward[a], radius)
+            _shape_loop(points[a], outward[a], radius)
             if a == b
-            else _link(points[a], points[b], radius, is_bent=(b, a) in present)
+            else _shape_link(points[a], points[b], radius, is_bent=(b, a) in present)
             for a, b in weighting.pairs.tolist()
         ]
         self.controls = np.reshape(controls, (-1, 4, 2))
@@ -99,14 +99,16 @@ class Curves:
         basis = np.stack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3], axis=1)
         return np.asarray(basis @ self.controls)
 
-    def arrowheads(self) -> Array:
+    def locate_arrowheads(self) -> Array:
         """The middle of each."""
         if not self.weighting.is_directed:
             return np.zeros((0, 2))
         tips = self.controls[:, 3]
-        return np.asarray(tips + _unit(self.controls[:, 2] - tips) * head_size(self.radius) / 2)
+        return np.asarray(
+            tips + _normalise(self.controls[:, 2] - tips) * head_size(self.radius) / 2
+        )
 
-    def drawn(self, nodes: list[int], names: list[str], room: Room) -> Markup:
+    def draw(self, nodes: list[int], names: list[str], room: Room) -> Markup:
         weighting, paths, numbers = self.weighting, [], []
         for k, (a, b) in enumerate(weighting.pairs.tolist()):
             ends = f"{nodes[b]} {nodes[a]}" if weighting.is_reversed else f"{nodes[a]} {nodes[b]}"
@@ -118,7 +120,7 @@ class Curves:
                 share = abs(value) / np.abs(weighting.values).max()
                 style = f"stroke-width:{0.8 + share * (1.2 + self.radius / 8):.2f}"
                 kind = "negative" if value < 0 else ""
-                numbers.append(self._label(k, _number(value), ends, room))
+                numbers.append(self._draw_weight(k, _format_weight(value), ends, room))
             line = "M{:.1f} {:.1f}C{:.1f} {:.1f} {:.1f} {:.1f} {:.1f} {:.1f}"
             paths.append(
                 tag(
@@ -130,15 +132,15 @@ class Curves:
                     marker_end="url(#arrow)" if weighting.is_directed else None,
                 )
             )
-        return joined([*paths, *numbers])
+        return join([*paths, *numbers])
 
-    def _label(self, k: int, text: str, ends: str, room: Room) -> Markup | None:
+    def _draw_weight(self, k: int, text: str, ends: str, room: Room) -> Markup | None:
         """An edge's number, if there is room: on the edge, or just past the top of a loop."""
         if len(self.controls) > _NUMBERED_UP_TO:
             return None
-        size, stops = text_size(text, _FONT_SIZE), self.at(_STOPS)[k]
+        size, stops = measure_text(text, _FONT_SIZE), self.at(_STOPS)[k]
         if self.is_loop[k]:
-            stops = stops + _unit(stops - self.controls[k, [0, 3]].mean(0)) * (size / 2 + 2)
+            stops = stops + _normalise(stops - self.controls[k, [0, 3]].mean(0)) * (size / 2 + 2)
         if (place := room.claim(stops, size)) is None:
             return None
         x, y = place
@@ -149,7 +151,7 @@ def head_size(radius: int) -> float:
     return 4 + radius / 3
 
 
-def outward(points: Array, links: Array) -> Array:
+def find_outward_angles(points: Array, links: Array) -> Array:
     """For each node, the angle in the middle of the widest gap between its edges."""
     angles = np.full(len(points), -np.pi / 2)
     others = (links | links.T) & ~np.eye(len(points), dtype=bool)
@@ -161,25 +163,25 @@ def outward(points: Array, links: Array) -> Array:
     return angles
 
 
-def direction(angles: Array) -> Array:
+def to_directions(angles: Array) -> Array:
     return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
 
-def _unit(vectors: Array) -> Array:
+def _normalise(vectors: Array) -> Array:
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
 
 
-def _loop(centre: Array, angle: float, radius: int) -> Array:
+def _shape_loop(centre: Array, angle: float, radius: int) -> Array:
     rim, far = radius + 3, 3.1 * radius + 4
-    ways = direction(angle + np.array([-0.45, -0.55, 0.55, 0.45]))
+    ways = to_directions(angle + np.array([-0.45, -0.55, 0.55, 0.45]))
     return np.asarray(centre + ways * np.array([[rim], [far], [far], [rim]]))
 
 
-def _link(start: Array, end: Array, radius: int, *, is_bent: bool) -> Array:
+def _shape_link(start: Array, end: Array, radius: int, *, is_bent: bool) -> Array:
     """An edge with one coming back bends to its right, so that the two lie apart."""
     middle = (start + end) / 2
     if is_bent:
         x, y = end - start
-        middle = middle + _unit(np.array([-y, x])) * min(0.18 * np.hypot(x, y), 1.5 * radius)
-    start, end = (x + _unit(middle - x) * (radius + 3) for x in (start, end))
+        middle = middle + _normalise(np.array([-y, x])) * min(0.18 * np.hypot(x, y), 1.5 * radius)
+    start, end = (x + _normalise(middle - x) * (radius + 3) for x in (start, end))
     return np.array([start, (start + 2 * middle) / 3, (end + 2 * middle) / 3, end])

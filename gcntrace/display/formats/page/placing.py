@@ -1,21 +1,22 @@
-"""Where to draw each node."""
+"""Where nodes and text go in the drawing. A box is left, top, right, bottom."""
 
 from __future__ import annotations
 
 import math
 
 import numpy as np
+from rich.cells import cell_len
 
 from gcntrace.algebra.storage import Array
 from gcntrace.graph.lattice import lattice
 
 
-def positions(links: Array, width: int, radius: int, spacing: float) -> Array:
+def place_nodes(links: Array, width: int, radius: int, spacing: float) -> Array:
     """A point for each node. Each connected part has a box of its own, and the boxes fill rows.
 
     `spacing` is the width that a node without edges takes, with its name.
     """
-    hops = _hops(links)
+    hops = _count_hops(links)
     firsts = np.isfinite(hops).argmax(1)
     parts = sorted((np.flatnonzero(firsts == k) for k in np.unique(firsts)), key=len, reverse=True)
     connected = sum(len(part) for part in parts if len(part) > 1)
@@ -24,9 +25,9 @@ def positions(links: Array, width: int, radius: int, spacing: float) -> Array:
     for part in parts:
         side, inside = spacing, np.zeros((1, 2))
         if len(part) > 1:
-            side = _side(len(part), connected, width, radius)
+            side = _choose_side(len(part), connected, width, radius)
             block = np.ix_(part, part)
-            inside = _spread(_by_hops(links[block], hops[block]), side - 4 * radius, radius)
+            inside = _spread(_embed_part(links[block], hops[block]), side - 4 * radius, radius)
         if left + side > width:
             left, top = 0, bottom
         points[part] = inside + np.array([left + side / 2, top - inside[:, 1].min()])
@@ -34,7 +35,7 @@ def positions(links: Array, width: int, radius: int, spacing: float) -> Array:
     return points
 
 
-def _side(count: int, connected: int, width: int, radius: int) -> float:
+def _choose_side(count: int, connected: int, width: int, radius: int) -> float:
     """The whole width for a part with most of the nodes, else a half, a third and so on."""
     if count > 0.6 * connected:
         return width
@@ -52,7 +53,7 @@ def _spread(points: Array, side: float, radius: int) -> Array:
     return points
 
 
-def _hops(links: Array) -> Array:
+def _count_hops(links: Array) -> Array:
     hops = np.where(links | links.T, 1.0, np.inf)
     np.fill_diagonal(hops, 0)
     for k in range(len(links)):
@@ -60,7 +61,7 @@ def _hops(links: Array) -> Array:
     return hops
 
 
-def _by_hops(links: Array, hops: Array) -> Array:
+def _embed_part(links: Array, hops: Array) -> Array:
     """An image's pixels in place; else distances on the page as near to hops as they can be."""
     count = len(links)
     if size := lattice(links):
@@ -75,3 +76,38 @@ def _by_hops(links: Array, hops: Array) -> Array:
         points = (points + 3 * (pull[..., None] * wanted).sum(1) / pull.sum(1)[:, None]) / 4
     points -= points.mean(0)
     return np.asarray(points @ np.linalg.eigh(points.T @ points)[1][:, ::-1])  # widest across
+
+
+def measure_text(text: str, font_size: float) -> Array:
+    """A generous guess at its width and height, since the reader's font is not known."""
+    broad = sum(x in "mwMW…@%" for x in text)
+    capitals = sum(x.isupper() for x in text)
+    ems = 0.64 * cell_len(text) + 0.3 * broad + 0.12 * capitals
+    return np.array([ems * font_size, 1.4 * font_size])
+
+
+def make_boxes(centres: Array, size: Array | float) -> Array:
+    centres = np.reshape(centres, (-1, 2))
+    return np.hstack([centres - size / 2, centres + size / 2])
+
+
+def count_overlaps(these: Array, those: Array) -> Array:
+    """For each of these boxes, how many of those it meets."""
+    meets = (these[:, None, :2] < those[:, 2:]) & (these[:, None, 2:] > those[:, :2])
+    return np.asarray(meets.all(2).sum(1))
+
+
+class Room:
+    """What is drawn so far."""
+
+    def __init__(self, taken: Array) -> None:
+        self.taken = taken
+
+    def claim(self, centres: Array, size: Array) -> Array | None:
+        """The first of the places that is free, which is then taken."""
+        wanted = make_boxes(centres, size)
+        free = np.flatnonzero(count_overlaps(wanted, self.taken) == 0)
+        if not len(free):
+            return None
+        self.taken = np.vstack([self.taken, wanted[free[0]]])
+        return np.asarray(centres[free[0]])

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Iterator
 
-from gcntrace.display.formats.columns import xml_text
 from gcntrace.display.formats.page.drawing import Drawing
 from gcntrace.display.formats.page.markup import Markup, tag
-from gcntrace.display.formats.page.room import text_size
+from gcntrace.display.formats.page.placing import measure_text
+from gcntrace.display.formats.tables import clean_for_xml
 from gcntrace.display.reports.windows import Windows
 from gcntrace.tracing.view import Shown, View
 from gcntrace.training.result import Fit
@@ -30,25 +31,25 @@ text { text-anchor: middle; fill: #11151b; font-family: sans-serif; }
 _FONT_SIZE, _LINE, _MARGIN, _SWATCH = 11, 19, 8, 17
 
 
-def document(result: Shown, view: View) -> str:
+def render_svg(result: Shown, view: View) -> Iterator[str]:
     windows = Windows(result.trace, view, width=100)
     drawing = Drawing(windows, result if isinstance(result, Fit) else None)
     left, top, width, height = drawing.box
-    legend = _legend(drawing, width)
+    legend = _draw_legend(drawing, width)
     picture = tag(
         "svg",
-        tag("title", drawing.caption()),
+        tag("title", drawing.describe()),
         tag("style", Markup(_STYLE)),
-        drawing.shapes(),
+        drawing.draw(),
         tag("g.legend", *legend.items, transform=f"translate({left} {top + height})"),
         xmlns="http://www.w3.org/2000/svg",
         viewBox=f"{left} {top} {width} {height + legend.y + _LINE}",
         width=width,
     )
-    return "".join(xml_text(line) + "\n" for line in picture.split("\n"))
+    return (clean_for_xml(line) + "\n" for line in picture.split("\n"))
 
 
-class _Lines:
+class _Legend:
     """Words and swatches, set from left to right and wrapped."""
 
     def __init__(self, width: int) -> None:
@@ -63,7 +64,7 @@ class _Lines:
 
     def add(self, text: str, swatch: Markup | None = None, kind: str = "") -> None:
         indent = _SWATCH if swatch else 0
-        needed = indent + text_size(text, _FONT_SIZE)[0]
+        needed = indent + measure_text(text, _FONT_SIZE)[0]
         if self.x > _MARGIN and self.x + needed > self.width - _MARGIN:
             self.start()
         words = tag("text", text, x=indent, dy=".35em", font_size=_FONT_SIZE)
@@ -72,18 +73,18 @@ class _Lines:
         self.x += needed + _MARGIN
 
 
-def _legend(drawing: Drawing, width: int) -> _Lines:
-    lines = _Lines(width)
+def _draw_legend(drawing: Drawing, width: int) -> _Legend:
+    lines = _Legend(width)
     if colouring := drawing.colouring:
         lines.start(colouring.title)
         if colouring.legend:
             lines.start()
         for fill, text in colouring.legend:
             lines.add(text, tag("circle.disc", cx=6, r=6, fill=fill))
-    if marks := drawing.marks():
+    if marks := drawing.describe_rings():
         lines.start()
         for kind, meaning in marks.items():
             lines.add(meaning, tag("circle.ring", cx=6, r=6), kind)
-    for remark in filter(None, (drawing.weighting.meaning, drawing.crowding())):
+    for remark in filter(None, (drawing.weighting.meaning, drawing.describe_crowding())):
         lines.start(remark)
     return lines
