@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, UPDATE, pyg
 
 import gcntrace
-from gcntrace.checking.mistakes import known_mistakes
+from gcntrace.checking.suspects import known_mistakes
 from gcntrace.cli import main
 from gcntrace.layers import LAYERS
 

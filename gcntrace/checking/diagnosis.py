@@ -7,13 +7,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations import Operation
-from gcntrace.algebra.steps import by_key
-from gcntrace.checking import targets
-from gcntrace.checking.departure import first_departure
-from gcntrace.checking.result import Check, Finding, Mismatch
-from gcntrace.checking.search import Search, Suspect
-from gcntrace.checking.targets import Theirs
+from gcntrace.algebra.steps import by_key, with_role
+from gcntrace.algebra.storage import Value
+from gcntrace.checking.result import Check, Departure, Finding, Mismatch
+from gcntrace.checking.search import Search
+from gcntrace.checking.suspects import Suspect
+from gcntrace.checking.targets import Theirs, read_targets
 from gcntrace.layers.activations import ACTIVATIONS, Activation
 from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.inputs import feature_notes, values_for
@@ -23,8 +24,9 @@ from gcntrace.system import Progress
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
 from gcntrace.weights.building import forward_model
-from gcntrace.weights.live.cases import Case
-from gcntrace.weights.live.recording import Recording
+from gcntrace.weights.live.cases import Case, is_close
+from gcntrace.weights.live.recognising import changes_nothing
+from gcntrace.weights.live.recording import Call, Recording
 
 _USUAL_ENDINGS = "none", "softmax", "log-softmax"
 
@@ -39,13 +41,13 @@ def diagnose(
     view: View,
     progress: Progress,
 ) -> Check:
-    """`cases` are the ways to read what was given, the likeliest first."""
+    """Compare their numbers with ours. `cases` are the readings of the input, likeliest first."""
     (graph, options), *rivals = cases
     graph, model, weights = forward_model(graph, options, seed)
     formula = model.formula(graph.node_axis)
     values = values_for(graph, formula, weights.arrays)
-    theirs = targets.read(against, by_key(formula), graph)
-    endings = _endings(model, options, columns=formula[-1].shape[1])
+    theirs = read_targets(against, by_key(formula), graph)
+    endings = _list_endings(model, options, columns=formula[-1].shape[1])
     hidden_activation = model.activation or ACTIVATIONS[options.activation or "relu"]()
     search = Search(
         graph,
@@ -56,20 +58,20 @@ def diagnose(
         activation=hidden_activation.operation,
     )
 
-    agreement = search.matching([Suspect()], progress)
+    agreement = search.find_matches([Suspect()], progress)
     again = partial(
         diagnose, recording=recording, seed=seed, exact=exact, view=view, progress=progress
     )
     others = [*(Case(graph, replace(options, weights=x)) for x in weights.others), *rivals]
     if not agreement and (other := next((x for x in others if _agrees(x, theirs, endings)), None)):
         return again([other], theirs)
-    singles = search.matching(search.singles(), progress)
+    singles = search.find_matches(search.singles(), progress)
     causes: dict[Suspect, str] = {}
     if not agreement:
-        causes = singles or search.smallest_sets(progress)
+        causes = singles or search.find_smallest_sets(progress)
     ending = next(iter((agreement or causes).values()), "")
     if ending not in endings:
-        ending = search.closest_ending()
+        ending = search.choose_ending()
 
     if ending == "none" or ending != model.ending:  # else it keeps its options, such as a slope
         model = model.ending_in(ending)
@@ -77,9 +79,9 @@ def diagnose(
     formula = model.formula(graph.node_axis)
     trace = Trace(graph, model, formula, values.fork({}), notes=notes, exact=exact, view=view)
     trace.inputs += [*weights.files, *theirs.files]
-    findings = [[_finding(part, search) for part in cause.parts()] for cause in causes]
+    findings = [[_describe_suspect(part, search) for part in cause.parts()] for cause in causes]
     hidden = list(dict.fromkeys(suspect.ids[0] for suspect in singles)) if agreement else []
-    difference = None if agreement else _first_difference(trace, theirs)
+    difference = None if agreement else _find_difference(trace, theirs)
     check = Check(
         trace,
         theirs,
@@ -87,21 +89,21 @@ def diagnose(
         findings=findings,
         hidden=hidden,
         last_activation=ending,
-        departure=first_departure(trace, recording) if recording and difference else None,
+        departure=_find_departure(trace, recording) if recording and difference else None,
     )
     if agreement or causes or not rivals:
         return check
-    return max(check, again(rivals, theirs), key=_insight)
+    return max(check, again(rivals, theirs), key=_rank_check)
 
 
-def _insight(check: Check) -> tuple[bool, bool, int]:
-    """The better reading agrees, or names a cause, or holds for more layers."""
+def _rank_check(check: Check) -> tuple[bool, bool, int]:
+    """Rank a reading higher if it agrees, or names a cause, or holds for more layers."""
     layer = check.departure and check.trace.steps[check.departure.key].layer
     return check.agrees, bool(check.causes), layer or 0
 
 
 def _agrees(case: Case, theirs: Theirs, endings: Mapping[str, Operation]) -> bool:
-    """Whether this reading needs no mistake."""
+    """Say whether this reading needs no mistake."""
     graph, model, weights = forward_model(*case, seed=0)
     formula = model.ending_in("none").formula(graph.node_axis)
     steps, values, Z = by_key(formula), values_for(graph, formula, weights.arrays), formula[-1]
@@ -109,38 +111,42 @@ def _agrees(case: Case, theirs: Theirs, endings: Mapping[str, Operation]) -> boo
         if key not in steps or steps[key].shape != target.values.shape:
             return False
         ways = [Z.apply(x) for x in endings.values()] if key == Z.key else [steps[key]]
-        if all(target.wrong(values[step]) for step in ways):
+        if all(target.count_wrong(values[step]) for step in ways):
             return False
     return True
 
 
-def _endings(model: Model, options: ModelOptions, *, columns: int) -> dict[str, Operation]:
-    """The last activations to try: the model's, then the usual ones unless it was named."""
-    last, listed = model.layers[-1], options.listed()
+def _list_endings(model: Model, options: ModelOptions, *, columns: int) -> dict[str, Operation]:
+    """Return the last activations to try: the model's, and the usual ones unless it was named."""
+    last, typed = model.layers[-1], options.listed()
     found = {last.name: last} if isinstance(last, Activation) else {"none": ACTIVATIONS["none"]()}
     # A formula that runs again stands for the hidden layers, so it says nothing of the last.
     is_open = options.formula is not None and len(model.blocks) > 1
-    is_listed = listed and isinstance(listed[-1], Activation) and not is_open
-    if not (options.last_activation or is_listed):
+    is_named = typed and isinstance(typed[-1], Activation) and not is_open
+    if not (options.last_activation or is_named):
         usual = _USUAL_ENDINGS if columns > 1 else ["none"]  # a lone softmax is all 1
         found |= {name: ACTIVATIONS[name]() for name in usual}
     return {name: layer.operation for name, layer in found.items()}
 
 
-def _finding(part: Suspect, search: Search) -> Finding:
+def _describe_suspect(part: Suspect, search: Search) -> Finding:
     if part.convention:
         fix = (
             f"nothing, if that is the library you use; compare with --convention {part.convention}"
         )
-        return Finding(part.ids[0], search.entry(part), CONVENTIONS[part.convention].summary, fix)
-    return Finding(part.ids[0], search.entry(part), part.mistakes[0].what, part.mistakes[0].fix)
+        return Finding(
+            part.ids[0], search.find_entry(part), CONVENTIONS[part.convention].summary, fix
+        )
+    return Finding(
+        part.ids[0], search.find_entry(part), part.mistakes[0].what, part.mistakes[0].fix
+    )
 
 
-def _first_difference(trace: Trace, theirs: Theirs) -> Mismatch | None:
+def _find_difference(trace: Trace, theirs: Theirs) -> Mismatch | None:
     for key, target in theirs.targets.items():
         ours = trace.value(trace.steps[key])
-        if cells := target.wrong(ours):
-            i, j = target.worst(ours)
+        if cells := target.count_wrong(ours):
+            i, j = target.find_worst(ours)
             return Mismatch(
                 key,
                 cells,
@@ -150,3 +156,32 @@ def _first_difference(trace: Trace, theirs: Theirs) -> Mismatch | None:
                 ours=float(ours[i, j]),
             )
     return None
+
+
+def _find_departure(trace: Trace, recording: Recording) -> Departure | None:
+    """Return the first layer whose result is none of the matrices that a live model computed.
+
+    Going by the numbers alone, this also works on layers that were written by hand.
+    """
+    calls = [call for call in recording.calls if call.sources]
+    results = with_role(trace.steps.values(), Role.SCORE, Role.HIDDEN)
+    for number, block in enumerate(trace.model.blocks):
+        steps = [step for step in results if step.layer == number]
+        places = [_find_call(trace.value(step), calls, recording.tolerance) for step in steps]
+        # What stands before the block's last result may be hidden inside one of their layers.
+        calls = calls[max((place + 1 for place in places if place is not None), default=0) :]
+        if not steps or places[-1] is not None:
+            continue
+        step = steps[places.index(None)]
+        layers = ", ".join(layer.describe() for layer in block)
+        theirs = next((f" Look at {x.where}." for x in calls if not changes_nothing(x)), "")
+        return Departure(
+            step.key,
+            f"Your model first departs in layer {number + 1} ({layers}): it never computes "
+            f"{step.key}.{theirs}",
+        )
+    return None
+
+
+def _find_call(ours: Value, calls: Sequence[Call], tolerance: float) -> int | None:
+    return next((k for k, x in enumerate(calls) if is_close(ours, x.result, tolerance)), None)

@@ -1,7 +1,8 @@
-"""The mistakes that belong to one kind of layer, each made by a variant of that layer."""
+"""The mistakes that only some layers can have: in building Â, or by a variant of the layer."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,17 +11,137 @@ from gcntrace.algebra.axes import SINGLE, Axis, Role
 from gcntrace.algebra.operations import Operation
 from gcntrace.algebra.operations.arithmetic import Total
 from gcntrace.algebra.operations.edges import EdgeSoftmax, NeighbourMax
-from gcntrace.algebra.operations.entrywise import Nonzero, Same
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.operations.entrywise import Degrees, Inverse, InverseRoot, Nonzero, Same
+from gcntrace.algebra.steps import Step, given, rewrite
 from gcntrace.algebra.storage import Value, edgewise
-from gcntrace.checking.a_hat_mistakes import A_HAT_MISTAKES, NO_SELF_LOOPS
-from gcntrace.checking.mistake import Mistake
-from gcntrace.layers.base import becoming
+from gcntrace.checking.mistakes import Change, Context, Mistake, Variant
+from gcntrace.layers.base import Layer, becoming
 from gcntrace.layers.gat import Gat
 from gcntrace.layers.gcn import Gcn
 from gcntrace.layers.operators import Operators
 from gcntrace.layers.sage import Sage
 from gcntrace.layers.scope import Scope
+
+
+def _find_a_tilde(A_hat: Step) -> Step:
+    """Return the Ã in this Â, transposed if the convention has it so."""
+    left, right = A_hat.operands
+    return right if left.key else left.operands[1]
+
+
+def _drop_loops(step: Step) -> Step:
+    """Return the step as it is with no I added. Its Ã loses its key, since it is not shown."""
+
+    def change(x: Step) -> Step:
+        if x.role is Role.IDENTITY:
+            return 0 * x
+        return x.unnamed() if x.role is Role.LINKS else x
+
+    return rewrite([step], change)[step]
+
+
+def _invert_degrees(context: Context) -> Step:
+    return context.steps["D_tilde"].apply(Inverse())
+
+
+def _normalise_rows(A_hat: Step, context: Context) -> Step:
+    return _invert_degrees(context) @ _find_a_tilde(A_hat)
+
+
+def _normalise_columns(A_hat: Step, context: Context) -> Step:
+    return _find_a_tilde(A_hat) @ _invert_degrees(context)
+
+
+def _normalise_without_root(A_hat: Step, context: Context) -> Step:
+    return _normalise_rows(A_hat, context) @ _invert_degrees(context)
+
+
+def _multiply_entrywise(A_hat: Step, _: Context) -> Step:
+    left, right = A_hat.operands
+    return left * right if left.key else left.operands[0] * left.operands[1] * right
+
+
+def _subtract_from_identity(A: Step) -> Step:
+    return given("I", A.rows, A.rows).unnamed() - A.unnamed()
+
+
+def _build_laplacian(A_hat: Step, _: Context) -> Step:
+    A = _drop_loops(_find_a_tilde(A_hat))
+    root = A.apply(Degrees()).apply(InverseRoot())
+    return _subtract_from_identity(root @ A @ root)
+
+
+def _in_a_hat(id: str, change: Change, what: str, fix: str) -> Mistake:
+    return Mistake(id=id, role=Role.MIXER, keys=("A_hat",), changes=(change,), what=what, fix=fix)
+
+
+NO_SELF_LOOPS = Mistake(
+    id="no-self-loops",
+    role=Role.IDENTITY,
+    changes=(lambda I, _: 0 * I,),
+    what="no self-loops are added",
+    fix="use A + I, not A; in PyG's layers, add_self_loops=True",
+    renames=False,
+)
+DOUBLE_SELF_LOOPS = Mistake(
+    id="double-self-loops",
+    role=Role.IDENTITY,
+    changes=(lambda I, _: 2 * I,),
+    what="self-loops are added twice: Ã = A + 2I",
+    fix="add I once; GCNConv adds it for you, and improved=True adds 2I",
+    renames=False,
+)
+A_HAT_MISTAKES = (
+    NO_SELF_LOOPS,
+    DOUBLE_SELF_LOOPS,
+    Mistake(
+        id="degree-from-a",
+        role=Role.DEGREES,
+        keys=("D_tilde", "D_out"),
+        changes=(lambda D, _: _drop_loops(D),),
+        what="the degrees are taken from A instead of Ã",
+        fix="d = (A + I).sum(1)",
+    ),
+    _in_a_hat(
+        "row-normalized",
+        _normalise_rows,
+        what="rows are normalised: Â = D̃^-1 Ã",
+        fix="scale both sides by the inverse root: d[:, None]**-0.5 * (A + I) * d**-0.5",
+    ),
+    _in_a_hat(
+        "column-normalized",
+        _normalise_columns,
+        what="columns are normalised: Â = Ã D̃^-1",
+        fix="scale both sides by the inverse root; (A + I) / d divides only the columns",
+    ),
+    _in_a_hat(
+        "not-normalized",
+        lambda A_hat, _: _find_a_tilde(A_hat).apply(Same()),
+        what="nothing is normalised: Â = Ã",
+        fix="multiply Ã by D̃^-1/2 on both sides; in GCNConv, normalize=True",
+    ),
+    _in_a_hat(
+        "inverse-degree-both-sides",
+        _normalise_without_root,
+        what="the square root is missing: Â = D̃^-1 Ã D̃^-1",
+        fix="use d**-0.5, not 1/d",
+    ),
+    _in_a_hat(
+        "elementwise-product",
+        _multiply_entrywise,
+        what="the factors of Â are multiplied entry by entry",
+        fix="use @, not *, between the matrices",
+    ),
+    Mistake(
+        id="laplacian-for-a-hat",
+        role=Role.MIXER,
+        keys=("A_hat",),
+        changes=(lambda A_hat, _: _subtract_from_identity(A_hat), _build_laplacian),
+        what="a normalised Laplacian stands in for Â",
+        fix="use D̃^-1/2 Ã D̃^-1/2 itself, not I minus it",
+        builds_on=True,
+    ),
+)
 
 
 class _BiasFirst(Gcn):
@@ -65,7 +186,7 @@ class _Unmasked(Gat):
 
 
 class _ShareOfANonEdge(Operation):
-    """In the softmax of each whole row of E, the share of a cell that holds 0."""
+    """It gives the share of a cell that holds 0, in the softmax of each whole row of E."""
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         return operands[0].rows, SINGLE
@@ -189,3 +310,8 @@ LAYER_MISTAKES: dict[str, tuple[Mistake, ...]] = {
     "sgc": A_HAT_MISTAKES,
     "pagerank": A_HAT_MISTAKES,
 }
+
+
+def vary_layers(layers: Sequence[Layer], mistake: Mistake, variant: Variant) -> tuple[Layer, ...]:
+    """Return the layers once a mistake is made in each that can have it."""
+    return tuple(variant(x) if mistake in LAYER_MISTAKES.get(x.name, ()) else x for x in layers)

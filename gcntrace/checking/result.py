@@ -10,7 +10,6 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Role
-from gcntrace.checking.departure import Departure
 from gcntrace.checking.targets import Theirs
 from gcntrace.errors import counted
 from gcntrace.tracing.trace import Trace
@@ -37,6 +36,11 @@ class Mismatch(NamedTuple):
     ours: float
 
 
+class Departure(NamedTuple):
+    key: str
+    sentence: str
+
+
 class Finding(NamedTuple):
     id: str
     step: str  # where it enters
@@ -45,7 +49,7 @@ class Finding(NamedTuple):
 
 
 class Line(NamedTuple):
-    """One line of a diagnosis."""
+    """It is one line of a diagnosis."""
 
     text: str
     kind: Literal["sentence", "finding", "code"] = "sentence"
@@ -53,7 +57,7 @@ class Line(NamedTuple):
 
 @dataclass(repr=False, eq=False)
 class Check(Shown):
-    """True if the numbers agree. Its repr is the diagnosis, so `assert check(…)` says why."""
+    """It is true if the numbers agree. Its repr is the diagnosis, so `assert check(…)` says why."""
 
     kind = "check"
 
@@ -77,7 +81,7 @@ class Check(Shown):
         return self.agrees
 
     def __repr__(self) -> str:
-        return "\n".join([self.headline(), *self.diagnosis()])
+        return "\n".join([self.headline(), *(line.text for line in self.lines())])
 
     def headline(self) -> str:
         if self.difference is None:
@@ -86,37 +90,34 @@ class Check(Shown):
         total = counted(math.prod(self.trace[key].shape), "cell")
         return f"{self.theirs.name} differs from {key} in {cells} of {total}"
 
-    def diagnosis(self) -> list[str]:
-        return [line.text for line in self.lines()]
-
     def lines(self) -> list[Line]:
-        """The diagnosis. Where the numbers differ, it opens with the worst cell."""
+        """Return the diagnosis. Where the numbers differ, it opens with the worst cell."""
         if self.difference is None:
             last = list(self.theirs.targets)[-1]
-            return [self._settings(last), *self._blind_spots(last)]
+            return [self._describe_settings(last), *self._list_blind_spots(last)]
         key, _, i, j, theirs, ours = self.difference
         step = self.trace.steps[key]
         place = f"{key}[{step.rows.labels[i]},{step.columns.labels[j]}]"
         lines = [
             Line(f"Worst cell: {place} is {theirs:.6g} in yours and should be {ours:.6g}."),
-            self._settings(key),
+            self._describe_settings(key),
         ]
         if self.departure:
             lines.append(Line(self.departure.sentence, "finding"))
         if not math.isfinite(theirs):
             hint = "A NaN or an infinity often comes from the inverse root of a degree of 0."
             lines.append(Line(hint))
-        return lines + (self._causes() if self.findings else self._advice(key))
+        return lines + (self._list_causes() if self.findings else self._advise(key))
 
-    def _settings(self, key: str) -> Line:
+    def _describe_settings(self, key: str) -> Line:
         target = self.theirs.targets[key]
         return Line(
             f"Tolerance: {np.max(target.tolerance):.1e}, for {target.precision}. Convention: "
             f"{self.trace.model.convention}. Last activation: {self.last_activation}."
         )
 
-    def _blind_spots(self, key: str) -> list[Line]:
-        """What a pass does not show."""
+    def _list_blind_spots(self, key: str) -> list[Line]:
+        """Return what a pass does not show."""
         if not self.hidden:
             return [Line("This input would have revealed each of the known mistakes.")]
         lines = []
@@ -129,7 +130,7 @@ class Check(Shown):
             Line("The sample probe, with its weights, tells a GCN's apart: gcntrace sample probe"),
         ]
 
-    def _causes(self) -> list[Line]:
+    def _list_causes(self) -> list[Line]:
         kind = _HOW_MANY[len(self.findings[0])]
         if len(self.findings) > 1:
             kind += f", in {len(self.findings)} ways that this input cannot tell apart"
@@ -143,7 +144,7 @@ class Check(Shown):
                 joint = "and "
         return lines
 
-    def _advice(self, key: str) -> list[Line]:
+    def _advise(self, key: str) -> list[Line]:
         lines = [
             Line("No known mistake or convention, alone or in a pair, reproduces your numbers.")
         ]
@@ -155,7 +156,7 @@ class Check(Shown):
                 "and are the edge weights the same?"
             )
         )
-        wanted = self._unchecked_before(key)[:8]
+        wanted = self._list_unchecked(key)[:8]
         if not wanted:
             return [*lines, Line(f"Look at how you compute {self.trace[key].formula}.")]
         example = ", ".join(f"{k}=..." for k in (*wanted[:2], key))
@@ -167,8 +168,8 @@ class Check(Shown):
             Line(f'  np.savez("steps.npz", {example})', "code"),
         ]
 
-    def _unchecked_before(self, key: str) -> list[str]:
-        """The steps worth exporting between the last of theirs that agrees and this one."""
+    def _list_unchecked(self, key: str) -> list[str]:
+        """Return the steps worth exporting between their last that agrees and this one."""
         keys: list[str] = []
         for step in self.trace.steps.values():
             if step.key == key:

@@ -28,34 +28,34 @@ FLOAT32 = 1e-5  # of the matrix's largest value: what a dozen layers in single p
 
 
 class Target(NamedTuple):
-    """One of their matrices, and how far a cell may be from it."""
+    """It holds one of their matrices, and how far a cell may be from it."""
 
     values: Value
     tolerance: Array | float
     precision: str
     rows: Array | None = None  # those of ours that it stands for, if not all
 
-    def of_rows(self, theirs: Array, ours: Array) -> Target:
+    def take_rows(self, theirs: Array, ours: Array) -> Target:
         tolerance = self.tolerance
         if np.ndim(tolerance):
             tolerance = storage.take(tolerance, theirs)
         return Target(storage.take(self.values, theirs), tolerance, self.precision, ours)
 
-    def gaps(self, ours: Value) -> Value:
+    def measure_gaps(self, ours: Value) -> Value:
         if self.rows is not None:
             ours = storage.take(ours, self.rows)
         with np.errstate(all="ignore"):
             return storage.entrywise(np.abs, storage.add(self.values, ours, -1))
 
-    def wrong(self, ours: Value) -> int:
-        """How many cells differ. A NaN always does."""
-        gaps = self.gaps(ours)
+    def count_wrong(self, ours: Value) -> int:
+        """Return how many cells differ. A NaN always does."""
+        gaps = self.measure_gaps(ours)
         gaps = storage.stored(gaps) if np.ndim(self.tolerance) == 0 else storage.dense(gaps)
         return int(gaps.size - np.count_nonzero(gaps <= self.tolerance))
 
-    def worst(self, ours: Value) -> tuple[int, int]:
-        """The cell that is furthest past its tolerance."""
-        rows, columns, gaps = storage.entries(self.gaps(ours))
+    def find_worst(self, ours: Value) -> tuple[int, int]:
+        """Return the cell that is furthest past its tolerance."""
+        rows, columns, gaps = storage.entries(self.measure_gaps(ours))
         if np.ndim(self.tolerance):
             gaps = gaps - np.asarray(self.tolerance)[rows, columns]
         return int(rows[gaps.argmax()]), int(columns[gaps.argmax()])
@@ -67,7 +67,8 @@ class Theirs(NamedTuple):
     files: list[Path]
 
 
-def read(against: Any, steps: Mapping[str, Step], graph: Dataset) -> Theirs:
+def read_targets(against: Any, steps: Mapping[str, Step], graph: Dataset) -> Theirs:
+    """Read the user's numbers from a file, pasted text or arrays, and match them to steps."""
     if isinstance(against, Theirs):  # standard input can be read only once
         return against
     last, files = list(steps)[-1], []
@@ -76,13 +77,15 @@ def read(against: Any, steps: Mapping[str, Step], graph: Dataset) -> Theirs:
         found = {last: arrays.read(Source.of_text(name, against), len(graph.nodes))}
     elif isinstance(against, str | os.PathLike):
         files = [Path(against)]
-        name, found = _of_file(Source(against, graph.reading.encoding), last, len(graph.nodes))
+        name, found = _read_file(Source(against, graph.reading.encoding), last, len(graph.nodes))
     else:
         name = "your output"
-        found = _of_arrays(against if isinstance(against, Mapping) else {last: against}, name)
-    found = _under_our_keys(found, steps, name)
+        found = _read_arrays(against if isinstance(against, Mapping) else {last: against}, name)
+    found = _match_keys(found, steps, name)
     in_order = [step for key, step in steps.items() if key in found]
-    return Theirs(name, {x.key: _target(found[x.key], x, name, graph) for x in in_order}, files)
+    return Theirs(
+        name, {x.key: _build_target(found[x.key], x, name, graph) for x in in_order}, files
+    )
 
 
 def _is_pasted(against: Any) -> bool:
@@ -91,7 +94,7 @@ def _is_pasted(against: Any) -> bool:
     return "\n" in against or "[[" in against or brackets.is_typed(against)
 
 
-def _under_our_keys(
+def _match_keys(
     found: dict[str, Numbers], steps: Mapping[str, Step], name: str
 ) -> dict[str, Numbers]:
     last = list(steps.values())[-1]
@@ -103,43 +106,43 @@ def _under_our_keys(
         found[with_role(steps.values(), Role.FEATURES)[0].key] = found.pop("X")
     for key in found:
         if key not in steps and key not in OPTIONAL_KEYS:
-            offer = nearest(key, list(steps))
-            raise GcntraceError(f"{name}: there is no step {quoted(key)}. {offer}")
+            suggestion = nearest(key, list(steps))
+            raise GcntraceError(f"{name}: there is no step {quoted(key)}. {suggestion}")
     found = {key: numbers for key, numbers in found.items() if key in steps}
     if not found:
         raise GcntraceError(f"{name} is empty. Save the model's output in it.")
     return found
 
 
-def _of_file(source: Source, last: str, height: int) -> tuple[str, dict[str, Numbers]]:
+def _read_file(source: Source, last: str, height: int) -> tuple[str, dict[str, Numbers]]:
     require_file(source.path)
     if source.suffix in PICKLES:
-        held = binary.read_torch(source, 'np.save("out.npy", out.detach().cpu().numpy())')
-        if not isinstance(held, Mapping):
-            held = {last: held}
-        return source.name, _of_arrays({str(key): x for key, x in held.items()}, source.name)
+        loaded = binary.read_torch(source, 'np.save("out.npy", out.detach().cpu().numpy())')
+        if not isinstance(loaded, Mapping):
+            loaded = {last: loaded}
+        return source.name, _read_arrays({str(key): x for key, x in loaded.items()}, source.name)
     if source.suffix != ".npz":
         return source.name, {last: arrays.read(source, height)}
-    return source.name, _of_arrays(binary.read_npz(source), source.name)
+    return source.name, _read_arrays(binary.read_npz(source), source.name)
 
 
-def _of_arrays(held: Mapping[str, Any], name: str) -> dict[str, Numbers]:
-    """Matrices by key. The key `nodes` names the nodes of them all."""
-    nodes = _node_names(held["nodes"]) if "nodes" in held else None
+def _read_arrays(loaded: Mapping[str, Any], name: str) -> dict[str, Numbers]:
+    """Return the matrices by key. The key `nodes` names the nodes of them all."""
+    nodes = _read_node_names(loaded["nodes"]) if "nodes" in loaded else None
     return {
         key: arrays.of_array(x, f"{name}: {key}")._replace(names=nodes)
-        for key, x in held.items()
+        for key, x in loaded.items()
         if key != "nodes"
     }
 
 
-def _node_names(given: Any) -> list[str]:
+def _read_node_names(given: Any) -> list[str]:
     names = np.asarray(given, dtype=object).ravel().tolist()
     return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in names]
 
 
-def _positions(names: list[str], graph: Dataset, name: str) -> list[int]:
-    """Where each of the graph's nodes stands among their names, which must match one to one."""
+def _match_nodes(names: list[str], graph: Dataset, name: str) -> list[int]:
+    """Return where each of the graph's nodes stands among their names, which must all match."""
     names = read_back(clean_all(names), graph.nodes)
     position = {node: k for k, node in enumerate(names)}
     known = set(graph.nodes)
@@ -156,8 +159,8 @@ def _positions(names: list[str], graph: Dataset, name: str) -> list[int]:
     return [position[node] for node in graph.nodes]
 
 
-def _shaped_like(step: Step, numbers: Numbers, name: str) -> tuple[Value, Array | float]:
-    """Their values and rounding in the step's shape, also from a vector or a batch of one."""
+def _reshape_to(step: Step, numbers: Numbers, name: str) -> tuple[Value, Array | float]:
+    """Return their values and rounding in the step's shape, also from a vector or a batch."""
     values, rounding = numbers.values, numbers.rounding
     rows, columns = step.shape
     is_vector = 1 in step.shape and values.shape in ((rows * columns,), (1, rows * columns))
@@ -177,11 +180,11 @@ def _shaped_like(step: Step, numbers: Numbers, name: str) -> tuple[Value, Array 
     return values, rounding
 
 
-def _target(numbers: Numbers, step: Step, name: str, graph: Dataset) -> Target:
+def _build_target(numbers: Numbers, step: Step, name: str, graph: Dataset) -> Target:
     order = None
     if numbers.names is not None and (step.rows.is_nodes or step.columns.is_nodes):
-        order = _positions(numbers.names, graph, name)
-    values, rounding = _shaped_like(step, numbers, name)
+        order = _match_nodes(numbers.names, graph, name)
+    values, rounding = _reshape_to(step, numbers, name)
     if order is not None:
         places = [order if axis.is_nodes else None for axis in (step.rows, step.columns)]
         values = storage.take(values, *places)

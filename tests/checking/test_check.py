@@ -3,7 +3,7 @@ import pytest
 from helpers import SAMPLES, random_weights
 
 import gcntrace
-from gcntrace.checking.mistakes import known_mistakes
+from gcntrace.checking.suspects import known_mistakes
 from gcntrace.layers.gcn import Gcn
 
 # The rest of a GCN's mistakes are any model's, and are made in test_mistakes.py.

@@ -5,14 +5,14 @@ import pytest
 from helpers import random_weights
 
 import gcntrace
-from gcntrace.checking import excerpt, search
+from gcntrace.checking import search
 
 SIZE, WEIGHTS = 1500, random_weights(0, 3, 3, 2)
 
 
 @pytest.fixture(params=[False, True], ids=["undirected", "directed"])
 def graph(request, monkeypatch):
-    monkeypatch.setattr(excerpt, "FEWEST_NODES", 1000)
+    monkeypatch.setattr(search, "FEWEST_NODES", 1000)
     random = np.random.default_rng(0)
     edges = np.c_[random.integers(SIZE, size=(SIZE, 2)), random.integers(1, 4, SIZE)]
     features = random.normal(size=(SIZE, 3))
@@ -34,5 +34,5 @@ def test_the_causes_are_those_of_the_whole_graph(graph, convention, monkeypatch)
     assert [f"convention-{convention}", "no-bias"] in causes
     assert sizes.count(SIZE) < len(sizes) / 3
 
-    monkeypatch.setattr(excerpt, "FEWEST_NODES", SIZE + 1)
+    monkeypatch.setattr(search, "FEWEST_NODES", SIZE + 1)
     assert gcntrace.check(graph, weights=WEIGHTS, against=theirs).causes == causes

@@ -7,7 +7,7 @@ import pytest
 from helpers import SAMPLES
 
 import gcntrace
-from gcntrace.checking.mistakes import known_mistakes
+from gcntrace.checking.suspects import known_mistakes
 from gcntrace.layers import LAYERS
 
 SCRIPT = """
