@@ -10,7 +10,7 @@ from gcntrace.algebra.storage import Array
 
 
 class Gap(str):
-    """Stands for rows or columns that are left out. A name that looks the same is no Gap."""
+    """It stands for rows or columns that are left out. A name that looks the same is no Gap."""
 
 
 ROW_GAP, COLUMN_GAP = Gap("⋮"), Gap("…")
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """The part of a matrix that is shown. Its labels are users' text."""
+    """It holds the part of a matrix that is shown. Its labels are users' text."""
 
     symbol: str
     key: str
@@ -43,7 +43,7 @@ class Grid(NamedTuple):
 
     @property
     def typed(self) -> str:
-        """The key, unless the symbol already spells it."""
+        """Return the key, unless the symbol already spells it."""
         return "" if self.key == self.symbol.rstrip("ᵀ") else self.key
 
     @property
@@ -51,7 +51,7 @@ class Grid(NamedTuple):
         key = f"[{self.typed}]" if self.typed else ""
         return f"{key} {self.remark}".strip()
 
-    def part(self, start: int, stop: int) -> Grid:
+    def slice_columns(self, start: int, stop: int) -> Grid:
         return self._replace(
             columns=self.columns and self.columns[start:stop],
             entries=[row[start:stop] for row in self.entries],
@@ -60,7 +60,7 @@ class Grid(NamedTuple):
 
 
 class Pattern(NamedTuple):
-    """Where a square matrix is not zero."""
+    """It shows where a square matrix is not zero."""
 
     symbol: str
     filled: Array
@@ -93,7 +93,7 @@ class Table(NamedTuple):
 
 
 class Flow(NamedTuple):
-    """Matrices with their shapes, and what turns each into the next."""
+    """It shows matrices with their shapes, and what makes each from the one before."""
 
     stops: list[str]
     arrows: list[str]
@@ -103,7 +103,7 @@ class Curve(NamedTuple):
     losses: Sequence[float]
 
     def heights(self, count: int) -> list[float]:
-        """From 0 to 1, each the mean of an equal stretch of epochs."""
+        """Return heights from 0 to 1, each the mean loss of an equal stretch of epochs."""
         size, count = len(self.losses), min(count, len(self.losses))
         parts = [self.losses[k * size // count : (k + 1) * size // count] for k in range(count)]
         means = [sum(part) / len(part) for part in parts]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from gcntrace.algebra import symbols
 from gcntrace.algebra.symbols import Notation, Piece, Symbol
@@ -26,16 +27,16 @@ _ASCII_SIGNS = str.maketrans(
     | dict(zip("▁▂▃▄▅▆▇█▀░", "_.-,=+*#'-", strict=True))
 )
 SYMBOLS = "D̃ÂÃσ√₀⁽⁰⁾ᵏᵀ′" + "".join(map(chr, _ASCII_SIGNS))
-"""What an encoding must hold for the usual notation."""
+"""An encoding must hold these for the usual notation."""
 
 
 def fence(text: str) -> str:
-    """Users' text, fenced to stand in a string of ours."""
+    """Return users' text, fenced so that it can stand in a string of ours."""
     return _OPEN + visible(text) + _CLOSE
 
 
 def translate(text: str, ours: Callable[[str], str], theirs: Callable[[str], str] = str) -> str:
-    """The text without fences, with one function applied outside them and another inside.
+    """Return the text without fences, with one function applied outside them and one inside.
 
     >>> translate(f"Â[{fence('Â')}]", to_ascii)
     'A^[Â]'
@@ -44,12 +45,13 @@ def translate(text: str, ours: Callable[[str], str], theirs: Callable[[str], str
     return "".join(theirs(x) if k % 2 else ours(visible(x)) for k, x in enumerate(pieces))
 
 
+@lru_cache(maxsize=1024)  # a grid is drawn once to be measured, and again to be printed
 def unfence(text: str) -> str:
     return translate(text, str)
 
 
 def clip(text: str, most: int) -> str:
-    """At most so many characters, with the fences kept whole.
+    """Return at most so many characters, with the fences kept whole.
 
     >>> unfence(clip(f"Node {fence('Alexandra')}", 9))
     'Node Ale…'
@@ -64,26 +66,30 @@ def clip(text: str, most: int) -> str:
 
 
 def join_names(names: Sequence[str], most: int) -> str:
-    """As `errors.listed`, with each name fenced."""
+    """Return the first few names, each fenced, and how many more there are."""
     shown = ", ".join(clip(fence(name), 40) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
 def fence_note(text: str) -> str:
-    """A sentence from a lower layer, which fences nothing. Unless it says that it is all ours, it
-    may hold names, and is verbatim but for the … that ends a long one."""
+    """Fence a lower layer's sentence, which may hold names unless it is Notation.
+
+    The … that ends a long name stays ours.
+    """
     return text if isinstance(text, Notation) else _fence_except(_CUT, text)
 
 
 def fence_around_shape(text: str, shape: Sequence[int]) -> str:
-    """As `fence_note`, for a sentence that may give this shape as one of its words."""
+    """Fence a sentence as `fence_note` does, but for this shape where it is a word of it."""
     word = f" {by(shape)} "
     return word.join(map(fence_note, text.split(word)))
 
 
 def fence_message(text: str) -> str:
-    """A line for standard error. A shape is ours too, where it is a word of the sentence and so
-    not in quotes, in a list or in a file's name.
+    """Fence a line for standard error.
+
+    A shape stays ours where it is a word of the sentence, and so is not in quotes, in a list or in
+    a file's name.
 
     >>> translate(fence_message('2×4.csv is 3×2, with no "2×4". Nearest: 2×5.'), to_ascii)
     '2×4.csv is 3x2, with no "2×4". Nearest: 2×5.'
@@ -96,7 +102,7 @@ def _fence_except(ours: re.Pattern[str], text: str) -> str:
 
 
 def to_ascii(text: str) -> str:
-    """Our symbols in ASCII.
+    """Return the text with our symbols in ASCII.
 
     >>> to_ascii("ÂH⁽⁰⁾ = 1/√6 D̃, 3×2")
     'A^H(0) = 1/sqrt(6) D~, 3x2'
@@ -133,7 +139,7 @@ def _bracket_sum(mark: str) -> str:
 
 
 def format_decimal(number: float, digits: int) -> str:
-    """A rounded number. A bare 0 is a true zero, and no digit is shown that float64 lacks.
+    """Round a number. A bare 0 is a true zero, and no digit is shown that float64 lacks.
 
     >>> [format_decimal(x, 4) for x in (0.0, 0.5, -1e-9, 3e-5, 1e17)]
     ['0', '0.5000', '-1.0e-09', '3.0e-05', '1.0000e+17']
@@ -147,7 +153,7 @@ def format_decimal(number: float, digits: int) -> str:
 
 
 def count_decimals(numbers: Sequence[float], digits: int) -> int | None:
-    """The fewest decimals, up to `digits`, that show all these numbers with nothing rounded."""
+    """Return the fewest decimals, up to `digits`, that show all the numbers unrounded."""
     for count in range(digits + 1):
         limit = 1e15 / 10**count if count else 2**53
         if all(abs(x) < limit and round(x, count) == x for x in numbers):
@@ -158,7 +164,7 @@ def count_decimals(numbers: Sequence[float], digits: int) -> int | None:
 def choose_formatter(
     numbers: Sequence[float], digits: int, *, rounded: bool = False
 ) -> Callable[[float], str]:
-    """One format for numbers that stand together: whole numbers stay whole, 0.5 stays 0.5."""
+    """Return one format for numbers that stand together, in which 1 stays 1 and 0.5 stays 0.5."""
     count = None if rounded else count_decimals(numbers, digits)
     if count is None:
         return lambda x: format_decimal(x, digits)
@@ -170,7 +176,8 @@ def format_number(x: float, digits: int) -> str:
 
 
 def join_terms(terms: Sequence[str]) -> str:
-    """
+    """Return the sum of the terms, in which a negative one is subtracted.
+
     >>> join_terms(["1", "-2", "3"])
     '1 - 2 + 3'
     """

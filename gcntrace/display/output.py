@@ -129,7 +129,7 @@ def show(result: Shown, form: str, view: View) -> None:
 
 
 def print_message(text: str) -> None:
-    """One line on standard error."""
+    """Print one line on standard error."""
     terminal = Terminal(0, sys.stderr.encoding or "ascii")
     print(terminal.spell(notation.fence_message(text)), file=sys.stderr, flush=True)
 

@@ -24,7 +24,7 @@ def silent(task: str, done: int, total: int) -> None:
 
 
 class Notice(str):
-    """Stands in a task's place, as a warning to be shown before the long work and not after it."""
+    """It stands in a task's place, as a warning to show before the long work and not after it."""
 
 
 def imported(name: str) -> Any:

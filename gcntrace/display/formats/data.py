@@ -43,7 +43,7 @@ def _select_steps(result: Shown, view: View) -> Iterator[Step]:
 
 
 def _choose_number_type(trace: Trace, step: Step) -> type:
-    """Whole numbers are written as integers, where they can be trusted as such."""
+    """Return an integer type for whole numbers that can be trusted as such."""
     stored = storage.stored(trace.value(step))
     is_trusted = step not in trace.remarks.rounded and storage.largest(stored) < WHOLE_UP_TO
     return np.int64 if is_trusted and storage.is_whole(stored) else np.float64
@@ -59,7 +59,7 @@ def _slice_blocks(rows: int, width: int) -> Iterator[slice]:
 
 
 def render_json(result: Shown, view: View) -> Iterator[str]:
-    """A line for each step. Everything that can fail is done before the first piece is given."""
+    """Yield a line for each step. All that can fail is done before the first piece is given."""
     trace = result.trace
     graph = trace.graph
     cells = sum(_count_cells(trace.value(step)) for step in _select_steps(result, view))
@@ -87,7 +87,7 @@ def _dumps(value: object) -> str:
 
 
 def _stream_object(record: dict[str, Any]) -> Iterator[str]:
-    """A JSON object in pieces. A long list is given as an iterator over blocks of its items."""
+    """Yield a JSON object in pieces. A long list comes as an iterator over blocks of items."""
     yield "{"
     for place, (key, value) in enumerate(record.items()):
         yield f', "{key}": ' if place else f'"{key}": '
@@ -196,7 +196,7 @@ def _describe_fit(fit: Fit, view: View) -> dict[str, Any]:
 
 
 def write_npz(result: Shown, view: View, file: IO[bytes]) -> None:
-    """Each step by key, as it is computed. A sparse one is KEY.data, .indices, .indptr, .shape."""
+    """Write each step by key as it is computed; a sparse one as KEY.data, .indices and so on."""
     trace = result.trace
     with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
 
@@ -213,7 +213,7 @@ def write_npz(result: Shown, view: View, file: IO[bytes]) -> None:
 
 
 def _add_nodes(archive: zipfile.ZipFile, nodes: Sequence[str]) -> None:
-    """NumPy pads every id to the longest, so the array is never built whole."""
+    """Write the ids in blocks, since NumPy pads every id to the longest."""
     longest = max(nodes, key=len)
     dtype = np.array(longest).dtype
     limits.require(
@@ -234,7 +234,7 @@ def _add_nodes(archive: zipfile.ZipFile, nodes: Sequence[str]) -> None:
 
 
 def render_csv(result: Shown, view: View) -> Iterator[str]:
-    """The label table of a fit; else the one matrix chosen, or the last."""
+    """Yield the label table of a fit, or else one matrix."""
     rows: Iterable[Iterable[object]]
     if isinstance(result, Fit):
         labels = result.rows(range(len(result.predicted)))
@@ -246,16 +246,16 @@ def render_csv(result: Shown, view: View) -> Iterator[str]:
     yield from map(writer.writerow, rows)
 
 
-def select_one_step(result: Shown, view: View, holder: str) -> Step:
-    """The one matrix chosen, or the last."""
+def select_one_step(result: Shown, view: View, container: str) -> Step:
+    """Return the one step that was chosen, or the last."""
     steps = [result.step] if isinstance(result, Matrix) else result.trace.selected(view)
     if view.show is not None and len(steps) != 1:
-        raise GcntraceError(f"{holder} holds one matrix. Name one key with --show, or use .npz.")
+        raise GcntraceError(f"{container} holds one matrix. Name one key with --show, or use .npz.")
     return steps[-1]
 
 
 def name_rows(step: Step) -> str:
-    """The heading above the names of a matrix's rows."""
+    """Return the heading above the names of a matrix's rows."""
     return "row" if step.rows is SINGLE or step.rows.kind == "column" else step.rows.kind
 
 
@@ -272,7 +272,7 @@ def _list_matrix_rows(result: Shown, view: View) -> tuple[Any, Iterator[list[obj
 
 
 def _guard_cell(value: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe stands first."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(value, str):
         return str(value).lower() if isinstance(value, bool) else value
     is_formula = value.startswith(("=", "+", "-", "@")) and not PLAIN.fullmatch(value)

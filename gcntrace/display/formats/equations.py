@@ -19,11 +19,12 @@ SIGNS = {
 _ACCENTS = {symbols.HAT: r"\hat", symbols.TILDE: r"\tilde", symbols.BAR: r"\bar"}
 _LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))  # TeX has no command
 _SCIENTIFIC = re.compile(r"\b(\d+(?:\.\d+)?e[-+]\d+)")
-EXACT_TERM = re.compile(r"(\d*√\d+|\d+)/(?:\((\d+√\d+)\)|(√?\d+))|\d*√\d+")
+_EXACT_TERM = re.compile(r"(\d*√\d+|\d+)/(?:\((\d+√\d+)\)|(√?\d+))|\d*√\d+")
 
 
 def format_maths(formula: str) -> str:
-    r"""
+    r"""Return a formula in our notation as TeX.
+
     >>> print(format_maths("D̃^-1/2 = 1/√(D̃)"), format_maths("H⁽¹⁾ = ReLU(Z⁽¹⁾)"))
     \tilde{D}^{-1/2} = 1/\surd (\tilde{D}) H^{(1)} = \mathrm{ReLU}(Z^{(1)})
     """
@@ -34,7 +35,7 @@ def format_maths(formula: str) -> str:
 
 
 def _join_pieces(pieces: list[Piece]) -> str:
-    """TeX drops spaces, which would run a word into its neighbour, as in H over C."""
+    """Join the pieces, with a tie where TeX would drop a space that counts, as in H over C."""
     written = list(map(_format_piece, pieces))
     for k in range(1, len(pieces) - 1):
         is_by_word = isinstance(pieces[k - 1], Word) or isinstance(pieces[k + 1], Word)
@@ -63,7 +64,7 @@ def format_symbol(drawn: Symbol) -> str:
 
 
 def format_marks(drawn: Symbol) -> str:
-    """TeX allows one superscript, so each further one stands on an empty group."""
+    """Return the sub- and superscripts. TeX allows one, so the others stand on empty groups."""
     lowered = rf"\mathrm{{{drawn.name}}}{drawn.index}" if drawn.name else drawn.index
     text = f"_{{{lowered}}}" if lowered else ""
     text += "{}".join(f"^{{{mark}}}" for mark in (drawn.superscript, drawn.power) if mark)
@@ -75,7 +76,8 @@ def format_marks(drawn: Symbol) -> str:
 
 
 def format_number(text: str) -> str:
-    r"""
+    r"""Return a number, exact or rounded, as TeX.
+
     >>> print(format_number("1/20 + 7/(10√6)"), format_number("3.0e-05"))
     \frac{1}{20} + \frac{7}{10\sqrt{6}} 3.0\times 10^{-5}
     """
@@ -89,7 +91,7 @@ def format_number(text: str) -> str:
     text = re.sub(r"e([-+]\d+)", lambda x: rf"\times 10^{{{int(x[1])}}}", text)
     for sign in "≈…⋮":
         text = text.replace(sign, SIGNS[sign])
-    return EXACT_TERM.sub(term, text)
+    return _EXACT_TERM.sub(term, text)
 
 
 def _measure_number(text: str) -> int:
@@ -102,7 +104,7 @@ def _measure_label(text: str) -> float:
 
 
 def _measure(item: Item) -> int:
-    """The width in digits, about."""
+    """Return the width in digits, roughly."""
     if isinstance(item, Pattern):
         return 0
     if isinstance(item, str):
@@ -118,7 +120,7 @@ def _measure(item: Item) -> int:
 
 
 def split_equation(block: Equation, width: int, tallest: int) -> Iterator[list[Grid | str]]:
-    """The equation in lines of about `width` digits, with no step keys: a reader types none."""
+    """Yield lines of about `width` digits. They have no step keys, which a reader never types."""
     items = [
         x._replace(key="") if isinstance(x, Grid) else x
         for x in block.items
@@ -133,7 +135,7 @@ def split_equation(block: Equation, width: int, tallest: int) -> Iterator[list[G
 
 
 def count_rows(line: list[Grid | str]) -> int:
-    """The rows of its tallest matrix."""
+    """Return the rows of the line's tallest matrix."""
     return max((len(x.entries) for x in line if isinstance(x, Grid)), default=1)
 
 
@@ -154,7 +156,7 @@ def format_entry(shown: Entry) -> str:
 
 
 def format_labels(names: list[str], escape: Callable[[str], str]) -> list[str]:
-    """The names of the rows, or of the columns."""
+    """Return the names of the rows or of the columns, shortened."""
     short = shorten(map(notation.visible, names), _LONGEST_LABEL, gap="...")
     return [
         SIGNS[x] if isinstance(x, Gap) else rf"\text{{{escape(short[notation.visible(x)])}}}"
@@ -173,7 +175,7 @@ def format_array(columns: str, rows: Iterable[Iterable[str]]) -> str:
 
 
 def format_flow(block: Flow, stops_per_line: int) -> list[str]:
-    """One piece of maths for each line."""
+    """Return one piece of maths for each line."""
 
     def part(text: str) -> str:
         return (

@@ -92,7 +92,7 @@ def _escape_name(words: str) -> str:
 
 
 def _escape_breakable_name(words: str) -> str:
-    """A line may end before a long name, as in A[from,to], or inside a very long one."""
+    """Let a line end before a long name, as in A[from,to], or inside a very long one."""
 
     def in_tens(found: re.Match[str]) -> str:
         return "\n".join(textwrap.wrap(found[0], 10, break_on_hyphens=False))
@@ -104,7 +104,7 @@ def _escape_breakable_name(words: str) -> str:
 
 
 def _replace_glyph(character: str) -> str:
-    """pdfLaTeX stops at a character that it has no glyph for, so there it prints the code point."""
+    """Return maths or the code point for a character that would stop pdfLaTeX."""
     if character in "′⊙·×→≠∂≈√":
         return _ensure_maths(equations.format_maths(character))
     return rf"{{\tiny U+{ord(character):04X}}}"
@@ -148,7 +148,7 @@ def _format_block(block: Block) -> Iterator[str]:
 
 
 def _format_heading(heading: Heading) -> str:
-    """The key is a comment, by which to find the step in the file."""
+    """Return a subsection, with the key as a comment by which to find the step in the file."""
     words = escape(heading.title)
     if heading.number:
         words = f"{heading.number}. {words}"
@@ -164,7 +164,7 @@ def _display(lines: Iterable[str]) -> str:
 
 
 def _split_into_slides(equation: Equation) -> Iterator[list[list[Grid | str]]]:
-    """The equation's lines, in groups that each fit a slide."""
+    """Yield the equation's lines, in groups that each fit a slide."""
     group: list[list[Grid | str]] = []
     rows = 0
     for line in equations.split_equation(equation, _WIDTH, _TALLEST):
@@ -185,7 +185,7 @@ def _format_line(line: list[Grid | str]) -> str:
 
 
 def _format_matrix(grid: Grid) -> str:
-    """Only the numbers are inside the brackets."""
+    """Return a matrix with only its numbers inside the brackets."""
     rows = [list(map(equations.format_entry, row)) for row in grid.entries]
     left = _format_row_labels(grid.rows, rows) if grid.rows else ""
     caption = rf"\textstyle {equations.format_caption(grid, _escape_name)}"
@@ -200,7 +200,7 @@ def _format_matrix(grid: Grid) -> str:
 
 
 def _format_row_labels(names: list[str], rows: list[list[str]]) -> str:
-    """An array of its own, whose rows are as tall as those of the numbers."""
+    """Return an array of labels, whose rows are as tall as those of the numbers."""
     labels = []
     for label, row in zip(_format_labels(names), rows, strict=True):
         tall = "".join(dict.fromkeys(filter(_TALL.search, row)))
@@ -209,14 +209,14 @@ def _format_row_labels(names: list[str], rows: list[list[str]]) -> str:
 
 
 def _format_labels(names: list[str]) -> list[str]:
-    """Small and grey, or the label of a middle row would read as a factor."""
+    """Set labels small and grey, or that of a middle row would read as a factor."""
     return [
         rf"\scriptstyle\color[gray]{{.45}}{x}" for x in equations.format_labels(names, _escape_name)
     ]
 
 
 def _format_table(table: Table) -> Iterator[str]:
-    """A long table comes in parts, each with the headers."""
+    """Yield a table, in parts that each have the headers if it is long."""
     most = 2 * _WIDTH // len(table.headers)
     cells = [[escape(notation.clip(x, most)) for x in row] for row in (table.headers, *table.rows)]
     for row, share in zip(cells[1:], table.bars, strict=False):

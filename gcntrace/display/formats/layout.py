@@ -17,7 +17,10 @@ Measure = Callable[[Item], int]
 
 
 def wrap(items: Sequence[Item], width: int, measure: Measure) -> list[list[Item]]:
-    """Each sign stays with its matrix. To save a line, an operand gives up labels or entries."""
+    """Break an equation into lines, keeping each sign with its matrix.
+
+    To save a line, an operand gives up its labels or is left out.
+    """
     if len(whole := _fill_lines(items, width, measure)) == 1:
         return whole
     spare = [
@@ -43,7 +46,7 @@ def _fill_lines(items: Sequence[Item], width: int, measure: Measure) -> list[lis
 
 
 def _drop_repeated_labels(group: list[Item], line: list[Item]) -> list[Item]:
-    """Row labels are left off where they are the same as the last ones on the line."""
+    """Leave off the row labels that are the same as the last ones on the line."""
     labels = [x.rows for x in line if isinstance(x, Grid) and x.rows]
     if not labels:
         return group
@@ -53,7 +56,7 @@ def _drop_repeated_labels(group: list[Item], line: list[Item]) -> list[Item]:
 
 
 def group_terms(items: Sequence[Item]) -> list[list[Item]]:
-    """Each matrix with the signs before it and the brackets after it."""
+    """Group each matrix with the signs before it and the brackets after it."""
     groups: list[list[Item]] = [[]]
     for item in items:
         closes = isinstance(item, str) and item[0] in "),"
@@ -66,7 +69,7 @@ def group_terms(items: Sequence[Item]) -> list[list[Item]]:
 def _split_wide_terms(
     groups: list[list[Item]], width: int, measure: Measure
 ) -> Iterator[list[Item]]:
-    """The groups, with any matrix that is too wide split into blocks of columns."""
+    """Yield the groups, with any matrix that is too wide split into blocks of columns."""
     for group in groups:
         place = next((k for k, x in enumerate(group) if isinstance(x, Grid)), None)
         if place is None or sum(map(measure, group)) <= width:
@@ -85,21 +88,23 @@ def _split_columns(grid: Grid, room: int, measure: Measure) -> Iterator[Grid]:
     start, count = 0, len(grid.entries[0])
     while start < count:
         stop = start + 1
-        while stop < count and measure(grid.part(start, stop + 1)) <= room:
+        while stop < count and measure(grid.slice_columns(start, stop + 1)) <= room:
             stop += 1
-        yield grid.part(start, stop)
+        yield grid.slice_columns(start, stop)
         start = stop
 
 
 def shorten(
     names: Iterable[str], most: int, *, gap: str = "…", width: Callable[[str], int] = len
 ) -> dict[str, str]:
-    """Each name in at most so much width. No two come out the same.
+    """Return each name in at most so much width. No two come out the same.
 
     >>> [*shorten(["Department of Law", "Department of Music", "Zoology"], 12).values()]
     ['Departme…Law', 'Depart…Music', 'Zoology']
     """
     whole, cutter = sorted(set(names)), _Cutter(gap, width)
+    if all(width(name) <= most for name in whole):
+        return {name: name for name in whole}
     shared = _find_shared_starts(whole)
     short = {name: cutter.cut_around(name, [shared[name]], most) for name in whole}
     if most >= 4 * (width(gap) + 1):  # room to keep two places
@@ -115,13 +120,13 @@ def shorten(
 
 
 def _count_common_start(a: str, b: str) -> int:
-    """How many characters both start with."""
+    """Return how many characters both start with."""
     differences = (k for k, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
     return next(differences, min(len(a), len(b)))
 
 
 def _find_shared_starts(names: list[str]) -> dict[str, int]:
-    """For each of the sorted names, the most characters that it starts with as another does."""
+    """Return for each of the sorted names the longest start that it shares with another."""
     shared = dict.fromkeys(names, 0)
     for before, after in pairwise(names):
         shared[after] = _count_common_start(before, after)
@@ -147,13 +152,13 @@ class _Cutter(NamedTuple):
         return text.rstrip()
 
     def cut_middle(self, name: str, most: int) -> str:
-        """Cut in the middle, since names often differ at one end."""
+        """Cut out the middle, since names often differ at one end."""
         room = most - self.width(self.gap)
         end = self.cut_end(name[::-1], max(2, room // 3))[::-1]
         return self.cut_end(name, room - self.width(end)) + self.gap + end
 
     def cut_around(self, name: str, places: list[int], most: int) -> str:
-        """The name's start, and the words at the places where it differs from others."""
+        """Keep the name's start, and the words at the places where it differs from others."""
         if self.width(name) <= most:
             return name
         if self.width(name[: max(places) + 1]) <= most // 2:
@@ -172,6 +177,6 @@ class _Cutter(NamedTuple):
 
 
 def _find_word_start(name: str, place: int, furthest: int) -> int:
-    """Where the word at this place begins, looking back only so far."""
+    """Return where the word at this place begins, looking back only so far."""
     before = name[max(place - furthest, 0) : place]
     return place - len(_LAST_WORD.findall(before)[0])

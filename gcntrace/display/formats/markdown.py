@@ -77,7 +77,7 @@ def _format_line(line: list[Grid | str]) -> str:
 
 
 def _format_matrix(grid: Grid) -> str:
-    """Rules set the labels apart. To line them up outside the brackets takes TeX itself."""
+    """Return a matrix with its labels behind rules. To set them outside takes TeX itself."""
     rows = [list(map(equations.format_entry, row)) for row in grid.entries]
     columns = "r" * len(rows[0])
     if grid.rows:

@@ -38,7 +38,7 @@ class Column(NamedTuple):
 
 
 def _tabulate_fit(fit: Fit) -> list[Column]:
-    """The table of labels, a score for each class, and the user's own columns."""
+    """Return the table of labels, a score for each class, and the user's own columns."""
     kinds: dict[str, type] = {"given": bool, "score": float}
     by_field = zip(Label._fields, zip(*fit.labels, strict=True), strict=True)
     columns = [Column(name, kinds.get(name, str), cells) for name, cells in by_field]
@@ -54,7 +54,7 @@ def _tabulate_matrix(names: Sequence[str], m: Value) -> list[Column]:
 
 
 def _tabulate_inputs(graph: Graph) -> list[Column]:
-    """As they were read: a number that --missing filled in is blank."""
+    """Return the user's columns as they were read: a number that --missing filled is blank."""
     table, size = graph.table, len(graph.nodes)
     columns: dict[str, Column] = {}
     if table.numeric:
@@ -68,7 +68,7 @@ def _tabulate_inputs(graph: Graph) -> list[Column]:
 
 
 def _parse_column(name: str, cells: list[str]) -> Column:
-    """Numbers if that changes the spelling of no cell, so 007 keeps its column text."""
+    """Return numbers if that changes the spelling of no cell, so 007 keeps its column text."""
     filled = set(cells) - {""}
     if filled and all(map(_is_exactly_a_number, filled)):
         return Column(name, float, [float(cell) if cell else None for cell in cells])
@@ -82,7 +82,7 @@ def _is_exactly_a_number(cell: str) -> bool:
 
 
 def _rename_clashes(columns: list[Column], ours: Sequence[str]) -> list[Column]:
-    """With (input) after each name that is one of ours, in any case."""
+    """Put (input) after each name that is one of ours, in any case."""
     reserved = {name.casefold() for name in ours}
     taken = reserved | {column.name.casefold() for column in columns}
     renamed = []
@@ -97,7 +97,7 @@ def _rename_clashes(columns: list[Column], ours: Sequence[str]) -> list[Column]:
 
 
 def _iterate_rows(columns: Sequence[Column]) -> Iterator[list[Any]]:
-    """Python's own values, with None for a blank."""
+    """Yield rows of Python's own values, with None for a blank."""
     for row in zip(*(column.cells for column in columns), strict=True):
         yield [_to_python(cell) for cell in row]
 
@@ -109,11 +109,12 @@ def _to_python(cell: Any) -> Any:
 
 
 def clean_for_xml(text: str) -> str:
-    """With control characters spelled out, and the two others that XML cannot hold."""
+    """Spell out the control characters, and the two others that XML cannot hold."""
     return visible(text).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
 
 
 def require_room_for_fit(graph: Graph, classes: int = 2) -> None:
+    """Raise if a fit's table could not fit in a workbook, which is known before training."""
     _require_room_in_sheet(len(graph.nodes), len(Label._fields) + classes + len(graph.table.header))
 
 
@@ -164,7 +165,7 @@ def write_xlsx(result: Shown, view: View, file: IO[bytes]) -> None:
 
 
 def _tabulate_sheet(result: Shown, view: View) -> tuple[str, list[Column]]:
-    """The sheet's name and its columns."""
+    """Return the sheet's name and its columns."""
     if isinstance(result, Fit):
         require_room_for_fit(result.trace.graph, len(result.classes))
         return "labels", _tabulate_fit(result)
@@ -180,7 +181,7 @@ def _escape_for_excel(text: str) -> str:
 
 
 def _require_short_cells(table: list[Column]) -> None:
-    """openpyxl would cut a longer one without a word."""
+    """Raise for a cell that is too long, which openpyxl would cut without a word."""
     for column in table:
         for text in {column.name, *(column.cells if column.kind is str else ())}:
             if text and len(_escape_for_excel(text)) > LETTERS:
@@ -191,6 +192,7 @@ def _require_short_cells(table: list[Column]) -> None:
 
 
 def render_gexf(result: Shown, view: View) -> Iterator[str]:
+    """Yield the graph a line at a time, since networkx takes hundreds of bytes for each edge."""
     graph, table = result.trace.graph, _tabulate_nodes(result, view)
     ids = list(map(_quote, graph.nodes))
     if len(set(ids)) < len(ids):

@@ -66,13 +66,13 @@ class Terminal:
         return text.encode(self.encoding, "backslashreplace").decode(self.encoding)
 
     def spell(self, text: str) -> str:
-        """Text in the form that will be printed, so that it can be measured."""
+        """Return the text in the form that will be printed, so that it can be measured."""
         if text.isascii() or not self.in_ascii:
             return notation.unfence(text)
         return self._make_encodable(notation.translate(text, notation.to_ascii))
 
     def _star_products(self, maths: str) -> str:
-        """In ASCII arithmetic a product is *, where a shape has x."""
+        """Write each product as * in ASCII arithmetic, since x is for shapes."""
         if not self.in_ascii:
             return maths
         return notation.translate(maths, lambda x: x.replace("×", "*"), notation.fence)
@@ -110,7 +110,7 @@ class Terminal:
                     ]
 
     def _fold(self, text: str) -> list[str]:
-        """Broken at spaces. Only a word longer than the line is broken, and then between terms."""
+        """Break text at spaces. Only a word longer than the line is broken, between its terms."""
         text = self.spell(text)
         margin = " " * (len(text) - len(text.lstrip()))
         lines = [margin]
@@ -208,7 +208,7 @@ class Terminal:
         return [*lines, framed("", "└", [(grid.typed.center(cell_len(top)), "dim")], "┘")]
 
     def _draw_pattern(self, pattern: Pattern) -> list[Line]:
-        """Two rows to a line, which makes it square. Wider than the terminal, two columns too."""
+        """Draw two rows to a line, to make it square, and two columns as one if it is wide."""
         filled = pattern.filled.tolist()
         if len(filled) + 2 > self.width:
             filled = [[any(row[j : j + 2]) for j in range(0, len(row), 2)] for row in filled]
@@ -243,7 +243,7 @@ class Terminal:
                 yield [(text.rstrip(), "" if k else "dim")]
 
     def _fit_columns(self, rows: list[list[str]], align: str) -> list[int]:
-        """The last column of words gives way first, and numbers are never cut."""
+        """Return the widths. The last column of words gives way first; numbers are never cut."""
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         words = [j for j, side in enumerate(align) if side == "l"]
         while sum(widths) + 2 * len(widths) > self.width and max(widths[j] for j in words) > 5:

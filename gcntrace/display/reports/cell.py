@@ -20,7 +20,7 @@ from gcntrace.algebra.storage import Array
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Heading, Table, Text
 from gcntrace.display.reports.steps import build_equation
-from gcntrace.display.reports.windows import Windows, name_cell
+from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.tracing.explanation import Explanation
 from gcntrace.tracing.trace import SMALL, Trace
@@ -36,14 +36,12 @@ _MOST_SYMBOLS = 3
 _LONGEST_EXACT = 160
 
 
-def report_cell(found: Explanation, windows: Windows) -> Iterator[Block]:
-    trace, cell = windows.trace, found.cell
-    step, i, j = cell
-    yield Heading(f"{_name_cell_in_full(cell)} = {windows.decimal(cell)}", key=step.key)
-
-    # An activation alone explains little, so draw the step under it.
-    is_activation = step.operation.activates and step.operands[0].key
-    main = Cell(step.operands[0], i, j) if is_activation else cell
+def report_cell(explanation: Explanation, windows: Windows) -> Iterator[Block]:
+    trace, cell = windows.trace, explanation.cell
+    yield Heading(
+        f"{name_cell(cell, in_full=True)} = {windows.format_decimal(cell)}", key=cell.step.key
+    )
+    *_, main = chain = look_under(cell)
     parts = [] if main.step.is_given else list(cells_in(arithmetic(main, trace.numbers)))
     focus: dict[Axis, list[int]] = defaultdict(list)
     for part in (main, *parts[: 4 * SMALL]):
@@ -52,34 +50,40 @@ def report_cell(found: Explanation, windows: Windows) -> Iterator[Block]:
     marked = {main, *parts[:10_000], *_list_factor_cells(main, SMALL)}
     yield Equation(build_equation(main.step, windows, focus, marked))
 
-    yield Text(format_arithmetic(cell, windows), "maths")
-    if main != cell:
-        yield Text(format_arithmetic(main, windows), "maths")
+    yield from (Text(format_arithmetic(link, windows), "maths") for link in chain)
     deeper = _select_computed(main, parts, trace)
     if len(deeper) <= _MOST_PARTS:
         yield from (Text(f"  {format_arithmetic(part, windows)}", "maths") for part in deeper)
     if exact := format_exact(cell, windows):
         yield Text(exact, "maths")
-    shares = found.shares
-    if shares and shares.split is not shares.source and (found.by_node or found.bias):
+    shares = explanation.shares
+    if shares and shares.split is not shares.source and (explanation.by_node or explanation.bias):
         yield from _report_shares(shares, cell, windows)
-    elif found.has_no_exact_shares:
+    elif explanation.has_no_exact_shares:
         yield Text(NO_SHARES, "note")
 
 
-def _name_cell_in_full(cell: Cell) -> str:
-    """Such as `Z[node 0, column 1]`."""
+def name_cell(cell: Cell, *, in_full: bool = False) -> str:
+    """Return a name such as `Z[0,1]`, or in full `Z[node 0, column 1]`."""
     step, i, j = cell
-    where = ", ".join(
-        f"{axis.kind} {notation.fence(axis.labels[k])}"
+    places = [
+        (f"{axis.kind} " if in_full else "") + notation.fence(axis.labels[k])
         for axis, k in ((step.rows, i), (step.columns, j))
         if axis is not SINGLE
-    )
-    return f"{step.symbol}[{where}]" if where else step.symbol
+    ]
+    return f"{step.symbol}[{(', ' if in_full else ',').join(places)}]" if places else step.symbol
+
+
+def look_under(cell: Cell) -> list[Cell]:
+    """Return the cell, and the one under it if it is an activation, which explains little."""
+    step = cell.step
+    if step.operation.activates and step.operands[0].key:
+        return [cell, cell._replace(step=step.operands[0])]
+    return [cell]
 
 
 def _select_computed(cell: Cell, parts: list[Cell], trace: Trace) -> list[Cell]:
-    """The parts with arithmetic of their own. A cell of the features follows only the features."""
+    """Return the parts with arithmetic of their own; of the features, only the features."""
     computed = [x for x in dict.fromkeys(parts) if x.step.key and not x.step.is_given]
     if cell.step in trace.from_features:
         return [x for x in computed if x.step in trace.from_features]
@@ -87,7 +91,7 @@ def _select_computed(cell: Cell, parts: list[Cell], trace: Trace) -> list[Cell]:
 
 
 def find_factors(cell: Cell) -> Iterator[tuple[Step, int | None, int | None]]:
-    """The row and the column that a product multiplies to make this cell. None is "all"."""
+    """Yield the row and the column that a product multiplies for this cell. None is "all"."""
     step, i, j = cell
     for product in (step, *(x for x in step.operands if not x.key)):
         if isinstance(product.operation, Product):
@@ -117,7 +121,7 @@ def _report_shares(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Blo
     if windows.reach.depth == 1 and len(windows.reach.mixers) == 1:
         (mixer,) = windows.reach.mixers
         name = notation.fence(mixer.rows.labels[node])
-        extra[f"{mixer.symbol}[{name},j]"] = lambda j: windows.text(Cell(mixer, node, j))
+        extra[f"{mixer.symbol}[{name},j]"] = lambda j: windows.format_cell(Cell(mixer, node, j))
     yield from tabulate_shares(shares, node, windows, extra)
 
 
@@ -126,12 +130,12 @@ def describe_fixed_gates(shares: Shares) -> str:
     steps = walk(
         [shares.split], known=[x for x in attention(shares.split) if x.role is not Role.MIXER]
     )
-    held = dict.fromkeys(kinds[type(x.operation)] for x in steps if type(x.operation) in kinds)
-    return f", with each {' and '.join(held)} held as it fell" if held else ""
+    fixed = dict.fromkeys(kinds[type(x.operation)] for x in steps if type(x.operation) in kinds)
+    return f", with each {' and '.join(fixed)} held as it fell" if fixed else ""
 
 
 def _rank_sources(adds: Array) -> Array:
-    """The nodes that add something: in row order if few, else the largest first."""
+    """Return the nodes that add something: in row order if few, else the largest first."""
     sources = np.flatnonzero(adds)
     if len(sources) > _MOST_SHARES:
         return sources[np.argsort(-np.abs(adds[sources]), kind="stable")]
@@ -146,12 +150,7 @@ def tabulate_shares(
     shown = (sources if windows.view.full else sources[:_MOST_SHARES]).tolist()
     hops = windows.reach.hops(node)
     rows = [
-        [
-            windows.source_name(j, node),
-            str(hops[j]),
-            *(f(j) for f in extra.values()),
-        ]
-        for j in shown
+        [windows.name_source(j, node), str(hops[j]), *(f(j) for f in extra.values())] for j in shown
     ]
     amounts, blanks = [float(adds[j]) for j in shown], [""] * (1 + len(extra))
     if len(sources) > len(shown):
@@ -188,36 +187,38 @@ def format_arithmetic(
     *,
     most_terms: int = _MOST_TERMS,
 ) -> str:
-    """Such as `Z[0,0] = ÂH[0,f0]×W[f0,0] + … = 0.2783×0.5 + … = 0.3358`."""
+    """Return a line such as `Z[0,0] = ÂH[0,f0]×W[f0,0] + … = 0.2783×0.5 + … = 0.3358`."""
     sides = [name_cell(cell)]
     if cell.step.is_given:
-        return f"{sides[0]} = {windows.text(cell)}  (given)"
+        return f"{sides[0]} = {windows.format_cell(cell)}  (given)"
     expression = expression or arithmetic(cell, windows.trace.numbers)
     most = None if windows.view.full else most_terms
     if differences := _format_differences(cell, windows, most):
-        return f"{sides[0]} = {differences} = {windows.text(cell)}"
+        return f"{sides[0]} = {differences} = {windows.format_cell(cell)}"
     if 0 < len(expression.terms) <= _MOST_SYMBOLS:
         sides.append(
             _format_expression(
-                expression, lambda x: name_cell(x) if x.step.symbol else windows.text(x), most
+                expression,
+                lambda x: name_cell(x) if x.step.symbol else windows.format_cell(x),
+                most,
             )
         )
     sides += [
-        _format_expression(expression, windows.text, most),
-        windows.text(cell),
-        windows.decimal(cell),
+        _format_expression(expression, windows.format_cell, most),
+        windows.format_cell(cell),
+        windows.format_decimal(cell),
     ]
     zeros = f"  ({counted(expression.zeros, 'zero term')} left out)" if expression.zeros else ""
     return " = ".join(dict.fromkeys(sides)) + zeros
 
 
 def format_exact(cell: Cell, windows: Windows) -> str:
-    """The cell's exact value, if it has one that says more than its decimal does."""
+    """Return a line with the cell's exact value, if that says more than its decimal does."""
     surds = windows.trace.exact(cell.step, anywhere=True)
     if surds is None or cell.step.is_given:
         return ""
     exact = str(surds[cell.row, cell.column])
-    is_news = exact != windows.text(cell) and len(exact) <= _LONGEST_EXACT
+    is_news = exact != windows.format_cell(cell) and len(exact) <= _LONGEST_EXACT
     return f"Exactly, {name_cell(cell)} = {exact}" if is_news else ""
 
 
@@ -249,9 +250,9 @@ def _format_differences(cell: Cell, windows: Windows, most: int | None) -> str:
     differences = step.operation.differences(step, i, j, windows.trace.numbers)
     terms = []
     for weight, own, other in differences[:most]:
-        factor = f"{windows.text(weight)}×" if weight else ""
-        theirs = windows.text(other)
+        factor = f"{windows.format_cell(weight)}×" if weight else ""
+        theirs = windows.format_cell(other)
         if theirs.startswith("-"):
             theirs = f"({theirs})"
-        terms.append(f"{factor}({windows.text(own)} - {theirs})")
+        terms.append(f"{factor}({windows.format_cell(own)} - {theirs})")
     return _join_abridged(terms, len(differences))

@@ -11,7 +11,7 @@ from gcntrace.display import notation
 from gcntrace.display.document import Block, Entry, Equation, Grid, Heading, Text
 from gcntrace.display.reports.windows import Windows
 
-_STYLES = {"sentence": "plain", "finding": "strong", "code": "code"}
+_KINDS = {"sentence": "plain", "finding": "strong", "code": "code"}
 
 
 def report_check(check: Check, windows: Windows) -> Iterator[Block]:
@@ -23,15 +23,17 @@ def report_check(check: Check, windows: Windows) -> Iterator[Block]:
         focus = {step.rows: [i, *range(min(4, step.shape[0]))]}
         focus[step.columns] = [*focus.get(step.columns, [])[:1], j, *range(min(4, step.shape[1]))]
         room = windows.width // 2
-        ours = windows.grid(step, focus=focus, marked={Cell(step, i, j)}, room=room, is_result=True)
+        ours = windows.cut_grid(
+            step, focus=focus, marked={Cell(step, i, j)}, room=room, is_result=True
+        )
         yield Equation([_fill_with_theirs(ours, target.values, windows.view.digits), "≠", ours])
         yield Text(notation.fence(lines.pop(0).text))  # it names the worst cell
     for line in lines:
-        yield Text(line.text, _STYLES[line.kind])
+        yield Text(line.text, _KINDS[line.kind])
 
 
 def _fill_with_theirs(ours: Grid, values: Value, digits: int) -> Grid:
-    """The user's numbers at the places that our window shows."""
+    """Return our window with the user's numbers in it."""
 
     def entry(x: Entry) -> Entry:
         if x.cell is None:

@@ -61,13 +61,13 @@ def _report_training(fit: Fit, windows: Windows) -> Iterator[Block]:
 
 
 def _report_trust(fit: Fit) -> Iterator[Block]:
-    task, judged = fit.task, fit.trust
+    task, trust = fit.task, fit.trust
     verdicts = [notation.fence_note(verdict) for verdict in fit.verdicts()]
     yield Heading("How far to trust it")
-    if judged:
-        if judged.graph_alone_is_better:
+    if trust:
+        if trust.graph_alone_is_better:
             yield Text(verdicts.pop(0), "strong")
-        yield from _compare_methods(fit, judged)
+        yield from _compare_methods(fit, trust)
     if len(task.train):
         which = "given, which it may have learned from before"
         if fit.losses or fit.is_solved:
@@ -84,21 +84,21 @@ def _report_trust(fit: Fit) -> Iterator[Block]:
         yield Text(fence(fit.command), "code")
 
 
-def _compare_methods(fit: Fit, judged: Trust) -> Iterator[Block]:
-    """Each method's right answers, with the model's first."""
-    rivals = [x for x in judged.trials if x != judged.model]
-    names = [judged.model, *sorted(rivals, key=lambda x: -judged.accuracy(x))]
-    rows = [[x, str(judged.score(x))] for x in names]
+def _compare_methods(fit: Fit, trust: Trust) -> Iterator[Block]:
+    """Yield each method's right answers, with the model's first."""
+    rivals = [x for x in trust.trials if x != trust.model]
+    names = [trust.model, *sorted(rivals, key=lambda x: -trust.accuracy(x))]
+    rows = [[x, str(trust.score(x))] for x in names]
     rows[0][0] += " (chosen)" if fit.command else " (this model)"
-    bars = [judged.accuracy(x) for x in names]
+    bars = [trust.accuracy(x) for x in names]
     headers = ["method", "right"]
-    if judged.is_balanced:
+    if trust.is_balanced:
         headers.append("balanced")
         rows = [[*row, f"{100 * share:.0f}%"] for row, share in zip(rows, bars, strict=True)]
-    classes = [f"{name}: {score}" for name, score in judged.by_class(fit.classes).items()]
-    yield Text(f"Right answers on {judged.method}:")
+    classes = [f"{name}: {score}" for name, score in trust.by_class(fit.classes).items()]
+    yield Text(f"Right answers on {trust.method}:")
     yield Table(headers, rows, "l".ljust(len(headers), "r"), bars)
-    yield Text(judged.expectation())
+    yield Text(trust.expectation())
     yield Text(f"The model by class: {join_names(classes, 10)}.")
 
 
@@ -115,7 +115,7 @@ def _report_labels(fit: Fit, windows: Windows, drawn: list[int] | None) -> Itera
 
 
 def _describe_rule(fit: Fit) -> tuple[str, str]:
-    """In words, what passes the rule and what fails it."""
+    """Return in words what passes the rule and what fails it."""
     rule = fit.rule
     above = f"score above {rule.threshold:.3f}"
     if rule == NOTHING_PASSES:
@@ -181,7 +181,7 @@ def _report_rows(fit: Fit, windows: Windows) -> Iterator[Block]:
 
 
 def _shows_scores(fit: Fit) -> bool:
-    """A model that was never tested is sure of everything, so its scores would mislead."""
+    """Say whether scores are shown. An untested model is sure of everything, which misleads."""
     return bool(fit.trust) or not len(fit.task.train)
 
 

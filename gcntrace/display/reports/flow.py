@@ -24,6 +24,7 @@ _NEIGHBOURS, _MIXERS = 12, 3  # the most rows and columns of coefficients
 
 
 def report_depth(windows: Windows) -> Iterator[Block]:
+    """Yield the table that ends a deep model's trace: what becomes of the rows in each layer."""
     summaries = windows.trace.remarks.summaries
     if len(summaries) < FEWEST_LAYERS:
         return
@@ -52,7 +53,7 @@ def report_depth(windows: Windows) -> Iterator[Block]:
 
 
 def _explain_likeness(trace: Trace) -> Iterator[str]:
-    """Why the rows grew alike, if they did."""
+    """Yield why the rows grew alike, if they did."""
     (_, first), *_, (H, last) = trace.remarks.summaries.items()
     if not last.is_closer_than(first) or not (alone := without_edges(H, trace.numbers)):
         return
@@ -94,9 +95,9 @@ def _tabulate_coefficients(windows: Windows, node: int) -> Iterator[Block]:
     headers += [f"coefficient in {m.symbol}" for m in mixers]
     rows = []
     for j in shown:
-        name = windows.source_name(j, node)
+        name = windows.name_source(j, node)
         cells = [*(Cell(D, j, j) for D in degrees), *(Cell(m, node, j) for m in mixers)]
-        rows.append([name, *map(windows.text, cells)])
+        rows.append([name, *map(windows.format_cell, cells)])
     yield Table(headers, rows, "l".ljust(len(headers), "r"))
     if len(shown) < len(places):
         yield Text(f"… and {len(places) - len(shown)} more, with smaller coefficients.", "quiet")
@@ -135,13 +136,13 @@ def report_shapes(windows: Windows) -> Iterator[Block]:
 
 
 def _find_carriers(trace: Trace) -> set[Step]:
-    """The steps that hold what has become of the features."""
+    """Return the steps that hold what has become of the features."""
     found = downstream(trace.order, lambda step: step.role is Role.DATA or is_origin(step))
     return {step for step in found if step.role is not Role.SCALE and not step.pattern}
 
 
 def _find_path(trace: Trace, carriers: set[Step]) -> list[Step]:
-    """From the features to the output, always by the latest step."""
+    """Return the steps from the features to the output, always by the latest."""
     place = {step: k for k, step in enumerate(trace.order)}
     path = [trace.output]
     while sources := [x for x in named_operands(path[-1]) if x in carriers]:
@@ -154,7 +155,7 @@ def _format_caption(step: Step) -> str:
 
 
 def _label_arrow(step: Step, carriers: set[Step]) -> str:
-    """What makes a step from the one before: other matrices, else a function."""
+    """Return what makes a step from the one before: other matrices, or else a function."""
     if others := [_format_caption(x) for x in named_operands(step) if x not in carriers]:
         return ", ".join(others)
     if isinstance(step.operation, Sum):

@@ -19,7 +19,7 @@ _MOST_ROWS = 12
 
 
 def report_example(step: Step, windows: Windows) -> Iterator[Block]:
-    """One entry of Lx that is not 0, and the whole of it as an image if the graph is one."""
+    """Work out one entry of Lx that is not 0, and show Lx as an image if the graph is one."""
     m, row = windows.trace.numbers[step], windows.followed
     if windows.node is None and not windows.is_summary:
         row = int(storage.row_counts(m).astype(bool).argmax())
@@ -35,11 +35,11 @@ def report_example(step: Step, windows: Windows) -> Iterator[Block]:
 
 
 def _report_kernel(L: Step, size: tuple[int, int], windows: Windows) -> Iterator[Block]:
-    """The row of L for a pixel in the middle, laid out as the pixels around it are."""
+    """Yield the row of L for a pixel in the middle, laid out as the pixels around it are."""
     height, width = size
     centre = height // 2 * width + width // 2
     around = [centre + width * down + right for down in (-1, 0, 1) for right in (-1, 0, 1)]
-    row = windows.grid(L, is_result=True, rows=[centre], columns=around)
+    row = windows.cut_grid(L, is_result=True, rows=[centre], columns=around)
     entries = [row.entries[0][start : start + 3] for start in (0, 3, 6)]
     yield Equation(
         [row._replace(rows=None, columns=None, entries=entries, remark="(around a pixel)")]
@@ -51,14 +51,14 @@ def _report_kernel(L: Step, size: tuple[int, int], windows: Windows) -> Iterator
 
 
 def _reshape_as_image(step: Step, size: tuple[int, int], windows: Windows) -> Grid:
-    column = windows.grid(step, is_result=True, rows=range(step.shape[0]))
+    column = windows.cut_grid(step, is_result=True, rows=range(step.shape[0]))
     pixels = [row[0] for row in column.entries]
     entries = [pixels[start : start + size[1]] for start in range(0, len(pixels), size[1])]
     return column._replace(rows=None, columns=None, entries=entries, remark="(as an image)")
 
 
 def plot_response(response: Step, windows: Windows) -> Iterator[Block]:
-    """A bar for each distinct eigenvalue."""
+    """Yield a bar for each distinct eigenvalue."""
     numbers, digits = windows.trace.numbers, windows.view.digits
     eigenvalues, places = np.unique(numbers[response.operands[1]][0], return_index=True)
     gains = numbers[response][0, places]

@@ -40,7 +40,7 @@ def report_result(
     trace, view = result.trace, windows.view
     if isinstance(result, Matrix):
         trace.value(result.step)
-        yield Equation([windows.grid(result.step, is_result=True)])
+        yield Equation([windows.cut_grid(result.step, is_result=True)])
         return
     explanation = trace.explain(view.explain) if view.explain else None
     all_by_default = result.kind in ("trace", "fit") and not explanation
@@ -98,7 +98,7 @@ def _report_opening(trace: Trace) -> Iterator[Block]:
 
 
 def suggest_next(result: Shown, view: View) -> Iterator[Block]:
-    """A hint for someone at a terminal."""
+    """Yield a hint for someone at a terminal."""
     if isinstance(result, Trace) and view.show is None and not view.explain:
         last = list(result.steps.values())[-1]
         row = 0 if view.node is None else result.graph.row_of(view.node)
@@ -115,7 +115,7 @@ def _report_inputs(windows: Windows) -> Iterator[Block]:
     yield Text(f"Edges: {_list_edges(windows)}.")
     given = [x for x in with_role(trace.order, Role.DATA, Role.FEATURES) if x.is_given]
     if given and trace.graph.has_features and trace.model.preset.shows_features:
-        yield Equation([windows.grid(given[0], is_result=True)._replace(symbol="X")])
+        yield Equation([windows.cut_grid(given[0], is_result=True)._replace(symbol="X")])
 
 
 def _list_edges(windows: Windows) -> str:

@@ -21,7 +21,7 @@ from gcntrace.tracing.trace import SMALL
 
 
 def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block]:
-    """Every step, or only those that were chosen."""
+    """Yield a section for every step, or only for those that were chosen."""
     trace, numbers = windows.trace, count(1)
     drawn = set() if chosen is None else set(trace.order)  # a choice brings no other inputs
     examples = {x for layer in set(trace.model.layers) for x in layer.examples(trace.steps)}
@@ -35,7 +35,7 @@ def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[B
         if chosen is not None and step not in chosen:
             continue
         if step in runs:
-            waiting.append(windows.grid(step, is_result=True, room=windows.width // 2))
+            waiting.append(windows.cut_grid(step, is_result=True, room=windows.width // 2))
             if step is runs[step][-1]:
                 yield from _report_run(runs[step], waiting, next(numbers), windows)
                 waiting = []
@@ -58,7 +58,7 @@ def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[B
 
 
 def _find_repetitions(windows: Windows) -> dict[Step, list[Step]]:
-    """Each step that does again what the one before it did, with all those of its run."""
+    """Return each step that does again what the one before it did, with all of its run."""
     if windows.view.full or windows.is_summary:
         return {}
     runs: dict[Step, list[Step]] = {}
@@ -88,11 +88,11 @@ def _fits_an_equation(step: Step, windows: Windows) -> bool:
 def _report_equation(
     step: Step, windows: Windows, drawn: set[Step], above: Step | None
 ) -> Iterator[Block]:
-    """The step's equation, after any input that neither it nor an earlier one has drawn."""
+    """Yield the step's equation, after any input that neither it nor an earlier one has drawn."""
     items = build_equation(step, windows)
     shown = {x.key for x in items if isinstance(x, Grid)}
     fresh = [x for x in named_operands(step) if x.is_given and x not in drawn]
-    if left_out := [windows.grid(x) for x in fresh if x.key not in shown]:
+    if left_out := [windows.cut_grid(x) for x in fresh if x.key not in shown]:
         yield Equation([*left_out])
     drawn.update(fresh)
     if above and named_operands(step) == [above]:
@@ -117,11 +117,11 @@ def build_equation(
     tokens = step.spelled()
     matrices = sum(isinstance(token, Step) for token in tokens)
     room = max(windows.width // (matrices + 1), 36)
-    result = windows.grid(step, focus=focus, marked=marked, is_result=True, room=room)
+    result = windows.cut_grid(step, focus=focus, marked=marked, is_result=True, room=room)
     if step.is_given or not matrices:
         return [result]
     left: list[Item] = [
-        windows.grid(x, focus=focus, marked=marked, room=room) if isinstance(x, Step) else x
+        windows.cut_grid(x, focus=focus, marked=marked, room=room) if isinstance(x, Step) else x
         for x in tokens
     ]
     return [*left, "=", result]
@@ -130,12 +130,12 @@ def build_equation(
 def _report_square(step: Step, windows: Windows) -> Iterator[Block]:
     m = storage.dense(windows.trace.numbers[step])
     if storage.count_nonzero(m) == np.count_nonzero(m.diagonal()):
-        few = windows.positions(step.rows, 4, windows.focus)
-        yield Equation([windows.grid(step, is_result=True, rows=few, columns=few)])
+        few = windows.choose_positions(step.rows, 4, windows.focus)
+        yield Equation([windows.cut_grid(step, is_result=True, rows=few, columns=few)])
     else:
         room = max(windows.width - len(m) - 6, 36)
         yield Equation(
-            [Pattern(step.symbol, m != 0), windows.grid(step, is_result=True, room=room)]
+            [Pattern(step.symbol, m != 0), windows.cut_grid(step, is_result=True, room=room)]
         )
     yield Text(_describe_values(step, windows), "quiet")
 
@@ -146,7 +146,7 @@ def _describe_values(step: Step, windows: Windows) -> str:
     caption = f"{step.symbol} {by(step.shape)}"
     if not filled:
         return f"{caption}: all zero."
-    write = windows.formatter(step, [low, high])
+    write = windows.choose_formatter(step, [low, high])
     span = f"all {write(low)}" if low == high else f"from {write(low)} to {write(high)}"
     share = f"{filled} non-zero ({100 * filled / cells:.3g}%)" if filled < cells else "no zeros"
     may_be_diagonal = step.rows is step.columns and filled <= step.shape[0]
@@ -156,9 +156,9 @@ def _describe_values(step: Step, windows: Windows) -> str:
 
 
 def _summarise(step: Step, windows: Windows) -> Iterator[Block]:
-    """Figures, and one node's part of the matrix: a corner of a large one shows only zeros."""
+    """Yield figures and one node's part, since a corner of a large matrix shows only zeros."""
     if max(step.shape) <= SMALL:
-        yield Equation([windows.grid(step, is_result=True)])
+        yield Equation([windows.cut_grid(step, is_result=True)])
         return
     yield Text(_describe_values(step, windows))
     m, node = windows.trace.numbers[step], windows.followed
@@ -173,16 +173,16 @@ def _summarise(step: Step, windows: Windows) -> Iterator[Block]:
     if step.role is Role.IDENTITY:
         return
     if not (step.rows.is_nodes or step.columns.is_nodes):
-        rows = windows.positions(step.rows, 3, {})
-        yield Equation([windows.grid(step, is_result=True, rows=rows)])
+        rows = windows.choose_positions(step.rows, 3, {})
+        yield Equation([windows.cut_grid(step, is_result=True, rows=rows)])
     elif step.rows.is_nodes:
         places = np.flatnonzero(storage.row(m, node)).tolist()
         remark = f"(one row: {len(places)} non-zero)" if step.columns.size > SMALL else "(one row)"
         focus = {step.columns: places[:SMALL]}
-        grid = windows.grid(step, is_result=True, rows=[node], focus=focus)
+        grid = windows.cut_grid(step, is_result=True, rows=[node], focus=focus)
         yield Equation([grid._replace(remark=remark)])
     else:
-        grid = windows.grid(step, is_result=True, columns=[node])
+        grid = windows.cut_grid(step, is_result=True, columns=[node])
         yield Equation([grid._replace(remark="(one column)")])
 
 
@@ -193,7 +193,7 @@ def _report_node(step: Step, node: int, windows: Windows) -> Text:
     places = list(range(axis.size)) if axis.size <= SMALL else np.flatnonzero(line).tolist()
     parts = []
     for k in places[:SMALL]:
-        text = windows.text(Cell(step, node, k) if in_rows else Cell(step, k, node))
+        text = windows.format_cell(Cell(step, node, k) if in_rows else Cell(step, k, node))
         parts.append(text if axis is SINGLE else f"[{fence(axis.labels[k])}] {text}")
     if len(places) > SMALL:
         parts.append("…")

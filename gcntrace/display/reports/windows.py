@@ -22,7 +22,7 @@ from gcntrace.tracing.view import View
 
 MEDIUM = 64  # nodes: up to here a window and the pattern of non-zeros say something
 WINDOW_ROWS = 8
-LONGEST_EXACT, LONGEST_BY_DEFAULT = 40, 12  # characters
+_LONGEST_EXACT, _LONGEST_BY_DEFAULT = 40, 12  # characters
 
 Positions = Sequence[int | None]  # None is a gap
 Focus = Mapping[Axis, Sequence[int]]
@@ -41,7 +41,7 @@ class Windows:
 
     @cached_property
     def followed(self) -> int:
-        """The node whose row stands for a large matrix: `--node`, or the first with an edge."""
+        """Return the node whose row stands for a large matrix: --node, or the first linked."""
         if self.node is not None:
             return self.node
         A = self.trace.graph.adjacency
@@ -57,14 +57,14 @@ class Windows:
         neighbours = np.flatnonzero(storage.row(self.trace.graph.adjacency, self.node)).tolist()
         return {self.trace.graph.node_axis: [self.node, *neighbours]}
 
-    def positions(self, axis: Axis, most: int, focus: Focus) -> Positions:
+    def choose_positions(self, axis: Axis, most: int, focus: Focus) -> Positions:
         if self.view.full or axis.size <= SMALL:
             return range(axis.size)
         if wanted := list(dict.fromkeys(focus.get(axis, ())))[:most]:
             return [*sorted(wanted), *([None] if len(wanted) < axis.size else [])]
         return [*range(most - 1), None, axis.size - 1] if most < axis.size else range(axis.size)
 
-    def grid(
+    def cut_grid(
         self,
         step: Step,
         *,
@@ -75,16 +75,16 @@ class Windows:
         rows: Positions | None = None,
         columns: Positions | None = None,
     ) -> Grid:
-        """A window on a named step or its transpose, in about `room` characters."""
+        """Return a window on a named step or its transpose, in about `room` characters."""
         focus = self.focus if focus is None else focus
         if self.view.full:
             fix = "Drop --full, choose steps with --show, or write them with -o trace.npz."
             limits.require(
                 f"cells of {step.symbol}", math.prod(step.shape), limits.PRINTED_CELLS, fix
             )
-        rows = self.positions(step.rows, WINDOW_ROWS, focus) if rows is None else rows
+        rows = self.choose_positions(step.rows, WINDOW_ROWS, focus) if rows is None else rows
         if columns is None:
-            columns = self._fitting_columns(step, rows, focus, room or self.width)
+            columns = self._fit_columns(step, rows, focus, room or self.width)
         is_part = None in rows or None in columns or (len(rows), len(columns)) != step.shape
         return Grid(
             symbol=step.symbol,
@@ -92,69 +92,69 @@ class Windows:
             shape=step.shape,
             rows=_pick_labels(step.rows, rows, ROW_GAP),
             columns=_pick_labels(step.columns, columns, COLUMN_GAP),
-            entries=self._entries(step, rows, columns, marked),
+            entries=self._fill(step, rows, columns, marked),
             is_result=is_result,
             spare_columns=not (is_result or is_part) and step.columns.kind in ("node", "column"),
             remark="(part)" if is_part else "",
         )
 
-    def _fitting_columns(self, step: Step, rows: Positions, focus: Focus, room: int) -> Positions:
-        """All the columns if they are few, else a window narrowed to fit."""
-        columns = self.positions(step.columns, SMALL, focus)
+    def _fit_columns(self, step: Step, rows: Positions, focus: Focus, room: int) -> Positions:
+        """Return all the columns if they are few, or else a window narrowed to fit."""
+        columns = self.choose_positions(step.columns, SMALL, focus)
         if None not in columns:
             return columns
-        trial = self.grid(step, rows=rows, columns=columns)
+        trial = self.cut_grid(step, rows=rows, columns=columns)
         widest = max(len(entry.text) for row in trial.entries for entry in row)
         widest = max(widest, *(min(len(label), 12) for label in trial.columns or [""]))
         count = (room - 14) // (widest + 2)
-        return self.positions(step.columns, min(max(count, 3), SMALL), focus)
+        return self.choose_positions(step.columns, min(max(count, 3), SMALL), focus)
 
-    def _entries(
+    def _fill(
         self, step: Step, rows: Positions, columns: Positions, marked: Container[Cell]
     ) -> list[list[Entry]]:
         base = _untranspose(step)
         places = [(i, j) for i in rows if i is not None for j in columns if j is not None]
-        cells = [_cell(step, base, i, j) for i, j in places]
-        numbers = self._numbers(base, cells)
-        texts = self._texts(base, cells, numbers)
+        cells = [Cell(base, i, j) if step is base else Cell(base, j, i) for i, j in places]
+        numbers = self._read(base, cells)
         top = max(map(abs, numbers), default=0) or 1
-        filled = {
+        texts = self._format(base, cells, numbers)
+        filled: dict[tuple[int | None, int | None], Entry] = {
             place: Entry(text, cell, number / top, marked=cell in marked)
             for place, cell, number, text in zip(places, cells, numbers, texts, strict=True)
         }
-        return [[_entry_or_gap(filled, i, j) for j in columns] for i in rows]
+        gaps = {i: Entry(ROW_GAP if i is None else COLUMN_GAP) for i in rows}
+        return [[filled.get((i, j), gaps[i]) for j in columns] for i in rows]
 
-    def _numbers(self, step: Step, cells: Sequence[Cell]) -> list[float]:
+    def _read(self, step: Step, cells: Sequence[Cell]) -> list[float]:
         m = self.trace.numbers[step]
         rows, columns = [cell.row for cell in cells], [cell.column for cell in cells]
         return [float(x) for x in storage.at(m, rows, columns)]
 
-    def _texts(self, step: Step, cells: Sequence[Cell], numbers: list[float]) -> list[str]:
-        write = self.formatter(step, numbers)
+    def _format(self, step: Step, cells: Sequence[Cell], numbers: list[float]) -> list[str]:
+        write = self.choose_formatter(step, numbers)
         decimals = [write(x) for x in numbers]
         asked = self.trace.wants_exact
         if self._decimals_suffice(step, numbers):
             return decimals
         surds = self.trace.exact(step) if asked or step in self._rooted else None
         if surds is None:
-            if asked and not step.is_given:
-                return [_approximately(x) for x in decimals]
-            return decimals
+            sign = "≈" if asked and not step.is_given else ""
+            return [x if x == "0" else sign + x for x in decimals]
         exact = [str(surds[cell.row, cell.column]) for cell in cells]
-        if not asked and max(map(len, exact), default=0) > LONGEST_BY_DEFAULT:
+        if not asked and max(map(len, exact), default=0) > _LONGEST_BY_DEFAULT:
             return decimals
         pairs = zip(exact, decimals, strict=True)
-        return [text if len(text) <= LONGEST_EXACT else f"≈{rounded}" for text, rounded in pairs]
+        return [text if len(text) <= _LONGEST_EXACT else f"≈{rounded}" for text, rounded in pairs]
 
     def _decimals_suffice(self, step: Step, numbers: Sequence[float]) -> bool:
-        """Whether they end within the digits shown, and hide no fraction or root."""
+        """Say whether they end within the digits shown, and hide no fraction or root."""
         if step in self.trace.remarks.rounded:
             return False
         if notation.count_decimals(numbers, self.view.digits) is None:
             return False
         return step not in self._rooted or step in self._smooth
 
-    def formatter(self, step: Step, numbers: Sequence[float]) -> Callable[[float], str]:
+    def choose_formatter(self, step: Step, numbers: Sequence[float]) -> Callable[[float], str]:
         digits = self.view.digits
         if step in self.trace.remarks.rounded:
             return lambda x: f"{x:.{min(max(digits, 1), 14)}e}" if x else "0"
@@ -163,53 +163,27 @@ class Windows:
             return lambda x: f"{x:#.{count}g}".rstrip(".") if x else "0"
         return notation.choose_formatter(numbers, digits, rounded=step in self._smooth)
 
-    def text(self, cell: Cell) -> str:
-        """One cell's number on its own."""
+    def format_cell(self, cell: Cell) -> str:
+        """Return one cell's number on its own."""
         if not cell.step.operands and not cell.step.key:
             return str(cell.step.spelled()[0])
-        return self._texts(cell.step, [cell], self._numbers(cell.step, [cell]))[0].lstrip("≈")
+        return self._format(cell.step, [cell], self._read(cell.step, [cell]))[0].lstrip("≈")
 
-    def decimal(self, cell: Cell) -> str:
-        (value,) = self._numbers(cell.step, [cell])
-        return self.formatter(cell.step, [value])(value)
+    def format_decimal(self, cell: Cell) -> str:
+        (value,) = self._read(cell.step, [cell])
+        return self.choose_formatter(cell.step, [value])(value)
 
-    def source_name(self, source: int, node: int) -> str:
-        """A node's name in a table of those that reach `node`."""
+    def name_source(self, source: int, node: int) -> str:
+        """Return a node's name for a table of those that reach `node`."""
         name = notation.fence(self.trace.graph.nodes[source])
         return f"{name} (self)" if source == node else name
-
-
-def _approximately(decimal: str) -> str:
-    return decimal if decimal == "0" else f"≈{decimal}"
 
 
 def _untranspose(step: Step) -> Step:
     return step if step.key else step.operands[0]
 
 
-def _entry_or_gap(filled: Mapping[tuple[int, int], Entry], i: int | None, j: int | None) -> Entry:
-    if i is None:
-        return Entry(ROW_GAP)
-    if j is None:
-        return Entry(COLUMN_GAP)
-    return filled[i, j]
-
-
-def _cell(step: Step, base: Step, i: int, j: int) -> Cell:
-    return Cell(base, i, j) if step is base else Cell(base, j, i)
-
-
 def _pick_labels(axis: Axis, positions: Positions, gap: str) -> list[str] | None:
     if axis is SINGLE:
         return None
     return [gap if k is None else axis.labels[k] for k in positions]
-
-
-def name_cell(cell: Cell) -> str:
-    step, i, j = cell
-    places = [
-        notation.fence(axis.labels[k])
-        for axis, k in ((step.rows, i), (step.columns, j))
-        if axis is not SINGLE
-    ]
-    return step.symbol + (f"[{','.join(places)}]" if places else "")

@@ -45,7 +45,7 @@ class Colouring(NamedTuple):
 
 
 def list_colourings(windows: Windows, fit: Fit | None, nodes: list[int]) -> Iterator[Colouring]:
-    """Each way to colour the nodes: by label, as RGB, or by a column of a step."""
+    """Yield each way to colour the nodes: by label, as RGB, or by a column of a step."""
     if fit:
         yield _colour_by_label(fit, nodes)
     chosen = set(windows.trace.selected(windows.view))
@@ -55,7 +55,7 @@ def list_colourings(windows: Windows, fit: Fit | None, nodes: list[int]) -> Iter
 
 
 def choose_colouring(found: list[Colouring]) -> Colouring | None:
-    """The nodes' own colours, else their labels, else the last result that tells nodes apart."""
+    """Return the nodes' own colours, or their labels, or the last result that varies."""
     plain = [x for x in found if not x.legend] + [x for x in found if x.step == "labels"]
     if plain or not found:
         return next(iter(plain), None)
@@ -76,7 +76,7 @@ def _colour_by_label(fit: Fit, nodes: list[int]) -> Colouring:
 
 
 def _pick_class_colours(count: int) -> list[str]:
-    """Past those chosen by hand, each is the colour furthest from all before it."""
+    """Return the colours chosen by hand, and then each the furthest from all before it."""
     chosen = list(_CLASS_COLOURS[:count])
     candidates = np.array(list(product(range(60, 240, 28), repeat=3)))
     while len(chosen) < count:
@@ -100,7 +100,7 @@ def _colour_by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[
     used = np.flatnonzero(values.any(0)) if axis.size > SMALL else np.arange(axis.size)
     for j in used[:SMALL].tolist():
         column = values[:, j].tolist()
-        low, high, write = min(column), max(column), windows.formatter(step, column)
+        low, high, write = min(column), max(column), windows.choose_formatter(step, column)
         if write(low) == write(high):  # what differs is too small to print, so also to colour
             low = high
         yield Colouring(
@@ -114,13 +114,13 @@ def _colour_by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[
 
 
 def _pick_stops(column: list[float], low: float, high: float) -> list[float]:
-    """Values of the column itself, spread evenly over its range."""
+    """Return values of the column itself, spread evenly over its range."""
     wanted = np.linspace(low, high, _SCALE_STOPS).tolist()
     return sorted({min(column, key=lambda x: abs(x - stop)) for stop in wanted})
 
 
 def _shade(x: float, low: float, high: float) -> str:
-    """Blue above 0 and orange below. Values of one sign use the whole range of their colour."""
+    """Return blue above 0 and orange below. Values of one sign use all of their colour's range."""
     if low == high:
         return PLAIN
     palest = min(max(0, low), high)

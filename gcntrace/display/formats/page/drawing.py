@@ -23,7 +23,7 @@ _GAPS = np.array([4, 9, 14])  # and how far from it
 
 
 class Drawing:
-    """A small graph whole; of a large one, the neighbourhood of the followed node."""
+    """It shows a small graph whole, and of a large one the followed node's neighbourhood."""
 
     def __init__(self, windows: Windows, fit: Fit | None) -> None:
         self.fit, self.graph = fit, windows.trace.graph
@@ -45,7 +45,7 @@ class Drawing:
         self._lay_out(storage.dense(storage.take(self.graph.adjacency, nodes, nodes)) != 0)
 
     def _lay_out(self, links: Array) -> None:
-        """Discs first, then edges, then names where there is room, then the edges' numbers."""
+        """Place the discs, the edges, the names that have room, and then the edges' numbers."""
         radius = self._radius
         widest = max(measure_text(x, self._font_size)[0] for x in self._short.values())
         self._points = placing.place_nodes(links, SIZE, radius, max(3.4 * radius, widest + 6))
@@ -77,7 +77,7 @@ class Drawing:
         return 0 < len(name) <= (4 if self._radius > 7 else 3)
 
     def _place_name(self, k: int, outward: float, room: Room, lines: Array) -> Array | None:
-        """Beside its disc, across few edges and inside the frame if it can be."""
+        """Return a place beside the disc, across few edges and inside the frame if it can be."""
         size = measure_text(self._short[self.names[k]], self._font_size)
         angles, gaps = (x.ravel() for x in np.meshgrid(_ANGLES, _GAPS))
         ways = edges.to_directions(outward + angles)
@@ -102,7 +102,7 @@ class Drawing:
         return f"No room for {count} of the names: point at a node." if count else ""
 
     def describe_rings(self) -> dict[str, str]:
-        """What each kind of ring on a drawn node means."""
+        """Return what each kind of ring on a drawn node means."""
         meanings = {"given": "given", "filled": "filled in", "review": "to review"}
         used = {kind for node in self.nodes for kind in self._classify(node)}
         return {kind: meaning for kind, meaning in meanings.items() if kind in used}
@@ -174,7 +174,7 @@ def _define_arrowhead(size: float) -> Markup:
 
 
 def _frame(drawn: Array) -> tuple[int, int, int, int]:
-    """The left, top, width and height of a frame around boxes, at least as wide as usual."""
+    """Return the left, top, width and height of a frame around boxes, at least SIZE wide."""
     (left, top), (right, bottom) = drawn[:, :2].min(0) - 8, drawn[:, 2:].max(0) + 8
     width = max(right - left, SIZE)
     return round((left + right - width) / 2), round(top), round(width), round(bottom - top)
@@ -187,7 +187,7 @@ def _choose_radius(count: int) -> int:
 
 
 def _find_nearest(A: Value, centre: int, most_hops: int) -> Array:
-    """The nodes nearest to one, ring by ring."""
+    """Return the nodes nearest to one, ring by ring."""
     nodes = ring = np.array([centre])
     for _ in range(most_hops):
         ring = np.setdiff1d(storage.used_columns(storage.take(A, ring)), nodes)

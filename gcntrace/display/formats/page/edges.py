@@ -23,7 +23,7 @@ _STOPS = np.array([0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8])  # along an edge, where i
 
 
 class Weighting(NamedTuple):
-    """One way to draw the edges: an arrow from a to b for each of `pairs`."""
+    """It is one way to draw the edges: an arrow from a to b for each of `pairs`."""
 
     name: str
     meaning: str
@@ -35,13 +35,13 @@ class Weighting(NamedTuple):
 
 
 def rows_gather(trace: Trace) -> bool:
-    """Whether the edge A[i,j] brings j to i, and not i to j."""
+    """Say whether the edge A[i,j] brings j to i, and not i to j."""
     oriented = CONVENTIONS[trace.model.convention].oriented
     return not trace.graph.directed or oriented(trace.output) is trace.output
 
 
 def list_weightings(windows: Windows, nodes: Array) -> Iterator[Weighting]:
-    """The graph's own edges, then the attention of each layer and head."""
+    """Yield the graph's own edges, then the attention of each layer and head."""
     trace, graph = windows.trace, windows.trace.graph
     A = storage.dense(storage.take(graph.adjacency, nodes, nodes))
     pairs = np.argwhere(A if graph.directed else np.triu(A))
@@ -80,7 +80,7 @@ def _format_span(values: Array) -> str:
 
 
 class Curves:
-    """A weighting's edges as cubic Bézier curves, from rim to rim."""
+    """It holds a weighting's edges as cubic Bézier curves, from rim to rim."""
 
     def __init__(self, weighting: Weighting, points: Array, outward: Array, radius: int) -> None:
         self.weighting, self.radius = weighting, radius
@@ -95,12 +95,12 @@ class Curves:
         self.is_loop = weighting.pairs[:, 0] == weighting.pairs[:, 1]
 
     def at(self, t: Array) -> Array:
-        """For each edge, its point at each share t of the way."""
+        """Return each edge's point at each share t of the way."""
         basis = np.stack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3], axis=1)
         return np.asarray(basis @ self.controls)
 
     def locate_arrowheads(self) -> Array:
-        """The middle of each."""
+        """Return the middle of each arrowhead."""
         if not self.weighting.is_directed:
             return np.zeros((0, 2))
         tips = self.controls[:, 3]
@@ -135,7 +135,7 @@ class Curves:
         return join([*paths, *numbers])
 
     def _draw_weight(self, k: int, text: str, ends: str, room: Room) -> Markup | None:
-        """An edge's number, if there is room: on the edge, or just past the top of a loop."""
+        """Draw an edge's number, if there is room: on it, or just past the top of a loop."""
         if len(self.controls) > _NUMBERED_UP_TO:
             return None
         size, stops = measure_text(text, _FONT_SIZE), self.at(_STOPS)[k]
@@ -152,7 +152,7 @@ def head_size(radius: int) -> float:
 
 
 def find_outward_angles(points: Array, links: Array) -> Array:
-    """For each node, the angle in the middle of the widest gap between its edges."""
+    """Return for each node the angle in the middle of the widest gap between its edges."""
     angles = np.full(len(points), -np.pi / 2)
     others = (links | links.T) & ~np.eye(len(points), dtype=bool)
     for node in np.flatnonzero(others.any(1)):
@@ -178,7 +178,7 @@ def _shape_loop(centre: Array, angle: float, radius: int) -> Array:
 
 
 def _shape_link(start: Array, end: Array, radius: int, *, is_bent: bool) -> Array:
-    """An edge with one coming back bends to its right, so that the two lie apart."""
+    """Return the control points. An edge with one coming back bends right, so they lie apart."""
     middle = (start + end) / 2
     if is_bent:
         x, y = end - start

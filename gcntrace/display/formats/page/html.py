@@ -62,7 +62,7 @@ def _list_cells(blocks: list[Block]) -> dict[Cell, None]:
 
 
 def _link_sections(blocks: list[Block]) -> Markup:
-    """To each section. The first of the numbered steps stands for them all."""
+    """Return a link to each section. The first of the numbered steps stands for them all."""
     headings = (block for block in blocks if isinstance(block, Heading))
     titles: dict[str, int] = {}
     for k, heading in enumerate(headings, 1):

@@ -28,7 +28,7 @@ from gcntrace.display.formats.layout import group_terms, shorten
 
 
 class Markup(str):
-    """Text that is HTML already."""
+    """It is text that is HTML already."""
 
 
 def join(parts: Iterable[str | None]) -> Markup:
@@ -36,7 +36,7 @@ def join(parts: Iterable[str | None]) -> Markup:
 
 
 def tag(selector: str, *children: str | None, **attributes: object) -> Markup:
-    """An element, with its classes after dots. Attributes that are None are left out.
+    """Return an element, with its classes after dots. Attributes that are None are left out.
 
     >>> tag("td.zero", "<0>", data_cell="A:0,0")
     '<td class="zero" data-cell="A:0,0">&lt;0&gt;</td>'

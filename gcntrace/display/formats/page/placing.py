@@ -12,38 +12,39 @@ from gcntrace.graph.lattice import lattice
 
 
 def place_nodes(links: Array, width: int, radius: int, spacing: float) -> Array:
-    """A point for each node. Each connected part has a box of its own, and the boxes fill rows.
+    """Return a point for each node. Each component has a box, and the boxes fill rows like words.
 
     `spacing` is the width that a node without edges takes, with its name.
     """
     hops = _count_hops(links)
-    firsts = np.isfinite(hops).argmax(1)
-    parts = sorted((np.flatnonzero(firsts == k) for k in np.unique(firsts)), key=len, reverse=True)
-    connected = sum(len(part) for part in parts if len(part) > 1)
+    roots = np.isfinite(hops).argmax(1)  # the first node that each reaches names its component
+    components = [np.flatnonzero(roots == root) for root in np.unique(roots)]
+    connected = sum(len(nodes) for nodes in components if len(nodes) > 1)
     points = np.zeros((len(links), 2))
     left = top = bottom = 0.0
-    for part in parts:
+    for nodes in sorted(components, key=len, reverse=True):
         side, inside = spacing, np.zeros((1, 2))
-        if len(part) > 1:
-            side = _choose_side(len(part), connected, width, radius)
-            block = np.ix_(part, part)
-            inside = _spread(_embed_part(links[block], hops[block]), side - 4 * radius, radius)
-        if left + side > width:
+        if len(nodes) > 1:
+            side = _choose_side(len(nodes), connected, width, radius)
+            block = np.ix_(nodes, nodes)
+            inside = _spread(_embed(links[block], hops[block]), side - 4 * radius, radius)
+        if left + side > width:  # start the next row
             left, top = 0, bottom
-        points[part] = inside + np.array([left + side / 2, top - inside[:, 1].min()])
-        left, bottom = left + side, max(bottom, points[part, 1].max() + 3 * radius + 12)
+        points[nodes] = inside + np.array([left + side / 2, top - inside[:, 1].min()])
+        left += side
+        bottom = max(bottom, points[nodes, 1].max() + 3 * radius + 12)
     return points
 
 
 def _choose_side(count: int, connected: int, width: int, radius: int) -> float:
-    """The whole width for a part with most of the nodes, else a half, a third and so on."""
+    """Return the whole width for a component with most nodes, else a half, a third and so on."""
     if count > 0.6 * connected:
         return width
     return max(width / math.ceil(math.sqrt(connected / count)), (3 * math.sqrt(count) + 3) * radius)
 
 
 def _spread(points: Array, side: float, radius: int) -> Array:
-    """Scaled to a square around 0, with discs that are too close pushed apart."""
+    """Scale the points to a square around 0, and push apart the discs that are too close."""
     for _ in range(60):
         points = points - (points.min(0) + points.max(0)) / 2
         points *= side / 2 / max(np.abs(points).max(), 1e-9)
@@ -61,8 +62,8 @@ def _count_hops(links: Array) -> Array:
     return hops
 
 
-def _embed_part(links: Array, hops: Array) -> Array:
-    """An image's pixels in place; else distances on the page as near to hops as they can be."""
+def _embed(links: Array, hops: Array) -> Array:
+    """Put an image's pixels in place, and other nodes at distances near to their hops."""
     count = len(links)
     if size := lattice(links):
         return np.stack(np.divmod(np.arange(count), size[1])[::-1], axis=1).astype(float)
@@ -79,7 +80,7 @@ def _embed_part(links: Array, hops: Array) -> Array:
 
 
 def measure_text(text: str, font_size: float) -> Array:
-    """A generous guess at its width and height, since the reader's font is not known."""
+    """Guess its width and height generously, since the reader's font is not known."""
     broad = sum(x in "mwMW…@%" for x in text)
     capitals = sum(x.isupper() for x in text)
     ems = 0.64 * cell_len(text) + 0.3 * broad + 0.12 * capitals
@@ -92,19 +93,19 @@ def make_boxes(centres: Array, size: Array | float) -> Array:
 
 
 def count_overlaps(these: Array, those: Array) -> Array:
-    """For each of these boxes, how many of those it meets."""
+    """Return for each of these boxes how many of those it meets."""
     meets = (these[:, None, :2] < those[:, 2:]) & (these[:, None, 2:] > those[:, :2])
     return np.asarray(meets.all(2).sum(1))
 
 
 class Room:
-    """What is drawn so far."""
+    """It keeps the boxes that are drawn so far."""
 
     def __init__(self, taken: Array) -> None:
         self.taken = taken
 
     def claim(self, centres: Array, size: Array) -> Array | None:
-        """The first of the places that is free, which is then taken."""
+        """Take the first of the places that is free, and return it."""
         wanted = make_boxes(centres, size)
         free = np.flatnonzero(count_overlaps(wanted, self.taken) == 0)
         if not len(free):

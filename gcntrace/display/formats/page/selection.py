@@ -26,8 +26,10 @@ from gcntrace.display.reports.cell import (
     find_factors,
     format_arithmetic,
     format_exact,
+    look_under,
+    name_cell,
 )
-from gcntrace.display.reports.windows import Windows, name_cell
+from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.tracing.reach import rings
 from gcntrace.training.result import Fit
@@ -45,20 +47,24 @@ _MOST_SOURCES = 2 * _MOST_TERMS
 def describe_cells(
     shown: Iterable[Cell], windows: Windows, drawn: Collection[int]
 ) -> dict[str, Any]:
-    """The script's data for the cells that are shown, and for the nearest of those behind them."""
-    book = _Descriptions(windows, drawn)
+    """Return the script's data for the cells that are shown, and the nearest behind them."""
+    descriptions = _Descriptions(windows, drawn)
     for cell in islice(shown, MOST_CELLS):
-        book.add(cell)
+        descriptions.add(cell)
     room = _ROOM_OUTSIDE
-    while book.waiting and room > 0:
-        cell = book.waiting.popleft()
-        if format_address(cell) not in book.cells:
-            room -= 1 + len(book.add(cell))
-    return {"cells": book.cells, "sources": book.sources, "lights": list(book.lights)}
+    while descriptions.waiting and room > 0:
+        cell = descriptions.waiting.popleft()
+        if format_address(cell) not in descriptions.cells:
+            room -= 1 + len(descriptions.add(cell))
+    return {
+        "cells": descriptions.cells,
+        "sources": descriptions.sources,
+        "lights": list(descriptions.lights),
+    }
 
 
 class _Descriptions:
-    """Descriptions by address. What many cells have in common is kept once."""
+    """It keeps descriptions by address, and what many cells have in common only once."""
 
     def __init__(self, windows: Windows, drawn: Collection[int]) -> None:
         self._windows, self._lighting = windows, _Lighting(windows, drawn)
@@ -71,7 +77,7 @@ class _Descriptions:
         """Describe a cell, and return the sources that it lists."""
         windows = self._windows
         lines, opened, sources, spans = [], [], [], []
-        for link in _chain(cell):
+        for link in look_under(cell):
             terms = None if link.step.is_given else arithmetic(link, windows.trace.numbers)
             lines.append(format_arithmetic(link, windows, terms))
             opened.append(format_arithmetic(link, windows, terms, most_terms=_MOST_TERMS))
@@ -81,39 +87,28 @@ class _Descriptions:
         exact = [text] if (text := format_exact(cell, windows)) else []
 
         sources = list(dict.fromkeys(sources))
-        listed = sources[:_MOST_SOURCES]
+        shown = sources[:_MOST_SOURCES]
         light = self._lighting.light_cell(cell, sources)
         found = {
-            "lines": _unfence_all(lines + exact),
-            "opened": _unfence_all(opened + exact) if opened != lines else None,
-            "uses": list(map(self._source, listed)),
-            "unlisted": len(sources) - len(listed),
+            "lines": [*map(notation.unfence, lines + exact)],
+            "opened": [*map(notation.unfence, opened + exact)] if opened != lines else None,
+            "uses": list(map(self._add_source, shown)),
+            "unlisted": len(sources) - len(shown),
             "spans": spans,
         }
         self.cells[format_address(cell)] = {key: value for key, value in found.items() if value} | {
             "light": self.lights.setdefault(light, len(self.lights))
         }
-        return listed
+        return shown
 
-    def _source(self, cell: Cell) -> str:
+    def _add_source(self, cell: Cell) -> str:
         place = format_address(cell)
         if place not in self.sources:
             self.sources[place] = notation.unfence(
-                f"{name_cell(cell)} = {self._windows.text(cell)}"
+                f"{name_cell(cell)} = {self._windows.format_cell(cell)}"
             )
             self.waiting.append(cell)
         return place
-
-
-def _chain(cell: Cell) -> list[Cell]:
-    """An activation alone explains little, so the cell under it comes too."""
-    if cell.step.operation.activates and cell.step.operands[0].key:
-        return [cell, cell._replace(step=cell.step.operands[0])]
-    return [cell]
-
-
-def _unfence_all(lines: list[str]) -> list[str]:
-    return list(map(notation.unfence, lines))
 
 
 class _Light(NamedTuple):
@@ -123,11 +118,13 @@ class _Light(NamedTuple):
 
 @lru_cache(maxsize=64)
 def _is_transposed(step: Step) -> bool:
-    """Whether it is made from Aᵀ, so that its cell [i,j] belongs to the edge j → i."""
+    """Say whether it is made from Aᵀ, so that its cell [i,j] belongs to the edge j → i."""
     return any(isinstance(x.operation, Transpose) and x.is_node_by_node for x in walk([step]))
 
 
 class _Lighting:
+    """It finds the nodes and edges of the drawing that a cell comes from."""
+
     def __init__(self, windows: Windows, drawn: Collection[int]) -> None:
         self._reach, self._values = windows.reach, windows.trace.numbers
         self._drawn = np.array(sorted(drawn))
@@ -137,8 +134,11 @@ class _Lighting:
         self._rows: dict[tuple[Step, int], _Light] = {}
 
     def light_cell(self, cell: Cell, sources: list[Cell]) -> _Light:
-        """A node's value comes from every row that its layer reads for it, even a row of zeros.
-        Any other cell comes from the nodes in its arithmetic."""
+        """Return the nodes and edges that a cell comes from.
+
+        A node's value comes from every row that its layer reads for it, even a row of zeros. Any
+        other cell comes from the nodes in its arithmetic.
+        """
         step, i, j = cell
         if not (step.is_by_node and step in self._forward):
             return self._light_cells([cell, *sources])
@@ -172,7 +172,7 @@ class _Lighting:
         return self._keep_drawn(nodes, pairs)
 
     def _find_pairs(self, matrix: storage.Value, rows: storage.Array) -> set[Pair]:
-        """Where these rows are not zero, between drawn nodes."""
+        """Return where these rows are not zero, between drawn nodes."""
         rows = np.intersect1d(rows, self._drawn)
         i, j = storage.dense(storage.take(matrix, rows, self._drawn)).nonzero()
         return set(zip(rows[i].tolist(), self._drawn[j].tolist(), strict=True))
@@ -185,7 +185,7 @@ class _Lighting:
 
 
 def describe_node(node: int, windows: Windows, fit: Fit | None, drawn: list[int]) -> dict[str, Any]:
-    """The drawn nodes in its receptive field, the hop at which each joins, and lines to say."""
+    """Return the drawn nodes in its receptive field, the hop of each, and the lines to show."""
     hops = windows.reach.hops(node)
     sizes = np.cumsum(np.bincount(hops[hops >= 0]))[1:].tolist() or [1]
     text = f"Receptive field of {fence(windows.trace.graph.nodes[node])}: "
@@ -233,4 +233,4 @@ def _describe_label(fit: Fit, node: int, windows: Windows) -> Iterator[str]:
 def _describe_source(fit: Fit, source: int, node: int, adds: float, windows: Windows) -> str:
     given = f" (given {fence(fit.names[source])})" if fit.task.given[source] else ""
     amount = notation.format_decimal(float(adds), windows.view.digits)
-    return f"{windows.source_name(source, node)}{given} adds {amount}"
+    return f"{windows.name_source(source, node)}{given} adds {amount}"

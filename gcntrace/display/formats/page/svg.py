@@ -50,7 +50,7 @@ def render_svg(result: Shown, view: View) -> Iterator[str]:
 
 
 class _Legend:
-    """Words and swatches, set from left to right and wrapped."""
+    """It sets words and swatches from left to right, and wraps them."""
 
     def __init__(self, width: int) -> None:
         self.items: list[Markup] = []
