@@ -152,3 +152,8 @@ def recomputed(working, values):
 
 def having(page, selector, attribute):
     return {x.get_attribute(f"data-{attribute}") for x in page.locator(selector).all()}
+
+
+def slow(*cases):
+    """Return these cases of a parametrised test, marked so that only CI runs them."""
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import SAMPLES, random_weights
+from helpers import SAMPLES, random_weights, slow
 
 import gcntrace
 from gcntrace.checking.suspects import known_mistakes
@@ -106,7 +106,7 @@ def test_pairs_are_named(pair):
     assert {len(cause) for cause in causes} == {2}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *slow(1, 2)])
 def test_random_output_and_near_misses_are_blamed_on_nothing(seed):
     edges, X, weights, graph = problem(seed)
     near = wrong_gcn(edges, X, weights, "no-bias") * 1.001

@@ -19,6 +19,7 @@ def graph(request, monkeypatch):
     return gcntrace.Graph(edges=edges, features=features, nodes=range(SIZE), directed=request.param)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("convention", ["pygcn", "dgl"])
 def test_the_causes_are_those_of_the_whole_graph(graph, convention, monkeypatch):
     bare = {key: x for key, x in WEIGHTS.items() if key[0] == "W"}

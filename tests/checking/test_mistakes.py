@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from helpers import SAMPLES
+from helpers import SAMPLES, slow
 
 import gcntrace
 from gcntrace.checking.suspects import known_mistakes
@@ -138,6 +138,9 @@ OWN = {
     ],
 }
 CASES = [(layer, case) for layer in OWN for case in ANY_LAYER + OWN[layer]]
+BOTH_GRAPHS = pytest.mark.parametrize(
+    "is_sparse", [False, *slow(True)], ids=["probe", "directed-sparse"]
+)
 
 
 def softmax(Z, axis):
@@ -195,7 +198,7 @@ def test_every_mistake_has_a_case():
     assert {case.id for _, case in CASES} == {x.id for x in known_mistakes(LAYERS.values())}
 
 
-@pytest.mark.parametrize("is_sparse", [False, True], ids=["probe", "directed-sparse"])
+@BOTH_GRAPHS
 @pytest.mark.parametrize(("layer", "case"), CASES, ids=lambda x: getattr(x, "id", x))
 def test_it_is_named_and_its_fix_gives_agreement(layer, case, is_sparse):
     # Only a directed graph can be reversed, and only an undirected one can lack a direction.
@@ -263,7 +266,7 @@ def test_a_pass_lists_no_mistake_that_the_model_cannot_have(layer):
     assert [x for x in hidden if "convention" not in x] == ["edges-doubled"] * (layer == "sage")
 
 
-@pytest.mark.parametrize("is_sparse", [False, True], ids=["probe", "directed-sparse"])
+@BOTH_GRAPHS
 @pytest.mark.parametrize(
     ("formula", "own"),
     [

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import slow
 
 import gcntrace
 
@@ -18,7 +19,7 @@ def check(X, against):
 
 @EDGES_OF_THE_RANGE
 @pytest.mark.parametrize("largest", [1e-6, 1, -1e6])
-@pytest.mark.parametrize("size", [3, 250])
+@pytest.mark.parametrize("size", [3, *slow(250)])
 def test_an_array_may_be_off_by_1e_5_of_its_largest_value(size, largest, share, agrees):
     X = largest * np.linspace(0.01, 1, 2 * size).reshape(size, 2)
     theirs = X.copy()

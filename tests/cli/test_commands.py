@@ -81,18 +81,10 @@ def test_shell_completion(cli, monkeypatch):
         assert f"plain,{offer}" in cli("")
 
 
-@pytest.mark.parametrize("form", ["text", "json"])
-def test_a_closed_pipe_ends_quietly(form):
-    command = [
-        sys.executable,
-        "-m",
-        "gcntrace",
-        "laplacian",
-        SAMPLES / "karate.csv",
-        "--full",
-        "--format",
-        form,
-    ]
+@pytest.mark.parametrize(("form", "k"), [("text", 3), ("json", 10)])  # each is past a pipe's 64 KB
+def test_a_closed_pipe_ends_quietly(form, k):
+    options = f"-k {k} --full --format {form}".split()
+    command = [sys.executable, "-m", "gcntrace", "laplacian", SAMPLES / "karate.csv", *options]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=ENVIRONMENT
     ) as process:

@@ -90,6 +90,7 @@ def test_dev_stdout_is_appended_to(shell, write):
     assert Path("log").read_text().startswith("kept\nnode,R,G,B\nx1,-145,202,-170\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -191,6 +192,7 @@ def test_bad_paths_in_python(name):
             use(name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "blocks"),
     [

@@ -3,14 +3,15 @@
 import re
 
 import pytest
+from helpers import slow
 
 import gcntrace
 from gcntrace.display import notation, output
 from gcntrace.display.document import Table
 from gcntrace.display.formats import latex
 
-FORMATS = ["text", "ascii", "latex", "markdown", "html", "json"]
-SIGNS = ["Â", "×", "αŷ", "Ã→σ√2·", "2×4Wᵀ₁"]
+FORMATS = ["text", "latex", *slow("ascii", "markdown", "html"), "json"]
+SIGNS = ["Ã→σ√2·", *slow("Â", "×", "αŷ", "2×4Wᵀ₁")]
 COMMANDS = [
     "forward {0}.csv --node {0}",
     "forward {0}.csv --explain Z1:{0},0",

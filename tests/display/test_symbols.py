@@ -57,6 +57,7 @@ def test_every_letter_has_its_own_ascii():
     assert len(set(drawn)) == len(set(ALL))
 
 
+@pytest.mark.slow
 def test_pdflatex_sets_them_in_maths_and_in_prose(tmp_path):
     blocks = [block for x in ALL for block in (Heading(x, x), Text(f"Of {x}."), Flow([x, x], [x]))]
     source = latex.format_document("Symbols", blocks)

@@ -13,10 +13,11 @@ QUIET = [
 ]
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="module", params=[pytest.param("chromium", marks=pytest.mark.slow)])
+def browser(request):
+    """Start a browser. Its parameter marks every test that uses it as slow."""
     playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
-    path = program("chromium")
+    path = program(request.param)
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=path, args=QUIET)
 

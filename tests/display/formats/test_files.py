@@ -114,6 +114,7 @@ def compiled(name):
     return log
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -131,6 +132,7 @@ def test_latex_compiles_and_stays_on_the_page(cli, samples, command):
     assert "Overfull" not in compiled("t.tex")
 
 
+@pytest.mark.slow
 def test_latex_compiles_with_any_names():
     nasty_fit().save("t.tex")
     assert "Output written" in compiled("t.tex")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rich
-from helpers import SAMPLES, benchmark, having
+from helpers import SAMPLES, benchmark, having, slow
 
 import gcntrace
 from gcntrace.display.formats.page import selection
@@ -66,6 +66,7 @@ def test_names_do_nothing(visit):
     assert page.locator("img").count() == 0
 
 
+@pytest.mark.slow
 def test_coras_page_is_small():
     gcntrace.forward(benchmark("cora")[0], dims=[16, 7], init="glorot", node=1358).save("page.html")
     assert Path("page.html").stat().st_size < 2_000_000
@@ -98,7 +99,7 @@ def arrows(features, *, directed):
     return gcntrace.Graph(A if directed else np.maximum(A, A.T), features, directed=directed)
 
 
-@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("directed", [True, *slow(False)])
 @pytest.mark.parametrize(
     "options",
     [

@@ -46,12 +46,14 @@ def overfull(pasted):
     return re.findall("Overfull.*", log)
 
 
+@pytest.mark.slow
 def test_the_samples_blocks_fit_a_frame(cli, samples):
     pasted = [x for command in COMMANDS for x in blocks(cli(command, "--format", "latex"))]
     assert len(pasted) > 100
     assert overfull(dict.fromkeys(pasted)) == []
 
 
+@pytest.mark.slow
 def test_wide_names_fit_a_frame_and_half_of_one(cli, write):
     names = ["W" * 90, "Department of Mathematics and Statistics", "M_" * 30, "W" * 24, "Zoë"]
     write("g.csv", "from,to\n" + "".join(f"{a},{b}\n" for a, b in pairwise(names)))

@@ -12,7 +12,8 @@ def of_class(root, name):
 
 
 @pytest.mark.parametrize(
-    ("command", "nodes", "edges"), [("forward", 3, 2), ("fit karate.csv --labels", 34, 78)]
+    ("command", "nodes", "edges"),
+    [("forward", 3, 2), ("fit karate.csv --model gcn --epochs 1 --show none", 34, 78)],
 )
 def test_it_is_the_pages_drawing_with_styles_of_its_own(cli, samples, command, nodes, edges):
     cli(command, "-o", "g.svg")

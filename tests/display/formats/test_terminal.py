@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import ROOT, UPDATE
+from helpers import ROOT, UPDATE, slow
 from rich.cells import cell_len
 
 import gcntrace
@@ -31,7 +31,7 @@ def test_golden_files(cli, samples, name):
     assert text == path.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("width", [60, 80, 120, 200])
+@pytest.mark.parametrize("width", [60, *slow(80, 120, 200)])
 @pytest.mark.parametrize("form", ["text", "ascii"])
 def test_no_line_is_too_long(cli, samples, write, monkeypatch, width, form):
     monkeypatch.setenv("COLUMNS", str(width))
