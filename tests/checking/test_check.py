@@ -91,11 +91,13 @@ def test_each_mistake_is_named(mistake, seed):
     [
         ("no-self-loops", "row-normalized"),
         ("degree-from-a", "no-bias"),
-        ("double-self-loops", "column-normalized"),
-        ("edges-doubled", "degree-from-a"),
-        ("one-direction", "rows-in-edge-order"),
-        ("transposed-weights", "bias-before-aggregation"),
-        ("not-normalized", "no-activation"),
+        *slow(
+            ("double-self-loops", "column-normalized"),
+            ("edges-doubled", "degree-from-a"),
+            ("one-direction", "rows-in-edge-order"),
+            ("transposed-weights", "bias-before-aggregation"),
+            ("not-normalized", "no-activation"),
+        ),
         ("convention-pyg", "activation-on-last-layer"),
     ],
     ids="+".join,

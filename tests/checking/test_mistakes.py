@@ -213,17 +213,21 @@ def test_it_is_named_and_its_fix_gives_agreement(layer, case, is_sparse):
 
 
 @pytest.mark.parametrize(
-    ("layer", "first", "second"),
+    "case",
     [
         ("gat", "source-and-target-swapped", "softmax-wrong-axis"),
-        ("gat", "default-slope", "no-mask"),
-        ("sage", "self-in-mean", "no-self-weight"),
-        ("sage", "sum-for-mean", "softmax-over-nodes"),
-        ("gcn", "weights-ignored", "other-activation"),
-        ("gcn", "no-self-loops", "bias-before-aggregation"),
+        *slow(
+            ("gat", "default-slope", "no-mask"),
+            ("sage", "self-in-mean", "no-self-weight"),
+            ("sage", "sum-for-mean", "softmax-over-nodes"),
+            ("gcn", "weights-ignored", "other-activation"),
+            ("gcn", "no-self-loops", "bias-before-aggregation"),
+        ),
     ],
+    ids="+".join,
 )
-def test_pairs_are_named(layer, first, second):
+def test_pairs_are_named(case):
+    layer, first, second = case
     problem, cases = Problem(layer, False), {x.id: x for x in ANY_LAYER + OWN[layer]}
     edits = [(cases[x].right, cases[x].wrong) for x in (first, second)]
     assert problem.check(problem.run(*edits)["out"]).causes == [[first, second]]

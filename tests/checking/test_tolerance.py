@@ -7,7 +7,8 @@ from helpers import slow
 import gcntrace
 
 EDGES_OF_THE_RANGE = pytest.mark.parametrize(
-    ("share", "agrees"), [(0.9, True), (-0.9, True), (1.1, False), (-1.1, False)]
+    ("share", "agrees"),
+    [(0.9, True), (-0.9, True), (1.1, False), pytest.param(-1.1, False, marks=pytest.mark.slow)],
 )
 
 
@@ -18,7 +19,7 @@ def check(X, against):
 
 
 @EDGES_OF_THE_RANGE
-@pytest.mark.parametrize("largest", [1e-6, 1, -1e6])
+@pytest.mark.parametrize("largest", [1e-6, *slow(1), -1e6])
 @pytest.mark.parametrize("size", [3, *slow(250)])
 def test_an_array_may_be_off_by_1e_5_of_its_largest_value(size, largest, share, agrees):
     X = largest * np.linspace(0.01, 1, 2 * size).reshape(size, 2)

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, SAMPLES
+from helpers import ROOT, SAMPLES, slow
 
 import gcntrace
 from gcntrace.data.samples import COMMANDS
@@ -81,9 +81,9 @@ def test_shell_completion(cli, monkeypatch):
         assert f"plain,{offer}" in cli("")
 
 
-@pytest.mark.parametrize(("form", "k"), [("text", 3), ("json", 10)])  # each is past a pipe's 64 KB
-def test_a_closed_pipe_ends_quietly(form, k):
-    options = f"-k {k} --full --format {form}".split()
+@pytest.mark.parametrize("form", ["json", *slow("text")])
+def test_a_closed_pipe_ends_quietly(form):
+    options = "--full", "--format", form
     command = [sys.executable, "-m", "gcntrace", "laplacian", SAMPLES / "karate.csv", *options]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=ENVIRONMENT

@@ -35,7 +35,7 @@ def outputs(cli, write, name, form):
         yield done.stdout
 
 
-@pytest.mark.parametrize("form", ["ascii", "latex"])
+@pytest.mark.parametrize("form", ["ascii", *slow("latex")])
 @pytest.mark.parametrize("name", SIGNS)
 def test_a_name_is_printed_wherever_a_plain_one_would_be(cli, write, monkeypatch, form, name):
     monkeypatch.setenv("COLUMNS", "200")

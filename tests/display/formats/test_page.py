@@ -103,9 +103,9 @@ def arrows(features, *, directed):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"layers": x} for x in ("gcn:3,tanh", "sage", "sage:aggr=max", "gat:2:heads=2", "gin")),
-        *({"layers": x} for x in ("cheb:k=3", "sgc:k=2", "pagerank", "linear", "gcn:2,residual")),
-        {"layers": "gcn:3,batchnorm"},
+        *({"layers": x} for x in ("gcn:3,tanh", "sage:aggr=max", "linear")),
+        *slow(*({"layers": x} for x in ("sage", "gat:2:heads=2", "gin", "cheb:k=3", "sgc:k=2"))),
+        *slow(*({"layers": x} for x in ("pagerank", "gcn:2,residual", "gcn:3,batchnorm"))),
         {"formula": "A^T (A X) W"},
         {"filter": [1, -0.3, 0.2]},
     ],

@@ -79,7 +79,7 @@ def run(*arguments, **environment):
     ).stdout
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "gbk", "ascii"])
+@pytest.mark.parametrize("encoding", ["cp1252", *slow("gbk", "ascii")])
 def test_ascii_notation_switches_on_by_itself(write, encoding):
     text = run("forward", write("g.csv", "北京,café\n"), PYTHONIOENCODING=encoding).decode(encoding)
     assert "A^ = D~^-1/2 A~ D~^-1/2" in text
