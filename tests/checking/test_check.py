@@ -141,7 +141,7 @@ def test_a_pass_lists_what_it_could_not_reveal():
     assert "could not have revealed" in repr(check)
 
 
-@pytest.mark.parametrize("ending", ["none", "softmax", "log-softmax"])
+@pytest.mark.parametrize("ending", ["log-softmax", *slow("none", "softmax")])
 def test_usual_endings_agree_unless_one_was_given(ending):
     edges, X, weights, graph = problem(1)
     Z = wrong_gcn(edges, X, weights)

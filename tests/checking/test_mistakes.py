@@ -199,7 +199,14 @@ def test_every_mistake_has_a_case():
 
 
 @BOTH_GRAPHS
-@pytest.mark.parametrize(("layer", "case"), CASES, ids=lambda x: getattr(x, "id", x))
+@pytest.mark.parametrize(
+    ("layer", "case"),
+    [  # the quick run makes the general mistakes in a GCN only
+        pytest.param(layer, case, marks=[pytest.mark.slow] * (layer != "gcn" and case in ANY_LAYER))
+        for layer, case in CASES
+    ],
+    ids=lambda x: getattr(x, "id", x),
+)
 def test_it_is_named_and_its_fix_gives_agreement(layer, case, is_sparse):
     # Only a directed graph can be reversed, and only an undirected one can lack a direction.
     is_undirected = case.id in ("one-direction", "edges-doubled")
