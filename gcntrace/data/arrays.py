@@ -13,10 +13,11 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.data import binary
 from gcntrace.data.source import Source
-from gcntrace.data.tables import dialect, headings
-from gcntrace.data.tables.numbers import PLAIN
-from gcntrace.data.tables.rows import Row, is_comment, split_rows
+from gcntrace.data.tables import as_text, dialect
+from gcntrace.data.tables.dialect import Row, is_comment, split_rows
+from gcntrace.data.tables.numbers import PLAIN, is_word
 from gcntrace.errors import GcntraceError, counted, quoted
+from gcntrace.graph import column_names
 
 _HALVES = {"float16": 4 * 2.0**-10, "bfloat16": 2 * 2.0**-7}  # a few units of the last place
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)
@@ -53,7 +54,7 @@ def read(source: Source, height: int | None = None) -> Numbers:
     """`height` is the number of rows expected, if that is known."""
     if source.suffix == ".npy":
         return of_array(binary.read_npy(source), source.name)
-    source = binary.as_table(source, [])
+    source = as_text(source, [])
     text = source.text()
     if "[,1]" in text:  # as R prints a matrix
         source = Source.of_text(source.name, text := re.sub(r"\[\d*,\d*\]", "", text))
@@ -73,27 +74,26 @@ def _pandas_header(rows: list[Row], height: int | None) -> list[str] | None:
     if len(rows) < 2:
         return None
     top, width = rows[0].cells[: rows[0].extent], len(rows[1].cells)
-    numbered = top[1:] if dialect.is_word(top[0]) else top
+    numbered = top[1:] if is_word(top[0]) else top
     is_extra = len(rows) - 1 == height or len(top) == width - 1
-    if numbered[:1] == ["0"] and dialect.counts(numbered) and is_extra:
+    if numbered[:1] == ["0"] and dialect.is_counting(numbered) and is_extra:
         return [""] * (width - len(top)) + top
     return None
 
 
 def _body(source: Source, found: dialect.Layout) -> Iterator[Row]:
-    start = found.head[0].line
-    for first, text in source.chunks():
-        skipped = max(start - first, 0)
-        lines = text.rstrip("\n").split("\n")[skipped:]
-        for row in split_rows(lines, found.separator, first + skipped, source):
+    for first, text in source.chunks_from(found.head[0].line):
+        for row in split_rows(text.rstrip("\n").split("\n"), found.separator, first, source):
             if row.extent == found.width > 1 or not is_comment(row, found.width):
                 yield Row(row.line, row.cells[: max(row.extent, found.width)])
 
 
 def _heads_names(cell: str) -> bool:
     """Whether it heads a column of row names, as in the files that `-o` and pandas write."""
-    is_node = headings.find(headings.NODE, [cell])
-    return bool(is_node or headings.INDEX.fullmatch(cell) or cell in ("feature", "class", "row"))
+    is_node = column_names.find(column_names.NODE, [cell])
+    return bool(
+        is_node or column_names.INDEX.fullmatch(cell) or cell in ("feature", "class", "row")
+    )
 
 
 def _numbers_the_columns(cells: Sequence[str]) -> bool:
@@ -120,13 +120,13 @@ def _parse(
     source: Source, rows: list[Row], header: list[str] | None, *, may_be_named: bool = True
 ) -> Numbers:
     if not rows or not rows[0].cells:
-        raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
+        raise source.empty_error()
     is_named = may_be_named and _starts_with_names(rows, header)
     cells = [cell for row in rows for cell in _cells(source, row, rows[0], is_named=is_named)]
     values = np.array(cells, float).reshape(len(rows), -1)
     rounding, precision = _rounding([cell for cell in set(cells) if PLAIN.fullmatch(cell)], values)
     names = [row.cells[0] for row in rows]
-    is_index = header and headings.INDEX.fullmatch(header[0]) and dialect.counts(names)
+    is_index = header and column_names.INDEX.fullmatch(header[0]) and dialect.is_counting(names)
     return Numbers(values, rounding, precision, names if is_named and not is_index else None)
 
 

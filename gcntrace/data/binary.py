@@ -12,7 +12,6 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.data import parquet, workbook
 from gcntrace.data.libraries import SMALLER, archive, library, parsing
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError
@@ -173,16 +172,3 @@ def read_matrix_market(source: Source) -> Value:
         limits.require(f"rows in {source.name}", max(rows, columns), limits.NODES, SMALLER)
         limits.require(f"entries in {source.name}", entries, limits.CELLS, SMALLER)
         return scipy.io.mmread(io.BytesIO(text))
-
-
-def as_table(source: Source, notes: list[str]) -> Source:
-    """A workbook's sheet or a Parquet file as text. Any other source as it is."""
-    if source.suffix in (".xls", ".ods", ".numbers", ".gdf", ".dot"):
-        raise GcntraceError(
-            f"{source.name}: {source.suffix} is not read. Save it as .csv or .xlsx."
-        )
-    if source.suffix in workbook.SUFFIXES:
-        return workbook.read_table(source, notes)
-    if source.suffix in parquet.SUFFIXES:
-        return parquet.read_table(source, notes)
-    return source

@@ -12,8 +12,8 @@ import numpy as np
 from gcntrace.algebra.storage import Array
 from gcntrace.data.samples import require_file
 from gcntrace.data.source import Source
+from gcntrace.data.tables.dialect import Row
 from gcntrace.data.tables.numbers import PLAIN
-from gcntrace.data.tables.rows import Row
 from gcntrace.errors import GcntraceError, counted, quoted
 from gcntrace.system import Progress, silent
 
@@ -63,7 +63,7 @@ def holds_matrix(source: Source) -> bool:
     """Whether the whole text is one, rather than a table whose first id has brackets."""
     if source.is_typed:
         return True
-    _, head = next(source.chunks(4096), (0, ""))
+    head = source.first_lines()
     opening = _OPENING.match(head)
     if not opening or re.match(r"\[\s*[({]", head[opening.end() :]):
         return False

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from gcntrace.data.reading import Reading
-from gcntrace.data.tables.numbers import INTEGER, is_number
+from gcntrace.data.tables.numbers import is_number
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
-from gcntrace.graph.names import clean_label, is_blank, lookalikes, natural
+from gcntrace.graph.names import INTEGER, clean_label, is_blank, lookalikes, natural
 from gcntrace.system import command_line
 
 _DOUBTFUL = ("na", "none", "missing", "-", "-1")  # a class to some people, and no label to others

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gcntrace.data import brackets
 from gcntrace.data.features import Features
-from gcntrace.data.labels import Labels, label_column
 from gcntrace.data.reading import Provenance, Reading, SavedReading
-from gcntrace.graph.graph import Graph
+from gcntrace.graph.graph import Graph, NodeTable
+
+if TYPE_CHECKING:
+    from gcntrace.data.labels import Labels
 
 
 class Dataset(Graph):
@@ -68,3 +72,11 @@ class Dataset(Graph):
             two_mode=edges.two_mode,
             predates_format_3=before.predates_format_3,
         )
+
+
+def label_column(table: NodeTable, reading: Reading) -> str | None:
+    """Return the table's column of labels, unless --labels names a file or a list."""
+    if reading.labels is None:
+        return reading.label_column(table.header)
+    is_file = isinstance(reading.labels, str) and os.path.isfile(reading.labels)
+    return None if is_file else reading.label_column(table.option_names)

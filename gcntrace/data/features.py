@@ -11,19 +11,11 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.data.reading import Reading, category_columns
 from gcntrace.data.splits import Declared
-from gcntrace.data.tables import headings
 from gcntrace.data.tables.numbers import Tally, is_number
 from gcntrace.errors import GcntraceError, clipped, counted, listed, quoted
-from gcntrace.graph.graph import Graph
-from gcntrace.graph.names import (
-    as_known,
-    clean_category,
-    is_blank,
-    lookalikes,
-    natural,
-    respelled,
-)
-from gcntrace.graph.table import CODE, IN_MEMORY
+from gcntrace.graph import column_names
+from gcntrace.graph.graph import CODE, IN_MEMORY, Graph
+from gcntrace.graph.names import as_known, clean_category, is_blank, lookalikes, natural, respelled
 
 _NEARLY_ALL = 0.75  # of a column's filled cells
 _MOST_VALUES = 1_000  # unless --categorical names the column
@@ -45,7 +37,7 @@ class Features:
 
         table = graph.table
         categorical, ignored = (
-            reading.chosen(option, table.titles or table.header, table.name)
+            reading.chosen(option, table.option_names, table.name)
             for option in ("categorical", "ignore")
         )
         if both := [name for name in categorical if name in ignored]:
@@ -54,7 +46,7 @@ class Features:
             )
         declared = Declared(table, len(graph.nodes), [*ignored, *categorical]).columns
         self._unused = {**table.unused, **declared, **dict.fromkeys(ignored, "ignored")}
-        usual = headings.find(headings.LABEL + headings.SPLIT, table.header)
+        usual = column_names.find(column_names.LABEL + column_names.SPLIT, table.header)
         self._labels = {label, *(table.header[j] for j in usual)}  # which need no note
 
         if reading.model.features:
@@ -97,7 +89,7 @@ class Features:
                     self.unasked.append(column)
 
     def _why_no_categories(self, column: str) -> str:
-        if headings.find(headings.NODE, [column]):
+        if column_names.find(column_names.NODE, [column]):
             return "an id"
         counts = Counter(self.values(column))
         filled = {value: count for value, count in counts.items() if not is_blank(value)}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import count, repeat
 from pathlib import Path
@@ -13,20 +12,16 @@ import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.data import brackets
-from gcntrace.data import nodes as node_forms
-from gcntrace.data.graphs import read_graph
-from gcntrace.data.graphs.listing import GraphFile, Listing
-from gcntrace.data.nodes.matrices import table_of_matrix
-from gcntrace.data.nodes.node_file import NodeFile, NodeRows
+from gcntrace.data.graphs import GraphFile, Listing, read_graph
+from gcntrace.data.nodes import NodeFile, NodeRows, read_nodes
 from gcntrace.data.reading import NO_IDS, Provenance, Reading, find_column
 from gcntrace.data.source import Source
-from gcntrace.data.tables import large
+from gcntrace.data.tables import fast
 from gcntrace.errors import GcntraceError, counted, listed, quoted
 from gcntrace.graph.edges import Adjacency, build_adjacency
-from gcntrace.graph.graph import Graph
+from gcntrace.graph.graph import Graph, NodeTable
 from gcntrace.graph.names import named_by, natural
-from gcntrace.graph.table import NodeTable
-from gcntrace.system import Progress, limits, start_in_thread
+from gcntrace.system import limits, start_in_thread
 from gcntrace.system.files import PathLike
 
 _MANY_EDGES = 1_000_000
@@ -34,10 +29,8 @@ _MANY_EDGES = 1_000_000
 
 def read(path: PathLike, reading: Reading, progress: Progress) -> tuple[Graph, Provenance]:
     source = brackets.opened(path, "matrix", reading.encoding, progress)
-    labels_file, features = (
-        _beside(source, "labels"),
-        reading.features or _beside(source, "features"),
-    )
+    labels_file = _beside(source, "labels")
+    features = reading.features or _beside(source, "features")
     table_source = None
     if features:
         table_source = brackets.opened(features, "matrix of features", reading.encoding, progress)
@@ -63,20 +56,18 @@ def read(path: PathLike, reading: Reading, progress: Progress) -> tuple[Graph, P
         graph = renamed(graph, reading.id or (saved if saved in table.header else None))
 
     description = f"Read {source.name}: {listing.description}."
-    if set(table.numeric) - set(table.unused) or reading.categorical:
+    if table.has_numbers or reading.categorical:
         description += f" Features: {'as typed' if brackets.is_typed(features) else table.name}."
     files = [*source.files, *(table_source.files if table_source else ()), labels_file]
-    is_table_named = bool(reading.features) or not table_source
+    negative = _negative_edges(listing, rows, source)
     return graph, Provenance(
         description=description,
         path=str(path),
         files=tuple(filter(None, files)),
         labels_file=labels_file,
-        is_table_named=is_table_named,
+        is_table_named=bool(reading.features) or not table_source,
         edge_header=listing.header,
-        negative_edges={
-            graph.nodes[row]: x for row, x in _negative_edges(listing, rows, source).items()
-        },
+        negative_edges={graph.nodes[row]: place for row, place in negative.items()},
     )
 
 
@@ -85,7 +76,7 @@ def renamed(graph: Graph, column: str | None) -> Graph:
     table = graph.table
     if column is None or (column == NO_IDS and NO_IDS not in table.header):
         return graph
-    column = find_column("--id", column, table.titles or table.header, table.name)
+    column = find_column("--id", column, table.option_names, table.name)
     names = named_by(table.cells(column, len(graph.nodes)), column)
     return graph.with_table(table.with_unused({column: "an id"}), names)
 
@@ -94,7 +85,7 @@ def _beside(source: Source, kind: str) -> Path | None:
     """Return NAME.features.csv or NAME.labels.csv, if it lies beside the graph's file."""
     if source.is_typed or str(source.path) == "-" or not source.path.name:
         return None
-    stem = (Path(source.path.stem) if source.packed else source.path).stem
+    stem = (Path(source.path.stem) if source.is_gzipped else source.path).stem
     paths = (source.path.with_name(f"{stem}.{kind}.{ending}") for ending in ("csv", "csv.gz"))
     return next((path for path in paths if os.path.isfile(path)), None)
 
@@ -152,15 +143,11 @@ def _read_table(
 ) -> NodeRows:
     """Read the table of the nodes: the one in `source`, or else the graph's own."""
     if source:
-        return node_forms.read_nodes(NodeFile(source, listing, reading, first_ids, notes))
+        return read_nodes(NodeFile(source, listing, reading, first_ids, notes))
     if not listing.attributes:
         return NodeRows(None, NodeTable())
-    file = NodeFile(listing.attributes, listing, reading, first_ids, notes)
-    if listing.features is None:
-        ids, table = node_forms.read_nodes(file)
-        return NodeRows(ids, table.with_unused(dict.fromkeys(listing.drawing, "for drawing")))
-    ids, table = table_of_matrix(file, listing.features, ids=listing.names)
-    return NodeRows(ids, replace(table, texts={**table.texts, **listing.columns}))
+    ids, table = read_nodes(NodeFile(listing.attributes, listing, reading, first_ids, notes))
+    return NodeRows(ids, table.with_unused(dict.fromkeys(listing.drawing, "for drawing")))
 
 
 def _in_row_order(
@@ -179,23 +166,24 @@ def _in_row_order(
     rows = _rows(listing, nodes)
     without_row = sorted(np.flatnonzero(rows < 0).tolist(), key=lambda k: natural(names[k]))
     absent = [names[k] for k in without_row]
-    has_numbers = bool(set(table.numeric) - set(table.unused)) and not reading.ignore
+    has_numbers = table.has_numbers and not reading.ignore
     if len(absent) == len(names) or (absent and has_numbers and reading.missing in (None, "error")):
         raise _no_row(listing, absent, source, table.name, nodes)
     rows[without_row] = len(nodes) + np.arange(len(absent))
     uses = np.bincount(rows, minlength=len(nodes))
     if alone := [nodes[row] for row in np.flatnonzero(uses == 0)]:
-        notes.append(
-            f"{counted(len(alone), 'node')} in {table.name} but in no edge, so isolated: "
-            f"{listed(alone)}."
-        )
+        notes.append(isolated_note(alone, table.name))
     return nodes + absent, rows
+
+
+def isolated_note(nodes: list[str], table: str) -> str:
+    return f"{counted(len(nodes), 'node')} in {table} but in no edge, so isolated: {listed(nodes)}."
 
 
 def _rows(listing: Listing, nodes: list[str]) -> Array:
     """Return where each listed name is among the nodes, or -1."""
     if listing.uses_polars:
-        return large.positions(listing.names, nodes)
+        return fast.positions(listing.names, nodes)
     row_of = dict(zip(nodes, count()))
     return np.fromiter(map(row_of.get, listing.names, repeat(-1)), np.int32)
 

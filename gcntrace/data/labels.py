@@ -9,17 +9,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from gcntrace.data import binary, brackets, classes
-from gcntrace.data.nodes import label_table
-from gcntrace.data.reading import Provenance, Reading, match_column
+from gcntrace.data import binary, brackets, classes, splits
+from gcntrace.data.dataset import label_column
+from gcntrace.data.joining import isolated_note
+from gcntrace.data.nodes import id_column, open_table, titles_of
+from gcntrace.data.reading import Provenance, Reading
 from gcntrace.data.samples import require_file
 from gcntrace.data.source import Source
 from gcntrace.data.splits import Declared
-from gcntrace.data.tables import headings
+from gcntrace.data.tables import Table, as_text
 from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted
-from gcntrace.graph.graph import Graph
+from gcntrace.graph import column_names
+from gcntrace.graph.graph import Graph, NodeTable
 from gcntrace.graph.names import clean, clean_label, is_blank, respelled, unguarded
-from gcntrace.graph.table import NodeTable
 
 
 @dataclass(frozen=True)
@@ -34,20 +36,12 @@ class Labels:
     unlisted: frozenset[int] = frozenset()  # the rows of the nodes that the input has no cell for
 
 
-def label_column(table: NodeTable, reading: Reading) -> str | None:
-    """Return the column that --labels names, or else the one that a saved model learned."""
-    if isinstance(reading.labels, str) and not os.path.isfile(reading.labels):
-        return match_column(reading.labels, table.titles or table.header)
-    saved = reading.model.reading.labels
-    return saved if reading.labels is None and saved in table.header else None
-
-
-def read(graph: Graph, reading: Reading, provenance: Provenance) -> tuple[Graph, Labels]:
+def read_labels(graph: Graph, reading: Reading, provenance: Provenance) -> tuple[Graph, Labels]:
     """Return the labels, and the graph with any nodes that only their file names."""
     beside, is_sample = provenance.labels_file, provenance.is_sample
     table, given = graph.table, reading.labels
-    ignored = reading.chosen("ignore", table.titles or table.header, table.name)
-    categorical = reading.chosen("categorical", table.titles or table.header, table.name)
+    ignored = reading.chosen("ignore", table.option_names, table.name)
+    categorical = reading.chosen("categorical", table.option_names, table.name)
     column = label_column(table, reading)
     if given is None and column is None and (beside is None or provenance.is_table_named):
         column = _usual_column(table, ignored, is_sure=beside is None)
@@ -63,9 +57,8 @@ def read(graph: Graph, reading: Reading, provenance: Provenance) -> tuple[Graph,
     else:
         labels = _of_python(graph, given, "the labels given")
     if labels.splits is None and column is None:
-        labels = replace(
-            labels, splits=Declared(table, len(graph.nodes), ignored + categorical).split()
-        )
+        declared = Declared(table, len(graph.nodes), ignored + categorical)
+        labels = replace(labels, splits=declared.split())
     return graph, _as_classes(labels, reading, are_classes=column in categorical)
 
 
@@ -74,7 +67,7 @@ def _usual_column(table: NodeTable, ignored: Sequence[str], *, is_sure: bool) ->
     header = [
         name for name in table.header if name not in ignored and table.unused.get(name) != "an id"
     ]
-    for j in headings.find(headings.LABEL, header):
+    for j in column_names.find(column_names.LABEL, header):
         cells = table.cells(header[j], 0)
         filled = {cell for cell in cells if not is_blank(cell)}
         if is_sure or 1 < len(filled) < 0.9 * len(cells):
@@ -128,40 +121,113 @@ def _of_file(
     notes: list[str] = []
     if source.suffix == ".npy":
         labels = _of_python(graph, binary.read_npy(source).ravel(), origin)
-    elif brackets.holds_matrix(text := binary.as_table(source, notes)):
+    elif brackets.holds_matrix(text := as_text(source, notes)):
         labels = _of_python(graph, brackets.words(text), origin)
     else:
-        graph, labels = _of_table(graph, label_table.read(text, list(graph.nodes)))
+        table = _with_header_settled(open_table(text), list(graph.nodes))
+        graph, labels = _of_table(graph, table)
     return graph, replace(labels, origin=origin, file=path, notes=[*notes, *labels.notes])
 
 
-def _of_table(graph: Graph, found: label_table.LabelTable) -> tuple[Graph, Labels]:
-    listed_labels = _of_column(found.table, found.column, len(found.ids))
-    known, notes = set(graph.nodes), [*found.notes, *listed_labels.notes]
-    if unknown := [name for name in found.ids if name not in known]:
-        if 2 * len(unknown) >= len(found.ids):
-            place = found.table.place(found.ids.index(unknown[0]), found.id_column)
+def _of_table(graph: Graph, table: Table) -> tuple[Graph, Labels]:
+    """Return the labels in a table of node,label[,split], and the graph with any new nodes."""
+    ids, found, label, node = _read_columns(table, list(graph.nodes))
+    as_listed = _of_column(found, label, len(ids))
+    known, notes = set(graph.nodes), [*table.notes, *as_listed.notes]
+    if unknown := [name for name in ids if name not in known]:
+        if 2 * len(unknown) >= len(ids):
             raise GcntraceError(
-                f"{place}: there is no node {quoted(unknown[0])} in the graph. "
-                f"{nearest(unknown[0], graph.nodes)}"
+                f"{found.place(ids.index(unknown[0]), node)}: there is no node "
+                f"{quoted(unknown[0])} in the graph. {nearest(unknown[0], graph.nodes)}"
             )
         graph = graph.with_table(graph.table, [*graph.nodes, *unknown])
-        notes.append(
-            f"{counted(len(unknown), 'node')} in {found.table.name} but in no edge, so isolated: "
-            f"{listed(unknown)}."
-        )
-    row_of = {name: row for row, name in enumerate(found.ids)}
-    rows = [row_of.get(node) for node in graph.nodes]
+        notes.append(isolated_note(unknown, table.name))
+    row_of = {name: row for row, name in enumerate(ids)}
+    rows = [row_of.get(name) for name in graph.nodes]
 
     def in_node_order(cells: Sequence[str]) -> list[str]:
         return ["" if row is None else cells[row] for row in rows]
 
     return graph, Labels(
-        in_node_order(listed_labels.names),
-        listed_labels.splits and in_node_order(listed_labels.splits),
+        in_node_order(as_listed.names),
+        as_listed.splits and in_node_order(as_listed.splits),
         notes=notes,
         unlisted=frozenset(k for k, row in enumerate(rows) if row is None),
     )
+
+
+def _read_columns(table: Table, nodes: list[str]) -> tuple[list[str], NodeTable, str, str]:
+    """Return each row's id, the columns about labels, and the titles of the labels and the ids."""
+    titles = titles_of(table)
+    about = [j for j, x in enumerate(titles) if splits.may_declare(x)] if table.header else []
+    node, label = _choose_columns(table, about)
+    if not table.header and table.width > 2:
+        titles[2], about = "split", [2]
+    about += [j for j in range(table.width) if splits.names_parts(table.head_column(j))]
+    lines, cells, _ = table.read(sorted({label, *about, *([] if node is None else [node])}), [])
+    if node is None:
+        ids = _by_position(table, len(lines), nodes)
+    else:
+        ids = id_column.as_nodes(cells.pop(node), nodes)
+        if (kind := id_column.of_one_kind(table, nodes)) and kind[0] == node:
+            ids = [kind[1] + name for name in ids]
+        others = [j for j in range(table.width) if j != node and j not in cells]
+        if (match := id_column.only_match(table, ids, others, nodes)) is not None:
+            node, ids = match, id_column.as_nodes(table.read([match], [])[1][match], nodes)
+        ids = table.ids(ids, lines, node)
+    texts = {titles[j]: column for j, column in cells.items()}
+    found = NodeTable(name=table.name, texts=texts, titles=titles, lines=lines)
+    used = {titles[label], *Declared(found, len(ids)).columns}
+    if unused := [x for j, x in enumerate(titles) if j != node and x not in used]:
+        table.notes.append(
+            f"{table.name}: labels from {titles[label]}; not used: {listed(unused)}."
+        )
+    return ids, found, titles[label], titles[node or 0]
+
+
+def _by_position(table: Table, height: int, nodes: list[str]) -> list[str]:
+    if height != len(nodes):
+        raise GcntraceError(
+            f"{table.name} has {counted(height, 'label')} for {len(nodes)} nodes, and no ids. "
+            "Write each row as node,label."
+        )
+    table.notes.append(f"{table.name} has no id column, so its rows follow the graph's.")
+    return nodes
+
+
+def _with_header_settled(table: Table, nodes: list[str]) -> Table:
+    """Text labels give a header nothing to stand out from, but the graph knows its nodes."""
+    if table.is_headed_by_node(nodes):
+        table = table.without_header()
+    first, *rest = table.head
+    if table.header or not rest or table.width < 2 or len(first.cells) < table.width:
+        return table
+    (name,) = id_column.as_nodes([clean(first.cells[0])], nodes)
+    if name in nodes or first.cells[1] in table.head_column(1)[1:]:
+        return table
+    return table.with_header(
+        f"{table.source.place(first.line)} names no node, so it is the header."
+    )
+
+
+def _choose_columns(table: Table, taken: list[int]) -> tuple[int | None, int]:
+    """Return the positions of the ids and of the labels."""
+    node = column_names.find_first(column_names.NODE, table.header or [])
+    label = column_names.find_first(column_names.LABEL, table.header or [])
+    free = [j for j in range(table.width) if j not in (node, label)]
+    needed = [node, label].count(None)
+    if table.header and not table.header[0] and len(free) > needed:
+        free = free[1:]  # a row index
+    # A column such as status or score is the label only where there is no other.
+    is_split = table.find(column_names.SPLIT)
+    plain = [j for j in free if j not in taken]
+    free = plain if len(plain) >= needed else [j for j in free if j not in is_split]
+    spare = free if label is not None else free[1:]
+    if node is None and spare:
+        node = free.pop(0)
+    if label is None and not free:
+        raise GcntraceError(f"{table.name} has no column of labels. Write each row as node,label.")
+    return node, free[0] if label is None else label
 
 
 def _as_classes(labels: Labels, reading: Reading, *, are_classes: bool) -> Labels:
@@ -173,20 +239,19 @@ def _as_classes(labels: Labels, reading: Reading, *, are_classes: bool) -> Label
         )
         cleaned = {cell: spelling.get(value, value) for cell, value in cleaned.items()}
     names = list(map(cleaned.__getitem__, labels.names))
-    splits = labels.splits or ["train"] * len(names)
-    rows = [k for k, part in enumerate(splits) if part != "test" and k not in labels.unlisted]
+    parts = labels.splits or ["train"] * len(names)
+    rows = [k for k, part in enumerate(parts) if part != "test" and k not in labels.unlisted]
     counts = Counter(names[k] for k in rows)
     marks, notes = classes.blanks(
         counts, reading, labels.origin, others_lack_labels=len(rows) < len(names)
     )
     if reading.blank is None:
-        marks |= {x for x in cleaned.values() if is_blank(x) and x not in counts} - {
-            *reading.model.classes
-        }
+        only_held_out = {x for x in cleaned.values() if is_blank(x) and x not in counts}
+        marks |= only_held_out.difference(reading.model.classes)
     names = ["" if name in marks else name for name in names]
     if not (reading.model.classes or are_classes):
         notes += classes.require_classes([names[k] for k in rows], labels.origin)
-    if all(names) and "test" not in splits:
+    if all(names) and "test" not in parts:
         notes.append(
             "Every node has a label. If one value stands for none, name it with --unlabelled VALUE."
         )

@@ -5,11 +5,12 @@ from __future__ import annotations
 import importlib
 import re
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from gcntrace.data import signatures
+from gcntrace.data import refused
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError, clipped
 from gcntrace.system import limits
@@ -44,9 +45,8 @@ def parsing(source: Source, kind: str) -> Iterator[None]:
 
 
 def _failure(source: Source, kind: str, error: Exception) -> str:
-    signature = source.signature()
-    if signature and signature != signatures.UNKNOWN and source.suffix not in signature.suffixes:
-        return signature.message(source.name)
+    if message := refused.wrong_ending_message(source):
+        return message
     cause = " ".join(str(error).split())
     if "Object arrays" in cause:
         return (
@@ -62,8 +62,6 @@ def _failure(source: Source, kind: str, error: Exception) -> str:
 
 def archive(source: Source) -> IO[bytes]:
     """A zip file that unpacks to no more than the limit."""
-    import zipfile
-
     file = source.bytes()
     size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
     limits.require(f"unpacked bytes in {source.name}", size, limits.UNPACKED, SMALLER)

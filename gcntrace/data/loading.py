@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from gcntrace.data import brackets, joining, labels, samples
+from gcntrace.data import brackets, joining, samples
 from gcntrace.data.dataset import Dataset
 from gcntrace.data.pyg import graph_of, is_data
 from gcntrace.data.reading import NO_IDS, Columns, Expected, Provenance, Reading, find_column
@@ -79,7 +79,9 @@ def read_dataset(
         graph, reading, provenance = _read_object(given, options, model or Expected())
     if not with_labels:
         return Dataset(graph, reading, provenance)
-    graph, found = labels.read(graph, reading, provenance)
+    from gcntrace.data.labels import read_labels
+
+    graph, found = read_labels(graph, reading, provenance)
     if found.file:
         provenance = replace(provenance, files=(*provenance.files, found.file))
     return Dataset(graph, reading, provenance, found)

@@ -6,10 +6,9 @@ from typing import Any
 
 from gcntrace.data import libraries
 from gcntrace.data.source import Source
-from gcntrace.errors import GcntraceError, listed
+from gcntrace.errors import listed
 from gcntrace.system import limits
 
-SUFFIXES = ".parquet", ".pq"
 _PANDAS_INDEX = "__index_level_0__"
 
 
@@ -24,7 +23,7 @@ def read_table(source: Source, notes: list[str]) -> Source:
             notes.append(f"{source.name}: neither numbers nor text, so not read: {listed(nested)}.")
         frame = pl.DataFrame([column for column in columns if _is_plain(pl, column)])
         if frame.is_empty():
-            raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
+            raise source.empty_error()
         if _PANDAS_INDEX in frame.columns:  # first and unnamed, as pandas puts it in a CSV
             frame = frame.select(pl.col(_PANDAS_INDEX).alias(""), pl.exclude(_PANDAS_INDEX))
         text = frame.write_csv(quote_style="non_numeric")

@@ -134,6 +134,13 @@ class Reading:
             names += [text] if text in header else filter(None, map(clean, text.split(",")))
         return list(dict.fromkeys(find_column(f"--{option}", x, header, table) for x in names))
 
+    def label_column(self, header: Sequence[str]) -> str | None:
+        """Return the column that --labels names, or else the one that a saved model learned."""
+        if self.labels is None:
+            saved = self.model.reading.labels
+            return saved if saved in header else None
+        return match_column(self.labels, header) if isinstance(self.labels, str) else None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Provenance:

@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from gcntrace.data import exercise
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
 from gcntrace.system.files import all_or_none, os_errors, replacing
 
@@ -54,6 +53,8 @@ def files(name: str, seed: int | None = None) -> dict[str, bytes]:
     if name not in SAMPLES:
         raise GcntraceError(f"there is no sample {quoted(name)}. {nearest(name, list(SAMPLES))}")
     if name == "exercise":
+        from gcntrace.data import exercise
+
         return {file: text.encode() for file, text in exercise.files(seed or 0).items()}
     if seed is not None:
         raise GcntraceError(f"the sample {name} is always the same. Drop --seed.")

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import csv
 import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from gcntrace.data import signatures
 from gcntrace.errors import GcntraceError
 from gcntrace.system import Progress, limits, silent
 from gcntrace.system.files import PathLike
@@ -21,12 +21,12 @@ _BEST_COMPRESSION = 1032  # of gzip
 _SPLIT = "Split the file, or use a part of the graph."
 
 
-def _drained(stream: IO[bytes]) -> bytes:
+def _read_to_limit(stream: IO[bytes]) -> bytes:
     """Its bytes, up to just past the limit. One large `read` would reserve the whole limit."""
-    held = io.BytesIO()
-    while held.tell() <= limits.UNPACKED and (piece := stream.read(CHUNK)):
-        held.write(piece)
-    return held.getvalue()
+    buffer = io.BytesIO()
+    while buffer.tell() <= limits.UNPACKED and (piece := stream.read(CHUNK)):
+        buffer.write(piece)
+    return buffer.getvalue()
 
 
 def _first_not_text(text: str) -> int:
@@ -49,21 +49,31 @@ class Source:
         self.name = "standard input" if str(path) == "-" else str(path)
         self.encoding = encoding or "utf-8"
         self.progress = progress
-        self.packed = self.path.suffix.lower() == ".gz"
-        self.suffix = (Path(self.path.stem) if self.packed else self.path).suffix.lower()
+        self.is_gzipped = self.path.suffix.lower() == ".gz"
+        self.suffix = (Path(self.path.stem) if self.is_gzipped else self.path).suffix.lower()
         self.has_lines = True
         self.has_header = False  # for certain, as a table from Parquet has
         self.is_typed = False  # in the place of a file's name, so that its path means nothing
         self.size = 0  # bytes as stored, once it has been opened
-        self._held: bytes | None = None
+        self._buffer: bytes | None = None
         self._measured = False
 
     @staticmethod
     def of_text(name: str, text: str, *, has_lines: bool = True) -> Source:
         source = Source("text")
         source.name, source.has_lines = name, has_lines
-        source._held = text.encode(errors="replace")
+        source._buffer = text.encode(errors="replace")
         return source
+
+    @staticmethod
+    def of_rows(name: str, rows: Iterable[Sequence[Any]], *, has_lines: bool = True) -> Source:
+        """Return another format's rows as CSV, so that every table is read by the same rules."""
+        text = io.StringIO()
+        csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
+            ["" if cell is None else " ".join(str(cell).splitlines()) for cell in row]
+            for row in rows
+        )
+        return Source.of_text(name, text.getvalue(), has_lines=has_lines)
 
     @staticmethod
     def of_typed(name: str, text: str) -> Source:
@@ -76,16 +86,28 @@ class Source:
         """Those that must not be overwritten."""
         return [] if self.is_typed else [self.path]
 
+    @property
+    def is_array(self) -> bool:
+        """Whether its ending is that of one matrix, which has no ids or header."""
+        return self.suffix in (".npy", ".npz", ".mtx")
+
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}" if self.has_lines else self.name
 
+    def error(self, problem: str, line: int | None = None) -> GcntraceError:
+        """Return an error that starts with the file's name, and the line if there is one."""
+        return GcntraceError(f"{self.name if line is None else self.place(line)}: {problem}")
+
+    def empty_error(self, lacks: str = "rows of data") -> GcntraceError:
+        return GcntraceError(f"{self.name} is empty: it has no {lacks}.")
+
     def _raw(self) -> IO[bytes]:
-        if self._held is None and str(self.path) == "-":
-            self._held = _drained(sys.stdin.buffer)
-        elif self._held is None and not self.path.is_file():  # a pipe gives its bytes only once
+        if self._buffer is None and str(self.path) == "-":
+            self._buffer = _read_to_limit(sys.stdin.buffer)
+        elif self._buffer is None and not self.path.is_file():  # a pipe gives its bytes only once
             with self.path.open("rb") as pipe:
-                self._held = _drained(pipe)
-        return self.path.open("rb") if self._held is None else io.BytesIO(self._held)
+                self._buffer = _read_to_limit(pipe)
+        return self.path.open("rb") if self._buffer is None else io.BytesIO(self._buffer)
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[Any, IO[bytes], int]]:
@@ -95,18 +117,9 @@ class Source:
                 size = self.size = raw.seek(0, io.SEEK_END)
                 raw.seek(0)
                 limits.require(f"bytes in {self.name}", size, limits.UNPACKED, _SPLIT)
-                file = gzip.open(raw) if self.packed else raw  # noqa: SIM115
-                if (
-                    self.packed
-                    and size * _BEST_COMPRESSION > limits.UNPACKED
-                    and not self._measured
-                ):
-                    unpacked = file.seek(limits.UNPACKED + 1)
-                    limits.require(
-                        f"unpacked bytes in {self.name}", unpacked, limits.UNPACKED, _SPLIT
-                    )
-                    file.seek(0)
-                    self._measured = True
+                file = gzip.open(raw) if self.is_gzipped else raw  # noqa: SIM115
+                if self.is_gzipped and size * _BEST_COMPRESSION > limits.UNPACKED:
+                    self._measure_once(file)
                 yield file, raw, size
         except FileNotFoundError:
             raise GcntraceError(f"{self.name}: no such file.") from None
@@ -118,14 +131,41 @@ class Source:
         except OSError as error:
             raise GcntraceError(f"cannot read {self.name}: {error.strerror or error}.") from error
 
-    def bytes(self) -> io.BytesIO:
-        with self._opened() as (file, _, _):
-            return io.BytesIO(file.read())
+    def _measure_once(self, file: Any) -> None:
+        """Refuse a gzip file that unpacks to more than the limit."""
+        if not self._measured:
+            unpacked = file.seek(limits.UNPACKED + 1)
+            limits.require(f"unpacked bytes in {self.name}", unpacked, limits.UNPACKED, _SPLIT)
+            file.seek(0)
+            self._measured = True
 
-    def signature(self) -> signatures.Signature | None:
-        """What its first bytes say that it is, unless they could be text."""
+    def bytes(self, most: int = -1) -> io.BytesIO:
+        """Return the unpacked bytes, or only the first of them."""
         with self._opened() as (file, _, _):
-            return signatures.of_binary(file.read(signatures.HEAD))
+            return io.BytesIO(file.read(most))
+
+    def first_lines(self) -> str:
+        """Return enough of the text to show how it starts."""
+        return next(self.chunks(4096), (0, ""))[1]
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Yield each line with its number."""
+        for first, text in self.chunks():
+            yield from enumerate(text.split("\n")[:-1], first)
+
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        """Yield each line that is not blank with its number, passing quickly over long gaps."""
+        for first, text in self.chunks():
+            if not text.isspace():
+                yield from (x for x in enumerate(text.split("\n"), first) if x[1].strip())
+
+    def chunks_from(self, line: int, length: int | None = None) -> Iterator[tuple[int, str]]:
+        """Yield the chunks without the lines above this one."""
+        for first, text in self.chunks(length):
+            if first < line:
+                first, text = line, text.split("\n", line - first)[-1]
+            if text:
+                yield first, text
 
     def text(self) -> str:
         return "".join(text for _, text in self.chunks())
@@ -163,15 +203,6 @@ class Source:
         return text + "\n" if text and not text.endswith("\n") else text
 
     def _not_text(self, line: int) -> GcntraceError:
-        signature = self.signature()
-        if signature and self.suffix in signature.suffixes:
-            return GcntraceError(
-                f"{self.name} looks like {signature.name}, but a table is needed here. Export the "
-                "data as .csv."
-            )
-        if signature:
-            return GcntraceError(signature.message(self.name))
-        return GcntraceError(
-            f"{self.place(line)}: this is not {self.encoding} text. Name the file's encoding with "
-            "--encoding (such as cp1252, gbk or utf-16), or save it as UTF-8."
-        )
+        from gcntrace.data import refused
+
+        return refused.not_text_error(self, line)

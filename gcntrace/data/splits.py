@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.data.tables import headings
 from gcntrace.errors import GcntraceError, quoted
+from gcntrace.graph import column_names
+from gcntrace.graph.graph import NodeTable
 from gcntrace.graph.names import clean_label, is_blank
-from gcntrace.graph.table import NodeTable
 
 # Each part's usual names. A node that is in several parts is in the last of them.
 PARTS = {"train": "train(ing)?", "val": "val(id|idation)?|dev", "test": "test(ing)?"}
 _AFFIX = "(?:is|in|masks?|set|split|idx|index|indices|ids?|nodes?)*"
-MASKS = {part: re.compile(f"{_AFFIX}(?:{name}){_AFFIX}[0-9]*") for part, name in PARTS.items()}
+MASKS = {part: f"{_AFFIX}(?:{name}){_AFFIX}[0-9]*" for part, name in PARTS.items()}
 
 _TRUE, _FALSE = {"1", "true", "yes", "t", "y", "x"}, {"0", "false", "no", "f", "n"}
 _STATUSES = {"given", "agreed", "review", "no path"}
@@ -25,7 +25,7 @@ _WRITTEN_BY_FIT = re.compile("given|score|status|predicted|graph_alone|score_.+"
 
 def part_of(cell: str) -> str | None:
     """Return the part of a split that a cell names, "" for a blank, or None for anything else."""
-    text = headings.plain(cell)
+    text = column_names.normalised(cell)
     if is_blank(cell):
         return ""
     return next((part for part, name in PARTS.items() if re.fullmatch(name, text)), None)
@@ -43,9 +43,9 @@ def names_parts(cells: Iterable[str]) -> bool:
 
 def may_declare(title: str) -> bool:
     """Say whether a column of this name may be one that this module reads."""
-    is_mask = any(mask.fullmatch(headings.plain(title)) for mask in MASKS.values())
+    is_mask = any(re.fullmatch(mask, column_names.normalised(title)) for mask in MASKS.values())
     return is_mask or bool(
-        _WRITTEN_BY_FIT.fullmatch(title) or headings.find(headings.SPLIT, [title])
+        _WRITTEN_BY_FIT.fullmatch(title) or column_names.find(column_names.SPLIT, [title])
     )
 
 
@@ -63,7 +63,7 @@ class Declared:
     def __init__(self, table: NodeTable, size: int, skipped: Sequence[str] = ()) -> None:
         self._table, self._size = table, size
         header = [name for name in table.header if name not in skipped]
-        named = [header[j] for j in headings.find(headings.SPLIT, header)]
+        named = [header[j] for j in column_names.find(column_names.SPLIT, header)]
         texts = (name for name in header if name in table.texts and name not in named)
         self._splits = named + [name for name in texts if names_parts(table.texts[name])]
         self._masks = self._find_masks(header)
@@ -83,7 +83,7 @@ class Declared:
     def _find_masks(self, header: Sequence[str]) -> dict[str, list[str]]:
         masks = {}
         for part, pattern in MASKS.items():
-            names = (header[j] for j in headings.find([pattern], header))
+            names = (header[j] for j in column_names.find((pattern,), header))
             if found := [x for x in names if _is_called_mask(x) or self._is_true(x) is not None]:
                 masks[part] = found
         if any(_is_called_mask(names[0]) for names in masks.values()):

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import csv
 import re
+import zipfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from gcntrace.data import libraries
+from gcntrace.data.graphs import GraphFile, Listing, read_graph
 from gcntrace.data.source import Source
-from gcntrace.data.tables import headings
-from gcntrace.data.tables.table import as_source
 from gcntrace.errors import GcntraceError, listed
+from gcntrace.graph import column_names
+from gcntrace.graph.names import clean
 from gcntrace.system import limits
 
-SUFFIXES = ".xlsx", ".xlsm"
 _KIND = "an Excel workbook"
 _CELLS = 50_000_000  # blank ones too, since each is written out as text
 _TOP_ROWS = 5  # a title may stand above the header
@@ -35,19 +38,26 @@ class Workbook:
         self.titles = list(self._tops)  # of the sheets with anything in them
         if not self.titles:
             self._require_calculated(next(iter(self._values), ""), {})
-            raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
+            raise source.empty_error()
 
     def edge_sheets(self) -> list[str]:
         """Those that are named or headed like edges, the likeliest first."""
-        named = [title for title in self.titles if _EDGES.search(headings.plain(title))]
-        headed = [x for x in self.titles if any(map(headings.names_both_ends, self._tops[x]))]
+        named = [title for title in self.titles if _EDGES.search(column_names.normalised(title))]
+        headed = [x for x in self.titles if any(map(column_names.names_both_ends, self._tops[x]))]
         return list(dict.fromkeys([*(x for x in named if x in headed), *headed, *named]))
+
+    def graph_sheet(self) -> str:
+        """Return a sheet of edges, or else the first that is not named for the nodes."""
+        others = [title for title in self.titles if not _is_named_for_nodes(title)]
+        return (self.edge_sheets() or others or self.titles)[0]
 
     def node_sheets(self) -> list[str]:
         """Those that are named or headed like nodes, the likeliest first."""
         others = [title for title in self.titles if title not in self.edge_sheets()]
-        named = [title for title in others if is_named_for_nodes(title)]
-        headed = [title for title in others if headings.find(headings.NODE, self._tops[title][0])]
+        named = [title for title in others if _is_named_for_nodes(title)]
+        headed = [
+            title for title in others if column_names.find(column_names.NODE, self._tops[title][0])
+        ]
         return list(dict.fromkeys(named + headed))
 
     def not_read(self, used: Sequence[str]) -> str:
@@ -59,7 +69,7 @@ class Workbook:
         with libraries.parsing(self.source, _KIND):
             filled = self._filled(self._values[title])
             self._require_calculated(title, filled)
-        return as_source(self._name(title), self._rows(filled))
+        return Source.of_rows(self._name(title), self._rows(filled))
 
     def _name(self, title: str) -> str:
         return self.source.name if len(self.titles) < 2 else f"{self.source.name}, sheet {title}"
@@ -110,15 +120,13 @@ class Workbook:
 
     def _holds(self, folder: str, pattern: bytes) -> bool:
         """Whether the XML has this, which openpyxl does not tell."""
-        import zipfile
-
         with zipfile.ZipFile(self.source.bytes()) as archive:
             names = [name for name in archive.namelist() if name.startswith(folder)]
             return any(re.search(pattern, archive.read(name)) for name in names)
 
 
-def is_named_for_nodes(title: str) -> bool:
-    return bool(_NODES.search(headings.plain(title)))
+def _is_named_for_nodes(title: str) -> bool:
+    return bool(_NODES.search(column_names.normalised(title)))
 
 
 def _top_rows(sheet: Any) -> list[list[str]]:
@@ -135,3 +143,26 @@ def read_table(source: Source, notes: list[str]) -> Source:
     if len(book.titles) > 1:
         notes.append(f"{source.name}: read the sheet {title}{book.not_read([title])}")
     return book.table(title)
+
+
+def read_graph_sheets(file: GraphFile) -> Listing:
+    """Read the sheet of edges or the matrix, and any sheet that describes its nodes."""
+    book = Workbook(file.source)
+    edges = book.graph_sheet()
+    listing = read_graph(replace(file, source=book.table(edges), notes=[]))
+    note = f"read the sheet {edges}{book.not_read([edges])}"
+    for title in book.node_sheets():
+        if title != edges and _names_most(table := book.table(title), listing.names):
+            listing.attributes = table
+            note = f"edges from the sheet {edges}, nodes from the sheet {title}"
+            note += book.not_read([edges, title])
+            break
+    if len(book.titles) > 1:
+        listing.notes.append(f"{file.source.name}: {note}")
+    return listing
+
+
+def _names_most(table: Source, nodes: list[str]) -> bool:
+    """A sheet headed Name may just as well explain the columns."""
+    cells = {clean(cell) for row in csv.reader(table.text().splitlines()) for cell in row}
+    return 2 * len(cells.intersection(nodes)) >= len(nodes)

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from gcntrace.data.tables import large
+from gcntrace.data.tables import fast
 from gcntrace.display import notation
 from gcntrace.display.formats.terminal import Line, Terminal
 from gcntrace.display.reports.result import report_result, suggest_next
@@ -176,7 +176,7 @@ class ProgressBar:
         if self._bar:
             self._bar.stop()
         # After an error, that error stays the only line.
-        if self._read_long and sys.exception() is None and not large.is_installed():
+        if self._read_long and sys.exception() is None and not fast.is_installed():
             print_message(_FASTER)
 
 

@@ -1,14 +1,69 @@
-"""What the words in a column's name say of an edge list. The lists are of kinds, not spellings."""
+"""What a column's name says of it: its role in a table, and the kind of thing that it holds."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+
+# The patterns of a column's usual names, the likeliest first. They match a name once `normalised`.
+Role = tuple[str, ...]
+_ID = "(node|vertex|n)?(id|name)?"
+SOURCE = (
+    "source", f"(source|src|from){_ID}", "start(id|node|nodeid)", "node[1a]|id1", "subject",
+    "源|源节点|起点|起始节点",
+)  # fmt: skip
+TARGET = (
+    "target", f"(target|dst|dest|destination|to){_ID}", "end(id|node|nodeid)", "node[2b]|id2",
+    "object", "目标|目标节点|终点|终止节点",
+)  # fmt: skip
+WEIGHT = "(edge)?weights?", "value", "权重"
+GRAPH = ("graph(id|idx|index)|gid",)
+ROW_NUMBER = ("(edge|link|row)(id|idx|index|no|nr|num|number)?|eid|idx|no|nr",)
+_MOMENT = ".*timestamp|ts|date(time)?|year|timestep|(unix|epoch)(time)?|created(at)?"
+NO_WEIGHT = ("id|index", *ROW_NUMBER, *GRAPH, _MOMENT)
+EDGE_NAME = "sharedname", "name"  # in Cytoscape
+INTERACTION = "sharedinteraction", "interaction"
+NODE = "node(id)?", "id", "(node)?name", "vertex(id)?", "节点|编号|名称"
+LABEL = "labels?", "class", "target", "标签|类别"
+INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.1|index|level_0")  # matches a name as written
+SPLIT = ("split",)
+
+
+def normalised(name: str) -> str:
+    """Without case, punctuation or Neo4j's types.
+
+    >>> [normalised(name) for name in ("# Source", ":START_ID(User)", "userId:ID", "weight:float")]
+    ['source', 'startid', 'id', 'weight']
+    """
+    name = re.sub(r"\s*\(.*\)$|:(int|long|float|double|string)$", "", name.casefold())
+    name = re.sub(r"^[a-z]\.(?=\w\w)", "", name)  # Cypher's r.weight
+    name = {"_start": "startid", "_end": "endid"}.get(name, name)
+    return re.sub(r"[\W_]", "", re.sub(r"^.*:(?=(start_|end_)?id$)", "", name))
+
+
+def find(role: Role, header: Sequence[str]) -> list[int]:
+    """The positions of the columns that have one of the role's names, the likeliest first."""
+    names = [name.casefold() if name.isalnum() else normalised(name) for name in header]
+    if not any(re.search(pattern, " ".join(names)) for pattern in role):
+        return []
+    matches = (j for pattern in role for j, name in enumerate(names) if re.fullmatch(pattern, name))
+    return list(dict.fromkeys(matches))
+
+
+def find_first(role: Role, header: Sequence[str]) -> int | None:
+    """Return the position of the likeliest column for a role, if there is one."""
+    return next(iter(find(role, header)), None)
+
+
+def names_both_ends(header: Sequence[str]) -> bool:
+    return bool(find(SOURCE, header) and find(TARGET, header))
 
 
 def _any_of(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+# The lists below are of the words within a name, which say what kind of thing a column holds.
 # How much two nodes have to do with each other, so that 0 is no edge.
 _AMOUNTS = _any_of(
     "w wt weight n num count total amount strength capacity freq frequency volume flow duration "
@@ -28,7 +83,7 @@ _DISTANCES = _any_of(
     "p pval pvalue padj q qval qvalue fdr evalue error"
 )
 # The part that a node plays in an edge. Both ends are then the same kind of node.
-_ROLES = _any_of(
+_ENDS = _any_of(
     "source src from target dst dest destination to start end origin head tail sink node vertex "
     "sender recipient receiver parent child caller callee follower followee followed following "
     "friend neighbor neighbour ego alter citing cited citer reference ref manager mgr boss "
@@ -107,7 +162,7 @@ def _stem(name: str) -> list[str]:
 
 def is_for_an_end(name: str) -> bool:
     """Say whether a name is made only of the words that head an edge's ends."""
-    known = _ROLES.union(_FILLERS, *_KINDS)
+    known = _ENDS.union(_FILLERS, *_KINDS)
     found = words(name)
     return any(len(word) > 1 for word in found) and all(word in known for word in found)
 
@@ -125,7 +180,7 @@ def are_two_kinds(source: str, target: str) -> bool | None:
     ]
     if all(kinds) and set(kinds[0]).isdisjoint(kinds[1]):
         return True
-    has_role = _has(_ROLES, source) or _has(_ROLES, target)
+    has_role = _has(_ENDS, source) or _has(_ENDS, target)
     if has_role or not (first and second) or first[-1][:4] == second[-1][:4]:
         return False
     return None if all(kinds) or all(words(x)[-1] == "id" for x in (source, target)) else False

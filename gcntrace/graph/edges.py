@@ -1,4 +1,4 @@
-"""From edges as they were listed to the adjacency matrix A."""
+"""The adjacency matrix A: how it is built from a list of edges, and whether it is a grid."""
 
 from __future__ import annotations
 
@@ -193,3 +193,17 @@ def _direction_notes(single: int, mutual: int, is_lopsided: bool) -> list[str]:
         f"The graph looks directed: {sign}. It was read as undirected; --directed keeps the "
         "directions."
     ]
+
+
+def lattice(A: Value) -> tuple[int, int] | None:
+    """The height and width, if the nodes are the pixels of an image, listed row by row."""
+    size = A.shape[0]
+    linked = storage.dense(A) != 0
+    for width in range(3, size // 3 + 1):
+        if size % width:
+            continue
+        rows, columns = np.divmod(np.arange(size), width)
+        apart = np.abs(rows[:, None] - rows) + np.abs(columns[:, None] - columns)
+        if np.array_equal(linked, apart == 1):
+            return size // width, width
+    return None

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,12 +12,63 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis
-from gcntrace.algebra.storage import Value
-from gcntrace.errors import GcntraceError, counted, listed, nearest, quoted, require_choice
-from gcntrace.graph import objects
+from gcntrace.algebra.storage import Array, Value
+from gcntrace.errors import GcntraceError, clipped, counted, listed, nearest, quoted, require_choice
 from gcntrace.graph.edges import DUPLICATES, Adjacency, Edges, build_adjacency
-from gcntrace.graph.names import as_known, clean
-from gcntrace.graph.table import NodeTable
+from gcntrace.graph.names import as_known, clean, number_text
+
+IN_MEMORY = "the nodes' table"
+CODE = "a code"  # the reason why a column such as 02134 is no number
+
+
+@dataclass(frozen=True, kw_only=True)
+class NodeTable:
+    """A row for each node. The last nodes may have none, and all their cells are then blank."""
+
+    name: str = IN_MEMORY
+    numbers: Value = None  # NaN where a cell is blank
+    numeric: Sequence[str] = ()  # the names of its columns
+    texts: Mapping[str, list[str]] = field(default_factory=dict)  # the other columns, as typed
+    titles: Sequence[str] = ()  # of a file's columns, by which options may number them
+    lines: Array | None = None  # of each row in that file
+    unused: Mapping[str, str] = field(default_factory=dict)  # why a column is no feature
+    faults: Mapping[str, str] = field(default_factory=dict)  # what to say if a column is used
+
+    @property
+    def option_names(self) -> Sequence[str]:
+        """The columns as options such as --ignore name and number them."""
+        return self.titles or self.header
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether any numeric column can be a feature."""
+        return not self.unused.keys() >= set(self.numeric)
+
+    @property
+    def header(self) -> list[str]:
+        """The names of all the columns, in the file's order."""
+        names = dict.fromkeys([*self.numeric, *self.texts])
+        return list(dict.fromkeys(x for x in [*self.titles, *names] if x in names))
+
+    def cells(self, column: str, height: int) -> list[str]:
+        """Return a column as text, for this many nodes."""
+        cells = self.texts.get(column)
+        if cells is None:
+            numbers = storage.column(self.numbers, self.numeric.index(column))
+            cells = list(map(number_text, numbers.tolist()))
+        return cells + [""] * (height - len(cells))
+
+    def place(self, row: int, column: str) -> str:
+        """Return where a cell is, for a message."""
+        if self.lines is None or row >= len(self.lines):
+            return f"{self.name}, column {clipped(column)}"
+        title = clipped(column)
+        if column in self.titles:
+            title = f"{self.titles.index(column) + 1} ({title})"
+        return f"{self.name}, line {self.lines[row]}, column {title}"
+
+    def with_unused(self, unused: Mapping[str, str]) -> NodeTable:
+        return replace(self, unused={**self.unused, **unused})
 
 
 class Graph:
@@ -54,6 +106,8 @@ class Graph:
             self.nodes, built, self.directed = tuple(nodes or ()), adjacency, bool(directed)
             self.table = table or NodeTable(numbers=features, numeric=list(feature_names or ()))
         else:
+            from gcntrace.graph import objects
+
             given = objects.edges_of(adjacency, edges, nodes, features)
             self.nodes = given.nodes
             self.directed = bool(given.directed if directed is None else directed)
@@ -116,6 +170,8 @@ class Graph:
             entries = Edges.of_matrix(adjacency)
             twin._set_adjacency(build_adjacency(entries, len(self.nodes), twin.directed, "max"))
         if features is not None:
+            from gcntrace.graph import objects
+
             names = self.feature_names if features.shape == self.features.shape else None
             table = objects.table_of(features, names, self.nodes)
             twin._set_features(table.numbers, table.numeric)

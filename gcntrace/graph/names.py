@@ -21,7 +21,7 @@ _CODE = re.compile(r"0[0-9]{2,}|[0-9]{16,}")
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DIGITS = re.compile(r"([0-9]+)")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
-_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+INTEGER = re.compile(r"0|-?[1-9][0-9]*")  # as Python would write it
 _FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]{1,2})?|[eE]\+[0-9]{2})")
 _CONTROL = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -47,7 +47,7 @@ def whole_id(name: str) -> str | None:
     >>> [whole_id(name) for name in ("7", "7.0", "7.000e+00", "1e+05", "7.5", "007", "7e1")]
     ['7', '7', '7', '100000', None, None, None]
     """
-    if _INTEGER.fullmatch(name):
+    if INTEGER.fullmatch(name):
         return name
     if _FLOAT.fullmatch(name) and (number := Decimal(name)) == int(number):
         return str(int(number))

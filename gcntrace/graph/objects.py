@@ -9,19 +9,18 @@ import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.storage import Value
+from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, by, counted, listed
 from gcntrace.graph import column_names
-from gcntrace.graph import table as tables
 from gcntrace.graph.edges import Edges
-from gcntrace.graph.names import clean, natural
-from gcntrace.graph.table import NodeTable
+from gcntrace.graph.graph import CODE, NodeTable
+from gcntrace.graph.names import clean, is_code, natural
 
 
 class GivenEdges(NamedTuple):
@@ -68,11 +67,11 @@ def table_of(
 
     A NaN is a blank, which `fit` or --missing may fill in.
     """
-    own, features = tables.of_attributes(attributes), _by_index(features, nodes)
+    own, features = _table_of_attributes(attributes), _by_index(features, nodes)
     if features is None:
         table = own
     elif hasattr(features, "iloc") and features.ndim == 2:
-        table = tables.of_pandas(features)
+        table = _table_of_pandas(features)
     else:
         X = _matrix(copy.deepcopy(_detached(features)), "features", may_have_blanks=True)
         table = NodeTable(numbers=X, numeric=[f"f{j}" for j in range(X.shape[1])])
@@ -242,3 +241,48 @@ def _numbered_nodes(rows: Sequence[tuple[Any, ...]], features: Any) -> range | N
     if len(ends) < count and all(_is_row_number(end) and end < count for end in ends):
         return range(count)
     return None
+
+
+def _table_of_pandas(frame: Any) -> NodeTable:
+    """Return a pandas table's columns, parted into numbers and text."""
+    titles = list(map(clean, frame.columns))
+    if len(set(titles)) < len(titles):
+        raise GcntraceError("the table's columns must all have different names.")
+    columns = dict(zip(titles, (frame[name] for name in frame.columns), strict=True))
+    numbers, texts = {}, {}
+    for title, column in columns.items():
+        cells = column.astype(object).where(column.notna(), None).tolist()
+        if (values := _as_numbers(cells)) is not None:
+            numbers[title] = values
+        else:
+            texts[title] = ["" if cell is None else str(cell) for cell in cells]
+    return _table_of_columns(numbers, texts, titles)
+
+
+def _as_numbers(cells: list[Any]) -> Array | None:
+    if any(isinstance(cell, str) and is_code(cell) for cell in cells):
+        return None
+    try:
+        return np.array(cells, float)
+    except (TypeError, ValueError):
+        return None
+
+
+def _table_of_attributes(nodes: Sequence[Mapping[str, Any]]) -> NodeTable:
+    """Return networkx's node attributes. Only those that every node has can be features."""
+    numbers, texts = {}, {}
+    for name in dict.fromkeys(key for node in nodes for key in node):
+        cells = [node.get(name) for node in nodes]
+        if name not in ("label", "split") and all(isinstance(x, Real) for x in cells):
+            numbers[clean(name)] = np.array(cells, float)
+        else:
+            texts[clean(name)] = ["" if x is None else str(x) for x in cells]
+    return _table_of_columns(numbers, texts, [])
+
+
+def _table_of_columns(
+    numbers: Mapping[str, Array], texts: Mapping[str, list[str]], titles: Sequence[str]
+) -> NodeTable:
+    matrix = storage.compact(np.column_stack(list(numbers.values()))) if numbers else None
+    unused = {x: CODE if any(map(is_code, texts[x])) else "text" for x in titles if x in texts}
+    return NodeTable(numbers=matrix, numeric=[*numbers], texts=texts, titles=titles, unused=unused)

@@ -18,8 +18,8 @@ from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.storage import Array
 from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError
+from gcntrace.graph.graph import NodeTable
 from gcntrace.graph.names import natural
-from gcntrace.graph.table import NodeTable
 from gcntrace.models.inputs import values_for
 from gcntrace.models.model import Model
 from gcntrace.models.prediction import class_scores

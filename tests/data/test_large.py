@@ -10,10 +10,8 @@ from helpers import ROOT, edges_of
 
 import gcntrace
 from gcntrace.data import joining, source
-from gcntrace.data.graphs import edge_list
-from gcntrace.data.graphs.listing import GraphFile
-from gcntrace.data.tables import large, regular
-from gcntrace.data.tables.table import Table
+from gcntrace.data.graphs import GraphFile, edge_list
+from gcntrace.data.tables import Table, fast
 
 ODD_CELLS = [
     *["", " ", "NA", "nan", "null", "+NaN", "inf", "1e999", "x", "1_0", "0x1F", "1d2", "1e", "."],
@@ -39,13 +37,13 @@ ODD_LINES = ["", " ", "\t", "# note", "#note", ",", ",,", ",,,", ";;;", "7", "1,
 
 @pytest.fixture(params=["numpy", "polars"])
 def engine(request, monkeypatch):
-    monkeypatch.setattr(large, "BYTES", 0)
+    monkeypatch.setattr(fast, "LARGE_BYTES", 0)
     monkeypatch.setattr(source, "CHUNK", 300)
-    monkeypatch.setattr(large, "CHUNK", 300)
+    monkeypatch.setattr(fast, "POLARS_CHUNK", 300)
     if request.param == "polars":
         pytest.importorskip("polars", reason="needs the large extra")
     else:
-        monkeypatch.setattr(large, "is_installed", lambda: False)
+        monkeypatch.setattr(fast, "find_spec", lambda name: None)
     return request.param
 
 
@@ -89,8 +87,8 @@ def test_awkward_tables_read_as_they_do_the_careful_way(write, monkeypatch, engi
         return [outcome(), outcome(features="f.csv"), outcome(features="f.csv", missing="mean")]
 
     quick = outcomes()
-    monkeypatch.setattr(large, "is_installed", lambda: False)
-    monkeypatch.setattr(regular, "read", lambda *_: None)
+    monkeypatch.setattr(fast, "find_spec", lambda name: None)
+    monkeypatch.setattr(fast, "read_chunk", lambda *_: None)
     assert quick == outcomes()
 
 
@@ -106,7 +104,7 @@ def test_an_id_is_not_the_integer_that_it_spells(write, engine, odd):
 def test_blank_lines_and_cells_keep_to_the_quick_way(write, monkeypatch, engine, prefix, end):
     monkeypatch.delattr(Table, "_carefully")
     if engine == "polars":
-        monkeypatch.delattr(regular, "parse")
+        monkeypatch.delattr(fast, "parse_with_numpy")
     nodes = [f"{prefix}{k}" for k in range(150)]
     rows = [f"{node},{k}.5,1,2," for k, node in enumerate(nodes)]
     rows[3], rows[120] = f"{nodes[3]},3.5,1,2,a", f"{nodes[120]},,,2,b"
@@ -125,7 +123,7 @@ def test_blank_lines_and_cells_keep_to_the_quick_way(write, monkeypatch, engine,
 def test_ids_that_share_a_hash_stay_apart(monkeypatch):
     pl = pytest.importorskip("polars", reason="needs the large extra")
     monkeypatch.setattr(pl.Series, "hash", lambda ids: ids.str.len_bytes())
-    names, places = large.numbered([pl.Series(["bo", "ann"]), pl.Series(["cy", "bo"])])
+    names, places = fast.number_ids([pl.Series(["bo", "ann"]), pl.Series(["cy", "bo"])])
     assert sorted(names) == ["ann", "bo", "cy"]
     assert names.gather(places).to_list() == ["bo", "ann", "cy", "bo"]
 
@@ -174,7 +172,7 @@ def test_a_small_file_does_not_import_polars(write):
 
 @pytest.mark.parametrize("is_installed", [False, True])
 def test_a_long_read_names_the_extra_once(cli, write, monkeypatch, capsys, is_installed):
-    monkeypatch.setattr(large, "is_installed", lambda: is_installed)
+    monkeypatch.setattr(fast, "find_spec", lambda name: is_installed or None)
     write("g.csv", "1,2\n2,3\n")
     write("g.features.csv", "node,x\n1,1\n2,2\n3,3\n")
     short = cli.run("forward g.csv --format json")

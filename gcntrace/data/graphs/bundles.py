@@ -10,27 +10,59 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.data import binary, splits
-from gcntrace.data.graphs import matrices
-from gcntrace.data.graphs.listing import GraphFile, Listing
+from gcntrace.data.graphs import GraphFile, Listing, matrices
 from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
-from gcntrace.data.tables import headings
-from gcntrace.data.tables.table import as_source
-from gcntrace.errors import GcntraceError, by, listed
+from gcntrace.errors import by, listed
+from gcntrace.graph import column_names
 from gcntrace.graph.edges import Edges
 from gcntrace.graph.names import number_text
 from gcntrace.system import limits
 
-# Each role's usual names, the likeliest first, as `headings.plain` writes them.
+# Each role's usual names, the likeliest first, as `column_names.normalised` writes them.
 _MATRIX = "a|adj(acency)?(mat|matrix)?", "net(work)?|graph|homo", "w|g"
 _EDGES = ("edges?(index|list)?|links|pairs",)
 _SOURCES, _TARGETS = ("src|sources?|senders|row",), ("dst|targets?|receivers|col",)
 _WEIGHTS = ("(edge)?weights?",)
 _SIZE = ("(num|n)nodes(list)?",)
+_FEATURES = "(node)?(features?|feats?|fea)", "(node)?(attributes?|attrs?|attrb)(matrix)?", "x"
+_LABELS = "(node)?labels?", "y|gnd|class(es)?|groups?|targets?"
+
+
+class Bundle:
+    """Hands out each array once, and keeps a record of what it was taken for."""
+
+    def __init__(self, source: Source, arrays: dict[str, Value | None]) -> None:
+        self.source = source
+        self.pickled = [name for name, array in arrays.items() if array is None]
+        self.rest = {name: array for name, array in arrays.items() if array is not None}
+        self.roles: list[str] = []
+        self.notes: list[str] = []
+
+    def find(self, role: tuple[str, ...]) -> str | None:
+        names = (
+            x
+            for usual in role
+            for x in self.rest
+            if re.fullmatch(usual, column_names.normalised(x))
+        )
+        return next(names, None)
+
+    def take(self, name: str, role: str) -> Value:
+        self.roles.append(f"{role} from {name}")
+        return self.rest.pop(name)
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.source.name}: {text}")
+
+    def first_number(self, numbers: Array, size: int) -> int:
+        """Whether nodes count from 0 or 1. Where the numbers allow both, as the language does."""
+        if numbers.min() == 0:
+            return 0
+        return 1 if numbers.max() == size or self.source.suffix == ".mat" else 0
 
 
 def read_bundle(file: GraphFile) -> Listing:
-    file.refuse_columns()
     source = file.source
     if source.suffix == ".npz" and binary.is_sparse_npz(source):
         return matrices.of_matrix(source, binary.read_sparse_npz(source), first=0)
@@ -49,7 +81,7 @@ def read_bundle(file: GraphFile) -> Listing:
     elif listing.columns:
         rows = zip(listing.names, *listing.columns.values(), strict=True)
         header = ["node", *listing.columns]
-        listing.attributes = as_source(source.name, [header, *rows], has_lines=False)
+        listing.attributes = Source.of_rows(source.name, [header, *rows], has_lines=False)
 
     unused = f"; not used: {listed(bundle.rest)}" if bundle.rest else ""
     if bundle.pickled:
@@ -74,7 +106,7 @@ def _graph(bundle: Bundle) -> Listing:
         return matrices.of_matrix(bundle.source, bundle.take(squares[0], "A"), first=0)
     held = [f"{name} ({by(array.shape) or 1})" for name, array in bundle.rest.items()]
     held += [f"{name} (Python objects, which gcntrace never unpickles)" for name in bundle.pickled]
-    raise bundle.error(
+    raise bundle.source.error(
         f"cannot tell which array is the graph, among: {', '.join(held[:12]) or 'none'}. Save a "
         "square matrix as A, or pairs of nodes as edges."
     )
@@ -91,7 +123,9 @@ def _stated_size(bundle: Bundle) -> int:
         return 0
     sizes = matrices.whole(bundle.source, bundle.rest.pop(name), name).ravel()
     if len(sizes) > 1:
-        raise bundle.error(f"it is a collection of {len(sizes)} graphs. Save one of them alone.")
+        raise bundle.source.error(
+            f"it is a collection of {len(sizes)} graphs. Save one of them alone."
+        )
     return int(sizes[0])
 
 
@@ -101,7 +135,7 @@ def _pairs(bundle: Bundle, name: str) -> tuple[Array, Array | None]:
     if len(array) == 2 and (array.shape[1] != 2 or "index" in name.casefold()):
         array = array.T
     if array.ndim != 2 or array.shape[1] not in (2, 3):
-        raise bundle.error(f"{name} is {by(array.shape)}. Save the edges as E×2 or 2×E.")
+        raise bundle.source.error(f"{name} is {by(array.shape)}. Save the edges as E×2 or 2×E.")
     if array.shape[1] == 2:
         return array, None
     return array[:, :2], array[:, 2]
@@ -115,7 +149,7 @@ def _of_pairs(bundle: Bundle, pairs: Array, weights: Array | None, size: int) ->
     if not size:
         return matrices.of_pairs(pairs, weights)
     if pairs.min() < 0:
-        raise bundle.error(f"an edge names node {pairs.min()}. Number the nodes from 0.")
+        raise bundle.source.error(f"an edge names node {pairs.min()}. Number the nodes from 0.")
     first = bundle.first_number(pairs, size)
     size = max(size, int(pairs.max()) + 1 - first)
     limits.require(f"nodes in {bundle.source.name}", size, limits.NODES, SMALLER)
@@ -133,44 +167,8 @@ def _weights(bundle: Bundle, third_column: Array | None, count: int) -> Array | 
         bundle.note("the edges' third column is taken as the weight.")
     weights: Array = binary.numbers(bundle.source, given, "the array of weights")
     if len(weights) != count or not np.isfinite(weights).all():
-        raise bundle.error(f"give one finite weight for each of its {count} edges.")
+        raise bundle.source.error(f"give one finite weight for each of its {count} edges.")
     return weights
-
-
-class Bundle:
-    """Hands out each array once, and keeps a record of what it was taken for."""
-
-    def __init__(self, source: Source, arrays: dict[str, Value | None]) -> None:
-        self.source = source
-        self.pickled = [name for name, array in arrays.items() if array is None]
-        self.rest = {name: array for name, array in arrays.items() if array is not None}
-        self.roles: list[str] = []
-        self.notes: list[str] = []
-
-    def find(self, role: tuple[str, ...]) -> str | None:
-        names = (x for usual in role for x in self.rest if re.fullmatch(usual, headings.plain(x)))
-        return next(names, None)
-
-    def take(self, name: str, role: str) -> Value:
-        self.roles.append(f"{role} from {name}")
-        return self.rest.pop(name)
-
-    def note(self, text: str) -> None:
-        self.notes.append(f"{self.source.name}: {text}")
-
-    def error(self, text: str) -> GcntraceError:
-        return GcntraceError(f"{self.source.name}: {text}")
-
-    def first_number(self, numbers: Array, size: int) -> int:
-        """Whether nodes count from 0 or 1. Where the numbers allow both, as the language does."""
-        if numbers.min() == 0:
-            return 0
-        return 1 if numbers.max() == size or self.source.suffix == ".mat" else 0
-
-
-# Each role's usual names, the likeliest first, as `headings.plain` writes them.
-_FEATURES = "(node)?(features?|feats?|fea)", "(node)?(attributes?|attrs?|attrb)(matrix)?", "x"
-_LABELS = "(node)?labels?", "y|gnd|class(es)?|groups?|targets?"
 
 
 def _rows_given(bundle: Bundle, in_edges: int) -> int:
@@ -181,7 +179,7 @@ def _rows_given(bundle: Bundle, in_edges: int) -> int:
         return int(max(vectors[0]))
     for name, (rows, *rest) in shapes.items():
         if rest == [in_edges] and rows > in_edges:
-            raise bundle.error(
+            raise bundle.source.error(
                 f"{name} is {rows}×{in_edges} and the edges span {in_edges} nodes, so either its "
                 "rows or its columns could be the nodes. Save their number too, as num_nodes."
             )
@@ -194,7 +192,7 @@ def _by_node(bundle: Bundle, name: str, array: Value, size: int) -> Value:
     if array.ndim == 1:
         array = array[:, None]
     if array.ndim != 2 or size not in array.shape:
-        raise bundle.error(
+        raise bundle.source.error(
             f"{name} is {by(array.shape) or 1}, but the graph has {size} nodes. Save it with one "
             "row for each node."
         )
@@ -232,35 +230,43 @@ def _labels(bundle: Bundle, size: int) -> list[str] | None:
 
 
 def _split(bundle: Bundle, size: int) -> list[str] | None:
-    """From masks or from lists of nodes, such as train_mask or idx_train."""
-    found = {part: bundle.find((mask.pattern,)) for part, mask in splits.MASKS.items()}
-    if not any(found.values()):
+    """Return each node's part, from masks or lists of nodes such as train_mask or idx_train."""
+    arrays = {}
+    for part, pattern in splits.MASKS.items():
+        if name := bundle.find((pattern,)):
+            arrays[part] = storage.dense(bundle.take(name, part))
+    if not arrays:
         return None
-    arrays = {part: storage.dense(bundle.take(x, part)) for part, x in found.items() if x}
-    rows = {part: _of_mask(x, size) for part, x in arrays.items() if _is_mask(x, size)}
-    lists = {part: x for part, x in arrays.items() if part not in rows and x.size}
+    members, lists = {}, {}
+    for part, array in arrays.items():
+        if _is_mask(array, size):
+            members[part] = _rows_of_mask(array, size)
+        elif array.size:
+            lists[part] = array
     if lists:
-        rows |= _of_lists(bundle, lists, size)
+        members |= _rows_of_lists(bundle, lists, size)
     if any(np.squeeze(array).ndim > 1 for array in arrays.values()):
         bundle.note("it holds several splits, and the first is used.")
-    return splits.of_members(rows, size)
+    return splits.of_members(members, size)
 
 
 def _is_mask(array: Array, size: int) -> bool:
     return size in array.shape and array.size > 0 and bool(np.isin(array, (0, 1)).all())
 
 
-def _of_mask(mask: Array, size: int) -> Array:
+def _rows_of_mask(mask: Array, size: int) -> Array:
     if mask.ndim > 1:
         mask = mask[0] if mask.shape[-1] == size else mask[:, 0]
     return np.flatnonzero(mask)
 
 
-def _of_lists(bundle: Bundle, lists: dict[str, Array], size: int) -> dict[str, Array]:
+def _rows_of_lists(bundle: Bundle, lists: dict[str, Array], size: int) -> dict[str, Array]:
     firsts = {part: np.atleast_2d(np.squeeze(array))[0] for part, array in lists.items()}
     numbers = matrices.whole(bundle.source, np.concatenate([*firsts.values()]), "the split")
     first = bundle.first_number(numbers, size)
     if numbers.min() < first or numbers.max() >= size + first:
-        raise bundle.error(f"its split names nodes other than its {size}. Number them from 0.")
+        raise bundle.source.error(
+            f"its split names nodes other than its {size}. Number them from 0."
+        )
     bundle.note(f"the split counts nodes from {first}.")
     return {part: array.astype(np.int64) - first for part, array in firsts.items()}

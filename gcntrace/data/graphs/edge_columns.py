@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.data.graphs.listing import GraphFile, Listing
-from gcntrace.data.tables import dialect, headings
-from gcntrace.data.tables.numbers import INTEGER, is_number
-from gcntrace.data.tables.table import Table
+from gcntrace.data.graphs import GraphFile, Listing
+from gcntrace.data.tables import Table, dialect
+from gcntrace.data.tables.numbers import is_number, is_word
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
 from gcntrace.graph import column_names
-from gcntrace.graph.names import is_blank, whole_id
+from gcntrace.graph.names import INTEGER, is_blank, whole_id
 
 USAGE = "--columns SOURCE,TARGET[,WEIGHT]"
 _ARROW = re.compile("<?(-+|=|–|—)>?|[→↔]")
@@ -24,6 +23,10 @@ _YEAR_1990, _YEAR_2100 = 631_152_000, 4_102_444_800  # as Unix time
 _DATES = [(_YEAR_1990 * ticks, _YEAR_2100 * ticks) for ticks in (1, 1e3, 1e6, 1e9)]
 _DATES += [(1900, 2100), (19000101, 21001231)]  # years, and dates written as 20240131
 _LONGEST_CHANCE_RUN = 5  # weights typed by hand may well go 1, 2, 3, 4, 5
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE)
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})([ T]\d.*)?")
+_ENOUGH_ROWS = 8  # for a pattern in them to be more than chance
+_SAME_NODES = 0.25  # the share of two columns' ids that both have; ratings share fewer by chance
 
 
 class EdgeColumns(NamedTuple):
@@ -61,7 +64,7 @@ def _position(table: Table, name: str) -> int:
 def _indexes(table: Table) -> int:
     """How many of the first columns are row indexes, as pandas and R write them."""
     header = (table.header or [])[: table.width - 2]
-    return len(list(takewhile(headings.INDEX.fullmatch, header)))
+    return len(list(takewhile(column_names.INDEX.fullmatch, header)))
 
 
 def _usual(table: Table) -> EdgeColumns:
@@ -71,8 +74,8 @@ def _usual(table: Table) -> EdgeColumns:
             "cell, but an edge needs two. Separate its ends by a comma, semicolon, tab or space."
         )
     indexes = _indexes(table)
-    source, target = _headed(table, headings.SOURCE), _headed(table, headings.TARGET)
-    weight = _headed(table, headings.WEIGHT)
+    roles = column_names.SOURCE, column_names.TARGET, column_names.WEIGHT
+    source, target, weight = (column_names.find_first(role, table.header or []) for role in roles)
     rest = [j for j in range(indexes, table.width) if j != weight]
     if len(rest) > 2 and all(map(_ARROW.fullmatch, table.head_column(rest[1]))):
         del rest[1]
@@ -89,24 +92,16 @@ def _usual(table: Table) -> EdgeColumns:
     return chosen
 
 
-def _headed(table: Table, role: headings.Role) -> int | None:
-    return next(iter(headings.find(role, table.header or [])), None)
-
-
-def _has_heading(table: Table, j: int, role: headings.Role) -> bool:
-    return j in headings.find(role, table.header or [])
-
-
 def _is_no_end(table: Table, first: int, second: int, third: int) -> bool:
     """Whether the first column numbers the rows or the graphs, and the next two are the ends."""
-    if _has_heading(table, first, headings.ROW_NUMBER + headings.GRAPH):
+    if first in table.find(column_names.ROW_NUMBER + column_names.GRAPH):
         return True
     if table.header and column_names.is_time(table.header[first]):
         return True
-    if len(table.head) < 2 or not dialect.counts(table.head_column(first)):
+    if len(table.head) < 2 or not dialect.is_counting(table.head_column(first)):
         return False
     sources, targets = set(table.head_column(second)), set(table.head_column(third))
-    return any(map(dialect.is_word, sources & targets))
+    return any(map(is_word, sources & targets))
 
 
 def _first_two(table: Table, rest: list[int], source: int | None, target: int | None) -> list[int]:
@@ -121,7 +116,7 @@ def _first_two(table: Table, rest: list[int], source: int | None, target: int | 
 
 
 def _may_be_weight(table: Table, j: int) -> bool:
-    if _has_heading(table, j, headings.NO_WEIGHT):
+    if j in table.find(column_names.NO_WEIGHT):
         return False
     cells = [cell for cell in table.head_column(j) if not is_blank(cell)]
     return bool(cells) and 2 * sum(map(is_number, cells)) >= len(cells)
@@ -183,10 +178,15 @@ def _are_times(values: Array, *, may_have_fractions: bool) -> bool:
     return may_have_fractions or not (values % 1 > 0).any()
 
 
-_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE)
-_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})([ T]\d.*)?")
-_ENOUGH_ROWS = 8  # for a pattern in them to be more than chance
-_SAME_NODES = 0.25  # the share of two columns' ids that both have; ratings share fewer by chance
+def refuse_second_header(table: Table, ends: list[int]) -> None:
+    if column_names.names_both_ends([table.title(j) for j in ends]):
+        return
+    for row in table.head[:3]:
+        if column_names.names_both_ends(row.cells):
+            raise GcntraceError(
+                f"{table.source.place(row.line)} looks like the header, but rows stand above it. "
+                "Delete them."
+            )
 
 
 def check_rows(file: GraphFile, ends: list[int]) -> None:
@@ -200,17 +200,12 @@ def check_rows(file: GraphFile, ends: list[int]) -> None:
         )
     if all(map(_opens_bracket, table.head_column(ends[0]))):
         raise GcntraceError(f"{place}: the rows are in brackets. Remove those.")
-    if is_ragged(table):
+    if table.is_ragged:
         lengths = [len(row.cells) for row in table.head]
         raise GcntraceError(
             f"{place} and those after it have from {min(lengths)} to {max(lengths)} cells. If each "
             "is a node and its neighbours, end the file's name in .adjlist. Else make them alike."
         )
-
-
-def is_ragged(table: Table) -> bool:
-    """Whether the rows have more lengths than one slip would explain."""
-    return not table.header and len({len(row.cells) for row in table.head}) > 2
 
 
 def _opens_bracket(cell: str) -> bool:
@@ -241,7 +236,7 @@ def _share_nodes(listing: Listing) -> bool:
 
 def _matrix(table: Table) -> str:
     """A labelled matrix that has gained or lost a row or a column."""
-    names = set(filter(dialect.is_word, table.header or []))
+    names = set(filter(is_word, table.header or []))
     for j in range(table.width):
         shared = names.intersection(table.head_column(j))
         if len(shared) > 2 and 2 * len(shared) > min(len(names), len(table.head)):
@@ -268,7 +263,7 @@ def _counter(table: Table, ends: list[int]) -> str:
     if len(table.head) < _ENOUGH_ROWS or second + 1 == table.width:
         return ""
     numbers, sources, targets = map(table.head_column, (first, second, second + 1))
-    if not dialect.counts(numbers) or not all(map(INTEGER.fullmatch, sources + targets)):
+    if not dialect.is_counting(numbers) or not all(map(INTEGER.fullmatch, sources + targets)):
         return ""
     is_path = sources[:-1] == numbers[1:]
     if is_path or _is_named_weight(table, second + 1) or len(set(targets)) <= 3:
@@ -278,7 +273,7 @@ def _counter(table: Table, ends: list[int]) -> str:
 
 def _is_named_weight(table: Table, j: int) -> bool:
     title = table.title(j)
-    return bool(headings.find(headings.WEIGHT, [title])) or column_names.is_amount(title)
+    return bool(column_names.find(column_names.WEIGHT, [title])) or column_names.is_amount(title)
 
 
 def _refuse_leading_times(table: Table, listing: Listing, ends: list[int]) -> None:
@@ -299,7 +294,7 @@ def _refuse_leading_times(table: Table, listing: Listing, ends: list[int]) -> No
     pairs = zip(table.head_column(second), table.head_column(third), strict=True)
     are_ratings = len(ids[1]) <= 10 and any(a == b for a, b in pairs)  # as loops they are unlikely
     shares_numbers = _overlap(*ids) >= _SAME_NODES and not are_ratings
-    if shares_numbers or any(map(dialect.is_word, ids[0] & ids[1])):
+    if shares_numbers or any(map(is_word, ids[0] & ids[1])):
         is_weight = all(map(is_number, table.head_column(third)))
         as_guessed = ",".join(str(j + 1) for j in [*ends, third][: 3 if is_weight else 2])
         raise GcntraceError(
@@ -331,13 +326,13 @@ def _kinds(table: Table, ends: list[int]) -> str:
     """One column holds kinds of edge, as in `a knows b`, and the other's nodes recur further on."""
     for kind, end in (ends[::-1], ends):
         kinds, nodes = table.head_column(kind), table.head_column(end)
-        if not all(map(dialect.is_word, kinds)):
+        if not all(map(is_word, kinds)):
             continue
         # Numbers recur by chance, as ids and as ratings, so they need a second sign.
         has_one_kind = len(set(kinds)) == 1 and (kind > end or len(set(nodes)) < len(nodes))
         for j in range(max(ends) + 1, table.width):
             shared = set(nodes) & set(table.head_column(j))
-            if any(map(dialect.is_word, shared)) or (has_one_kind and len(shared) > 1):
+            if any(map(is_word, shared)) or (has_one_kind and len(shared) > 1):
                 return f"{table.title(end)} shares its ids with {table.title(j)}"
     return ""
 

@@ -2,54 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.data.graphs import edge_columns, edge_names
-from gcntrace.data.graphs.edge_columns import USAGE, EdgeColumns, check_ends, check_rows
-from gcntrace.data.graphs.listing import GraphFile, Listing, Numbering, cleaned
-from gcntrace.data.tables import headings, large
-from gcntrace.data.tables.numbers import INTEGER
-from gcntrace.data.tables.rows import MARKS
-from gcntrace.data.tables.table import Table
-from gcntrace.errors import GcntraceError, counted, listed
+from gcntrace.data.graphs import (
+    GraphFile,
+    Listing,
+    Numbering,
+    edge_columns,
+    edge_ids,
+    merge_spellings,
+)
+from gcntrace.data.graphs.edge_columns import USAGE, EdgeColumns
+from gcntrace.data.tables import Table, fast
+from gcntrace.errors import counted
+from gcntrace.graph import column_names
 from gcntrace.graph.edges import Edges
-from gcntrace.graph.names import lookalikes
 
 _BOTH_WAYS = ("undirected", "mutual")  # in Gephi's Type column
-_MOST_COMPARED = 100_000  # ids
 
 
 def read_edge_list(file: GraphFile) -> Listing:
-    table = edge_names.likely_header(file.table)
+    table = edge_ids.likely_header(file.table)
     listing, chosen = _read_edges(file, table)
-    if (settled := edge_names.settled_header(file, table, listing, chosen.ends)) is not table:
+    if (settled := edge_ids.settled_header(file, table, listing, chosen.ends)) is not table:
         table = settled
         listing, chosen = _read_edges(file, table)
-    _check_names(table, listing, chosen.ends)
+    edge_ids.check_ids(table, listing, chosen.ends)
     if chosen.ends_are_guessed:
-        check_ends(table, listing, chosen.ends)
+        edge_columns.check_ends(table, listing, chosen.ends)
     listing, chosen = _with_weights(file, table, listing, chosen)
-    listing = edge_names.with_modes(file, table, listing, chosen.ends)
+    listing = edge_ids.with_modes(file, table, listing, chosen.ends)
 
-    used = [*chosen.ends, chosen.weight]
     if (types := _type_column(table)) is not None:
         _take_directions(table, listing, types)
-        used.append(types)
-    if unused := [table.title(j) for j in range(chosen.indexes, table.width) if j not in used]:
-        listing.notes.append(f"{table.name}: not used: {listed(unused, 12)}.")
+    listing.notes += table.unused_notes(
+        [*range(chosen.indexes), *chosen.ends, chosen.weight, types]
+    )
     return listing
 
 
 def _read_edges(file: GraphFile, table: Table) -> tuple[Listing, EdgeColumns]:
-    chosen = edge_columns.choose(table, file.columns)
-    _refuse_second_header(table, chosen.ends)
-    if not headings.names_both_ends(table.header or []):
-        check_rows(file, chosen.ends)
+    chosen = edge_columns.choose(table, file.reading.columns)
+    edge_columns.refuse_second_header(table, chosen.ends)
+    if not column_names.names_both_ends(table.header or []):
+        edge_columns.check_rows(file, chosen.ends)
     ids = EdgeIds(table.uses_polars)
     numbers, lines = [], []
     numeric = [] if chosen.weight is None else [chosen.weight]
@@ -62,7 +62,7 @@ def _read_edges(file: GraphFile, table: Table) -> tuple[Listing, EdgeColumns]:
     listing = Listing(names, edges, "", list(table.notes), np.concatenate(lines))
     listing.is_sorted, listing.uses_polars = ids.are_integers, table.uses_polars
     if not ids.are_integers or file.reading.blank:
-        listing = edge_names.without_blanks(file, table, listing).with_whole_ids()
+        listing = edge_ids.without_blanks(file, table, listing).with_whole_ids()
     return listing, chosen
 
 
@@ -90,72 +90,15 @@ def _type_column(table: Table) -> int | None:
 def _take_directions(table: Table, listing: Listing, types: int) -> None:
     lines, cells, _ = table.read([types], [])
     assert listing.lines is not None
-    kinds = np.array([cell.casefold() for cell in cells[types]])[
-        np.searchsorted(lines, listing.lines)
-    ]
-    listing.directed, listing.undirected = (
-        bool((kinds == "directed").any()),
-        np.isin(kinds, _BOTH_WAYS),
-    )
+    kinds = np.array([cell.casefold() for cell in cells[types]])
+    kinds = kinds[np.searchsorted(lines, listing.lines)]  # a row with a blank end gave no edge
+    listing.directed = bool((kinds == "directed").any())
+    listing.undirected = np.isin(kinds, _BOTH_WAYS)
     if listing.directed and (count := int(listing.undirected.sum())):
         listing.notes.append(
             f"{table.name}: {table.title(types)} calls {counted(count, 'edge')} undirected, so "
             "each goes both ways."
         )
-
-
-def _refuse_second_header(table: Table, ends: list[int]) -> None:
-    if headings.names_both_ends([table.title(j) for j in ends]):
-        return
-    for row in table.head[:3]:
-        if headings.names_both_ends(row.cells):
-            raise GcntraceError(
-                f"{table.source.place(row.line)} looks like the header, but rows stand above it. "
-                "Delete them."
-            )
-
-
-def _check_names(table: Table, listing: Listing, ends: list[int]) -> None:
-    if listing.is_sorted or all(map(INTEGER.fullmatch, listing.names)):
-        return
-    assert listing.lines is not None
-    _refuse_blank_ids(table, listing, listing.lines, ends)
-    _refuse_repeated_header(table, listing, listing.lines, ends)
-    if len(listing.names) <= _MOST_COMPARED:
-        listing.notes += _possible_slips(table, listing)
-
-
-def _refuse_blank_ids(table: Table, listing: Listing, lines: Array, ends: list[int]) -> None:
-    names = listing.names
-    if "" in names or "\n" in "".join(names):
-        bad = [row for row, name in enumerate(names) if not name or "\n" in name]
-        found = np.isin(np.stack(listing.edges[:2], axis=1), bad)
-        edge, end = divmod(int(found.argmax()), 2)
-        problem = "a node's id is blank or spans lines. Name both ends, or drop the row."
-        raise table.error(lines[edge], ends[end], problem)
-
-
-def _refuse_repeated_header(table: Table, listing: Listing, lines: Array, ends: list[int]) -> None:
-    names, edges = listing.names, listing.edges
-    source, target = (table.title(j) for j in ends)
-    if table.header and source in names and target in names:
-        again = (edges.sources == names.index(source)) & (edges.targets == names.index(target))
-        if again.any():
-            place = table.source.place(lines[again.argmax()])
-            raise GcntraceError(f"{place} repeats the header. Delete it.")
-
-
-def _possible_slips(table: Table, listing: Listing) -> Iterator[str]:
-    """Notes on ids that may not have been meant as nodes."""
-    names = listing.names
-    if alike := lookalikes(names):
-        yield f"Ids are text, so {alike[0]} are separate nodes."
-    marked = [name for name in names if name.startswith(MARKS)]
-    if 0 < len(marked) < len(names) / 2:
-        yield f"These are nodes, not comments: {listed(marked)}."
-    odd = [name for name in names if not (name.isascii() and name.isdecimal())]
-    if 0 < len(odd) <= len(names) / 10:
-        yield f"Ids are whole numbers, except for: {listed(odd)}."
 
 
 def _describe(table: Table, chosen: EdgeColumns) -> str:
@@ -187,7 +130,7 @@ class EdgeIds:
     def _as_text(self, sources: Any, targets: Any) -> tuple[Any, Any]:
         """As series for Polars to number at the end, or else numbered now."""
         if self._uses_polars:
-            return large.as_text(sources), large.as_text(targets)
+            return fast.as_text_series(sources), fast.as_text_series(targets)
         ends = np.stack([sources, targets], axis=1).ravel()
         ends = self._numbering(ends.tolist() if ends.dtype == object else map(str, ends.tolist()))
         return ends[::2], ends[1::2]
@@ -203,12 +146,12 @@ class EdgeIds:
             names, ends = _ranked(np.concatenate(parts))
             return names, _halved(ends, weights)
         if not self._uses_polars:
-            return cleaned(self._numbering.names, _halved(np.concatenate(parts), weights))
-        ids, ends = large.numbered(parts)
+            return merge_spellings(self._numbering.names, _halved(np.concatenate(parts), weights))
+        ids, ends = fast.number_ids(parts)
         del parts
         edges = _halved(ends, weights)
         order = edges.first_seen(len(ids))
-        return cleaned(ids.gather(order).to_list(), edges.renumbered(_inverse(order)))
+        return merge_spellings(ids.gather(order).to_list(), edges.renumbered(_inverse(order)))
 
 
 def _halved(ends: Array, weights: Array | None) -> Edges:

@@ -7,13 +7,11 @@ import re
 from typing import Any
 
 from gcntrace.data import libraries
-from gcntrace.data.graphs import records
-from gcntrace.data.graphs.listing import GraphFile, Listing
+from gcntrace.data.graphs import GraphFile, Listing, records
 from gcntrace.errors import GcntraceError
 
 
 def read_gml(file: GraphFile) -> Listing:
-    file.refuse_columns()
     source = file.source
     nx = libraries.library("networkx", source)
     text = source.text()

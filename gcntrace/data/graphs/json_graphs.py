@@ -6,19 +6,13 @@ import json
 import re
 from typing import Any
 
-from gcntrace.data import brackets, libraries
-from gcntrace.data.graphs import records
-from gcntrace.data.graphs.listing import GraphFile, Listing
+from gcntrace.data import libraries
+from gcntrace.data.graphs import GraphFile, Listing, records
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError, listed
 
 
-def is_json(file: GraphFile) -> bool:
-    return file.source.suffix in (".json", ".cyjs") and not brackets.holds_matrix(file.source)
-
-
 def read_json(file: GraphFile) -> Listing:
-    file.refuse_columns()
     source = file.source
     document = _document(source)
     if _is_cytoscape(document):

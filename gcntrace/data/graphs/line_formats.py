@@ -1,4 +1,4 @@
-"""Formats that are read line by line: adjacency lists, networkx's edge lists, LGL and SIF."""
+"""Formats that are read line by line: adjacency lists, networkx's edge lists, LGL, METIS, SIF."""
 
 from __future__ import annotations
 
@@ -8,24 +8,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.data.graphs.listing import GraphFile, Listing, Numbering
+from gcntrace.data.graphs import GraphFile, Listing, number_edges
+from gcntrace.data.graphs.detection import DICT_LINE, LGL_NODE, metis_lines, metis_sizes
 from gcntrace.data.source import Source
-from gcntrace.data.tables.numbers import Tally, is_number
-from gcntrace.data.tables.rows import MARKS
+from gcntrace.data.tables.dialect import MARKS
+from gcntrace.data.tables.numbers import Tally
 from gcntrace.errors import GcntraceError, quoted
-from gcntrace.graph.edges import Edges
+from gcntrace.graph.names import INTEGER
 
 
-def numbered_lines(source: Source) -> Iterator[tuple[int, str]]:
-    for first, text in source.chunks():
-        yield from enumerate(text.split("\n")[:-1], first)
-
-
-def data_lines(source: Source) -> Iterator[tuple[int, str]]:
-    """Those that are neither blank nor comments."""
-    for number, line in numbered_lines(source):
-        if line.strip() and not line.startswith(("# ", "% ")):
-            yield number, line
+def _data_lines(source: Source) -> Iterator[tuple[int, str]]:
+    """Yield the lines that are neither blank nor comments, with their numbers."""
+    return (x for x in source.filled_lines() if not x[1].startswith(("# ", "% ")))
 
 
 class EdgeLines:
@@ -50,12 +44,9 @@ class EdgeLines:
 
     def listing(self, description: str) -> Listing:
         if not (self._nodes or self._ends):
-            raise GcntraceError(f"{self._source.name} is empty: it has no rows of data.")
+            raise self._source.empty_error()
         lines = np.array(self._lines, np.int32)
-        numbering = Numbering()
-        ends = numbering(self._ends)
-        numbering(self._nodes)
-        names, edges = numbering.finish(Edges(ends[::2], ends[1::2], self._parsed_weights(lines)))
+        names, edges = number_edges(self._ends, self._parsed_weights(lines), last=self._nodes)
         return Listing(names, edges, description, lines=lines).with_whole_ids()
 
     def _parsed_weights(self, lines: Array) -> Array | None:
@@ -73,16 +64,8 @@ class EdgeLines:
 _ONLY_NUMBERS = re.compile(r"[\d\s,;:]*")
 
 
-def is_adjacency_list(file: GraphFile) -> bool:
-    if file.has_layout_option:
-        return False
-    # networkx dates an adjacency list, and no other form, in its opening comments.
-    is_dated = any(line.startswith("# GMT ") for line in file.head[:2])
-    return file.source.suffix == ".adjlist" or is_dated
-
-
 def read_adjacency_list(file: GraphFile) -> Listing:
-    lines = [(number, line) for number, line in data_lines(file.text) if line[0] != "#"]
+    lines = [(number, line) for number, line in _data_lines(file.text) if line[0] != "#"]
     separator = _separator("".join(line for _, line in lines))
     found = EdgeLines(file.text)
     for number, line in lines:
@@ -104,21 +87,14 @@ def _separator(text: str) -> re.Pattern[str]:
     return re.compile(f"{separator}|: ")
 
 
-_DICT_LINE = re.compile(r"""([^{"]+?)[\s,;]+(\{(?:['"].*)?\})\s*""")
 _WEIGHT = re.compile(r"""['"]([wW]eight|value)['"]\s*:\s*(?:np\.\w+\()?['"]?([^,})'"]*)""")
 _SEPARATOR = re.compile(r"[\t,;]")
 
 
-def is_dict_lines(file: GraphFile) -> bool:
-    if file.has_layout_option or not file.rows:
-        return False
-    return file.rows[0].rstrip().endswith("}") and bool(_DICT_LINE.fullmatch(file.rows[0]))
-
-
 def read_dict_lines(file: GraphFile) -> Listing:
     found = EdgeLines(file.text)
-    for number, line in data_lines(file.text):
-        match = _DICT_LINE.fullmatch(line)
+    for number, line in _data_lines(file.text):
+        match = DICT_LINE.fullmatch(line)
         ends = _ends(match[1].strip()) if match else []
         if match and len(ends) == 2 and all(map(str.strip, ends)):
             found.add_edge(number, ends[0], ends[1], _weight(match[2]))
@@ -141,36 +117,11 @@ def _weight(attributes: str) -> str | None:
     return values.get("weight", values.get("value"))
 
 
-_LGL_NODE = re.compile(r"#\s*(\S+)\s*")
-
-
-def is_lgl(file: GraphFile) -> bool:
-    if file.has_layout_option:
-        return False
-    return file.source.suffix == ".lgl" or _looks_like_lgl(file.head)
-
-
-def _looks_like_lgl(head: list[str]) -> bool:
-    """Whether the comments name nodes, which the lines under other comments name too."""
-    if not head or not _LGL_NODE.fullmatch(head[0]):
-        return False
-    nodes, neighbours = [], set()
-    for line in head:
-        if node := _LGL_NODE.fullmatch(line):
-            nodes.append(node[1])
-            continue
-        neighbour, *weights = line.split()
-        if neighbour == nodes[-1] or len(weights) > 1 or not all(map(is_number, weights)):
-            return False
-        neighbours.add(neighbour)
-    return not neighbours.isdisjoint(nodes[1:])
-
-
 def read_lgl(file: GraphFile) -> Listing:
     found, node = EdgeLines(file.text), None
-    for number, line in numbered_lines(file.text):
+    for number, line in file.text.lines():
         words = line.split()
-        if heading := _LGL_NODE.fullmatch(line):
+        if heading := LGL_NODE.fullmatch(line):
             node = heading[1]
             found.add_node(number, node)
         elif node is not None and len(words) in (1, 2):
@@ -183,9 +134,34 @@ def read_lgl(file: GraphFile) -> Listing:
     return found.listing("an LGL file, weight 1 where absent")
 
 
+def read_metis(file: GraphFile) -> Listing:
+    """Read a line of sizes, after which line k lists the neighbours of node k."""
+    sizes, lines = metis_sizes(file.rows[0]), metis_lines(file.text)
+    if not sizes or not sizes.fit(lines):
+        raise GcntraceError(
+            f"{file.text.name} looks like a METIS file, but its first line does not count the "
+            "nodes and edges below it. Correct that line, or write one edge on each line."
+        )
+    found = EdgeLines(file.text)
+    for node, (number, words) in enumerate(lines[: sizes.nodes], 1):
+        found.add_node(number, str(node))
+        for k in range(sizes.per_node, len(words), sizes.per_neighbour):
+            neighbour, *weight = words[k : k + sizes.per_neighbour]
+            if not (INTEGER.fullmatch(neighbour) and 1 <= float(neighbour) <= sizes.nodes):
+                raise GcntraceError(
+                    f"{file.text.place(number)}: {quoted(neighbour)} is no node. "
+                    f"METIS numbers them from 1 to {sizes.nodes}."
+                )
+            found.add_edge(number, str(node), neighbour, *weight)
+    listing = found.listing("a METIS graph, nodes numbered from 1")
+    listing.edges = listing.edges._replace(from_matrix=True)
+    if sizes.per_node:
+        listing.notes.append(f"{file.text.name}: not used: the nodes' own sizes and weights.")
+    return listing
+
+
 def read_sif(file: GraphFile) -> Listing:
-    file.refuse_columns()
-    lines = list(data_lines(file.source))
+    lines = list(_data_lines(file.source))
     separator = "\t" if any("\t" in line for _, line in lines) else None
     found = EdgeLines(file.source)
     for number, line in lines:

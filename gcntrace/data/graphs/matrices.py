@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.data import binary, brackets
-from gcntrace.data.graphs.listing import GraphFile, Listing
+from gcntrace.data.graphs import GraphFile, Listing
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError, by, counted
 from gcntrace.graph.edges import Edges
@@ -49,7 +50,6 @@ def whole(source: Source, array: Value, what: str) -> Array:
 
 
 def read_npy(file: GraphFile) -> Listing:
-    file.refuse_columns()
     array = binary.read_npy(file.source)
     if array.ndim != 2 or array.shape[0] == array.shape[1] or 2 not in array.shape:
         return of_matrix(file.source, array, first=0)
@@ -57,23 +57,11 @@ def read_npy(file: GraphFile) -> Listing:
     return of_pairs(pairs)
 
 
-def is_matrix_market(file: GraphFile) -> bool:
-    if file.source.suffix == ".mtx":
-        return True
-    return not file.columns and next(file.text.chunks(), (0, ""))[1].startswith("%%MatrixMarket")
-
-
 def read_matrix_market(file: GraphFile) -> Listing:
-    file.refuse_columns()
     return of_matrix(file.source, binary.read_matrix_market(file.source), first=1)
 
 
-def is_bracketed(file: GraphFile) -> bool:
-    return brackets.holds_matrix(file.text)
-
-
 def read_bracketed(file: GraphFile) -> Listing:
-    file.refuse_columns()
     source = file.text
     A = np.atleast_2d(brackets.numbers(source))
     if A.shape[0] != A.shape[1]:
@@ -81,7 +69,4 @@ def read_bracketed(file: GraphFile) -> Listing:
             f"{source.name} is {by(A.shape)}, but a graph in brackets is A, which is square. "
             "Put a list of edges in a file, one edge to a line."
         )
-    if not np.isfinite(A).all():
-        raise GcntraceError(f"{source.name} holds a NaN or an infinity. Write 0 for no edge.")
-    description = f"a {by(A.shape)} adjacency matrix, nodes numbered from 0"
-    return Listing(list(map(str, range(len(A)))), Edges.of_matrix(A), description, is_sorted=True)
+    return replace(of_matrix(source, A, first=0), is_sorted=True)

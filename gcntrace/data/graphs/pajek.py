@@ -8,12 +8,10 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from gcntrace.data.graphs import records
-from gcntrace.data.graphs.listing import GraphFile, Listing
+from gcntrace.data.graphs import GraphFile, Listing, records
 from gcntrace.data.graphs.records import Link
 from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
@@ -45,7 +43,6 @@ class Section(NamedTuple):
 
 
 def read_pajek(file: GraphFile) -> Listing:
-    file.refuse_columns()
     source = file.source
     vertices, *rest = _from_vertices(source)
     sections = list(takewhile(lambda section: section.kind in _OF_EDGES, rest))
@@ -64,19 +61,13 @@ def read_pajek(file: GraphFile) -> Listing:
     return listing
 
 
-def _rows(source: Source) -> Iterator[Row]:
-    """Those that are neither blank nor comments."""
-    for first, chunk in source.chunks():
-        if not chunk.isspace():
-            for line, text in enumerate(map(str.strip, chunk.split("\n")), first):
-                if text and not text.startswith("%"):
-                    yield Row(source, line, text)
-
-
 def _from_vertices(source: Source) -> list[Section]:
     """The sections, from the first *Vertices on."""
     sections: list[Section] = []
-    for row in _rows(source):
+    for line, text in source.filled_lines():
+        row = Row(source, line, text.strip())
+        if row.text.startswith("%"):
+            continue
         kind = re.split(r"[\s:]", row.text, maxsplit=1)[0].lower()
         if kind == "*vertices" or (sections and kind.startswith("*")):
             sections.append(Section(kind, row, []))

@@ -9,13 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.data.graphs.listing import GraphFile, Listing, Numbering
+from gcntrace.data.graphs import GraphFile, Listing, number_edges
 from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
-from gcntrace.data.tables import headings
-from gcntrace.data.tables.table import as_source
 from gcntrace.errors import GcntraceError, listed, quoted
-from gcntrace.graph.edges import Edges
+from gcntrace.graph import column_names
 from gcntrace.system import limits
 
 Attributes = Mapping[str, Any]
@@ -44,13 +42,12 @@ def listing_of(
     source = file.source
     limits.require(f"nodes in {source.name}", len(nodes), limits.NODES, SMALLER)
     keys = list(dict.fromkeys(str(key) for link in links for key in link.data))
-    weight = next((keys[j] for j in headings.find(headings.WEIGHT, keys)), "")
-    numbering = Numbering()
-    numbering(str(node) for node, _ in nodes)
-    ends = numbering(str(end) for link in links for end in (link.source, link.target))
-    names, edges = numbering.finish(Edges(ends[::2], ends[1::2], _weights(source, links, weight)))
+    weight = next((keys[j] for j in column_names.find(column_names.WEIGHT, keys)), "")
+    ends = (str(end) for link in links for end in (link.source, link.target))
+    ids = (str(node) for node, _ in nodes)
+    names, edges = number_edges(ends, _weights(source, links, weight), first=ids)
     if not names:
-        raise GcntraceError(f"{source.name} is empty: it has no nodes.")
+        raise source.empty_error("nodes")
 
     listing = Listing(names, edges, f"{kind}, weighted by {weight}" if weight else kind)
     is_directed = [directed if link.directed is None else link.directed for link in links]
@@ -90,7 +87,7 @@ def _set_attributes(source: Source, listing: Listing, nodes: Sequence[Node]) -> 
     if not columns:
         return
     rows = [[node, *map(data.get, columns)] for (node, _), data in zip(nodes, flat, strict=True)]
-    listing.attributes = as_source(source.name, [["node", *columns], *rows], has_lines=False)
+    listing.attributes = Source.of_rows(source.name, [["node", *columns], *rows], has_lines=False)
     for telling, others in _DRAWINGS:
         if set(telling.split()) <= set(columns):
             listing.drawing += [name for name in f"{telling} {others}".split() if name in columns]

@@ -9,8 +9,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from gcntrace.data import libraries
-from gcntrace.data.graphs import records
-from gcntrace.data.graphs.listing import GraphFile, Listing
+from gcntrace.data.graphs import GraphFile, Listing, records
 from gcntrace.data.graphs.records import Link, Node
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError
@@ -31,7 +30,7 @@ def parsed(source: Source, root_tag: str) -> Element:
     for element in root.iter():
         element.tag = element.tag.removeprefix(namespace + brace)
     if root.find("graph") is None:
-        raise GcntraceError(f"{source.name} is empty: it has no graph.")
+        raise source.empty_error("graph")
     for edge in root.iter("edge"):
         if not {"source", "target"} <= edge.attrib.keys():
             raise GcntraceError(f"{source.name}: an edge lacks its source or target. Add it.")
@@ -67,7 +66,6 @@ _YED = "x", "y", "shape_type"  # what networkx makes of yEd's graphics
 
 
 def read_graphml(file: GraphFile) -> Listing:
-    file.refuse_columns()
     source = file.source
     nx = libraries.library("networkx", source)
     with libraries.parsing(source, "GraphML"):
@@ -138,7 +136,6 @@ _GEXF = "http://www.gexf.net/1.2draft"
 
 
 def read_gexf(file: GraphFile) -> Listing:
-    file.refuse_columns()
     source = file.source
     nx = libraries.library("networkx", source)
     with libraries.parsing(source, "GEXF"):

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array
-from gcntrace.data.nodes import id_column
-from gcntrace.data.nodes.id_column import Cells
-from gcntrace.data.nodes.lists import find_list_columns, read_list_column
-from gcntrace.data.nodes.node_file import NodeFile, NodeRows, ids_of_rows, titles_of
-from gcntrace.data.reading import NO_IDS, category_columns, match_column
-from gcntrace.data.tables import headings
-from gcntrace.data.tables.numbers import Tally, is_number
-from gcntrace.data.tables.table import Table
+from gcntrace.data.nodes import NodeFile, NodeRows, id_column, titles_of
+from gcntrace.data.nodes.id_column import Cells, ids_of_rows
+from gcntrace.data.reading import NO_IDS, category_columns
+from gcntrace.data.tables import Table
+from gcntrace.data.tables.numbers import Tally, is_list, is_number, list_lengths
 from gcntrace.errors import GcntraceError, counted, quoted
+from gcntrace.graph import column_names
+from gcntrace.graph.graph import CODE, NodeTable
 from gcntrace.graph.names import clean, is_blank, is_code, unguarded
-from gcntrace.graph.table import CODE, NodeTable
 
 _TOTALS = ("total", "totals", "sum", "合计")
+_NAMED_AS_FEATURES = re.compile(r"feat|attr|emb|vec|words|indices|^[xh]$", re.IGNORECASE)
+_USUAL_NAMES = ("feat", "feature", "features")
+_PAIRS_OF_FLAGS = {"0,0", "0,1", "1,0", "1,1"}
+FEATURE_AMOUNT = re.compile(r"\(feature_amount: ?([0-9]{1,9})\)")
 
 
 class Roles(NamedTuple):
@@ -70,11 +73,13 @@ def read_columns(file: NodeFile) -> NodeRows:
     for j, name in zip(used, names, strict=True):
         titles[j] = name
     for j in roles.lists:
+        from gcntrace.data.nodes.matrices import read_list_column
+
         block, own = read_list_column(file.table, j, cells.pop(j), lines, file.notes)
         X, names = storage.compact(storage.side_by_side([X, block])), names + own
     _require_distinct(table, names)
 
-    last, is_labelled = table.width - 1, _label_column(file, titles) is not None
+    last, is_labelled = table.width - 1, file.reading.label_column(titles) is not None
     if not (table.header or is_labelled) and last in cells and last not in roles.chosen + codes:
         titles[last] = "label"
         unused.pop(last, None)
@@ -95,31 +100,22 @@ def read_columns(file: NodeFile) -> NodeRows:
     )
 
 
-def _label_column(file: NodeFile, titles: list[str]) -> str | None:
-    labels, saved = file.reading.labels, file.reading.model.reading.labels
-    if labels is None:
-        return saved if saved in titles else None
-    return match_column(labels, titles) if isinstance(labels, str) else None
-
-
 def _roles(file: NodeFile, titles: list[str]) -> Roles:
-    table, header, reading = file.table, file.table.header or [], file.reading
+    table, reading = file.table, file.reading
     categorical = reading.chosen("categorical", titles, table.name)
     wanted: set[str | None] = {*categorical, *reading.chosen("ignore", titles, table.name)}
-    wanted |= {
-        *category_columns(reading.model.features, titles).values(),
-        _label_column(file, titles),
-    }
+    wanted.update(category_columns(reading.model.features, titles).values())
+    wanted.add(reading.label_column(titles))
     chosen = [j for j, title in enumerate(titles) if title in wanted]
     key, kind = file.id_column(titles), id_column.of_one_kind(table, file.nodes)
     key = titles[kind[0]] if kind and key is None else key
     named = [j for j in id_column.named(table, file.nodes) if titles[j] not in categorical]
     if key in titles and titles.index(key) not in named:
         named.append(titles.index(key))
-    reserved = headings.find(headings.LABEL + headings.SPLIT, header) + chosen
-    graph_ids = headings.find(headings.GRAPH, header)
+    reserved = table.find(column_names.LABEL + column_names.SPLIT) + chosen
+    graph_ids = table.find(column_names.GRAPH)
     free = sorted(set(range(table.width)).difference(named, reserved, graph_ids))
-    lists = find_list_columns(table, free)
+    lists = _find_list_columns(table, free)
     return Roles(
         id=key,
         chosen=chosen,
@@ -131,6 +127,45 @@ def _roles(file: NodeFile, titles: list[str]) -> Roles:
         codes=[j for j in free if _may_be_codes(table.head_column(j))],
         free=[j for j in free if j not in lists],
     )
+
+
+def _find_list_columns(table: Table, free: list[int]) -> list[int]:
+    """Those among the columns that have no other use."""
+    others = [j for j in free if j != 0]
+    found = [j for j in free if _holds_features(table, j, is_alone=others in ([], [j]))]
+    for j in free:
+        if j not in found and _could_be_pairs(table, j):
+            table.notes.append(
+                f"{table.name}: {table.title(j)} is read with decimal commas. If it holds lists, "
+                "put them in brackets."
+            )
+    return found
+
+
+def _could_be_pairs(table: Table, j: int) -> bool:
+    if table.title(j).casefold() not in _USUAL_NAMES or table.separator == ";":
+        return False
+    return any(re.fullmatch("[0-9]+,[0-9]+", cell) for cell in table.head_column(j))
+
+
+def _holds_features(table: Table, j: int, *, is_alone: bool) -> bool:
+    if FEATURE_AMOUNT.search(table.title(j)):
+        return True
+    cells = [cell for cell in set(table.head_column(j)) if not is_blank(cell)]
+    several = [cell for cell in cells if not is_number(cell)]
+    has_usual_name = table.title(j).casefold() in _USUAL_NAMES
+    if not several:
+        return has_usual_name and bool(cells) and _PAIRS_OF_FLAGS.issuperset(cells)
+    if not all(map(is_list, several)):
+        return False
+    if has_usual_name or (_NAMED_AS_FEATURES.search(table.title(j)) and len(several) > 1):
+        return True
+    if 2 * len(several) <= len(cells) or not table.source.has_lines:
+        return False  # a slip among numbers, or perhaps a drawing's positions
+    if is_alone and j != 0:
+        return True
+    # Whole numbers under another name may as well be dates or telephone numbers.
+    return "." in "".join(cells) and len(list_lengths(cells)) == 1
 
 
 def _may_be_codes(cells: list[str]) -> bool:
@@ -147,7 +182,7 @@ def _has_words(cells: list[str]) -> bool:
 
 
 def _starts_with_index(table: Table) -> bool:
-    return bool(table.header and headings.INDEX.fullmatch(table.header[0]))
+    return bool(table.header and column_names.INDEX.fullmatch(table.header[0]))
 
 
 def _key(file: NodeFile, roles: Roles, cells: Cells, titles: list[str]) -> int | None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Sequence
 
-from gcntrace.data.nodes.node_file import NodeFile
-from gcntrace.data.tables import dialect, headings
+from gcntrace.data.nodes import NodeFile
+from gcntrace.data.tables import Table, dialect
 from gcntrace.data.tables.numbers import is_number
-from gcntrace.data.tables.table import Table
+from gcntrace.errors import GcntraceError, counted
 from gcntrace.graph import column_names
-from gcntrace.graph.names import clean, clean_all, read_back, whole_ids
+from gcntrace.graph.names import INTEGER, clean, clean_all, read_back, whole_ids
 
 Cells = dict[int, list[str]]
 
@@ -50,7 +50,7 @@ def of_one_kind(table: Table, nodes: Sequence[str]) -> tuple[int, str] | None:
 def named(table: Table, nodes: Sequence[str]) -> list[int]:
     """The columns with a usual name for ids, else one such as user_id that holds nodes."""
     header = table.header or []
-    if usual := headings.find(headings.NODE, header):
+    if usual := column_names.find(column_names.NODE, header):
         return usual
     for j, name in enumerate(header):
         if _LIKE_AN_ID.search(name) and _holds_nodes(as_nodes(table.head_column(j), nodes), nodes):
@@ -102,9 +102,11 @@ def _is_a_feature(file: NodeFile, cells: list[str]) -> bool:
     """Whether a first column that matches the nodes does so only because it counts."""
     table = file.table
     counting = as_nodes(cells, file.nodes)
-    if not dialect.counts(counting[:100]) or not dialect.counts(counting):
+    if not dialect.is_counting(counting[:100]) or not dialect.is_counting(counting):
         return False
-    if table.header and (headings.INDEX.fullmatch(table.header[0]) or _is_headed_as_id(table, 0)):
+    if table.header and (
+        column_names.INDEX.fullmatch(table.header[0]) or _is_headed_as_id(table, 0)
+    ):
         return False
     is_alone = table.width == 1 and counting[0] == "0"
     is_spelled_apart = counting != cells and not file.listing.has_float_ids
@@ -171,3 +173,35 @@ def _candidates(table: Table, others: list[int], nodes: Sequence[str]) -> list[i
         for j, cells in distinct.items()
         if len(cells & known) > least or _is_headed_as_id(table, j)
     ]
+
+
+def ids_of_rows(file: NodeFile, height: int, mismatch: GcntraceError) -> list[str] | None:
+    """None for the nodes in natural order. `mismatch` is raised if the rows fit no reading."""
+    if height == len(file.nodes):
+        if not (file.source.is_typed and file.nodes == list(map(str, range(height)))):
+            file.notes.append(
+                f"{file.name} has no id column, so its rows are taken as the nodes in natural "
+                "order."
+            )
+        return None
+    firsts = _possible_first_ids(file, height)
+    if not firsts:
+        raise mismatch
+    if len(firsts) > 1:
+        raise GcntraceError(
+            f"{file.name} has {counted(height, 'row')} for {counted(len(file.nodes), 'node')}, and "
+            "the edges could number them from 0 or from 1. Add a column of ids."
+        )
+    (first,) = firsts
+    file.notes.append(
+        f"{file.name} has no id column, so the edges' ids number its rows, from {first}."
+    )
+    return list(map(str, range(first, first + height)))
+
+
+def _possible_first_ids(file: NodeFile, height: int) -> list[int]:
+    if not file.nodes or not all(INTEGER.fullmatch(x) and len(x) < 10 for x in file.nodes):
+        return []
+    numbers = list(map(int, file.nodes))
+    lowest, highest = min(numbers), max(numbers)
+    return [first for first in file.first_ids if first <= lowest and highest < first + height]

@@ -1,23 +1,37 @@
-"""Features that come as a matrix, not as named columns. They are called f0, f1, …"""
+"""Features that come as a matrix, or as a list of numbers for each node, not as named columns."""
 
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.storage import Value
+from gcntrace.algebra.storage import Array, Value
 from gcntrace.data import binary, brackets
-from gcntrace.data.nodes import id_column, lists
-from gcntrace.data.nodes.node_file import NodeFile, NodeRows, ids_of_rows
+from gcntrace.data.nodes import NodeFile, NodeRows, id_column
+from gcntrace.data.nodes.columns import FEATURE_AMOUNT
+from gcntrace.data.nodes.id_column import ids_of_rows
+from gcntrace.data.tables import Table
+from gcntrace.data.tables.numbers import PLAIN, list_items, list_lengths
 from gcntrace.errors import GcntraceError, by, counted, listed, quoted
-from gcntrace.graph.names import clean, clean_all, named_by, natural
-from gcntrace.graph.table import NodeTable
+from gcntrace.graph.graph import NodeTable
+from gcntrace.graph.names import clean, clean_all, is_blank, named_by, natural
+from gcntrace.system import limits
+
+Fault = Callable[[int, str], GcntraceError]  # the error for a row, given what is wrong with it
+_MOST_INDICES = 5_000_000
+_BLOCK = 1_000_000  # numbers, so that a sparse matrix is never dense as a whole
+_ONLY_INDICES = re.compile(r"[0-9\s,;|\[\]()]*")
+_USUAL_NAMES = ("x", "feat", "feats", "features", "node_feat", "node_features")
+_LIKE = 'Give each node a list of numbers, as in {"a": [0, 2], "b": [1]}.'
 
 
-def table_of_matrix(file: NodeFile, X: Value, ids: list[str] | None = None) -> NodeRows:
+def _table_of_matrix(file: NodeFile, X: Value, ids: list[str] | None = None) -> NodeRows:
     """Return the table. `ids` name the rows, if the file has them apart from the matrix."""
     if X.ndim == 1:
         X = X[:, None]
@@ -45,7 +59,10 @@ def _wrong_shape(file: NodeFile, X: Value) -> GcntraceError:
     )
 
 
-_USUAL_NAMES = ("x", "feat", "feats", "features", "node_feat", "node_features")
+def read_bundled(file: NodeFile) -> NodeRows:
+    """Return the features that came in the graph's own file, beside its labels and split."""
+    ids, table = _table_of_matrix(file, file.listing.features, ids=file.nodes)
+    return NodeRows(ids, replace(table, texts=file.listing.columns))
 
 
 def read_array_file(file: NodeFile) -> NodeRows:
@@ -55,7 +72,7 @@ def read_array_file(file: NodeFile) -> NodeRows:
         X = binary.read_matrix_market(file.source)
     else:
         X = _of_archive(file)
-    return table_of_matrix(file, binary.numbers(file.source, X))
+    return _table_of_matrix(file, binary.numbers(file.source, X))
 
 
 def _of_archive(file: NodeFile) -> Value:
@@ -75,10 +92,7 @@ def _of_archive(file: NodeFile) -> Value:
 
 
 def read_bracketed(file: NodeFile) -> NodeRows:
-    return table_of_matrix(file, brackets.numbers(file.text))
-
-
-_LIKE = 'Give each node a list of numbers, as in {"a": [0, 2], "b": [1]}.'
+    return _table_of_matrix(file, brackets.numbers(file.text))
 
 
 def read_json_lists(file: NodeFile) -> NodeRows:
@@ -96,19 +110,19 @@ def read_json_lists(file: NodeFile) -> NodeRows:
         if not isinstance(numbers, list) or not {int, float}.issuperset(map(type, numbers)):
             raise fault(row, f"this is no list of numbers. {_LIKE}")
         cells.append(" ".join(map(str, numbers)))
-    lengths = lists.lengths(cells)
+    lengths = list_lengths(cells)
     if not lengths:
         raise GcntraceError(f"{file.name}: every list is empty. {_LIKE}")
 
-    are_indices = lists.could_be_indices(cells) if len(lengths) > 1 else lists.are_sets(cells)
+    are_indices = _could_be_indices(cells) if len(lengths) > 1 else _are_sets(cells)
     if are_indices:
-        X = lists.of_indices(cells, file.name)
+        X = _matrix_of_indices(cells, file.name)
     else:
-        X = lists.of_vectors(cells, lengths.most_common(1)[0][0], fault)
-    file.notes.append(f"{file.name} holds {lists.described(X, are_indices=are_indices)}.")
+        X = _matrix_of_vectors(cells, lengths.most_common(1)[0][0], fault)
+    file.notes.append(f"{file.name} holds {_describe_lists(X, are_indices=are_indices)}.")
     if are_indices and len(lengths) == 1:
         file.notes.append("They are equally long. If they are vectors, write 1.0 for 1.")
-    return table_of_matrix(file, X, ids)
+    return _table_of_matrix(file, X, ids)
 
 
 def _pairs(file: NodeFile) -> tuple[tuple[str, Any], ...]:
@@ -133,7 +147,7 @@ def read_long_table(file: NodeFile) -> NodeRows:
     if (is_bad := (indices < 0) | (indices % 1 != 0)).any():
         raise table.error(lines[is_bad.argmax()], 1, "this is no index. Count from 0.")
     width = int(indices.max()) + 1
-    lists.require_width(width, file.name)
+    _require_width(width, file.name)
 
     names = id_column.as_nodes(clean_all(cells[0]), file.nodes)
     if "" in names:
@@ -146,4 +160,98 @@ def read_long_table(file: NodeFile) -> NodeRows:
         raise table.error(lines[differs.argmax()], 2, "an earlier row differs. Keep one.")
     X = storage.from_entries(distinct // width, distinct % width, values[first], (len(ids), width))
     file.notes += [*table.notes, f"{file.name} lists a feature in each row. Any not listed is 0."]
-    return table_of_matrix(file, X, ids)
+    return _table_of_matrix(file, X, ids)
+
+
+def read_list_column(
+    table: Table, j: int, cells: list[str], lines: Array, notes: list[str]
+) -> tuple[Value, list[str]]:
+    """The features that the column holds, and their names."""
+
+    def fault(row: int, problem: str) -> GcntraceError:
+        return table.error(lines[row], j, problem)
+
+    declared = FEATURE_AMOUNT.search(table.title(j))
+    amount = int(declared[1]) if declared else 0
+    counts = list_lengths(cells)
+    if not counts:
+        raise fault(0, "every list is empty. Leave the column out with --ignore.")
+    width = counts.most_common(1)[0][0]
+    are_even = len(counts) == 1 and amount in (0, width)
+    are_indices = not are_even and _could_be_indices(cells)
+    X = (
+        _matrix_of_indices(cells, table.name, amount)
+        if are_indices
+        else _matrix_of_vectors(cells, width, fault)
+    )
+    title = FEATURE_AMOUNT.sub("", table.title(j)).strip()
+    notes.append(f"{table.name}: {title} holds {_describe_lists(X, are_indices=are_indices)}.")
+    if not (are_indices or declared) and _are_sets(cells):
+        notes.append(
+            f"If those are indices among N features, name the column {title}(feature_amount:N)."
+        )
+    return X, [f"{title}_{k}" for k in range(X.shape[1])]
+
+
+def _could_be_indices(cells: Sequence[str]) -> bool:
+    """Whole numbers that seldom repeat within a list, as the 0s of a vector would."""
+    if not all(_ONLY_INDICES.fullmatch(cell) or is_blank(cell) for cell in cells):
+        return False
+    lists = list(map(list_items, cells[:1000]))
+    if {x for row in lists for x in row} <= {"0", "1"} and any(len(row) > 2 for row in lists):
+        return False
+    return 2 * sum(len(set(row)) for row in lists) > sum(map(len, lists))
+
+
+def _are_sets(cells: Sequence[str]) -> bool:
+    """Whether even lists of one length look like indices: no repeats, and not just 0s and 1s."""
+    lists = list(map(list_items, cells[:1000]))
+    if any(len(set(row)) < len(row) for row in lists):
+        return False
+    return _could_be_indices(cells) and not {x for row in lists for x in row} <= {"0", "1"}
+
+
+def _matrix_of_indices(cells: Sequence[str], name: str, width: int = 0) -> Value:
+    """A 1 at each index, however often it is listed. There are at least `width` columns."""
+    lists = [np.unique(np.array(list_items(cell), float)) for cell in cells]
+    columns = np.concatenate(lists)
+    width = max(width, int(min(columns.max(initial=0), 1e18)) + 1)
+    _require_width(width, name)
+    rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    ones = np.ones(len(rows))
+    return storage.from_entries(rows, columns.astype(int), ones, (len(lists), width))
+
+
+def _require_width(width: int, name: str) -> None:
+    limits.require(f"features in {name}", width, _MOST_INDICES, "Number them from 0, with no gaps.")
+
+
+def _matrix_of_vectors(cells: Sequence[str], width: int, fault: Fault) -> Value:
+    """Return each list as a row, with NaN where a number is missing."""
+
+    def vector(row: int) -> Array:
+        numbers = list_items(cells[row]) or ["nan"] * width
+        if len(numbers) != width:
+            count = counted(len(numbers), "number")
+            raise fault(row, f"the vector has {count}, not {width}. Give whole vectors.")
+        try:
+            values = np.array(numbers, float)
+        except ValueError:
+            word = next(x for x in numbers if not PLAIN.fullmatch(x))
+            raise fault(row, f"{quoted(word)} is not a number. Correct it.") from None
+        if np.isinf(values).any():
+            raise fault(row, "a number is infinite. Give a finite number.")
+        return values
+
+    def blocks() -> Iterator[Array]:
+        height = max(1, _BLOCK // width)
+        for start in range(0, len(cells), height):
+            yield np.array([vector(row) for row in range(len(cells))[start : start + height]])
+
+    return storage.stack(blocks(), rows=len(cells))
+
+
+def _describe_lists(X: Value, *, are_indices: bool) -> str:
+    if are_indices:
+        return f"lists of indices, read as {counted(X.shape[1], 'feature')} of 0s and 1s"
+    return f"vectors, read as {counted(X.shape[1], 'feature')}"

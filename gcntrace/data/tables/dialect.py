@@ -2,25 +2,128 @@
 
 from __future__ import annotations
 
+import csv
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from gcntrace.data.source import Source
-from gcntrace.data.tables.numbers import is_number
-from gcntrace.data.tables.rows import (
-    MARKS,
-    Row,
-    UnclosedQuote,
-    head_rows,
-    is_comment,
-    numbered_head,
-)
+from gcntrace.data.tables.numbers import is_number, is_word
 from gcntrace.errors import GcntraceError, counted, quoted
 from gcntrace.graph.names import is_blank
+from gcntrace.system import limits
 
 IsHeader = Callable[[Sequence[str]], bool]
+
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+
+MARKS = ("#", "%")
+HEAD_LINES, HEAD_CHARACTERS = 100, 60_000
+_KEPT_WHOLE = 1_000  # lines: past these, the head keeps few blank lines and comments
+_END = "\uffff"  # a row put after the text: an unclosed quote swallows it
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    is_quoted: bool = False  # its first cell
+
+    @property
+    def extent(self) -> int:
+        """How many cells there are before the trailing blank ones."""
+        return next((j + 1 for j in reversed(range(len(self.cells))) if self.cells[j]), 0)
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it starts as a comment does."""
+        return self.cells[0].startswith(MARKS)
+
+    @property
+    def unmarked(self) -> list[str]:
+        return [self.cells[0].lstrip("#% "), *self.cells[1:]]
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+def split_rows(lines: Sequence[str], separator: str, first: int, source: Source) -> Iterator[Row]:
+    """Yield the rows of consecutive lines, of which the first has the number `first`."""
+    return _split(lines, separator, range(first, first + len(lines)), source)
+
+
+def _split(
+    lines: Sequence[str], separator: str, numbers: Sequence[int], source: Source
+) -> Iterator[Row]:
+    """Yield the rows that hold anything, with their line numbers and their cells trimmed."""
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip(" ") for line in lines]
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.LINE))
+    ended = (f"{line}\n" for line in (*lines, _END))
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+    start = 0
+    for cells in reader:
+        if reader.line_num > len(lines):
+            if cells != [_END]:
+                place = source.place(numbers[start])
+                raise UnclosedQuote(f"{place}: a quote opens and never closes.")
+        elif any(cells := [cell.strip() for cell in cells]):
+            yield Row(numbers[start], cells, lines[start].startswith('"'))
+        start = reader.line_num
+
+
+class UnclosedQuote(GcntraceError):
+    pass
+
+
+def is_comment(row: Row, width: int) -> bool:
+    """A name may start with # or %, so only a row that cannot be data is a comment."""
+    first = row.cells[0]
+    if row.filled > 1 and all(re.fullmatch(r"(:?-{3,}:?)?", cell) for cell in row.cells):
+        return True  # the rule under a Markdown table's header
+    if row.is_quoted and min(width, 2) <= row.filled and row.extent <= width:
+        return False
+    return row.is_marked and (
+        len(row.cells) < min(width, 2)
+        or row.extent > width
+        or not first.strip("#%")
+        or first[1].isspace()
+    )
+
+
+def numbered_head(source: Source) -> dict[int, str]:
+    """The first lines by number. Millions of blank lines or comments may come between its rows."""
+    head: dict[int, str] = {}
+    above: deque[tuple[int, str]] = deque(maxlen=10)  # a comment just above a row may head it
+    rows = characters = 0
+    for first, text in source.chunks():
+        if text.isspace():
+            continue
+        for number, line in enumerate(text.split("\n")[:-1], first):
+            is_row = line[:2] not in ("# ", "% ", "#", "%") and bool(line.strip())
+            above.append((number, line))
+            if is_row or number <= _KEPT_WHOLE:
+                head.update(above)
+                above.clear()
+            if is_row:
+                rows, characters = rows + 1, characters + len(line)
+                if rows >= HEAD_LINES or (rows > 8 and characters > HEAD_CHARACTERS):
+                    return head
+    return head
+
+
+def _head_rows(head: dict[int, str], separator: str, source: Source) -> list[Row]:
+    # A quote in a comment opens nothing.
+    lines = [x.replace('"', "") if x.startswith(("# ", "% ")) else x for x in head.values()]
+    rows: list[Row] = []
+    try:
+        rows.extend(_split(lines, separator, list(head), source))
+    except UnclosedQuote:
+        if len(rows) < 2:  # else it may close past these lines, and reading will tell
+            raise
+    return rows
 
 
 class Layout(NamedTuple):
@@ -34,11 +137,11 @@ class Layout(NamedTuple):
 
 def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader) -> Layout:
     head = numbered_head(source)
-    separator = take_declared_separator(head) or likeliest_separator(list(head.values()), source)
-    rows = head_rows(head, separator, source)
+    separator = _take_declared_separator(head) or _likeliest_separator(list(head.values()), source)
+    rows = _head_rows(head, separator, source)
     start = _table_start(rows, separator, is_surely_header)
     if start == len(rows):
-        raise GcntraceError(f"{source.name} is empty: it has no rows of data.")
+        raise source.empty_error()
 
     notes = _title_notes(rows[:start], source)
     first, *body = rows[start:]
@@ -75,20 +178,35 @@ def _as_header(first: Row, body: list[Row], separator: str, *, has_quotes: bool)
 
 
 def _table_start(rows: list[Row], separator: str, is_surely_header: IsHeader) -> int:
-    """The index of the header or the first row, past any title and comments."""
+    """Return the index of the header or the first row, past any title and comments.
+
+    A header that is known by its names settles it. Otherwise the table starts at the first row
+    that is shaped like those below it.
+    """
     width = _usual_width(rows)
-    for index, row in enumerate(rows[:30]):
-        if row.filled < 2 or not is_surely_header(row.cells):
-            continue
-        is_repeated = any(is_surely_header(x.cells) for x in rows[index + 1 : index + 2])
-        if row.is_marked and (is_repeated or not _names_each_column(row, width, separator)):
-            continue
-        if _stands_apart(row, rows[:index]):
-            return index
-    for index, row in enumerate(rows):
-        if _starts_table(row, rows[index + 1 :], width, separator):
-            return index
+    for k, row in enumerate(rows[:30]):
+        is_header = _is_named_header(row, rows[k + 1 :], width, separator, is_surely_header)
+        if is_header and _stands_apart(row, rows[:k]):
+            return k
+    for k, row in enumerate(rows):
+        if _starts_table(row, rows[k + 1 :], width, separator):
+            return k
     return len(rows)
+
+
+def _is_named_header(
+    row: Row, below: list[Row], width: int, separator: str, is_surely_header: IsHeader
+) -> bool:
+    """Say whether a row has a header's names, and is not a comment that only mentions them."""
+    if row.filled < 2 or not is_surely_header(row.cells):
+        return False
+    if not row.is_marked:
+        return True
+    if below and is_surely_header(below[0].cells):
+        return False
+    if separator != " ":
+        return row.extent >= width
+    return row.extent == (width + 1 if row.cells[0] in MARKS else width)
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -96,12 +214,6 @@ def _usual_width(rows: list[Row]) -> int:
     data = [row for row in rows if not row.is_marked] or rows
     widths = Counter(row.extent for row in reversed(data))
     return max(widths, key=widths.__getitem__, default=0)
-
-
-def _names_each_column(comment: Row, width: int, separator: str) -> bool:
-    if separator != " ":
-        return comment.extent >= width
-    return comment.extent == (width + 1 if comment.cells[0] in MARKS else width)
 
 
 def _stands_apart(header: Row, above: list[Row]) -> bool:
@@ -135,13 +247,14 @@ def _column(rows: list[Row], j: int) -> list[str]:
     return [row.cells[j] for row in rows if j < len(row.cells) and not is_blank(row.cells[j])]
 
 
-def counts(cells: Sequence[str]) -> bool:
+def is_counting(cells: Sequence[str]) -> bool:
     """Whether the cells are 0, 1, 2, … or 1, 2, 3, …, as columns without names are headed."""
     return any(list(cells) == [str(k + start) for k in range(len(cells))] for start in (0, 1))
 
 
-def is_word(cell: str) -> bool:
-    return not (is_blank(cell) or is_number(cell))
+def has_r_names(header: Sequence[str]) -> bool:
+    """Say whether the cells are V1, V2, V3, …, as R heads columns that have no names."""
+    return list(header) == [f"V{k + 1}" for k in range(len(header))]
 
 
 def _tops_numbers(top: list[str], body: list[Row]) -> bool:
@@ -177,10 +290,7 @@ def _has_row_names(top: list[str], body: list[Row]) -> bool:
     )
 
 
-SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-
-
-def take_declared_separator(head: dict[int, str]) -> str | None:
+def _take_declared_separator(head: dict[int, str]) -> str | None:
     """Excel's first line `sep=;`, which then leaves the head."""
     declared = re.fullmatch(r'"?sep=([^"\w])"?\W*', head.get(1, ""), re.IGNORECASE)
     if not declared:
@@ -189,7 +299,7 @@ def take_declared_separator(head: dict[int, str]) -> str | None:
     return declared[1]
 
 
-def likeliest_separator(lines: list[str], source: Source) -> str:
+def _likeliest_separator(lines: list[str], source: Source) -> str:
     """The one that cuts the most lines alike. Spaces come last, since names may hold them."""
     data = _without_comments(lines)
     text = "".join(data)
@@ -211,7 +321,7 @@ def _without_comments(lines: list[str]) -> list[str]:
 def _evenness(lines: list[str], separator: str, source: Source) -> float:
     """The share of the lines that it cuts, and a little more if it cuts them alike."""
     try:
-        rows = head_rows(dict(enumerate(lines, 1)), separator, source)
+        rows = _head_rows(dict(enumerate(lines, 1)), separator, source)
     except UnclosedQuote:
         return 0
     if separator == "\t" and all(re.search(r"[,;]$|^\d+ +\d+$", row.cells[0]) for row in rows):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -15,7 +16,6 @@ from gcntrace.algebra.storage import Array
 from gcntrace.graph.names import is_blank
 
 PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-INTEGER = re.compile(r"0|-?[1-9][0-9]*")  # as Python would write it
 _COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _GROUPED = re.compile(r"[-+]?[0-9]{1,3}([,.' ’][0-9]{3})+([.,][0-9]+)?")
@@ -194,3 +194,30 @@ def settled_groupings(columns: dict[int, Grouping]) -> dict[int, str]:
         for j, column in columns.items()
         if column.mark and (column.is_proof or proved == {column.mark})
     }
+
+
+def is_word(cell: str) -> bool:
+    return not (is_blank(cell) or is_number(cell))
+
+
+_AS_SPACES = str.maketrans(",;|[]()", " " * 7)
+
+
+def list_items(cell: str) -> list[str]:
+    """
+    >>> list_items("[0.5, 2]"), list_items("1,4,2"), list_items("NA")
+    (['0.5', '2'], ['1', '4', '2'], [])
+    """
+    if len(cell) < 5 and is_blank(cell):
+        return []
+    return cell.translate(_AS_SPACES).split()
+
+
+def is_list(cell: str) -> bool:
+    """Whether it holds nothing but numbers, however few."""
+    return all(PLAIN.fullmatch(x) or is_blank(x) for x in set(list_items(cell)))
+
+
+def list_lengths(cells: Sequence[str]) -> Counter[int]:
+    """How many lists there are of each length, besides the empty ones."""
+    return Counter(filter(None, (len(list_items(cell)) for cell in cells)))

@@ -13,7 +13,7 @@ from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Grid, Table, Text
 from gcntrace.display.reports.cell import format_arithmetic
 from gcntrace.display.reports.windows import MEDIUM, Windows
-from gcntrace.graph.lattice import lattice
+from gcntrace.graph.edges import lattice
 
 _MOST_ROWS = 12
 

@@ -7,7 +7,7 @@ from helpers import edges_of, outside
 
 import gcntrace
 from gcntrace.data import source
-from gcntrace.data.tables import regular
+from gcntrace.data.tables import fast
 from gcntrace.system import limits
 
 WEIGHTED = {"a-b": 1.5, "b-c": 2}
@@ -194,10 +194,10 @@ def test_the_quick_path_and_the_careful_one_agree_across_chunks(write, monkeypat
         "source,target,weight\n" + "\n".join(row + "\n" * (chance.random() < 0.02) for row in rows),
     )
     monkeypatch.setattr(source, "CHUNK", 90)
-    monkeypatch.setattr("gcntrace.data.tables.large.BYTES", 0)
+    monkeypatch.setattr("gcntrace.data.tables.fast.LARGE_BYTES", 0)
     quick = edges_of(gcntrace.load("g.csv"))
     monkeypatch.setattr(source, "CHUNK", 10**6)
-    monkeypatch.setattr(regular, "read", lambda *_: None)
+    monkeypatch.setattr(fast, "read_chunk", lambda *_: None)
     assert len(quick) > 200
     assert quick == edges_of(gcntrace.load("g.csv"))
 

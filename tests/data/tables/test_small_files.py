@@ -13,7 +13,7 @@ from helpers import ROOT, edges_of
 import gcntrace
 from gcntrace.data import arrays, source
 from gcntrace.data.source import Source
-from gcntrace.data.tables.rows import head_lines
+from gcntrace.data.tables.dialect import numbered_head
 from gcntrace.system import limits
 
 FILLERS = ["\n", "  \n", "# a comment\n", "% a comment\n", "#\n"]
@@ -60,7 +60,7 @@ def test_a_stray_value_that_makes_a_sheet_huge_is_refused(cli):
 def test_lines_without_data_are_not_held(write, monkeypatch, filler):
     monkeypatch.setattr(source, "CHUNK", 2**11)
     write("g.csv.gz", gzip.compress(f"{filler * 50_000}a,b\nb,c\n".encode()))
-    assert peak_bytes(lambda: head_lines(Source("g.csv.gz"))) < 500_000
+    assert peak_bytes(lambda: numbered_head(Source("g.csv.gz"))) < 500_000
     assert edges_of(gcntrace.load("g.csv.gz")) == {"a-b": 1, "b-c": 1}
 
 

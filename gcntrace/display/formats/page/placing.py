@@ -8,7 +8,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from gcntrace.algebra.storage import Array
-from gcntrace.graph.lattice import lattice
+from gcntrace.graph.edges import lattice
 
 
 def place_nodes(links: Array, width: int, radius: int, spacing: float) -> Array:

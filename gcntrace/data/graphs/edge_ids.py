@@ -7,25 +7,27 @@ by the evidence in all the files together, and where two readings are left, the 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
-from gcntrace.data.graphs.listing import GraphFile, Listing
-from gcntrace.data.tables import headings
-from gcntrace.data.tables.numbers import INTEGER, is_number
-from gcntrace.data.tables.table import Table
+from gcntrace.algebra.storage import Array
+from gcntrace.data.graphs import GraphFile, Listing
+from gcntrace.data.tables import Table
+from gcntrace.data.tables.dialect import MARKS
+from gcntrace.data.tables.numbers import is_number
 from gcntrace.errors import GcntraceError, counted, listed, quoted
 from gcntrace.graph import column_names
-from gcntrace.graph.names import clean, whole_id
+from gcntrace.graph.names import INTEGER, clean, lookalikes, whole_id
 from gcntrace.system import command_line
 
 # As programs write "no value". People's own words for it, such as unknown, may well be a node.
 _BLANKS = frozenset({"NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", "-"})
 _LETTERS_FOR_ENDS = ("uv", "ij", "st")
 _COMPARED = 200  # ids, whose shapes stand for those of all
+_MOST_COMPARED = 100_000  # ids, past which no slips are looked for
 
 
 def _shape(name: str) -> str:
@@ -102,13 +104,18 @@ def settled_header(file: GraphFile, table: Table, listing: Listing, ends: Sequen
     is_known = any(map(column_names.is_for_an_end, pair))
     looks_like_headings = (are_words or is_known) and shapes.isdisjoint(map(_shape, pair))
     is_unlisted = file.reading.missing in (None, "error") and file.table_lists(others[:2])
-    if is_unlisted or (looks_like_headings and len(shapes) <= 2 and not file.columns):
+    if is_unlisted or (looks_like_headings and len(shapes) <= 2 and not file.reading.columns):
         return _with_header(table)
     if len({(len(name), _shape(name)) for name in [*pair, *others]}) == 1 and pair[0].isupper():
         return table  # codes, such as those of airports
     could_be_words = all(len(name) > 1 and not re.search(r"\d\d|^\w\d$", name) for name in pair)
     is_serial = re.sub(r"\d+", "", pair[0]) in {re.sub(r"\d+", "", name) for name in others}
-    if file.columns or not could_be_words or is_serial or 3 * is_alone[1:].sum() >= len(is_alone):
+    if (
+        file.reading.columns
+        or not could_be_words
+        or is_serial
+        or 3 * is_alone[1:].sum() >= len(is_alone)
+    ):
         return table
     as_header, as_edge = ",".join(pair), ",".join(str(j + 1) for j in ends)
     raise GcntraceError(
@@ -182,21 +189,21 @@ def _is_blank(file: GraphFile, table: Table, listing: Listing, mark: str) -> boo
 def with_modes(file: GraphFile, table: Table, listing: Listing, ends: Sequence[int]) -> Listing:
     """Return the listing with its two columns' nodes apart, if they are two kinds of node."""
     titles = [table.title(j) for j in ends]
-    is_two_mode = file.two_mode
+    is_two_mode = file.reading.two_mode
     if is_two_mode is None:
-        is_headed = bool(table.header) and not headings.names_both_ends(titles)
+        is_headed = bool(table.header) and not column_names.names_both_ends(titles)
         are_numbers = listing.is_sorted or all(map(INTEGER.fullmatch, listing.names))
         is_two_mode = column_names.are_two_kinds(*titles) if is_headed and are_numbers else False
         if is_two_mode is None and file.node_table:  # one table has the nodes of both columns
             is_two_mode = False
-    if is_two_mode is False or (file.two_mode is None and file.is_for_old_model):
+    if is_two_mode is False or (file.reading.two_mode is None and file.is_for_old_model):
         return listing
     left, sources = np.unique(listing.edges.sources, return_inverse=True)
     right, targets = np.unique(listing.edges.targets, return_inverse=True)
     shared = np.intersect1d(left, right, assume_unique=True)
     if not len(shared):
         return listing
-    if file.two_mode is None and (is_two_mode is None or file.node_table):
+    if file.reading.two_mode is None and (is_two_mode is None or file.node_table):
         raise GcntraceError(
             f"{table.name}: {titles[0]} and {titles[1]} both have the id "
             f"{listing.names[shared[0]]}. Say whether it is one node or two: --one-mode or "
@@ -212,3 +219,46 @@ def with_modes(file: GraphFile, table: Table, listing: Listing, ends: Sequence[i
     )
     edges = listing.edges._replace(sources=sources, targets=targets + len(left))
     return replace(listing, names=names, edges=edges, is_sorted=False, notes=[*listing.notes, note])
+
+
+def check_ids(table: Table, listing: Listing, ends: list[int]) -> None:
+    if listing.is_sorted or all(map(INTEGER.fullmatch, listing.names)):
+        return
+    assert listing.lines is not None
+    _refuse_blank_ids(table, listing, listing.lines, ends)
+    _refuse_repeated_header(table, listing, listing.lines, ends)
+    if len(listing.names) <= _MOST_COMPARED:
+        listing.notes += _possible_slips(table, listing)
+
+
+def _refuse_blank_ids(table: Table, listing: Listing, lines: Array, ends: list[int]) -> None:
+    names = listing.names
+    if "" in names or "\n" in "".join(names):
+        bad = [row for row, name in enumerate(names) if not name or "\n" in name]
+        found = np.isin(np.stack(listing.edges[:2], axis=1), bad)
+        edge, end = divmod(int(found.argmax()), 2)
+        problem = "a node's id is blank or spans lines. Name both ends, or drop the row."
+        raise table.error(lines[edge], ends[end], problem)
+
+
+def _refuse_repeated_header(table: Table, listing: Listing, lines: Array, ends: list[int]) -> None:
+    names, edges = listing.names, listing.edges
+    source, target = (table.title(j) for j in ends)
+    if table.header and source in names and target in names:
+        again = (edges.sources == names.index(source)) & (edges.targets == names.index(target))
+        if again.any():
+            place = table.source.place(lines[again.argmax()])
+            raise GcntraceError(f"{place} repeats the header. Delete it.")
+
+
+def _possible_slips(table: Table, listing: Listing) -> Iterator[str]:
+    """Notes on ids that may not have been meant as nodes."""
+    names = listing.names
+    if alike := lookalikes(names):
+        yield f"Ids are text, so {alike[0]} are separate nodes."
+    marked = [name for name in names if name.startswith(MARKS)]
+    if 0 < len(marked) < len(names) / 2:
+        yield f"These are nodes, not comments: {listed(marked)}."
+    odd = [name for name in names if not (name.isascii() and name.isdecimal())]
+    if 0 < len(odd) <= len(names) / 10:
+        yield f"Ids are whole numbers, except for: {listed(odd)}."
