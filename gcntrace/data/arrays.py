@@ -11,7 +11,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.data import binary
+from gcntrace.data import binary, brackets
 from gcntrace.data.source import Source
 from gcntrace.data.tables import as_text, dialect
 from gcntrace.data.tables.dialect import Row, is_comment, split_rows
@@ -59,7 +59,7 @@ def read(source: Source, height: int | None = None) -> Numbers:
     if "[,1]" in text:  # as R prints a matrix
         source = Source.of_text(source.name, text := re.sub(r"\[\d*,\d*\]", "", text))
     if re.search(r"\[\s*[-+.\d\[]", text):
-        numbers = _parse(source, _bracketed(source, text), None, may_be_named=False)
+        numbers = _parse(source, _bracketed(source, text), [], may_be_named=False)
         half = re.search(r"dtype=[\w.]*?(b?float16)", text)
         return _in_half_precision(numbers, half[1]) if half else numbers
     found = dialect.detect(source, _numbers_the_columns, lambda cells: False)
@@ -69,16 +69,16 @@ def read(source: Source, height: int | None = None) -> Numbers:
     return _parse(source, rows, found.header)
 
 
-def _pandas_header(rows: list[Row], height: int | None) -> list[str] | None:
+def _pandas_header(rows: list[Row], height: int | None) -> list[str]:
     """The first row, if it is one too many and is like 0,1,2 or paper,0,1,2."""
     if len(rows) < 2:
-        return None
+        return []
     top, width = rows[0].cells[: rows[0].extent], len(rows[1].cells)
     numbered = top[1:] if is_word(top[0]) else top
     is_extra = len(rows) - 1 == height or len(top) == width - 1
     if numbered[:1] == ["0"] and dialect.is_counting(numbered) and is_extra:
         return [""] * (width - len(top)) + top
-    return None
+    return []
 
 
 def _body(source: Source, found: dialect.Layout) -> Iterator[Row]:
@@ -90,10 +90,8 @@ def _body(source: Source, found: dialect.Layout) -> Iterator[Row]:
 
 def _heads_names(cell: str) -> bool:
     """Whether it heads a column of row names, as in the files that `-o` and pandas write."""
-    is_node = column_names.find(column_names.NODE, [cell])
-    return bool(
-        is_node or column_names.INDEX.fullmatch(cell) or cell in ("feature", "class", "row")
-    )
+    is_index = bool(column_names.INDEX.fullmatch(cell)) or cell in ("feature", "class", "row")
+    return is_index or column_names.has_role(column_names.NODE, cell)
 
 
 def _numbers_the_columns(cells: Sequence[str]) -> bool:
@@ -109,15 +107,11 @@ def _bracketed(source: Source, text: str) -> list[Row]:
             'np.save("out.npy", out.detach().numpy())'
         )
     text = re.sub(r"(Out|In ?)\[\d+\]|torch\.Size\(.*?\)", "", text)  # a prompt, or a shape
-    rows, line, start = [], 1, 0
-    for match in re.finditer(r"\[([^\[\]]*)\]", text):
-        line, start = line + text.count("\n", start, match.start()), match.start()
-        rows.append(Row(line, match[1].replace(",", " ").split()))
-    return rows
+    return [Row(line, x.replace(",", " ").split()) for line, x in brackets.find_lists(text)]
 
 
 def _parse(
-    source: Source, rows: list[Row], header: list[str] | None, *, may_be_named: bool = True
+    source: Source, rows: list[Row], header: list[str], *, may_be_named: bool = True
 ) -> Numbers:
     if not rows or not rows[0].cells:
         raise source.empty_error()
@@ -130,7 +124,7 @@ def _parse(
     return Numbers(values, rounding, precision, names if is_named and not is_index else None)
 
 
-def _starts_with_names(rows: list[Row], header: list[str] | None) -> bool:
+def _starts_with_names(rows: list[Row], header: list[str]) -> bool:
     if len(rows[0].cells) == 1:
         return False
     if header and _heads_names(header[0]):

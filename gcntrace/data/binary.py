@@ -6,6 +6,8 @@ import importlib
 import io
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -28,7 +30,7 @@ def numbers(source: Source, array: Value, what: str = "") -> Value:
     """As float64, or an error if it is not real numbers. A sparse matrix's repeats add up."""
     if array.dtype.kind not in "biuf":
         held = _NOT_NUMBERS.get(array.dtype.kind, "records or objects")
-        raise GcntraceError(f"{source.name}: {what or 'it'} holds {held}. Save real numbers.")
+        raise source.error(f"{what or 'it'} holds {held}. Save real numbers.")
     if storage.is_sparse(array):
         array = array.tocsr(copy=True)
         array.sum_duplicates()
@@ -40,16 +42,19 @@ def read_npy(source: Source) -> Array:
         return np.lib.format.read_array(source.bytes(), allow_pickle=False)
 
 
+@contextmanager
+def _open_npz(source: Source) -> Iterator[Any]:
+    with parsing(source, "a NumPy .npz file"), np.load(archive(source), allow_pickle=False) as file:
+        yield file
+
+
 def read_npz(source: Source) -> dict[str, Value]:
-    with (
-        parsing(source, "a NumPy .npz file"),
-        np.load(archive(source), allow_pickle=False) as file,
-    ):
+    with _open_npz(source) as file:
         return storage.from_arrays({key: np.asarray(file[key]) for key in file.files})
 
 
 def is_sparse_npz(source: Source) -> bool:
-    with parsing(source, "a NumPy .npz file"), np.load(archive(source), allow_pickle=False) as file:
+    with _open_npz(source) as file:
         return {"format", "shape", "data"} <= set(file.files)
 
 
@@ -72,7 +77,7 @@ def read_npz_bundle(source: Source) -> dict[str, Value | None]:
     """Each array by its name, or None if it is pickled. A sparse matrix's parts are joined."""
     import scipy.sparse
 
-    with parsing(source, "a NumPy .npz file"), np.load(archive(source), allow_pickle=False) as file:
+    with _open_npz(source) as file:
         arrays: dict[str, Any] = {name: _unless_pickled(file, name) for name in file.files}
         for prefix in [x.removesuffix("indptr") for x in arrays if x.endswith("indptr")]:
             names = [prefix + part for part in ("data", "indices", "indptr", "shape")]

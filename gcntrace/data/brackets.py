@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from gcntrace.data.samples import require_file
 from gcntrace.data.source import Source
 from gcntrace.data.tables.dialect import Row
 from gcntrace.data.tables.numbers import PLAIN
-from gcntrace.errors import GcntraceError, counted, quoted
+from gcntrace.errors import counted, quoted
 from gcntrace.system import Progress, silent
 
 _OPENING = re.compile(
@@ -90,7 +91,7 @@ def words(source: Source) -> list[str]:
     """A flat list or one column, as text. None is a blank."""
     rows, is_flat = _rows(source)
     if not is_flat and len(rows[0].cells) > 1:
-        raise GcntraceError(f"{source.name}: give one flat list, such as [0, 1, None, 1].")
+        raise source.error("give one flat list, such as [0, 1, None, 1].")
     return [_word(cell) for row in rows for cell in row.cells]
 
 
@@ -118,11 +119,11 @@ def _body(source: Source) -> tuple[str, int]:
     body = text[opening.end() :]
     end = _closing(body)
     if end is None:
-        raise GcntraceError(f"{source.name}: a [ is never closed. Give the whole matrix.")
+        raise source.error("a [ is never closed. Give the whole matrix.")
     rest = body[end:].strip()
     if rest and not (opening["call"] and _CALLS_END.fullmatch(rest)):
-        raise GcntraceError(
-            f"{source.name}: {quoted(' '.join(rest.split()))} follows the closing bracket. "
+        raise source.error(
+            f"{quoted(' '.join(rest.split()))} follows the closing bracket. "
             "Give one matrix, as in [[0, 1], [1, 0]]."
         )
     return body[:end], 1 + opening[0].count("\n")
@@ -132,27 +133,32 @@ def _rows(source: Source) -> tuple[list[Row], bool]:
     """Rows of one length, and whether they are a flat list."""
     body, line = _body(source)
     if "..." in body or "…" in body:
-        raise GcntraceError(
-            f"{source.name}: ... stands in place of some numbers. Give them all, or save them "
-            "with np.save."
+        raise source.error(
+            "... stands in place of some numbers. Give them all, or save them with np.save."
         )
     outline = re.sub(r"[\s,]", "", _ROW.sub("[]", body))
     if not re.fullmatch(r"\[\]|\[(\[\])+\]|\[\[(\[\])+\]\]", outline):  # the last is a batch of one
-        raise GcntraceError(f"{source.name}: give one list of rows, as in [[0, 1], [1, 0]].")
+        raise source.error("give one list of rows, as in [[0, 1], [1, 0]].")
 
-    rows, start = [], 0
-    for match in _ROW.finditer(body):
-        line, start = line + body.count("\n", start, match.start()), match.start()
-        rows.append(Row(line, _cells(match[1])))
+    rows = [Row(number, _cells(text)) for number, text in find_lists(body, line)]
     for number, row in enumerate(rows, 1):
         if len(row.cells) != len(rows[0].cells):
-            raise GcntraceError(
-                f"{source.place(row.line)}: row {number} has {counted(len(row.cells), 'cell')}, "
-                f"but the first has {len(rows[0].cells)}. Give whole rows."
+            raise source.error(
+                f"row {number} has {counted(len(row.cells), 'cell')}, "
+                f"but the first has {len(rows[0].cells)}. Give whole rows.",
+                row.line,
             )
     if not rows[0].cells:
-        raise GcntraceError(f"{source.name}: there is nothing in the brackets.")
+        raise source.error("there is nothing in the brackets.")
     return rows, outline == "[]"
+
+
+def find_lists(text: str, line: int = 1) -> Iterator[tuple[int, str]]:
+    """Yield the line and the contents of each innermost list, in a text that starts on `line`."""
+    start = 0
+    for match in _ROW.finditer(text):
+        line, start = line + text.count("\n", start, match.start()), match.start()
+        yield line, match[1]
 
 
 def _cells(row: str) -> list[str]:
@@ -178,7 +184,6 @@ def _number(cell: str, source: Source, line: int, row: int, column: int) -> floa
         return float(text)
     if text in _WORDS:
         return _WORDS[text]
-    raise GcntraceError(
-        f"{source.place(line)}: {quoted(cell)} in row {row}, column {column} is not a number. "
-        "Correct it."
+    raise source.error(
+        f"{quoted(cell)} in row {row}, column {column} is not a number. Correct it.", line
     )

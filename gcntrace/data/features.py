@@ -9,7 +9,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.data.reading import Reading, category_columns
+from gcntrace.data.reading import FILL, Reading, category_columns
 from gcntrace.data.splits import Declared
 from gcntrace.data.tables.numbers import Tally, is_number
 from gcntrace.errors import GcntraceError, clipped, counted, listed, quoted
@@ -19,7 +19,6 @@ from gcntrace.graph.names import as_known, clean_category, is_blank, lookalikes,
 
 _NEARLY_ALL = 0.75  # of a column's filled cells
 _MOST_VALUES = 1_000  # unless --categorical names the column
-_FILL = "use --missing zero or --missing mean."
 
 
 class Features:
@@ -46,8 +45,8 @@ class Features:
             )
         declared = Declared(table, len(graph.nodes), [*ignored, *categorical]).columns
         self._unused = {**table.unused, **declared, **dict.fromkeys(ignored, "ignored")}
-        usual = column_names.find(column_names.LABEL + column_names.SPLIT, table.header)
-        self._labels = {label, *(table.header[j] for j in usual)}  # which need no note
+        usual = column_names.find_names(column_names.LABEL + column_names.SPLIT, table.header)
+        self._labels = {label, *usual}  # which need no note
 
         if reading.model.features:
             self.matrix, self.names = self._for_model(barred={label, *ignored})
@@ -89,7 +88,7 @@ class Features:
                     self.unasked.append(column)
 
     def _why_no_categories(self, column: str) -> str:
-        if column_names.find(column_names.NODE, [column]):
+        if column_names.has_role(column_names.NODE, column):
             return "an id"
         counts = Counter(self.values(column))
         filled = {value: count for value, count in counts.items() if not is_blank(value)}
@@ -163,10 +162,8 @@ class Features:
 
     def _joined(self) -> tuple[Value, Sequence[str]]:
         """Return the numeric columns, then a column of 0s and 1s for each category."""
-        names, blocks = (
-            list(self._numeric),
-            [self._filled(self._numbers())] if self._numeric else [],
-        )
+        names = list(self._numeric)
+        blocks = [self._filled(self._numbers())] if names else []
         for column, values in self._categories.items():
             blocks.append(_indicators(self.values(column), values))
             names += [f"{column}={value}" for value in values]
@@ -210,21 +207,23 @@ class Features:
         blanks = int(np.count_nonzero(np.isnan(storage.stored(X))))
         if not (blanks or absent):
             return X
-        holes = storage.entrywise(lambda x: np.isnan(x).astype(float), X)
+        holes = _mark_blanks(X)
         if blanks and (rule == "error" or not (rule or self._fills_blanks)):
             rows, columns, _ = storage.entries(holes)
             place = self._table.place(rows[0], self._numeric[columns[0]])
             node = quoted(self._nodes[rows[0]])
-            raise GcntraceError(f"{place}: node {node} has no number. Fill it in, or {_FILL}")
+            raise GcntraceError(f"{place}: node {node} has no number. Fill it in, or {FILL}")
         if absent and rule in (None, "error"):
-            raise _no_row(self._nodes[X.shape[0] :], self._table.name)
+            raise GcntraceError(
+                f"{self._table.describe_absent(self._nodes[X.shape[0] :])} Add a row, or {FILL}"
+            )
         fill, what = np.zeros((1, X.shape[1])), "0"
         if rule != "zero":
-            means, saved = self._means_of(X), self._reading.model.reading.means
+            means = self._means_of(X)
             fill = np.array([[means[name] for name in self._numeric]])
-            what = "their column's mean" + (
-                f", as {self._reading.model.name} holds it" if saved else ""
-            )
+            what = "their column's mean"
+            if self._reading.model.reading.means:
+                what += f", as {self._reading.model.name} holds it"
         self._warnings.append(
             f"Filled {counted(blanks + absent * X.shape[1], 'missing feature')} with {what}."
         )
@@ -236,12 +235,10 @@ class Features:
         return self._means_of(self._numbers()) if self._numeric else {}
 
     def _means_of(self, X: Value) -> dict[str, float]:
-        blanks = storage.total(storage.entrywise(lambda x: np.isnan(x).astype(float), X), 0)
+        blanks = storage.total(_mark_blanks(X), 0)
         shares = storage.multiply(X, 1 / np.maximum(X.shape[0] - blanks, 1))  # a sum could overflow
         means = storage.total(storage.entrywise(np.nan_to_num, shares), 0)[0].tolist()
-        return dict(zip(self._numeric, means, strict=True)) | dict(
-            self._reading.model.reading.means
-        )
+        return {**dict(zip(self._numeric, means, strict=True)), **self._reading.model.reading.means}
 
     @property
     def notes(self) -> list[str]:
@@ -257,11 +254,8 @@ class Features:
         return f"{table}: {'; '.join(parts)}." if parts else ""
 
 
-def _no_row(nodes: Sequence[str], table: str) -> GcntraceError:
-    others = f", nor have {len(nodes) - 1} more" if len(nodes) > 1 else ""
-    return GcntraceError(
-        f"node {quoted(nodes[0])} has no row in {table}{others}. Add a row, or {_FILL}"
-    )
+def _mark_blanks(X: Value) -> Value:
+    return storage.entrywise(lambda x: np.isnan(x).astype(float), X)
 
 
 def _columns(X: Value, names: Sequence[str], wanted: Sequence[str]) -> Value:

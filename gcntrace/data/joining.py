@@ -13,15 +13,15 @@ import numpy as np
 from gcntrace.algebra.storage import Array
 from gcntrace.data import brackets
 from gcntrace.data.graphs import GraphFile, Listing, read_graph
-from gcntrace.data.nodes import NodeFile, NodeRows, read_nodes
-from gcntrace.data.reading import NO_IDS, Provenance, Reading, find_column
+from gcntrace.data.nodes import NodeFile, read_nodes
+from gcntrace.data.reading import FILL, NO_IDS, Provenance, Reading, find_column
 from gcntrace.data.source import Source
 from gcntrace.data.tables import fast
-from gcntrace.errors import GcntraceError, counted, listed, quoted
+from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.graph.edges import Adjacency, build_adjacency
 from gcntrace.graph.graph import Graph, NodeTable
 from gcntrace.graph.names import named_by, natural
-from gcntrace.system import limits, start_in_thread
+from gcntrace.system import Progress, limits, start_in_thread
 from gcntrace.system.files import PathLike
 
 _MANY_EDGES = 1_000_000
@@ -40,15 +40,20 @@ def read(path: PathLike, reading: Reading, progress: Progress) -> tuple[Graph, P
     file = GraphFile(source, reading, table_source, labels_source)
     listing = read_graph(file)
     limits.require(f"nodes in {source.name}", len(listing.names), limits.NODES, "Use fewer.")
-    directed, duplicates = _is_directed(listing, reading), reading.duplicates or "auto"
+    directed = listing.is_directed() if reading.directed is None else reading.directed
+    duplicates = reading.duplicates or "auto"
     adjacency_in = _start_adjacency(listing, directed, duplicates)
 
     notes: list[str] = []
-    ids, table = _read_table(table_source, listing, reading, _first_ids(listing, source), notes)
+    ids, table = None, NodeTable()
+    if nodes_source := table_source or listing.attributes:
+        ids, table = read_nodes(NodeFile(nodes_source, source, listing, reading, notes))
+    if not table_source:
+        table = table.with_unused(dict.fromkeys(listing.drawing, "for drawing"))
     nodes, rows = _in_row_order(listing, ids, table, source, reading, notes)
     adjacency = adjacency_in(rows, len(nodes))
     graph = Graph(adjacency, nodes=nodes, directed=directed, duplicates=duplicates, table=table)
-    if listing.directed and reading.directed is None:
+    if directed and reading.directed is None:
         notes.append("It is directed as given. --undirected makes each edge go both ways.")
     graph.notes[:0] = listing.notes + notes
     if not table_source:
@@ -90,12 +95,6 @@ def _beside(source: Source, kind: str) -> Path | None:
     return next((path for path in paths if os.path.isfile(path)), None)
 
 
-def _is_directed(listing: Listing, reading: Reading) -> bool:
-    if listing.edges.from_matrix and reading.directed is None:
-        listing.directed = not listing.edges.is_symmetric(len(listing.names))
-    return bool(listing.directed if reading.directed is None else reading.directed)
-
-
 def _start_adjacency(
     listing: Listing, directed: bool, duplicates: str
 ) -> Callable[[Array, int], Adjacency]:
@@ -118,36 +117,11 @@ def _negative_edges(listing: Listing, rows: Array, source: Source) -> dict[int, 
     """Return, for each row with an edge of negative weight, the place of its first one."""
     edges = listing.edges
     places: dict[int, str] = {}
-    if edges.weights is not None and listing.lines is not None:
+    if edges.weights is not None and len(listing.lines):
         for k in np.flatnonzero(edges.weights < 0)[::-1].tolist():
             ends = rows[[edges.sources[k], edges.targets[k]]].tolist()
             places |= dict.fromkeys(ends, source.place(listing.lines[k]))
     return places
-
-
-def _first_ids(listing: Listing, source: Source) -> tuple[int, ...]:
-    """Return what the first node may be called, if the file could leave out isolated ones."""
-    if listing.edges.from_matrix:
-        return ()
-    if source.path.name.removesuffix(".gz").endswith("_A.txt"):  # the TU datasets count from 1
-        return (0,) if "0" in listing.names else (1,)
-    return (0, 1)
-
-
-def _read_table(
-    source: Source | None,
-    listing: Listing,
-    reading: Reading,
-    first_ids: tuple[int, ...],
-    notes: list[str],
-) -> NodeRows:
-    """Read the table of the nodes: the one in `source`, or else the graph's own."""
-    if source:
-        return read_nodes(NodeFile(source, listing, reading, first_ids, notes))
-    if not listing.attributes:
-        return NodeRows(None, NodeTable())
-    ids, table = read_nodes(NodeFile(listing.attributes, listing, reading, first_ids, notes))
-    return NodeRows(ids, table.with_unused(dict.fromkeys(listing.drawing, "for drawing")))
 
 
 def _in_row_order(
@@ -168,7 +142,7 @@ def _in_row_order(
     absent = [names[k] for k in without_row]
     has_numbers = table.has_numbers and not reading.ignore
     if len(absent) == len(names) or (absent and has_numbers and reading.missing in (None, "error")):
-        raise _no_row(listing, absent, source, table.name, nodes)
+        raise _no_row(listing, absent, source, table, nodes)
     rows[without_row] = len(nodes) + np.arange(len(absent))
     uses = np.bincount(rows, minlength=len(nodes))
     if alone := [nodes[row] for row in np.flatnonzero(uses == 0)]:
@@ -189,17 +163,16 @@ def _rows(listing: Listing, nodes: list[str]) -> Array:
 
 
 def _no_row(
-    listing: Listing, absent: list[str], source: Source, table: str, ids: list[str]
+    listing: Listing, absent: list[str], source: Source, table: NodeTable, ids: list[str]
 ) -> GcntraceError:
     place, node = source.name, listing.names.index(absent[0])
     uses = (listing.edges.sources == node) | (listing.edges.targets == node)
-    if listing.lines is not None and uses.any():
+    if len(listing.lines) and uses.any():
         place = source.place(listing.lines[uses.argmax()])
-    others = f", nor have {len(absent) - 1} more" if len(absent) > 1 else ""
-    fix = "Add a row, or use --missing zero or --missing mean."
+    fix = f"Add a row, or {FILL}"
     if len(absent) == len(listing.names):
         fix = (
             f"Its ids are {listed(ids, 3)}; ids are matched as text, so spell them alike, or name "
             "their column with --id."
         )
-    return GcntraceError(f"{place}: node {quoted(absent[0])} has no row in {table}{others}. {fix}")
+    return GcntraceError(f"{place}: {table.describe_absent(absent)} {fix}")

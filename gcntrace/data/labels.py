@@ -67,11 +67,11 @@ def _usual_column(table: NodeTable, ignored: Sequence[str], *, is_sure: bool) ->
     header = [
         name for name in table.header if name not in ignored and table.unused.get(name) != "an id"
     ]
-    for j in column_names.find(column_names.LABEL, header):
-        cells = table.cells(header[j], 0)
+    for name in column_names.find_names(column_names.LABEL, header):
+        cells = table.cells(name, 0)
         filled = {cell for cell in cells if not is_blank(cell)}
         if is_sure or 1 < len(filled) < 0.9 * len(cells):
-            return header[j]
+            return name
     return None
 
 
@@ -173,7 +173,7 @@ def _read_columns(table: Table, nodes: list[str]) -> tuple[list[str], NodeTable,
             ids = [kind[1] + name for name in ids]
         others = [j for j in range(table.width) if j != node and j not in cells]
         if (match := id_column.only_match(table, ids, others, nodes)) is not None:
-            node, ids = match, id_column.as_nodes(table.read([match], [])[1][match], nodes)
+            node, ids = match, id_column.as_nodes(table.read_texts([match])[match], nodes)
         ids = table.ids(ids, lines, node)
     texts = {titles[j]: column for j, column in cells.items()}
     found = NodeTable(name=table.name, texts=texts, titles=titles, lines=lines)
@@ -212,8 +212,7 @@ def _with_header_settled(table: Table, nodes: list[str]) -> Table:
 
 def _choose_columns(table: Table, taken: list[int]) -> tuple[int | None, int]:
     """Return the positions of the ids and of the labels."""
-    node = column_names.find_first(column_names.NODE, table.header or [])
-    label = column_names.find_first(column_names.LABEL, table.header or [])
+    node, label = table.find_first(column_names.NODE), table.find_first(column_names.LABEL)
     free = [j for j in range(table.width) if j not in (node, label)]
     needed = [node, label].count(None)
     if table.header and not table.header[0] and len(free) > needed:

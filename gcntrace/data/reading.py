@@ -15,6 +15,7 @@ from gcntrace.graph.names import clean
 Columns = str | int | Sequence[str | int] | None
 NO_IDS = "none"  # as the value of --id, unless a column has just that name
 MISSING_RULES = ("error", "zero", "mean")
+FILL = "use --missing zero or --missing mean."  # how a message about a missing number ends
 
 
 @dataclass(frozen=True, kw_only=True)

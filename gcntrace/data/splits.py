@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -43,10 +43,8 @@ def names_parts(cells: Iterable[str]) -> bool:
 
 def may_declare(title: str) -> bool:
     """Say whether a column of this name may be one that this module reads."""
-    is_mask = any(re.fullmatch(mask, column_names.normalised(title)) for mask in MASKS.values())
-    return is_mask or bool(
-        _WRITTEN_BY_FIT.fullmatch(title) or column_names.find(column_names.SPLIT, [title])
-    )
+    role = *MASKS.values(), *column_names.SPLIT
+    return column_names.has_role(role, title) or bool(_WRITTEN_BY_FIT.fullmatch(title))
 
 
 def of_members(members: Mapping[str, Array], size: int) -> list[str]:
@@ -63,7 +61,7 @@ class Declared:
     def __init__(self, table: NodeTable, size: int, skipped: Sequence[str] = ()) -> None:
         self._table, self._size = table, size
         header = [name for name in table.header if name not in skipped]
-        named = [header[j] for j in column_names.find(column_names.SPLIT, header)]
+        named = column_names.find_names(column_names.SPLIT, header)
         texts = (name for name in header if name in table.texts and name not in named)
         self._splits = named + [name for name in texts if names_parts(table.texts[name])]
         self._masks = self._find_masks(header)
@@ -83,7 +81,7 @@ class Declared:
     def _find_masks(self, header: Sequence[str]) -> dict[str, list[str]]:
         masks = {}
         for part, pattern in MASKS.items():
-            names = (header[j] for j in column_names.find((pattern,), header))
+            names = column_names.find_names((pattern,), header)
             if found := [x for x in names if _is_called_mask(x) or self._is_true(x) is not None]:
                 masks[part] = found
         if any(_is_called_mask(names[0]) for names in masks.values()):
@@ -114,8 +112,8 @@ class Declared:
     def split(self) -> list[str] | None:
         """Return each node's part, if there is a split. Of several, it is the first."""
         for column in self._splits:
-            if found := _parts(self._cells(column), lambda row: self._table.place(row, column)):  # noqa: B023
-                return found
+            if any(parts := self._read_parts(column)):
+                return parts
         members = {}
         for part, (name, *_) in self._masks.items():
             if (is_member := self._is_true(name)) is None:
@@ -125,6 +123,17 @@ class Declared:
                 )
             members[part] = np.flatnonzero(is_member)
         return of_members(members, self._size) if members else None
+
+    def _read_parts(self, column: str) -> list[str]:
+        cells = self._cells(column)
+        parts = {cell: part_of(cell) for cell in dict.fromkeys(cells)}
+        for cell, part in parts.items():
+            if part is None:
+                raise GcntraceError(
+                    f"{self._table.place(cells.index(cell), column)}: {quoted(cell)} is no split. "
+                    "Write train, val or test, or leave it blank."
+                )
+        return [parts[cell] or "" for cell in cells]
 
     def filled_in(self, labels: Sequence[str]) -> list[bool]:
         """Say of each label whether `fit` wrote it. One that was corrected since is the user's."""
@@ -143,14 +152,3 @@ class Declared:
 
 def _is_called_mask(title: str) -> bool:
     return "mask" in title.casefold()
-
-
-def _parts(cells: list[str], place: Callable[[int], str]) -> list[str] | None:
-    meaning = {cell: part_of(cell) for cell in dict.fromkeys(cells)}
-    for cell, part in meaning.items():
-        if part is None:
-            raise GcntraceError(
-                f"{place(cells.index(cell))}: {quoted(cell)} is no split. Write train, val or "
-                "test, or leave it blank."
-            )
-    return [meaning[cell] or "" for cell in cells] if any(meaning.values()) else None

@@ -50,9 +50,13 @@ def find(role: Role, header: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(matches))
 
 
-def find_first(role: Role, header: Sequence[str]) -> int | None:
-    """Return the position of the likeliest column for a role, if there is one."""
-    return next(iter(find(role, header)), None)
+def find_names(role: Role, header: Sequence[str]) -> list[str]:
+    """Return the names of the columns that `find` does."""
+    return [header[j] for j in find(role, header)]
+
+
+def has_role(role: Role, name: str) -> bool:
+    return bool(find(role, [name]))
 
 
 def names_both_ends(header: Sequence[str]) -> bool:

@@ -67,6 +67,11 @@ class NodeTable:
             title = f"{self.titles.index(column) + 1} ({title})"
         return f"{self.name}, line {self.lines[row]}, column {title}"
 
+    def describe_absent(self, nodes: Sequence[str]) -> str:
+        """Return a sentence that says that these nodes have no row."""
+        others = f", nor have {len(nodes) - 1} more" if len(nodes) > 1 else ""
+        return f"node {quoted(nodes[0])} has no row in {self.name}{others}."
+
     def with_unused(self, unused: Mapping[str, str]) -> NodeTable:
         return replace(self, unused={**self.unused, **unused})
 

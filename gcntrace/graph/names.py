@@ -175,9 +175,7 @@ def clean_category(cell: str) -> str:
     >>> [clean_category(cell) for cell in ("2.0", "TRUE", " Oslo", "007")]
     ['2', 'True', 'Oslo', '007']
     """
-    text = unguarded(clean(cell))
-    if whole := _WHOLE.fullmatch(text):
-        return whole[1]
+    text = clean_label(unguarded(clean(cell)))
     return text.capitalize() if text.casefold() in ("true", "false") else text
 
 

@@ -108,7 +108,7 @@ class Listing:
     edges: Edges  # with positions in `names` as their ends
     description: str  # how the file was read
     notes: list[str] = field(default_factory=list)
-    lines: Array | None = None  # of each edge
+    lines: Array = field(default_factory=lambda: np.empty(0, int))  # of each edge, if it has one
     is_sorted: bool = False  # the names are in natural order already
     uses_polars: bool = False
     has_float_ids: bool = False  # the file wrote 1.0 for the node 1
@@ -119,6 +119,12 @@ class Listing:
     drawing: list[str] = field(default_factory=list)  # the attributes that only draw a node
     features: Value | None = None  # X, where the file holds it as an array
     columns: dict[str, list[str]] = field(default_factory=dict)  # the labels and split beside it
+
+    def is_directed(self) -> bool:
+        """Say whether the file shows a direction: by saying so, or by an asymmetric matrix."""
+        if self.edges.from_matrix:
+            return not self.edges.is_symmetric(len(self.names))
+        return bool(self.directed)
 
     def with_whole_ids(self) -> Listing:
         """With ids such as 1.0 as integers, if every id is whole."""
@@ -206,7 +212,7 @@ class GraphFile:
         file = replace(self, reading=reading, notes=[])
         with suppress(GcntraceError):
             table, columns = file.table, {name.casefold() for name in saved.columns}
-            is_named = bool(columns) and columns <= {x.casefold() for x in table.header or ()}
+            is_named = bool(columns) and columns <= {x.casefold() for x in table.header}
             if is_named or list(saved.edge_header) == table.titles:
                 return file
         return self

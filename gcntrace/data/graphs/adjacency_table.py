@@ -21,8 +21,7 @@ from gcntrace.graph.names import clean
 def read_adjacency_table(file: GraphFile) -> Listing:
     table, start = _as_square(file.table)
     lines, cells, A = table.read(range(start), range(start, table.width), blank=0)
-    for j in range(start, table.width):
-        table.require_numbers(j, "Write 0, or leave it blank, for no edge.")
+    table.require_numbers(range(start, table.width), "Write 0, or leave it blank, for no edge.")
     size = table.width - start
     if len(lines) != size:
         raise GcntraceError(
@@ -55,7 +54,7 @@ def _as_square(table: Table) -> tuple[Table, int]:
 
 
 def _column_names(table: Table, start: int, row_names: list[str]) -> list[str]:
-    top = [clean(name) for name in (table.header or [])[start:]]
+    top = [clean(name) for name in table.header[start:]]
     return [] if row_names and dialect.has_r_names(top) and set(top).isdisjoint(row_names) else top
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 
 import numpy as np
 
@@ -39,14 +38,8 @@ class Bundle:
         self.roles: list[str] = []
         self.notes: list[str] = []
 
-    def find(self, role: tuple[str, ...]) -> str | None:
-        names = (
-            x
-            for usual in role
-            for x in self.rest
-            if re.fullmatch(usual, column_names.normalised(x))
-        )
-        return next(names, None)
+    def find(self, role: column_names.Role) -> str | None:
+        return next(iter(column_names.find_names(role, list(self.rest))), None)
 
     def take(self, name: str, role: str) -> Value:
         self.roles.append(f"{role} from {name}")

@@ -206,7 +206,7 @@ def is_adjacency_table(file: GraphFile) -> bool:
     if file.has_layout_option:
         return file.reading.matrix
     table = file.table
-    header = table.header or []
+    header = table.header
     if table.width < 2 or column_names.names_both_ends(header):
         return False
     # The few columns of an edge list may be headed 0, 1, 2, like the rows of its index.

@@ -49,7 +49,7 @@ def choose(table: Table, columns: Sequence[str]) -> EdgeColumns:
 
 
 def _position(table: Table, name: str) -> int:
-    header = [title.casefold() for title in table.header or []]
+    header = [title.casefold() for title in table.header]
     if (folded := name.lstrip("#% ").casefold()) in header:
         return header.index(folded)
     if name.isdecimal() and 1 <= int(name) <= table.width:
@@ -63,19 +63,20 @@ def _position(table: Table, name: str) -> int:
 
 def _indexes(table: Table) -> int:
     """How many of the first columns are row indexes, as pandas and R write them."""
-    header = (table.header or [])[: table.width - 2]
+    header = table.header[: table.width - 2]
     return len(list(takewhile(column_names.INDEX.fullmatch, header)))
 
 
 def _usual(table: Table) -> EdgeColumns:
     if table.width < 2:
-        raise GcntraceError(
-            f"{table.source.place(table.head[0].line)}: {quoted(table.head[0].cells[0])} is one "
-            "cell, but an edge needs two. Separate its ends by a comma, semicolon, tab or space."
+        raise table.source.error(
+            f"{quoted(table.head[0].cells[0])} is one "
+            "cell, but an edge needs two. Separate its ends by a comma, semicolon, tab or space.",
+            table.head[0].line,
         )
     indexes = _indexes(table)
     roles = column_names.SOURCE, column_names.TARGET, column_names.WEIGHT
-    source, target, weight = (column_names.find_first(role, table.header or []) for role in roles)
+    source, target, weight = map(table.find_first, roles)
     rest = [j for j in range(indexes, table.width) if j != weight]
     if len(rest) > 2 and all(map(_ARROW.fullmatch, table.head_column(rest[1]))):
         del rest[1]
@@ -109,7 +110,7 @@ def _first_two(table: Table, rest: list[int], source: int | None, target: int | 
     ends = rest[:2]
     if len(ends) < 2 or not {source, target} <= {*ends, None}:
         raise GcntraceError(
-            f"{table.name}: cannot tell which of {listed(table.header or [], 12)} are an edge's "
+            f"{table.name}: cannot tell which of {listed(table.header, 12)} are an edge's "
             f"ends. Name them with {USAGE}."
         )
     return ends[::-1] if source == ends[1] or target == ends[0] else ends
@@ -132,7 +133,7 @@ def checked_weight(
     j, values = chosen.weight, listing.edges.weights
     if j is None or values is None or not (chosen.weight_is_guessed and len(values)):
         return chosen
-    name, column = (table.header or [""] * table.width)[j], f"{table.name}: {table.title(j)}"
+    name, column = table.heading(j), f"{table.name}: {table.title(j)}"
     if column_names.is_amount(name):
         return chosen
     ends = ",".join(str(k + 1) for k in chosen.ends)
@@ -147,7 +148,6 @@ def checked_weight(
     elif held := column_names.why_no_weight(name):
         what = f"holds {held}"
     elif not values.all():
-        assert listing.lines is not None
         raise table.error(
             listing.lines[(values == 0).argmax()],
             j,
@@ -236,7 +236,7 @@ def _share_nodes(listing: Listing) -> bool:
 
 def _matrix(table: Table) -> str:
     """A labelled matrix that has gained or lost a row or a column."""
-    names = set(filter(is_word, table.header or []))
+    names = set(filter(is_word, table.header))
     for j in range(table.width):
         shared = names.intersection(table.head_column(j))
         if len(shared) > 2 and 2 * len(shared) > min(len(names), len(table.head)):
@@ -273,7 +273,7 @@ def _counter(table: Table, ends: list[int]) -> str:
 
 def _is_named_weight(table: Table, j: int) -> bool:
     title = table.title(j)
-    return bool(column_names.find(column_names.WEIGHT, [title])) or column_names.is_amount(title)
+    return column_names.has_role(column_names.WEIGHT, title) or column_names.is_amount(title)
 
 
 def _refuse_leading_times(table: Table, listing: Listing, ends: list[int]) -> None:

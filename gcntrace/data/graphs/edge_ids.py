@@ -13,7 +13,6 @@ from itertools import groupby
 
 import numpy as np
 
-from gcntrace.algebra.storage import Array
 from gcntrace.data.graphs import GraphFile, Listing
 from gcntrace.data.tables import Table
 from gcntrace.data.tables.dialect import MARKS
@@ -148,7 +147,6 @@ def without_blanks(file: GraphFile, table: Table, listing: Listing) -> Listing:
     is_node = np.array([name not in marks for name in listing.names])
     kept = is_node[listing.edges.sources] & is_node[listing.edges.targets]
     rows = counted(int((~kept).sum()), "row")
-    assert listing.lines is not None
     return replace(
         listing,
         names=[name for name in listing.names if name not in marks],
@@ -178,7 +176,6 @@ def _is_blank(file: GraphFile, table: Table, listing: Listing, mark: str) -> boo
     )
     if is_like_a_code or (mark in ("nan", "null", "None") and all(map(np.any, uses))):
         return False
-    assert listing.lines is not None
     raise GcntraceError(
         f"{table.source.place(listing.lines[(uses[0] | uses[1]).argmax()])}: {mark} could be a "
         f"node, or say that the other has no edge. Say which: {command_line(['--blank', ''])} if "
@@ -224,30 +221,29 @@ def with_modes(file: GraphFile, table: Table, listing: Listing, ends: Sequence[i
 def check_ids(table: Table, listing: Listing, ends: list[int]) -> None:
     if listing.is_sorted or all(map(INTEGER.fullmatch, listing.names)):
         return
-    assert listing.lines is not None
-    _refuse_blank_ids(table, listing, listing.lines, ends)
-    _refuse_repeated_header(table, listing, listing.lines, ends)
+    _refuse_blank_ids(table, listing, ends)
+    _refuse_repeated_header(table, listing, ends)
     if len(listing.names) <= _MOST_COMPARED:
         listing.notes += _possible_slips(table, listing)
 
 
-def _refuse_blank_ids(table: Table, listing: Listing, lines: Array, ends: list[int]) -> None:
+def _refuse_blank_ids(table: Table, listing: Listing, ends: list[int]) -> None:
     names = listing.names
     if "" in names or "\n" in "".join(names):
         bad = [row for row, name in enumerate(names) if not name or "\n" in name]
         found = np.isin(np.stack(listing.edges[:2], axis=1), bad)
         edge, end = divmod(int(found.argmax()), 2)
         problem = "a node's id is blank or spans lines. Name both ends, or drop the row."
-        raise table.error(lines[edge], ends[end], problem)
+        raise table.error(listing.lines[edge], ends[end], problem)
 
 
-def _refuse_repeated_header(table: Table, listing: Listing, lines: Array, ends: list[int]) -> None:
+def _refuse_repeated_header(table: Table, listing: Listing, ends: list[int]) -> None:
     names, edges = listing.names, listing.edges
     source, target = (table.title(j) for j in ends)
     if table.header and source in names and target in names:
         again = (edges.sources == names.index(source)) & (edges.targets == names.index(target))
         if again.any():
-            place = table.source.place(lines[again.argmax()])
+            place = table.source.place(listing.lines[again.argmax()])
             raise GcntraceError(f"{place} repeats the header. Delete it.")
 
 

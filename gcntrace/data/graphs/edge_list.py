@@ -48,7 +48,7 @@ def read_edge_list(file: GraphFile) -> Listing:
 def _read_edges(file: GraphFile, table: Table) -> tuple[Listing, EdgeColumns]:
     chosen = edge_columns.choose(table, file.reading.columns)
     edge_columns.refuse_second_header(table, chosen.ends)
-    if not column_names.names_both_ends(table.header or []):
+    if not column_names.names_both_ends(table.header):
         edge_columns.check_rows(file, chosen.ends)
     ids = EdgeIds(table.uses_polars)
     numbers, lines = [], []
@@ -73,7 +73,7 @@ def _with_weights(
     chosen, weights = edge_columns.checked_weight(file, table, chosen, listing), None
     if chosen.weight is not None and (weights := listing.edges.weights) is not None:
         fix = f"Give every edge a weight, or leave weights out with {USAGE}."
-        table.require_numbers(chosen.weight, fix if np.isnan(weights).any() else "")
+        table.require_numbers([chosen.weight], fix if np.isnan(weights).any() else "")
     edges = listing.edges._replace(weights=weights)
     return replace(listing, edges=edges, description=_describe(table, chosen)), chosen
 
@@ -89,7 +89,6 @@ def _type_column(table: Table) -> int | None:
 
 def _take_directions(table: Table, listing: Listing, types: int) -> None:
     lines, cells, _ = table.read([types], [])
-    assert listing.lines is not None
     kinds = np.array([cell.casefold() for cell in cells[types]])
     kinds = kinds[np.searchsorted(lines, listing.lines)]  # a row with a blank end gave no edge
     listing.directed = bool((kinds == "directed").any())

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.data.graphs import GraphFile, Listing, Numbering, edge_list, merge_spellings
+from gcntrace.data.graphs import GraphFile, Listing, Numbering, edge_list, number_edges
 from gcntrace.data.graphs.detection import (
     CYTOSCAPE_NAME,
     KONECT_LINE,
@@ -17,14 +18,13 @@ from gcntrace.data.graphs.detection import (
 from gcntrace.data.graphs.line_formats import EdgeLines
 from gcntrace.errors import GcntraceError, counted, quoted
 from gcntrace.graph import column_names
-from gcntrace.graph.edges import Edges
 
 
 def read_edge_index(file: GraphFile) -> Listing:
     sources, targets = edge_index_rows(file)
-    numbering = Numbering()
-    edges = Edges(numbering(sources), numbering(targets))
-    names, edges = merge_spellings(numbering.names, edges)
+    names, edges = number_edges(
+        chain.from_iterable(zip(sources, targets, strict=True)), first=sources
+    )
     listing = Listing(names, edges, f"an edge_index of {counted(len(sources), 'column')}")
     listing.notes.append(
         f"{file.text.name}: the first row holds the sources and the second the targets. "
@@ -41,8 +41,7 @@ def read_cytoscape_table(file: GraphFile) -> Listing:
         table = table.with_header()
     kinds, weights = table.find(column_names.INTERACTION)[:1], table.find(column_names.WEIGHT)[:1]
     lines, cells, numbers = table.read([name, *kinds], weights)
-    for j in weights:
-        table.require_numbers(j, "Give every edge a weight, or delete the column.")
+    table.require_numbers(weights, "Give every edge a weight, or delete the column.")
 
     found = EdgeLines(table.source)
     for row, line in enumerate(lines.tolist()):
@@ -89,7 +88,6 @@ def read_collection(file: GraphFile) -> Listing:
     column = table.find(column_names.GRAPH)[0]
     listing = edge_list.read_edge_list(file)
     lines, cells, _ = table.read([column], [])
-    assert listing.lines is not None
     numbering = Numbering()
     graph_of_edge = numbering(cells[column])[np.searchsorted(lines, listing.lines)]
     count = len(numbering.names)

@@ -38,9 +38,10 @@ def _document(source: Source) -> Any:
         except json.JSONDecodeError as error:
             if error.msg != "Extra data":
                 raise
-            raise GcntraceError(
-                f"{source.place(error.lineno)}: a second JSON value starts here, as in JSON Lines. "
-                "Give one document, or write the edges as .csv."
+            raise source.error(
+                "a second JSON value starts here, as in JSON Lines. "
+                "Give one document, or write the edges as .csv.",
+                error.lineno,
             ) from None
 
 
@@ -60,9 +61,7 @@ def _read_cytoscape(file: GraphFile, document: Any) -> Listing:
     elements = [element["data"] for element in _elements(document)]
     nodes = [data for data in elements if not _is_edge(data)]
     if not all("id" in data for data in nodes):
-        raise GcntraceError(
-            f'{source.name}: an element has neither an "id" nor a "source" and "target". Add them.'
-        )
+        raise source.error('an element has neither an "id" nor a "source" and "target". Add them.')
     ids = [str(data["id"]) for data in nodes]
     links = [
         records.Link(str(data["source"]), str(data["target"]), _without_bookkeeping(data))
@@ -155,7 +154,7 @@ def _links(document: Record) -> Any:
 
 def _ends(source: Source, link: Any, key: str | None) -> list[Any]:
     if not (isinstance(link, dict) and "source" in link and "target" in link):
-        raise GcntraceError(f'{source.name}: a link lacks "source" or "target". Give it both.')
+        raise source.error('a link lacks "source" or "target". Give it both.')
     # Once d3 has drawn a graph, each end is the whole node.
     ends = link["source"], link["target"]
     return [str(end.get(key or "index", "")) if isinstance(end, dict) else end for end in ends]

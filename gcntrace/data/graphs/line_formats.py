@@ -70,9 +70,10 @@ def read_adjacency_list(file: GraphFile) -> Listing:
     found = EdgeLines(file.text)
     for number, line in lines:
         if line.rstrip().endswith("}"):
-            raise GcntraceError(
-                f"{file.text.place(number)}: networkx's multiline adjacency list is not read. "
-                "Save the graph with write_edgelist."
+            raise file.text.error(
+                "networkx's multiline adjacency list is not read. "
+                "Save the graph with write_edgelist.",
+                number,
             )
         if names := [name for name in separator.split(line.split(" #")[0]) if name.strip()]:
             found.add_node(number, names[0].removesuffix(":"), neighbours=names[1:])
@@ -99,9 +100,7 @@ def read_dict_lines(file: GraphFile) -> Listing:
         if match and len(ends) == 2 and all(map(str.strip, ends)):
             found.add_edge(number, ends[0], ends[1], _weight(match[2]))
         elif not line.startswith(MARKS):
-            raise GcntraceError(
-                f"{file.text.place(number)}: {quoted(line)} should be like: a b {{'weight': 2}}"
-            )
+            raise file.text.error(f"{quoted(line)} should be like: a b {{'weight': 2}}", number)
     return found.listing("a networkx edge list, weight 1 where absent")
 
 
@@ -127,9 +126,10 @@ def read_lgl(file: GraphFile) -> Listing:
         elif node is not None and len(words) in (1, 2):
             found.add_edge(number, node, *words)
         elif words:
-            raise GcntraceError(
-                f"{file.text.place(number)}: {quoted(line)} is not LGL. Write # and a node, "
-                "then a line for each neighbour and any weight."
+            raise file.text.error(
+                f"{quoted(line)} is not LGL. Write # and a node, "
+                "then a line for each neighbour and any weight.",
+                number,
             )
     return found.listing("an LGL file, weight 1 where absent")
 
@@ -148,9 +148,9 @@ def read_metis(file: GraphFile) -> Listing:
         for k in range(sizes.per_node, len(words), sizes.per_neighbour):
             neighbour, *weight = words[k : k + sizes.per_neighbour]
             if not (INTEGER.fullmatch(neighbour) and 1 <= float(neighbour) <= sizes.nodes):
-                raise GcntraceError(
-                    f"{file.text.place(number)}: {quoted(neighbour)} is no node. "
-                    f"METIS numbers them from 1 to {sizes.nodes}."
+                raise file.text.error(
+                    f"{quoted(neighbour)} is no node. METIS numbers them from 1 to {sizes.nodes}.",
+                    number,
                 )
             found.add_edge(number, str(node), neighbour, *weight)
     listing = found.listing("a METIS graph, nodes numbered from 1")
@@ -167,8 +167,6 @@ def read_sif(file: GraphFile) -> Listing:
     for number, line in lines:
         cells = [cell for cell in line.split(separator) if cell.strip()]
         if len(cells) == 2:
-            raise GcntraceError(
-                f"{file.source.place(number)}: {quoted(line)} is not: node, interaction, node."
-            )
+            raise file.source.error(f"{quoted(line)} is not: node, interaction, node.", number)
         found.add_node(number, cells[0], neighbours=cells[2:])
     return found.listing("SIF interactions, their kinds not used")

@@ -45,7 +45,7 @@ def of_pairs(pairs: Array, weights: Array | None = None) -> Listing:
 def whole(source: Source, array: Value, what: str) -> Array:
     values = storage.dense(binary.numbers(source, array, what))
     if not (values.size and np.isfinite(values).all() and storage.is_whole(values.ravel())):
-        raise GcntraceError(f"{source.name}: {what} must hold whole numbers.")
+        raise source.error(f"{what} must hold whole numbers.")
     return (array if array.dtype.kind in "iu" else values).astype(np.int64)
 
 

@@ -33,7 +33,7 @@ class Row(NamedTuple):
         return ["".join(parts) for parts in _WORD.findall(self.text)]
 
     def error(self, problem: str) -> GcntraceError:
-        return GcntraceError(f"{self.source.place(self.line)}: {quoted(self.text)} {problem}")
+        return self.source.error(f"{quoted(self.text)} {problem}", self.line)
 
 
 class Section(NamedTuple):

@@ -12,7 +12,7 @@ from gcntrace.algebra.storage import Array
 from gcntrace.data.graphs import GraphFile, Listing, number_edges
 from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
-from gcntrace.errors import GcntraceError, listed, quoted
+from gcntrace.errors import listed, quoted
 from gcntrace.graph import column_names
 from gcntrace.system import limits
 
@@ -42,7 +42,7 @@ def listing_of(
     source = file.source
     limits.require(f"nodes in {source.name}", len(nodes), limits.NODES, SMALLER)
     keys = list(dict.fromkeys(str(key) for link in links for key in link.data))
-    weight = next((keys[j] for j in column_names.find(column_names.WEIGHT, keys)), "")
+    weight = next(iter(column_names.find_names(column_names.WEIGHT, keys)), "")
     ends = (str(end) for link in links for end in (link.source, link.target))
     ids = (str(node) for node, _ in nodes)
     names, edges = number_edges(ends, _weights(source, links, weight), first=ids)
@@ -75,9 +75,7 @@ def _weights(source: Source, links: Sequence[Link], key: str) -> Array | None:
             weights[k] = math.nan
         if not math.isfinite(weights[k]):
             edge = f"{quoted(str(link.source))} to {quoted(str(link.target))}"
-            raise GcntraceError(
-                f"{source.name}: the {key} of {edge} is no finite number. Give one, or remove it."
-            )
+            raise source.error(f"the {key} of {edge} is no finite number. Give one, or remove it.")
     return weights
 
 
@@ -109,8 +107,8 @@ def require_listed(source: Source, ids: Sequence[str], links: Sequence[Link]) ->
     known: set[str] = set()
     for name in ids:
         if name in known:
-            raise GcntraceError(f"{source.name}: node {quoted(name)} is listed twice. Keep one.")
+            raise source.error(f"node {quoted(name)} is listed twice. Keep one.")
         known.add(name)
     for end in (end for link in links for end in (link.source, link.target)):
         if end not in known:
-            raise GcntraceError(f'{source.name}: a link names {quoted(end)}. Add it to "nodes".')
+            raise source.error(f'a link names {quoted(end)}. Add it to "nodes".')

@@ -33,9 +33,9 @@ def parsed(source: Source, root_tag: str) -> Element:
         raise source.empty_error("graph")
     for edge in root.iter("edge"):
         if not {"source", "target"} <= edge.attrib.keys():
-            raise GcntraceError(f"{source.name}: an edge lacks its source or target. Add it.")
+            raise source.error("an edge lacks its source or target. Add it.")
     if any("id" not in node.attrib for node in root.iter("node")):
-        raise GcntraceError(f"{source.name}: a node has no id. Give it one.")
+        raise source.error("a node has no id. Give it one.")
     return root
 
 

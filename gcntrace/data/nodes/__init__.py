@@ -42,11 +42,9 @@ def _choose_reader(file: NodeFile) -> str:
 
 def _is_long_table(file: NodeFile) -> bool:
     """Say whether it has a row for each feature of a node: node_id,feature_id[,value]."""
-    header = file.table.header or []
-    if list(map(column_names.normalised, header[1:4])) not in (
-        ["featureid"],
-        ["featureid", "value"],
-    ):
+    header = file.table.header
+    after_id = list(map(column_names.normalised, header[1:4]))
+    if after_id not in (["featureid"], ["featureid", "value"]):
         return False
     firsts = file.table.head_column(0)
     return column_names.find(column_names.NODE, header) == [0] and len(set(firsts)) < len(firsts)
@@ -57,7 +55,7 @@ def _refuse_collection(file: NodeFile) -> None:
     graph, node = file.table.find(column_names.GRAPH), file.table.find(column_names.NODE)
     if not graph or not node or file.reading.id is not None:
         return
-    _, cells, _ = file.table.read([graph[0], node[0]], [])
+    cells = file.table.read_texts([graph[0], node[0]])
     if len(set(cells[node[0]])) < len(set(zip(cells[graph[0]], cells[node[0]], strict=True))):
         raise GcntraceError(
             f"{file.name} holds a collection of graphs: node ids start again with each "
@@ -73,10 +71,12 @@ class NodeRows(NamedTuple):
 
 @dataclass
 class NodeFile:
+    """The table's file, and the graph that it describes. Each view is made when first used."""
+
     source: Source
-    listing: Listing  # of the edges
+    graph_source: Source
+    listing: Listing
     reading: Reading
-    first_ids: tuple[int, ...]  # the ids that the first row may have, if the edges number the rows
     notes: list[str]
 
     @property
@@ -137,9 +137,7 @@ def open_table(source: Source, named: Sequence[str] = ()) -> Table:
         return bool(column_names.find(roles, cells)) or not names.isdisjoint(cells)
 
     def is_surely_header(cells: Sequence[str]) -> bool:
-        return bool(column_names.find(column_names.NODE, cells)) and not any(
-            map(is_number, cells[:1])
-        )
+        return bool(column_names.find(column_names.NODE, cells)) and not is_number(cells[0])
 
     return Table(source, has_usual_name, is_surely_header)
 
@@ -155,9 +153,7 @@ def titles_of(table: Table) -> list[str]:
 
 def _has_word_above_lists(table: Table) -> bool:
     for top, *cells in map(table.head_column, range(table.width)):
-        if is_list(top) or not all(map(is_list, cells)):
-            continue
-        if any(map(is_word, cells)):
+        if not is_list(top) and all(map(is_list, cells)) and any(map(is_word, cells)):
             return True
     return False
 

@@ -52,7 +52,7 @@ def read_columns(file: NodeFile) -> NodeRows:
     key = _key(file, roles, cells, titles)
     if (kind := id_column.of_one_kind(table, file.nodes)) and kind[0] == key:
         cells[kind[0]] = [kind[1] + cell for cell in cells[kind[0]]]
-    if key != 0 and 0 in roles.free and not _starts_with_index(table):
+    if key != 0 and 0 in roles.free and not table.starts_with_index:
         first = table.parse(0, cells[0], lines)[:, None]
         X, parsed = storage.stack([first.T, X.T]).T, [0, *parsed]
 
@@ -60,10 +60,11 @@ def read_columns(file: NodeFile) -> NodeRows:
     if used != parsed:
         X = storage.take(X, columns=[parsed.index(j) for j in used])
     if unread := [j for j in (*unused, key) if j is not None and j not in cells]:
-        cells |= table.read(unread, [])[1]  # their first rows looked numeric
-    if not (table.header or used or roles.lists):
-        file.first_ids = ()  # among text alone, a row too many is more likely a header
-    ids = _ids(file, key, cells, lines)
+        cells |= table.read_texts(unread)  # their first rows looked numeric
+    if key is None:
+        ids = _ids_by_position(file, len(lines), is_text=not (table.header or used or roles.lists))
+    else:
+        ids = _read_ids(file, key, cells[key], lines)
     codes = [j for j in roles.codes if j in used and any(map(is_code, cells[j]))]
     cells = {j: cells[j] for j in sorted(cells) if j != key and (j not in used or j in codes)}
     unused |= dict.fromkeys(codes, CODE)
@@ -95,7 +96,7 @@ def read_columns(file: NodeFile) -> NodeRows:
             titles=titles,
             lines=lines if table.source.has_lines else None,
             unused={titles[j]: why for j, why in unused.items()},
-            faults={titles[j]: fault for j in used if (fault := _fault(table, j))},
+            faults={titles[j]: fault for j in used if (fault := _describe_fault(table, j))},
         ),
     )
 
@@ -181,10 +182,6 @@ def _has_words(cells: list[str]) -> bool:
     return not filled or not all(map(is_number, filled))
 
 
-def _starts_with_index(table: Table) -> bool:
-    return bool(table.header and column_names.INDEX.fullmatch(table.header[0]))
-
-
 def _key(file: NodeFile, roles: Roles, cells: Cells, titles: list[str]) -> int | None:
     """Return the column of ids."""
     if roles.id in titles:
@@ -202,16 +199,20 @@ def _key(file: NodeFile, roles: Roles, cells: Cells, titles: list[str]) -> int |
     return key
 
 
-def _ids(file: NodeFile, key: int | None, cells: Cells, lines: Array) -> list[str] | None:
-    if key is None:
-        mismatch = GcntraceError(
-            f"{file.name} has {counted(len(lines), 'row')} for {counted(len(file.nodes), 'node')}, "
-            "and no column of ids. Name that column with --id, or give one row for each node."
-        )
-        return ids_of_rows(file, len(lines), mismatch)
-    if cells[key] == file.nodes:
+def _ids_by_position(file: NodeFile, height: int, *, is_text: bool) -> list[str] | None:
+    mismatch = GcntraceError(
+        f"{file.name} has {counted(height, 'row')} for {counted(len(file.nodes), 'node')}, "
+        "and no column of ids. Name that column with --id, or give one row for each node."
+    )
+    if is_text and height != len(file.nodes):  # a row too many is then more likely a header
+        raise mismatch
+    return ids_of_rows(file, height, mismatch)
+
+
+def _read_ids(file: NodeFile, key: int, cells: list[str], lines: Array) -> list[str]:
+    if cells == file.nodes:
         return file.nodes
-    ids = file.table.ids(id_column.as_nodes(cells[key], file.nodes), lines, key)
+    ids = file.table.ids(id_column.as_nodes(cells, file.nodes), lines, key)
     if ids[-1].casefold() in _TOTALS and ids[-1] not in file.nodes:
         raise file.table.error(lines[-1], key, "this row looks like totals, not a node. Delete it.")
     return ids
@@ -231,16 +232,12 @@ def _numeric(table: Table, columns: list[int], height: int) -> tuple[list[int], 
     return used, unused
 
 
-def _fault(table: Table, j: int) -> str:
+def _describe_fault(table: Table, j: int) -> str:
     """Return the message for a numeric column's first bad cell, or ""."""
-    try:
-        table.require_numbers(j)
-    except GcntraceError as error:
-        is_text = table.tallies[j].words or table.tallies[j].unit
-        return (
-            f"{error} Or name the column with --categorical or --ignore." if is_text else str(error)
-        )
-    return ""
+    if not (fault := table.find_fault(j)):
+        return ""
+    is_text = table.tallies[j].words or table.tallies[j].unit
+    return f"{fault} Or name the column with --categorical or --ignore." if is_text else str(fault)
 
 
 def _feature_names(table: Table, used: list[int], roles: Roles, key: int | None) -> list[str]:

@@ -39,7 +39,7 @@ def as_nodes(cells: list[str], nodes: Sequence[str]) -> list[str]:
 
 def of_one_kind(table: Table, nodes: Sequence[str]) -> tuple[int, str] | None:
     """Return the column that names one kind of a two-mode graph's nodes, and their prefix."""
-    for j, title in enumerate((table.header or [])[:_FIRST_COLUMNS]):
+    for j, title in enumerate(table.header[:_FIRST_COLUMNS]):
         prefix, ids = column_names.kind_prefix(title), table.head_column(j)[:5]
         is_a_kind = prefix and (nodes[0].startswith(prefix) or nodes[-1].startswith(prefix))
         if is_a_kind and any(prefix + name in nodes for name in ids):
@@ -49,10 +49,9 @@ def of_one_kind(table: Table, nodes: Sequence[str]) -> tuple[int, str] | None:
 
 def named(table: Table, nodes: Sequence[str]) -> list[int]:
     """The columns with a usual name for ids, else one such as user_id that holds nodes."""
-    header = table.header or []
-    if usual := column_names.find(column_names.NODE, header):
+    if usual := table.find(column_names.NODE):
         return usual
-    for j, name in enumerate(header):
+    for j, name in enumerate(table.header):
         if _LIKE_AN_ID.search(name) and _holds_nodes(as_nodes(table.head_column(j), nodes), nodes):
             return [j]
     return []
@@ -70,13 +69,12 @@ def choose(file: NodeFile, named: list[int], cells: Cells, taken: Container[int]
     key = _likeliest(named, cells, file.nodes)
     if key == 0 and not named and _is_a_feature(file, cells[0]):
         return None
-    if key is None and len(cells[0]) == len(file.nodes):  # natural order would do as well
-        unlike_ids = [j for j in range(file.table.width) if not _is_headed_as_id(file.table, j)]
-        taken = {*unlike_ids, *(j for j in range(file.table.width) if j in taken)}
     ids = [] if key is None else as_nodes(cells[key], file.nodes)
     if ids and ids[0] != file.nodes[0] and set(clean_all(ids)).isdisjoint(file.nodes):
         taken = ()  # then even a column called Label may hold the names
     others = [j for j in range(file.table.width) if j != key and j not in taken]
+    if key is None and len(cells[0]) == len(file.nodes):  # natural order would do as well
+        others = [j for j in others if _is_headed_as_id(file.table, j)]
     match = only_match(file.table, ids, others, file.nodes)
     return key if match is None else match
 
@@ -104,15 +102,13 @@ def _is_a_feature(file: NodeFile, cells: list[str]) -> bool:
     counting = as_nodes(cells, file.nodes)
     if not dialect.is_counting(counting[:100]) or not dialect.is_counting(counting):
         return False
-    if table.header and (
-        column_names.INDEX.fullmatch(table.header[0]) or _is_headed_as_id(table, 0)
-    ):
+    if table.starts_with_index or _is_headed_as_id(table, 0):
         return False
     is_alone = table.width == 1 and counting[0] == "0"
     is_spelled_apart = counting != cells and not file.listing.has_float_ids
     are_floats = is_spelled_apart and not table.header and len(cells) == len(file.nodes)
     column = f"{file.name}: {table.title(0)} counts the rows"
-    if is_alone or are_floats or _is_named_like_the_next(table.header or []):
+    if is_alone or are_floats or _is_named_like_the_next(table.header):
         file.notes.append(f"{column}, but is read as a feature. If it holds the ids, add --id 1.")
         return True
     file.notes.append(f"{column}, and is read as the ids. If it is a feature, add --id none.")
@@ -148,7 +144,7 @@ def only_match(table: Table, ids: list[str], others: list[int], nodes: Sequence[
         return None
     if 2 * found > len(nodes):  # they may only lack a row, so a count or a rank must not do
         candidates = [j for j in candidates if _is_headed_as_id(table, j)]
-    _, cells, _ = table.read(candidates, [])
+    cells = table.read_texts(candidates)
     named = {j: set(clean_all(as_nodes(cells[j], nodes))).intersection(nodes) for j in candidates}
     least = len(nodes) if found or not ids else min(len(nodes), len(ids)) // 2 + 1
     matches = [j for j in candidates if len(named[j]) >= least]
@@ -200,8 +196,13 @@ def ids_of_rows(file: NodeFile, height: int, mismatch: GcntraceError) -> list[st
 
 
 def _possible_first_ids(file: NodeFile, height: int) -> list[int]:
-    if not file.nodes or not all(INTEGER.fullmatch(x) and len(x) < 10 for x in file.nodes):
+    """Return the ids that the first row may have, if the edges' ids number this many rows."""
+    are_numbers = all(INTEGER.fullmatch(x) and len(x) < 10 for x in file.nodes)
+    if file.listing.edges.from_matrix or not (file.nodes and are_numbers):
         return []
     numbers = list(map(int, file.nodes))
     lowest, highest = min(numbers), max(numbers)
-    return [first for first in file.first_ids if first <= lowest and highest < first + height]
+    firsts = [0, 1]
+    if file.graph_source.path.name.removesuffix(".gz").endswith("_A.txt"):
+        firsts = [0] if 0 in numbers else [1]  # the TU datasets count from 1
+    return [first for first in firsts if first <= lowest and highest < first + height]

@@ -77,7 +77,7 @@ def read_array_file(file: NodeFile) -> NodeRows:
 
 def _of_archive(file: NodeFile) -> Value:
     arrays = binary.read_npz(file.source)
-    if {"format", "shape", "data"} <= arrays.keys():
+    if binary.is_sparse_npz(file.source):
         return binary.read_sparse_npz(file.source)
     if len(arrays) == 1:
         return next(iter(arrays.values()))
@@ -115,11 +115,9 @@ def read_json_lists(file: NodeFile) -> NodeRows:
         raise GcntraceError(f"{file.name}: every list is empty. {_LIKE}")
 
     are_indices = _could_be_indices(cells) if len(lengths) > 1 else _are_sets(cells)
-    if are_indices:
-        X = _matrix_of_indices(cells, file.name)
-    else:
-        X = _matrix_of_vectors(cells, lengths.most_common(1)[0][0], fault)
-    file.notes.append(f"{file.name} holds {_describe_lists(X, are_indices=are_indices)}.")
+    width = lengths.most_common(1)[0][0]
+    X, what = _read_indices(cells, file.name) if are_indices else _read_vectors(cells, width, fault)
+    file.notes.append(f"{file.name} holds {what}.")
     if are_indices and len(lengths) == 1:
         file.notes.append("They are equally long. If they are vectors, write 1.0 for 1.")
     return _table_of_matrix(file, X, ids)
@@ -129,8 +127,7 @@ def _pairs(file: NodeFile) -> tuple[tuple[str, Any], ...]:
     try:
         pairs: tuple[tuple[str, Any], ...] = json.loads(file.text.text(), object_pairs_hook=tuple)
     except json.JSONDecodeError as error:
-        place = file.source.place(error.lineno)
-        raise GcntraceError(f"{place}: this is not JSON ({error.msg}). {_LIKE}") from None
+        raise file.source.error(f"this is not JSON ({error.msg}). {_LIKE}", error.lineno) from None
     except (RecursionError, ValueError):
         raise GcntraceError(f"{file.name} is nested or numbered past all use. {_LIKE}") from None
     return pairs
@@ -139,8 +136,7 @@ def _pairs(file: NodeFile) -> tuple[tuple[str, Any], ...]:
 def read_long_table(file: NodeFile) -> NodeRows:
     table = file.table
     lines, cells, numbers = table.read([0], range(1, table.width))
-    for j in range(1, table.width):
-        table.require_numbers(j, "Fill it in, or drop the row.")
+    table.require_numbers(range(1, table.width), "Fill it in, or drop the row.")
     numbers = storage.dense(numbers)
     indices = numbers[:, 0]
     values = numbers[:, 1] if table.width > 2 else np.ones(len(lines))
@@ -179,13 +175,12 @@ def read_list_column(
     width = counts.most_common(1)[0][0]
     are_even = len(counts) == 1 and amount in (0, width)
     are_indices = not are_even and _could_be_indices(cells)
-    X = (
-        _matrix_of_indices(cells, table.name, amount)
-        if are_indices
-        else _matrix_of_vectors(cells, width, fault)
-    )
+    if are_indices:
+        X, what = _read_indices(cells, table.name, amount)
+    else:
+        X, what = _read_vectors(cells, width, fault)
     title = FEATURE_AMOUNT.sub("", table.title(j)).strip()
-    notes.append(f"{table.name}: {title} holds {_describe_lists(X, are_indices=are_indices)}.")
+    notes.append(f"{table.name}: {title} holds {what}.")
     if not (are_indices or declared) and _are_sets(cells):
         notes.append(
             f"If those are indices among N features, name the column {title}(feature_amount:N)."
@@ -211,22 +206,22 @@ def _are_sets(cells: Sequence[str]) -> bool:
     return _could_be_indices(cells) and not {x for row in lists for x in row} <= {"0", "1"}
 
 
-def _matrix_of_indices(cells: Sequence[str], name: str, width: int = 0) -> Value:
+def _read_indices(cells: Sequence[str], name: str, width: int = 0) -> tuple[Value, str]:
     """A 1 at each index, however often it is listed. There are at least `width` columns."""
     lists = [np.unique(np.array(list_items(cell), float)) for cell in cells]
     columns = np.concatenate(lists)
     width = max(width, int(min(columns.max(initial=0), 1e18)) + 1)
     _require_width(width, name)
     rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-    ones = np.ones(len(rows))
-    return storage.from_entries(rows, columns.astype(int), ones, (len(lists), width))
+    X = storage.from_entries(rows, columns.astype(int), np.ones(len(rows)), (len(lists), width))
+    return X, f"lists of indices, read as {counted(width, 'feature')} of 0s and 1s"
 
 
 def _require_width(width: int, name: str) -> None:
     limits.require(f"features in {name}", width, _MOST_INDICES, "Number them from 0, with no gaps.")
 
 
-def _matrix_of_vectors(cells: Sequence[str], width: int, fault: Fault) -> Value:
+def _read_vectors(cells: Sequence[str], width: int, fault: Fault) -> tuple[Value, str]:
     """Return each list as a row, with NaN where a number is missing."""
 
     def vector(row: int) -> Array:
@@ -248,10 +243,4 @@ def _matrix_of_vectors(cells: Sequence[str], width: int, fault: Fault) -> Value:
         for start in range(0, len(cells), height):
             yield np.array([vector(row) for row in range(len(cells))[start : start + height]])
 
-    return storage.stack(blocks(), rows=len(cells))
-
-
-def _describe_lists(X: Value, *, are_indices: bool) -> str:
-    if are_indices:
-        return f"lists of indices, read as {counted(X.shape[1], 'feature')} of 0s and 1s"
-    return f"vectors, read as {counted(X.shape[1], 'feature')}"
+    return storage.stack(blocks(), rows=len(cells)), f"vectors, read as {counted(width, 'feature')}"

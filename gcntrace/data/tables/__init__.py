@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +77,7 @@ class Table:
     def without_header(self) -> Table:
         """Return the table with its header as the first row."""
         twin = copy.copy(self)
-        twin.header, twin.head = None, [self.first, *self.head]
+        twin.header, twin.head = [], [self.first, *self.head]
         return twin
 
     def is_headed_by_node(self, nodes: Container[str]) -> bool:
@@ -85,16 +85,16 @@ class Table:
         start = self.first.cells[0]
         if not self.header or self.source.has_header or not self.header[0]:
             return False
-        is_name = column_names.find(column_names.NODE, [start]) or start in self.head_column(0)
+        is_name = column_names.has_role(column_names.NODE, start) or start in self.head_column(0)
         return clean(start) in nodes and not is_name
 
     def describe(self) -> str:
         separators = SEPARATORS.get(self.separator, repr(self.separator))
         parts = [separators] if self.source.has_lines and self.separator != "," else []
-        return ", ".join(parts + (["no header"] if self.header is None else []))
+        return ", ".join(parts + ([] if self.header else ["no header"]))
 
     def title(self, j: int) -> str:
-        return self._heading(j) or f"column {j + 1}"
+        return self.heading(j) or f"column {j + 1}"
 
     @property
     def titles(self) -> list[str]:
@@ -102,7 +102,16 @@ class Table:
 
     def find(self, role: column_names.Role) -> list[int]:
         """Return the columns that are headed by one of a role's names, the likeliest first."""
-        return column_names.find(role, self.header or [])
+        return column_names.find(role, self.header)
+
+    def find_first(self, role: column_names.Role) -> int | None:
+        """Return the likeliest column for a role, if there is one."""
+        return next(iter(self.find(role)), None)
+
+    @property
+    def starts_with_index(self) -> bool:
+        """Say whether the first column is headed as pandas and R head a row index."""
+        return bool(self.header and column_names.INDEX.fullmatch(self.header[0]))
 
     @property
     def is_ragged(self) -> bool:
@@ -114,26 +123,36 @@ class Table:
         unused = [title for j, title in enumerate(self.titles) if j not in used]
         return [f"{self.name}: not used: {listed(unused, 12)}."] if unused else []
 
-    def _heading(self, j: int) -> str:
-        return self.header[j] if self.header and j < len(self.header) else ""
+    def heading(self, j: int) -> str:
+        return self.header[j] if j < len(self.header) else ""
 
     def head_column(self, j: int) -> list[str]:
         return [row.cells[j] if j < len(row.cells) else "" for row in self.head]
 
     def error(self, line: int, j: int, problem: str) -> GcntraceError:
-        name = f" ({clipped(self._heading(j))})" if self._heading(j) else ""
+        name = f" ({clipped(self.heading(j))})" if self.heading(j) else ""
         return GcntraceError(f"{self.source.place(line)}, column {j + 1}{name}: {problem}")
 
-    def require_numbers(self, j: int, missing_fix: str = "") -> None:
-        """Raise for the column's first cell that is no number. Without a fix, gaps may stay."""
+    def find_fault(self, j: int) -> GcntraceError | None:
+        """Return the error for the first cell read from a column that is no number or blank."""
         if j not in self.tallies:
-            return
+            return None
         decimal = self.separator == ";" or any(t.comma_is_decimal for t in self.tallies.values())
-        if bad := self.tallies[j].problem(decimal):
-            raise self.error(bad.line, j, f"{quoted(bad.text)} {bad.problem}")
-        if missing_fix and (gap := self.tallies[j].first_missing):
-            what = f"{quoted(gap.text)} marks a missing number" if gap.text else "the cell is blank"
-            raise self.error(gap.line, j, f"{what}. {missing_fix}")
+        bad = self.tallies[j].problem(decimal)
+        return self.error(bad.line, j, f"{quoted(bad.text)} {bad.problem}") if bad else None
+
+    def require_numbers(self, columns: Iterable[int], fix: str) -> None:
+        """Raise for the first cell read that is no number. Without a `fix`, blanks may stay."""
+        for j in filter(self.tallies.__contains__, columns):
+            if fault := self.find_fault(j):
+                raise fault
+            if fix and (gap := self.tallies[j].first_missing):
+                what = (
+                    f"{quoted(gap.text)} marks a missing number"
+                    if gap.text
+                    else "the cell is blank"
+                )
+                raise self.error(gap.line, j, f"{what}. {fix}")
 
     def ids(self, cells: list[str], lines: Array, j: int) -> list[str]:
         """A column that names each node once."""
@@ -175,6 +194,10 @@ class Table:
         line_length = sum(len(cell) + 1 for cell in self.head[0].cells)
         matrix = storage.stack(each_block(), rows=2 * self.source.size // line_length)
         return np.concatenate(lines), cells, matrix
+
+    def read_texts(self, columns: Sequence[int]) -> dict[int, list[str]]:
+        """Return the cells of these columns."""
+        return self.read(columns, [])[1]
 
     def blocks(
         self,
@@ -301,9 +324,7 @@ class Table:
             else "Quote any value that holds the separator."
         )
         text = quoted(self.separator.join(row.cells))
-        raise GcntraceError(
-            f"{self.source.place(row.line)}: {text} has {count}, not {self.width}. {fix}"
-        )
+        raise self.source.error(f"{text} has {count}, not {self.width}. {fix}", row.line)
 
     def _numbers(
         self,

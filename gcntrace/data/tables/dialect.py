@@ -128,7 +128,7 @@ def _head_rows(head: dict[int, str], separator: str, source: Source) -> list[Row
 
 class Layout(NamedTuple):
     separator: str
-    header: list[str] | None
+    header: list[str]  # empty if there is none
     width: int
     head: list[Row]  # the first rows of data
     first: Row  # the header as it was written, or the first row
@@ -155,7 +155,7 @@ def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader)
     if first.is_marked:
         notes.append(f"{source.place(first.line)} fits the table, so it is a row, not a comment.")
     width = max(row.extent for row in (first, *body))
-    return Layout(separator, None, width, [first, *body], first, notes)
+    return Layout(separator, [], width, [first, *body], first, notes)
 
 
 def _title_notes(above: list[Row], source: Source) -> list[str]:
