@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple, NoReturn
 
 from gcntrace.data.graphs import GraphFile
+from gcntrace.data.graphs.detection import count_ogb_graphs
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError
 
@@ -24,6 +25,7 @@ class Binary(NamedTuple):
 
 _UNPACK = "Unpack it, and name the file inside."
 _EXPORT = "Export the data as .csv."
+_USE_GEPHI = "which is not read. Open it in Gephi and export it as .graphml"
 _RENAME = "Give its name the ending {}."
 _ZIPPED = ".npz", ".xlsx", ".xlsm"
 
@@ -63,69 +65,30 @@ BINARIES = [
 _UNKNOWN = Binary(b"", "a binary file, not text", _EXPORT)
 
 
-class Text(NamedTuple):
-    """A format of graph that is known by its ending, or by a pattern in its first rows."""
-
-    endings: tuple[str, ...]
-    pattern: str
-    name: str
-    fix: str  # besides exporting it from Gephi
-    is_table: bool = False  # in part, so that --columns or --matrix may read it after all
-
-
-TEXTS = [
-    Text(
-        (".dot", ".gv"),
-        r"""(.*\n){0,19}\s*(strict\s+)?(di)?graph(\s+[\w.]+|\s*"[^"]*")?\s*\{""",
-        "a Graphviz (.dot) file",
-        "write one edge on each line",
-    ),
-    Text(
-        (".dl",),
-        r"\s*dl[\s,]+(n[rcm]?\s*=|n\s+\d+\s|format\s*=)",
-        "a UCINET DL file",
-        "keep only the edges or the matrix below its line data:",
-        is_table=True,
-    ),
-]
-
-
 def refuse_table(source: Source, notes: list[str]) -> NoReturn:
     """Refuse a file whose ending is that of a table which no library here opens."""
     raise source.error(f"{source.suffix} is not read. Save it as .csv or .xlsx.")
 
 
-def refuse_graph(file: GraphFile) -> NoReturn:
-    raise GcntraceError(f"{file.source.name} {graph_refusal(file)}")
+def refuse_graphviz(file: GraphFile) -> NoReturn:
+    raise GcntraceError(
+        f"{file.source.name} is a Graphviz (.dot) file, {_USE_GEPHI}, or write one edge on each "
+        "line."
+    )
 
 
-def graph_refusal(file: GraphFile) -> str:
-    """Return why a graph's file is not read, or "" if it may be."""
-    may_guess = not file.has_layout_option
-    for text in TEXTS:
-        has_ending = file.source.suffix in text.endings and (may_guess or not text.is_table)
-        if has_ending or (may_guess and re.match(text.pattern, "\n".join(file.rows), re.I)):
-            return (
-                f"is {text.name}, which is not read. Open it in Gephi and export it as .graphml, "
-                f"or {text.fix}."
-            )
-    if may_guess and (graphs := _ogb_graphs(file.source)) > 1:
-        return (
-            f"holds {graphs:,} graphs of an OGB folder, each with nodes numbered from 0. Save one "
-            "graph's rows elsewhere; num-edge-list counts them."
-        )
-    return ""
+def refuse_ucinet(file: GraphFile) -> NoReturn:
+    raise GcntraceError(
+        f"{file.source.name} is a UCINET DL file, {_USE_GEPHI}, or keep only the edges or the "
+        "matrix below its line data:."
+    )
 
 
-def _ogb_graphs(source: Source) -> int:
-    """Return how many graphs an OGB folder has: a file beside the edges has a line for each."""
-    if source.path.name not in ("edge.csv", "edge.csv.gz"):
-        return 1
-    for name in ("num-edge-list", "num-node-list"):
-        for ending in (".csv.gz", ".csv"):
-            if (path := source.path.with_name(name + ending)).is_file():
-                return len(Source(path).text().split())
-    return 1
+def refuse_ogb_collection(file: GraphFile) -> NoReturn:
+    raise GcntraceError(
+        f"{file.source.name} holds {count_ogb_graphs(file.source):,} graphs of an OGB folder, each "
+        "with nodes numbered from 0. Save one graph's rows elsewhere; num-edge-list counts them."
+    )
 
 
 def not_text_error(source: Source, line: int) -> GcntraceError:

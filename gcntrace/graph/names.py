@@ -23,9 +23,7 @@ _DIGITS = re.compile(r"([0-9]+)")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
 INTEGER = re.compile(r"0|-?[1-9][0-9]*")  # as Python would write it
 _FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]{1,2})?|[eE]\+[0-9]{2})")
-_CONTROL = re.compile(
-    "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-)
+_CONTROL = "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _GUARDED = ("'=", "'+", "'-", "'@")
 
 
@@ -95,7 +93,9 @@ def named_by(cells: Iterable[str], column: str) -> list[str]:
 
 def visible(text: str) -> str:
     """Users' text with anything that could steer a terminal or reorder a line spelled out."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    if text.isprintable():
+        return text
+    return re.sub(_CONTROL, lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def unguarded(cell: str) -> str:

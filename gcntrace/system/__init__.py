@@ -28,7 +28,7 @@ class Notice(str):
 
 
 def imported(name: str) -> Any:
-    """Return a member of a module, such as "data.graphs.gml.read_gml", importing it if need be.
+    """Return a member of a module, such as "data.parquet.read_table", importing it if need be.
 
     Registries name their members in this way, so that a command loads only what it runs.
     """

@@ -37,18 +37,20 @@ class Format(NamedTuple):
 
 # An ending settles it. Otherwise the first test to say yes does, so the surest come first.
 FORMATS = (
-    Format("graphs.matrices.read_npy", (".npy",)),
+    Format("graphs.adjacency.read_npy", (".npy",)),
     Format("graphs.bundles.read_bundle", (".npz", ".mat")),
     Format("workbook.read_graph_sheets", (".xlsx", ".xlsm"), takes_columns=True),
-    Format("graphs.xml_graphs.read_graphml", (".graphml",)),
-    Format("graphs.xml_graphs.read_gexf", (".gexf",)),
-    Format("graphs.gml.read_gml", (".gml",)),
+    Format("graphs.networkx_formats.read_graphml", (".graphml",)),
+    Format("graphs.networkx_formats.read_gexf", (".gexf",)),
+    Format("graphs.networkx_formats.read_gml", (".gml",)),
     Format("graphs.pajek.read_pajek", (".net", ".paj", ".pajek")),
     Format("graphs.line_formats.read_sif", (".sif",)),
-    Format("graphs.json_graphs.read_json", test="is_json"),
-    Format("refused.refuse_graph", test="is_refused", takes_columns=True),
-    Format("graphs.matrices.read_matrix_market", test="is_matrix_market"),
-    Format("graphs.matrices.read_bracketed", test="is_bracketed"),
+    Format("graphs.json_formats.read_json", test="is_json"),
+    Format("refused.refuse_graphviz", test="is_graphviz", takes_columns=True),
+    Format("refused.refuse_ucinet", test="is_ucinet"),
+    Format("refused.refuse_ogb_collection", test="is_ogb_collection"),
+    Format("graphs.adjacency.read_matrix_market", test="is_matrix_market"),
+    Format("graphs.adjacency.read_bracketed", test="is_bracketed"),
     Format("graphs.line_formats.read_adjacency_list", test="is_adjacency_list"),
     Format("graphs.line_formats.read_dict_lines", test="is_dict_lines"),
     Format("graphs.line_formats.read_lgl", test="is_lgl"),
@@ -57,8 +59,8 @@ FORMATS = (
     Format("graphs.edge_tables.read_edge_index", test="is_edge_index"),
     Format("graphs.edge_tables.read_cytoscape_table", test="is_cytoscape_table"),
     Format("graphs.edge_tables.read_collection", test="is_collection"),
-    Format("graphs.adjacency_table.read_logical_matrix", test="is_logical_matrix"),
-    Format("graphs.adjacency_table.read_adjacency_table", test="is_adjacency_table"),
+    Format("graphs.adjacency.read_logical_matrix", test="is_logical_matrix"),
+    Format("graphs.adjacency.read_adjacency_table", test="is_adjacency_table"),
 )
 # The last resort, which says what is wrong with any other table.
 EDGE_LIST = Format("graphs.edge_list.read_edge_list", takes_columns=True)
@@ -77,22 +79,8 @@ def read_graph(file: GraphFile) -> Listing:
 
 
 def _detect_format(file: GraphFile) -> Format:
-    if _is_plain_edge_list(file):
-        return EDGE_LIST
     found = (x for x in FORMATS if x.test and imported(f"data.graphs.detection.{x.test}")(file))
     return next(found, EDGE_LIST)
-
-
-def _is_plain_edge_list(file: GraphFile) -> bool:
-    """Say whether it is a .csv that starts like source,target, which no other format does."""
-    if (
-        file.reading.matrix
-        or file.source.suffix != ".csv"
-        or file.source.path.name.startswith("edge.csv")
-    ):
-        return False
-    first = file.head[0].split(",") if file.head else []
-    return column_names.names_both_ends(first) and not column_names.find(column_names.GRAPH, first)
 
 
 def _read_as(chosen: Format, file: GraphFile) -> Listing:

@@ -9,7 +9,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.data import binary, splits
-from gcntrace.data.graphs import GraphFile, Listing, matrices
+from gcntrace.data.graphs import GraphFile, Listing, adjacency
 from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
 from gcntrace.errors import by, listed
@@ -58,7 +58,7 @@ class Bundle:
 def read_bundle(file: GraphFile) -> Listing:
     source = file.source
     if source.suffix == ".npz" and binary.is_sparse_npz(source):
-        return matrices.of_matrix(source, binary.read_sparse_npz(source), first=0)
+        return adjacency.of_matrix(source, binary.read_sparse_npz(source), first=0)
     read_arrays = binary.read_mat if source.suffix == ".mat" else binary.read_npz_bundle
     bundle = Bundle(source, read_arrays(source))
     listing = _graph(bundle)
@@ -87,7 +87,7 @@ def _graph(bundle: Bundle) -> Listing:
     size = _stated_size(bundle)
     name = bundle.find(_MATRIX)
     if name and _is_square(bundle.rest[name]):
-        return matrices.of_matrix(bundle.source, bundle.take(name, "A"), first=0)
+        return adjacency.of_matrix(bundle.source, bundle.take(name, "A"), first=0)
     if name := bundle.find(_EDGES):
         return _of_pairs(bundle, *_pairs(bundle, name), size)
     sources, targets = bundle.find(_SOURCES), bundle.find(_TARGETS)
@@ -96,7 +96,7 @@ def _graph(bundle: Bundle) -> Listing:
         return _of_pairs(bundle, np.column_stack([x.ravel() for x in ends]), None, size)
     squares = [name for name, array in bundle.rest.items() if _is_square(array)]
     if len(squares) == 1 and (len(bundle.rest) == 1 or storage.is_sparse(bundle.rest[squares[0]])):
-        return matrices.of_matrix(bundle.source, bundle.take(squares[0], "A"), first=0)
+        return adjacency.of_matrix(bundle.source, bundle.take(squares[0], "A"), first=0)
     held = [f"{name} ({by(array.shape) or 1})" for name, array in bundle.rest.items()]
     held += [f"{name} (Python objects, which gcntrace never unpickles)" for name in bundle.pickled]
     raise bundle.source.error(
@@ -114,7 +114,7 @@ def _stated_size(bundle: Bundle) -> int:
     name = bundle.find(_SIZE)
     if not name:
         return 0
-    sizes = matrices.whole(bundle.source, bundle.rest.pop(name), name).ravel()
+    sizes = adjacency.whole(bundle.source, bundle.rest.pop(name), name).ravel()
     if len(sizes) > 1:
         raise bundle.source.error(
             f"it is a collection of {len(sizes)} graphs. Save one of them alone."
@@ -136,11 +136,11 @@ def _pairs(bundle: Bundle, name: str) -> tuple[Array, Array | None]:
 
 def _of_pairs(bundle: Bundle, pairs: Array, weights: Array | None, size: int) -> Listing:
     """The pairs number the rows of any other arrays, so a node in no edge is still a node."""
-    pairs = matrices.whole(bundle.source, pairs, "the edges")
+    pairs = adjacency.whole(bundle.source, pairs, "the edges")
     weights = _weights(bundle, weights, len(pairs))
     size = size or _rows_given(bundle, int(pairs.max() - pairs.min()) + 1)
     if not size:
-        return matrices.of_pairs(pairs, weights)
+        return adjacency.of_pairs(pairs, weights)
     if pairs.min() < 0:
         raise bundle.source.error(f"an edge names node {pairs.min()}. Number the nodes from 0.")
     first = bundle.first_number(pairs, size)
@@ -255,7 +255,7 @@ def _rows_of_mask(mask: Array, size: int) -> Array:
 
 def _rows_of_lists(bundle: Bundle, lists: dict[str, Array], size: int) -> dict[str, Array]:
     firsts = {part: np.atleast_2d(np.squeeze(array))[0] for part, array in lists.items()}
-    numbers = matrices.whole(bundle.source, np.concatenate([*firsts.values()]), "the split")
+    numbers = adjacency.whole(bundle.source, np.concatenate([*firsts.values()]), "the split")
     first = bundle.first_number(numbers, size)
     if numbers.min() < first or numbers.max() >= size + first:
         raise bundle.source.error(

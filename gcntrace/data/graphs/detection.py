@@ -12,7 +12,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array
-from gcntrace.data import brackets, refused
+from gcntrace.data import brackets
 from gcntrace.data.graphs import GraphFile
 from gcntrace.data.source import Source
 from gcntrace.data.tables import Table, dialect
@@ -22,6 +22,8 @@ from gcntrace.errors import GcntraceError
 from gcntrace.graph import column_names
 from gcntrace.graph.names import whole_id, whole_ids
 
+_GRAPHVIZ = r"""(?i)(.*\n){0,19}\s*(strict\s+)?(di)?graph(\s+[\w.]+|\s*"[^"]*")?\s*\{"""
+_UCINET = r"(?i)\s*dl[\s,]+(n[rcm]?\s*=|n\s+\d+\s|format\s*=)"
 DICT_LINE = re.compile(r"""([^{"]+?)[\s,;]+(\{(?:['"].*)?\})\s*""")
 LGL_NODE = re.compile(r"#\s*(\S+)\s*")
 _METIS_ENDINGS = (".graph", ".metis", ".chaco")
@@ -37,8 +39,32 @@ def is_json(file: GraphFile) -> bool:
     return file.source.suffix in (".json", ".cyjs") and not brackets.holds_matrix(file.source)
 
 
-def is_refused(file: GraphFile) -> bool:
-    return bool(refused.graph_refusal(file))
+def is_graphviz(file: GraphFile) -> bool:
+    if file.source.suffix in (".dot", ".gv"):
+        return True
+    head = "\n".join(file.rows)
+    return not file.has_layout_option and "{" in head and bool(re.match(_GRAPHVIZ, head))
+
+
+def is_ucinet(file: GraphFile) -> bool:
+    if file.has_layout_option:  # it is a table in part, which an option may read after all
+        return False
+    return file.source.suffix == ".dl" or bool(re.match(_UCINET, "\n".join(file.rows)))
+
+
+def is_ogb_collection(file: GraphFile) -> bool:
+    return not file.has_layout_option and count_ogb_graphs(file.source) > 1
+
+
+def count_ogb_graphs(source: Source) -> int:
+    """Return how many graphs an OGB folder has: a file beside the edges has a line for each."""
+    if source.path.name not in ("edge.csv", "edge.csv.gz"):
+        return 1
+    for name in ("num-edge-list", "num-node-list"):
+        for ending in (".csv.gz", ".csv"):
+            if (path := source.path.with_name(name + ending)).is_file():
+                return len(Source(path).text().split())
+    return 1
 
 
 def is_matrix_market(file: GraphFile) -> bool:

@@ -49,7 +49,7 @@ def read_pajek(file: GraphFile) -> Listing:
     size, first_mode = _sizes(vertices.heading)
     names, notes = _names(vertices, size)
     links = [link for section in sections for link in _links(section, names, first_mode)]
-    listing = records.listing_of(file, "Pajek", [(name, {}) for name in names], links, False)
+    listing = records.listing_of(source, "Pajek", [(name, {}) for name in names], links, False)
     if [section.kind for section in sections if section.rows] == ["*matrix"] and not first_mode:
         listing.edges = listing.edges._replace(from_matrix=True)
     if first_mode:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.data.graphs import GraphFile, Listing, number_edges
+from gcntrace.data.graphs import Listing, number_edges
 from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
 from gcntrace.errors import listed, quoted
@@ -37,9 +37,8 @@ class Link(NamedTuple):
 
 
 def listing_of(
-    file: GraphFile, kind: str, nodes: Sequence[Node], links: Sequence[Link], directed: bool | None
+    source: Source, kind: str, nodes: Sequence[Node], links: Sequence[Link], directed: bool | None
 ) -> Listing:
-    source = file.source
     limits.require(f"nodes in {source.name}", len(nodes), limits.NODES, SMALLER)
     keys = list(dict.fromkeys(str(key) for link in links for key in link.data))
     weight = next(iter(column_names.find_names(column_names.WEIGHT, keys)), "")

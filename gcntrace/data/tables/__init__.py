@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -260,7 +261,7 @@ class Table:
         if self._marks is not None:
             return
         columns = {j: Grouping() for j in range(self.width)}
-        if any(PROOF_OF_GROUPING.search(text) for _, text in self._chunks()):
+        if any(re.search(PROOF_OF_GROUPING, text) for _, text in self._chunks()):
             for first, text in self._chunks():
                 rows = self._rows(text, first)
                 for j, evidence in columns.items():

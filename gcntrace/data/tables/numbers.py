@@ -20,14 +20,11 @@ _COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _GROUPED = re.compile(r"[-+]?[0-9]{1,3}([,.' ’][0-9]{3})+([.,][0-9]+)?")
 _INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
-
-
-_UNIT = "[$€£¥₹₩₽₺₪฿%]"
-_DIGITS = r"-?[.,]?\d[\d.,'’ ]*?"
-_AMOUNT = re.compile(
-    rf"(?P<sign>[-+(]?)(?P<before>{_UNIT}?) ?(?P<digits>{_DIGITS}) ?(?P<after>{_UNIT}?)\)?"
-)
-_ACCOUNTING_ZERO = re.compile(rf"{_UNIT} *-")
+_UNITS = frozenset("$€£¥₹₩₽₺₪฿%")
+# Patterns that few files need are kept as text, since compiling them would slow every start.
+_AMOUNT = (
+    r"(?P<sign>[-+(]?)(?P<before>{0}?) ?(?P<digits>-?[.,]?\d[\d.,'’ ]*?) ?(?P<after>{0}?)\)?"
+).format(f"[{''.join(sorted(_UNITS))}]")
 
 
 def _typed(cell: str) -> str:
@@ -41,7 +38,10 @@ def _without_unit(text: str) -> tuple[str, str]:
     >>> [_without_unit(x)[0] for x in ("$1,200", "($5.50)", "1.200,50 €", "12%", "a%")]
     ['1200', '-5.50', '1200,50', '12e-2', 'a%']
     """
-    found = _AMOUNT.fullmatch(text[:-1] + "0" if _ACCOUNTING_ZERO.fullmatch(text) else text)
+    if _UNITS.isdisjoint(text):
+        return text, ""
+    is_accounting_zero = text[0] in _UNITS and text[1:].lstrip(" ") == "-"
+    found = re.fullmatch(_AMOUNT, text[:-1] + "0" if is_accounting_zero else text)
     if not found or len(unit := found["before"] + found["after"]) != 1 or found["before"] == "%":
         return text, ""
     number = found["sign"].replace("(", "-") + found["digits"]
@@ -143,12 +143,12 @@ class Tally:
 
 _DECIMAL_MARKS = {",": "[.]", ".": ",", " ": "[.,]", "'": "[.,]", "’": "[.,]"}
 _FITS = {
-    mark: re.compile(rf"[-+−]?([1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+|[0-9]+)({decimal}[0-9]+)?")
+    mark: rf"[-+−]?([1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+|[0-9]+)({decimal}[0-9]+)?"
     for mark, decimal in _DECIMAL_MARKS.items()
 }
 _GROUP = re.compile(r"[,.'’ \xa0\u202f][0-9]{3}(?![0-9])")
 # Two marks in one number, or a mark that is never a decimal one.
-PROOF_OF_GROUPING = re.compile(r"[,.][0-9]{3}[,.][0-9]|['’ \xa0\u202f](?<=[0-9].)[0-9]{3}")
+PROOF_OF_GROUPING = r"[,.][0-9]{3}[,.][0-9]|['’ \xa0\u202f](?<=[0-9].)[0-9]{3}"
 
 
 class Grouping:
@@ -170,9 +170,9 @@ class Grouping:
             if not is_number(text):
                 self.has_words = True
             else:
-                self._fitting = {mark for mark in self._fitting if _FITS[mark].fullmatch(text)}
+                self._fitting = {mark for mark in self._fitting if re.fullmatch(_FITS[mark], text)}
                 self._seen.update(text)
-                self.is_proof |= bool(PROOF_OF_GROUPING.search(text))
+                self.is_proof |= bool(re.search(PROOF_OF_GROUPING, text))
 
     @property
     def mark(self) -> str:

@@ -33,6 +33,15 @@ def test_edge_index(load, text):
     assert edges_of(load("g.csv", text)) == NUMBERED
 
 
+@pytest.mark.parametrize(
+    "rows", ["0,1,{}\n1,2,{'weight': 1}\n", "0 1 1 2 2\n1 0 2 1 1\n", "# GMT 2024\n1,0,2\n2\n"]
+)
+def test_a_comment_that_names_both_ends_hides_no_form(load, rows):
+    graph = load("g.csv", "# source,target\n" + rows)
+    assert edges_of(graph) == NUMBERED
+    assert "edges between" not in graph.provenance.description
+
+
 def test_an_edge_index_points_down_and_yields_to_columns(load):
     text = "5 5 7 8 9\n6 7 8 9 5\n"
     assert set(edges_of(load("g.txt", text, directed=True))) == {"5-6", "5-7", "7-8", "8-9", "9-5"}

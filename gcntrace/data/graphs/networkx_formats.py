@@ -1,8 +1,9 @@
-"""GraphML and GEXF. networkx reads both, once the XML is as it expects."""
+"""GraphML, GEXF and GML. networkx reads each, once the text is as it expects."""
 
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 from xml.etree import ElementTree
@@ -14,10 +15,14 @@ from gcntrace.data.graphs.records import Link, Node
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError
 
-BLANKS = "", "null"  # as Gephi writes a value that a node lacks, whatever its type
+_BLANKS = "", "null"  # as Gephi writes a value that a node lacks, whatever its type
+_GRAPHML = "http://graphml.graphdrawing.org/xmlns"
+_TYPES = "boolean", "float", "double"  # any other value is as good as text
+_YED = "x", "y", "shape_type"  # what networkx makes of yEd's graphics
+_GEXF = "http://www.gexf.net/1.2draft"
 
 
-def parsed(source: Source, root_tag: str) -> Element:
+def _parse_xml(source: Source, root_tag: str) -> Element:
     """The document, with the root's own namespace, whichever it is, taken off every tag."""
     declares_itself = source.encoding == "utf-8"
     root = ElementTree.fromstring(source.bytes().read() if declares_itself else source.text())
@@ -39,20 +44,20 @@ def parsed(source: Source, root_tag: str) -> Element:
     return root
 
 
-def as_file(root: Element, namespace: str) -> io.BytesIO:
-    """With each edge's position as its id, by which `links_of` finds its direction."""
+def _write_xml(root: Element, namespace: str) -> io.BytesIO:
+    """With each edge's position as its id, by which `_read_links` finds its direction."""
     for position, edge in enumerate(root.iter("edge")):
         edge.set("id", str(position))
     root.set("xmlns", namespace)
     return io.BytesIO(ElementTree.tostring(root))
 
 
-def nodes_of(graph: Any) -> list[Node]:
+def _read_nodes(graph: Any) -> list[Node]:
     defaults = graph.graph.get("node_default", {})
     return [(node, data | (defaults | data)) for node, data in graph.nodes(data=True)]
 
 
-def links_of(
+def _read_links(
     edges: Iterable[tuple[Any, Any, Any, Any]], graph: Any, directions: Sequence[bool]
 ) -> list[Link]:
     """From each edge's ends, position and attributes."""
@@ -60,24 +65,19 @@ def links_of(
     return [Link(s, t, defaults | data, directions[int(k)]) for s, t, k, data in edges]
 
 
-_GRAPHML = "http://graphml.graphdrawing.org/xmlns"
-_TYPES = "boolean", "float", "double"  # any other value is as good as text
-_YED = "x", "y", "shape_type"  # what networkx makes of yEd's graphics
-
-
 def read_graphml(file: GraphFile) -> Listing:
     source = file.source
     nx = libraries.library("networkx", source)
     with libraries.parsing(source, "GraphML"):
-        root = parsed(source, "graphml")
+        root = _parse_xml(source, "graphml")
         notes = _keep_one_graph(source, root)
         is_directed = root.findall("graph")[0].get("edgedefault") == "directed"
         directions = _take_graphml_directions(root, is_directed)
         _tidy_values(root)
-        graph = nx.read_graphml(as_file(root, _GRAPHML), force_multigraph=True)
-    links = links_of(graph.edges(keys=True, data=True), graph, directions)
-    nodes = nodes_of(graph)
-    listing = records.listing_of(file, "GraphML", nodes, links, is_directed)
+        graph = nx.read_graphml(_write_xml(root, _GRAPHML), force_multigraph=True)
+    links = _read_links(graph.edges(keys=True, data=True), graph, directions)
+    nodes = _read_nodes(graph)
+    listing = records.listing_of(source, "GraphML", nodes, links, is_directed)
     listing.notes += notes
     if root.find("key[@yfiles.type='nodegraphics']") is not None:
         declared = {key.get("attr.name") for key in root.iter("key")}
@@ -120,10 +120,10 @@ def _tidy_values(root: Element) -> None:
         key.attrib.setdefault("attr.name", key.get("id", ""))
         if key.get("attr.type") not in _TYPES:
             key.set("attr.type", "string")
-        key[:] = [default for default in key if (default.text or "").strip() not in BLANKS]
+        key[:] = [default for default in key if (default.text or "").strip() not in _BLANKS]
     for value in (*root.iter("data"), *root.iter("default")):
         text = (value.text or "").strip()
-        value.text = "" if text in BLANKS else text
+        value.text = "" if text in _BLANKS else text
     for key in root.findall("key[default]"):
         if key.get("for", "all") == "all":  # networkx applies only a node's or an edge's default
             key.set("for", "edge")
@@ -132,27 +132,23 @@ def _tidy_values(root: Element) -> None:
             root.insert(0, twin)
 
 
-_GEXF = "http://www.gexf.net/1.2draft"
-
-
 def read_gexf(file: GraphFile) -> Listing:
     source = file.source
     nx = libraries.library("networkx", source)
     with libraries.parsing(source, "GEXF"):
-        root = parsed(source, "gexf")
+        root = _parse_xml(source, "gexf")
         element = root.findall("graph")[0]
         default = element.get("defaultedgetype", "undirected")
         directions = _take_gexf_directions(element, default)
         notes = _make_static(source, element)
         _keep_only_values(element)
-        graph = nx.read_gexf(as_file(root, _GEXF))
+        graph = nx.read_gexf(_write_xml(root, _GEXF))
     for node, data in graph.nodes(data=True):
         if data.get("label") in (None, node):
             data.pop("label", None)
     edges = ((s, t, data["id"], data) for s, t, data in graph.edges(data=True))
-    links = links_of(edges, graph, directions)
-    nodes = nodes_of(graph)
-    listing = records.listing_of(file, "GEXF", nodes, links, default == "directed")
+    links = _read_links(edges, graph, directions)
+    listing = records.listing_of(source, "GEXF", _read_nodes(graph), links, default == "directed")
     listing.notes += notes
     return listing
 
@@ -180,7 +176,7 @@ def _keep_only_values(graph: Element) -> None:
     """Drop what is drawn and what is blank, and read as text the types that networkx lacks."""
     for item in (*graph.iter("node"), *graph.iter("edge")):
         item[:] = [child for child in item if child.tag in ("attvalues", "nodes")]
-        if item.get("weight") in BLANKS:
+        if item.get("weight") in _BLANKS:
             del item.attrib["weight"]
     for attribute in graph.iter("attribute"):
         attribute.attrib.setdefault("title", attribute.get("id", ""))
@@ -188,9 +184,48 @@ def _keep_only_values(graph: Element) -> None:
             attribute.set("type", "string")
         for default in attribute:
             default.text = (default.text or "").strip()
-        attribute[:] = [default for default in attribute if default.text not in BLANKS]
+        attribute[:] = [default for default in attribute if default.text not in _BLANKS]
     for values in graph.iter("attvalues"):
         for value in values:
             value.attrib.setdefault("for", value.get("id", ""))  # its name in GEXF 1.0
             value.set("value", value.get("value", "").strip())
-        values[:] = [value for value in values if value.get("value") not in BLANKS]
+        values[:] = [value for value in values if value.get("value") not in _BLANKS]
+
+
+def read_gml(file: GraphFile) -> Listing:
+    source = file.source
+    nx = libraries.library("networkx", source)
+    text = source.text()
+    if text.lstrip().startswith("<"):
+        raise GcntraceError(f"{source.name} is XML, not GML. If it is GraphML, end it in .graphml.")
+    with libraries.parsing(source, "GML"):
+        graph = nx.parse_gml(io.StringIO(_for_networkx(text)), label=None)
+        graph = _named_by_labels(nx, graph)
+    links = [Link(*edge) for edge in graph.edges(data=True)]
+    return records.listing_of(source, "GML", [*graph.nodes(data=True)], links, graph.is_directed())
+
+
+def _for_networkx(text: str) -> str:
+    """It refuses a repeated edge except in a multigraph, and it reads 1e-5 as 1."""
+    text = _replaced(r"\bmultigraph\s+\d", "", text)
+    text = _replaced(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text)
+    return _replaced(r"(?<=\s)[-+]?\d+(?=[eE][-+]?\d+[\s\]])", r"\g<0>.0", text)
+
+
+def _replaced(pattern: str, template: str, text: str) -> str:
+    """Outside strings and comments."""
+
+    def replacement(match: re.Match[str]) -> str:
+        return match[0] if match["kept"] else match.expand(template)
+
+    return re.sub(rf'(?P<kept>"[^"]*"|#.*)|{pattern}', replacement, text)
+
+
+def _named_by_labels(nx: Any, graph: Any) -> Any:
+    """In GML a label is the node's name, if each node has its own."""
+    names = nx.get_node_attributes(graph, "label")
+    if len(set(map(str, names.values()))) < len(graph):
+        return graph
+    for data in graph.nodes.values():
+        del data["label"]
+    return nx.relabel_nodes(graph, names)

@@ -16,7 +16,7 @@ def read_json(file: GraphFile) -> Listing:
     source = file.source
     document = _document(source)
     if _is_cytoscape(document):
-        return _read_cytoscape(file, document)
+        return _read_cytoscape(source, document)
     if _is_node_link(document):
         return _read_node_link(file, document)
     keys = f" Its keys are {listed(document)}." if isinstance(document, dict) and document else ""
@@ -56,8 +56,7 @@ def _is_cytoscape(document: Any) -> bool:
     )
 
 
-def _read_cytoscape(file: GraphFile, document: Any) -> Listing:
-    source = file.source
+def _read_cytoscape(source: Source, document: Any) -> Listing:
     elements = [element["data"] for element in _elements(document)]
     nodes = [data for data in elements if not _is_edge(data)]
     if not all("id" in data for data in nodes):
@@ -78,7 +77,7 @@ def _read_cytoscape(file: GraphFile, document: Any) -> Listing:
             for _, data in named:
                 del data[key]
     directed = document.get("directed") if isinstance(document, dict) else None
-    listing = records.listing_of(file, "Cytoscape's JSON", named, links, directed)
+    listing = records.listing_of(source, "Cytoscape's JSON", named, links, directed)
     if names != ids:
         listing.notes.append(f"{source.name}: the nodes go by their names, not by their SUIDs.")
     return listing
@@ -132,7 +131,7 @@ def _read_node_link(file: GraphFile, document: Record) -> Listing:
     directed = document.get(
         "directed", {"directed": True, "mixed": True, "undirected": False}.get(str(kind))
     )
-    return records.listing_of(file, "node-link JSON", named, links, directed)
+    return records.listing_of(source, "node-link JSON", named, links, directed)
 
 
 def _attributes(record: Record) -> Record:
