@@ -67,8 +67,8 @@ class Mistake:
 def extra_inputs(graph: Graph) -> dict[str, Value]:
     """Return what these mistakes need of a graph, besides A and X."""
     size = len(graph.nodes)
-    places = np.argsort(graph.listed.first_seen(size)).astype(np.int32)
-    one_way = build_adjacency(graph.listed, size, directed=True, duplicates=graph.duplicates)
+    places = np.argsort(graph.edge_list.order_of_appearance(size)).astype(np.int32)
+    one_way = build_adjacency(graph.edge_list, size, directed=True, duplicates=graph.duplicates)
     return {"A as listed": one_way.matrix, "edge order": places[:, None]}
 
 

@@ -240,7 +240,7 @@ class _Excerpt(NamedTuple):
 
 def _cut_excerpt(graph: Graph, node: int, hops: int) -> _Excerpt | None:
     """Return the part around this node and a few others, unless that is much of the graph."""
-    size, edges = len(graph.nodes), graph.listed
+    size, edges = len(graph.nodes), graph.edge_list
     probes = np.unique([node, *np.linspace(0, size - 1, _PROBES - 1).astype(int)])
     inside = np.zeros(size, bool)
     inside[probes] = True

@@ -42,16 +42,16 @@ def of_array(given: Any, name: str) -> Numbers:
     if array.dtype.kind not in "biuf":
         raise GcntraceError(f"{name} holds text, objects or complex values, not real numbers.")
     numbers = Numbers(storage.cast(array, np.float64))
-    return _in_half_precision(numbers, kind) if kind in _HALVES else numbers
+    return _add_half_rounding(numbers, kind) if kind in _HALVES else numbers
 
 
-def _in_half_precision(numbers: Numbers, kind: str) -> Numbers:
+def _add_half_rounding(numbers: Numbers, kind: str) -> Numbers:
     largest = storage.largest(np.nan_to_num(numbers.values, posinf=0, neginf=0))
     return numbers._replace(rounding=numbers.rounding + _HALVES[kind] * largest, precision=kind)
 
 
 def read(source: Source, height: int | None = None) -> Numbers:
-    """`height` is the number of rows expected, if that is known."""
+    """Return the matrix in a file. `height` is the number of rows expected, if that is known."""
     if source.suffix == ".npy":
         return of_array(binary.read_npy(source), source.name)
     source = as_text(source, [])
@@ -59,18 +59,18 @@ def read(source: Source, height: int | None = None) -> Numbers:
     if "[,1]" in text:  # as R prints a matrix
         source = Source.of_text(source.name, text := re.sub(r"\[\d*,\d*\]", "", text))
     if re.search(r"\[\s*[-+.\d\[]", text):
-        numbers = _parse(source, _bracketed(source, text), [], may_be_named=False)
+        numbers = _parse(source, _read_printed(source, text), [], may_be_named=False)
         half = re.search(r"dtype=[\w.]*?(b?float16)", text)
-        return _in_half_precision(numbers, half[1]) if half else numbers
+        return _add_half_rounding(numbers, half[1]) if half else numbers
     found = dialect.detect(source, _numbers_the_columns, lambda cells: False)
-    rows = list(_body(source, found))
-    if not found.header and (header := _pandas_header(rows, height)):
+    rows = list(_read_body(source, found))
+    if not found.header and (header := _find_pandas_header(rows, height)):
         return _parse(source, rows[1:], header)
     return _parse(source, rows, found.header)
 
 
-def _pandas_header(rows: list[Row], height: int | None) -> list[str]:
-    """The first row, if it is one too many and is like 0,1,2 or paper,0,1,2."""
+def _find_pandas_header(rows: list[Row], height: int | None) -> list[str]:
+    """Return the first row, if it is one too many and is like 0,1,2 or paper,0,1,2."""
     if len(rows) < 2:
         return []
     top, width = rows[0].cells[: rows[0].extent], len(rows[1].cells)
@@ -81,7 +81,7 @@ def _pandas_header(rows: list[Row], height: int | None) -> list[str]:
     return []
 
 
-def _body(source: Source, found: dialect.Layout) -> Iterator[Row]:
+def _read_body(source: Source, found: dialect.Layout) -> Iterator[Row]:
     for first, text in source.chunks_from(found.head[0].line):
         for row in split_rows(text.rstrip("\n").split("\n"), found.separator, first, source):
             if row.extent == found.width > 1 or not is_comment(row, found.width):
@@ -89,18 +89,18 @@ def _body(source: Source, found: dialect.Layout) -> Iterator[Row]:
 
 
 def _heads_names(cell: str) -> bool:
-    """Whether it heads a column of row names, as in the files that `-o` and pandas write."""
+    """Say whether a cell heads a column of row names, as in what `-o` and pandas write."""
     is_index = bool(column_names.INDEX.fullmatch(cell)) or cell in ("feature", "class", "row")
     return is_index or column_names.has_role(column_names.NODE, cell)
 
 
 def _numbers_the_columns(cells: Sequence[str]) -> bool:
-    """As node,0,1 does. Above rows such as a,0.5,0.1 nothing else shows it to be a header."""
+    """Say whether a row is like node,0,1, which nothing else would show to be a header."""
     return len(cells) > 1 and _heads_names(cells[0]) and all(map(str.isdecimal, cells[1:]))
 
 
-def _bracketed(source: Source, text: str) -> list[Row]:
-    """The innermost lists of a printed tensor, array or list."""
+def _read_printed(source: Source, text: str) -> list[Row]:
+    """Return the innermost lists of a printed tensor, array or list."""
     if "..." in text:
         raise GcntraceError(
             f"{source.name} was printed with ... in place of some numbers. Save them all: "
@@ -116,9 +116,11 @@ def _parse(
     if not rows or not rows[0].cells:
         raise source.empty_error()
     is_named = may_be_named and _starts_with_names(rows, header)
-    cells = [cell for row in rows for cell in _cells(source, row, rows[0], is_named=is_named)]
+    cells = [cell for row in rows for cell in _clean_cells(source, row, rows[0], is_named=is_named)]
     values = np.array(cells, float).reshape(len(rows), -1)
-    rounding, precision = _rounding([cell for cell in set(cells) if PLAIN.fullmatch(cell)], values)
+    rounding, precision = _estimate_rounding(
+        [cell for cell in set(cells) if PLAIN.fullmatch(cell)], values
+    )
     names = [row.cells[0] for row in rows]
     is_index = header and column_names.INDEX.fullmatch(header[0]) and dialect.is_counting(names)
     return Numbers(values, rounding, precision, names if is_named and not is_index else None)
@@ -136,8 +138,8 @@ def _is_number(text: str) -> bool:
     return bool(PLAIN.fullmatch(text) or _NOT_FINITE.fullmatch(text))
 
 
-def _cells(source: Source, row: Row, first: Row, *, is_named: bool) -> list[str]:
-    """A row's numbers, as Python spells them."""
+def _clean_cells(source: Source, row: Row, first: Row, *, is_named: bool) -> list[str]:
+    """Return a row's numbers, as Python spells them."""
     if len(row.cells) != len(first.cells):
         lengths = f"{len(row.cells)} cells, but the first row has {len(first.cells)}"
         raise GcntraceError(f"{source.place(row.line)} has {lengths}. Give whole rows.")
@@ -151,8 +153,8 @@ def _cells(source: Source, row: Row, first: Row, *, is_named: bool) -> list[str]
     return cells
 
 
-def _rounding(cells: list[str], values: Array) -> tuple[Array | float, str]:
-    """Half a unit of the last digit, whether the file keeps so many decimals or so many digits.
+def _estimate_rounding(cells: list[str], values: Array) -> tuple[Array | float, str]:
+    """Return half a unit of the last digit, and how many decimals or digits the file keeps.
 
     Writers drop trailing zeros, so the longest cell tells. Whole numbers alone are taken as exact,
     unless they were cut short as 1.2346e+08 is.

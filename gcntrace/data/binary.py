@@ -14,7 +14,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.data.libraries import SMALLER, archive, library, parsing
+from gcntrace.data.libraries import SMALLER, import_library, open_archive, parsing
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError
 from gcntrace.system import limits
@@ -26,11 +26,11 @@ _SAFETENSORS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "
 _SAFETENSORS |= {"I16": "<i2", "I8": "i1", "U64": "<u8", "U32": "<u4", "U16": "<u2", "U8": "u1"}
 
 
-def numbers(source: Source, array: Value, what: str = "") -> Value:
-    """As float64, or an error if it is not real numbers. A sparse matrix's repeats add up."""
+def as_floats(source: Source, array: Value, what: str = "") -> Value:
+    """Return an array of real numbers as float64. A sparse matrix's repeats add up."""
     if array.dtype.kind not in "biuf":
-        held = _NOT_NUMBERS.get(array.dtype.kind, "records or objects")
-        raise source.error(f"{what or 'it'} holds {held}. Save real numbers.")
+        contents = _NOT_NUMBERS.get(array.dtype.kind, "records or objects")
+        raise source.error(f"{what or 'it'} holds {contents}. Save real numbers.")
     if storage.is_sparse(array):
         array = array.tocsr(copy=True)
         array.sum_duplicates()
@@ -44,7 +44,10 @@ def read_npy(source: Source) -> Array:
 
 @contextmanager
 def _open_npz(source: Source) -> Iterator[Any]:
-    with parsing(source, "a NumPy .npz file"), np.load(archive(source), allow_pickle=False) as file:
+    with (
+        parsing(source, "a NumPy .npz file"),
+        np.load(open_archive(source), allow_pickle=False) as file,
+    ):
         yield file
 
 
@@ -62,11 +65,11 @@ def read_sparse_npz(source: Source) -> Value:
     import scipy.sparse
 
     with parsing(source, "a matrix from scipy.sparse.save_npz"):
-        m = _checked(source, scipy.sparse.load_npz(archive(source)))
+        m = _check_sparse(source, scipy.sparse.load_npz(open_archive(source)))
         return m if m.format in ("coo", "csr", "csc") else m.tocsr()
 
 
-def _checked(source: Source, m: Value) -> Value:
+def _check_sparse(source: Source, m: Value) -> Value:
     limits.require(f"rows in {source.name}", max(m.shape), limits.NODES, SMALLER)
     if hasattr(m, "check_format"):
         m.check_format()
@@ -74,21 +77,21 @@ def _checked(source: Source, m: Value) -> Value:
 
 
 def read_npz_bundle(source: Source) -> dict[str, Value | None]:
-    """Each array by its name, or None if it is pickled. A sparse matrix's parts are joined."""
+    """Return each array by its name, or None for a pickle. A sparse matrix's parts are joined."""
     import scipy.sparse
 
     with _open_npz(source) as file:
-        arrays: dict[str, Any] = {name: _unless_pickled(file, name) for name in file.files}
+        arrays: dict[str, Any] = {name: _read_unless_pickled(file, name) for name in file.files}
         for prefix in [x.removesuffix("indptr") for x in arrays if x.endswith("indptr")]:
             names = [prefix + part for part in ("data", "indices", "indptr", "shape")]
             if all(arrays.get(name) is not None for name in names):
                 *parts, shape = map(arrays.pop, names)
                 matrix = scipy.sparse.csr_array(tuple(parts), shape=tuple(shape))
-                arrays[prefix.rstrip("._") or "matrix"] = _checked(source, matrix)
+                arrays[prefix.rstrip("._") or "matrix"] = _check_sparse(source, matrix)
         return arrays
 
 
-def _unless_pickled(file: Any, name: str) -> Array | None:
+def _read_unless_pickled(file: Any, name: str) -> Array | None:
     try:
         return np.asarray(file[name])
     except ValueError as error:
@@ -98,7 +101,7 @@ def _unless_pickled(file: Any, name: str) -> Array | None:
 
 
 def read_mat(source: Source) -> dict[str, Value | None]:
-    """Each variable by its name, and each field of a struct, such as SuiteSparse's Problem.A."""
+    """Return each variable by its name, and each field of a struct, as in Problem.A."""
     import scipy.io
 
     with parsing(source, "a MATLAB .mat file"):
@@ -106,14 +109,16 @@ def read_mat(source: Source) -> dict[str, Value | None]:
         for name in [name for name, value in variables.items() if isinstance(value, dict)]:
             variables = variables.pop(name) | variables
         return {
-            name: _checked(source, value) if storage.is_sparse(value) else _of_matlab(value)
+            name: _check_sparse(source, value)
+            if storage.is_sparse(value)
+            else _convert_matlab(value)
             for name, value in variables.items()
             if not name.startswith("__")
         }
 
 
-def _of_matlab(value: Any) -> Array:
-    """A cell array of strings is text."""
+def _convert_matlab(value: Any) -> Array:
+    """Return a variable as an array. A cell array of strings becomes text."""
     cells = np.asarray(value, object if isinstance(value, list) else None)
     if cells.dtype == object and all(isinstance(cell, str) for cell in cells.flat):
         return cells.astype(str)
@@ -121,25 +126,25 @@ def _of_matlab(value: Any) -> Array:
 
 
 def read_safetensors(source: Source) -> dict[str, Array]:
-    safetensors = library("safetensors", source)
+    safetensors = import_library("safetensors", source)
     with parsing(source, "a safetensors file of 16-, 32- or 64-bit floats"):
         tensors = dict(safetensors.deserialize(source.bytes().getvalue()))
-        return {key: _safetensor(**tensors[key]) for key in sorted(tensors)}
+        return {key: _decode_safetensor(**tensors[key]) for key in sorted(tensors)}
 
 
-def _safetensor(dtype: str, shape: list[int], data: bytes) -> Array:
+def _decode_safetensor(dtype: str, shape: list[int], data: bytes) -> Array:
     if dtype == "BF16":  # which NumPy lacks: the upper half of a float32
         return (np.frombuffer(data, "<u2").astype(np.uint32) << 16).view(np.float32).reshape(shape)
     return np.frombuffer(data, _SAFETENSORS[dtype]).reshape(shape)
 
 
 def read_torch(source: Source, export: str) -> Any:
-    """Tensors in plain containers, and nothing that could run. `export` is the other way in."""
+    """Return a file's tensors, refusing anything that could run. `export` is the other way in."""
     if source.suffix not in _TORCH_FILES:
         raise GcntraceError(
             f"{source.name} is a pickle, which gcntrace never opens. Export it: {export}"
         )
-    file, torch = source.bytes(), _safe_torch()
+    file, torch = source.bytes(), _import_safe_torch()
     if torch is None:
         raise GcntraceError(
             f"{source.name} is a pickle, which gcntrace opens only through PyTorch 2.6 or later. "
@@ -148,7 +153,7 @@ def read_torch(source: Source, export: str) -> Any:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            checked = archive(source) if file.getvalue().startswith(b"PK") else file
+            checked = open_archive(source) if file.getvalue().startswith(b"PK") else file
             return torch.load(checked, map_location="cpu", weights_only=True)
     except (GcntraceError, MemoryError):
         raise
@@ -159,7 +164,7 @@ def read_torch(source: Source, export: str) -> Any:
         ) from error
 
 
-def _safe_torch() -> Any:
+def _import_safe_torch() -> Any:
     try:
         torch = importlib.import_module("torch")
     except ImportError:

@@ -30,14 +30,14 @@ _WORDS = {"true": 1.0, "false": 0.0, "nan": np.nan, "inf": np.inf, "-inf": -np.i
 
 
 def is_typed(given: Any) -> bool:
-    """Whether this stands in the place of a file's name."""
+    """Say whether this is a matrix that stands in the place of a file's name."""
     if not isinstance(given, str) or os.path.exists(given):
         return False
     return bool(_OPENING.match(given)) and not _FILE_ENDING.search(given)
 
 
 def opened(given: Any, what: str, encoding: str | None, progress: Progress = silent) -> Source:
-    """A file, or the text that was typed in its place."""
+    """Return the file, or the text that was typed in its place."""
     if is_typed(given):
         return Source.of_typed(f"the typed {what}", given)
     require_file(Path(given))
@@ -45,7 +45,7 @@ def opened(given: Any, what: str, encoding: str | None, progress: Progress = sil
 
 
 def split(text: str) -> list[str]:
-    """At the commas that are outside all brackets.
+    """Split a text at the commas that are outside all brackets.
 
     >>> split("[[1, 2]],array([3, 4], dtype=int8),W.csv")
     ['[[1, 2]]', 'array([3, 4], dtype=int8)', 'W.csv']
@@ -61,7 +61,7 @@ def split(text: str) -> list[str]:
 
 
 def holds_matrix(source: Source) -> bool:
-    """Whether the whole text is one, rather than a table whose first id has brackets."""
+    """Say whether the whole text is a matrix, not a table whose first id has brackets."""
     if source.is_typed:
         return True
     head = source.first_lines()
@@ -69,40 +69,40 @@ def holds_matrix(source: Source) -> bool:
     if not opening or re.match(r"\[\s*[({]", head[opening.end() :]):
         return False
     body = source.text()[opening.end() :].rstrip()
-    end = _closing(body)
+    end = _find_closing(body)
     if end is None:
         return bool(opening["call"] or re.match(r"\[\s*\[", body))
     return bool(opening["call"]) or end == len(body)
 
 
 def numbers(source: Source) -> Array:
-    """A matrix, or a vector if it is a flat list. It may hold NaNs and infinities."""
-    rows, is_flat = _rows(source)
+    """Return the matrix, or a vector if it is a flat list. It may hold NaNs and infinities."""
+    rows, is_flat = _read_rows(source)
     values = np.array(
         [
-            [_number(cell, source, row.line, i, j) for j, cell in enumerate(row.cells, 1)]
+            [_parse_number(cell, source, row.line, i, j) for j, cell in enumerate(row.cells, 1)]
             for i, row in enumerate(rows, 1)
         ]
     )
     return values[0] if is_flat else values
 
 
-def words(source: Source) -> list[str]:
-    """A flat list or one column, as text. None is a blank."""
-    rows, is_flat = _rows(source)
+def read_words(source: Source) -> list[str]:
+    """Return a flat list or one column, as text. None is a blank."""
+    rows, is_flat = _read_rows(source)
     if not is_flat and len(rows[0].cells) > 1:
         raise source.error("give one flat list, such as [0, 1, None, 1].")
-    return [_word(cell) for row in rows for cell in row.cells]
+    return [_clean_word(cell) for row in rows for cell in row.cells]
 
 
-def _word(cell: str) -> str:
+def _clean_word(cell: str) -> str:
     if PLAIN.fullmatch(cell):
         return cell.removesuffix(".")  # as a whole number in an array of floats is printed
     return "" if cell == "None" else cell.strip("'\"")
 
 
-def _closing(body: str) -> int | None:
-    """The position just past the bracket that closes the first."""
+def _find_closing(body: str) -> int | None:
+    """Return the position just past the bracket that closes the first."""
     depth = 0
     for mark in re.finditer(r"[\[\]]", body):
         depth += 1 if mark[0] == "[" else -1
@@ -111,13 +111,13 @@ def _closing(body: str) -> int | None:
     return None
 
 
-def _body(source: Source) -> tuple[str, int]:
-    """From the first bracket to the last, and the line on which that starts."""
+def _read_body(source: Source) -> tuple[str, int]:
+    """Return the text from the first bracket to the last, and the line on which it starts."""
     text = source.text()
     opening = _OPENING.match(text)
     assert opening
     body = text[opening.end() :]
-    end = _closing(body)
+    end = _find_closing(body)
     if end is None:
         raise source.error("a [ is never closed. Give the whole matrix.")
     rest = body[end:].strip()
@@ -129,9 +129,9 @@ def _body(source: Source) -> tuple[str, int]:
     return body[:end], 1 + opening[0].count("\n")
 
 
-def _rows(source: Source) -> tuple[list[Row], bool]:
-    """Rows of one length, and whether they are a flat list."""
-    body, line = _body(source)
+def _read_rows(source: Source) -> tuple[list[Row], bool]:
+    """Return rows of one length, and whether they are a flat list."""
+    body, line = _read_body(source)
     if "..." in body or "…" in body:
         raise source.error(
             "... stands in place of some numbers. Give them all, or save them with np.save."
@@ -140,7 +140,7 @@ def _rows(source: Source) -> tuple[list[Row], bool]:
     if not re.fullmatch(r"\[\]|\[(\[\])+\]|\[\[(\[\])+\]\]", outline):  # the last is a batch of one
         raise source.error("give one list of rows, as in [[0, 1], [1, 0]].")
 
-    rows = [Row(number, _cells(text)) for number, text in find_lists(body, line)]
+    rows = [Row(number, _split_cells(text)) for number, text in find_lists(body, line)]
     for number, row in enumerate(rows, 1):
         if len(row.cells) != len(rows[0].cells):
             raise source.error(
@@ -161,9 +161,10 @@ def find_lists(text: str, line: int = 1) -> Iterator[tuple[int, str]]:
         yield line, match[1]
 
 
-def _cells(row: str) -> list[str]:
-    """
-    >>> _cells("1. 2."), _cells("New York, , 'a, b',")
+def _split_cells(row: str) -> list[str]:
+    """Split a row at its commas, or at its spaces if it has none.
+
+    >>> _split_cells("1. 2."), _split_cells("New York, , 'a, b',")
     (['1.', '2.'], ['New York', '', "'a, b'"])
     """
     tokens = _CELL.findall(row)
@@ -178,7 +179,7 @@ def _cells(row: str) -> list[str]:
     return [" ".join(cell) for cell in cells]
 
 
-def _number(cell: str, source: Source, line: int, row: int, column: int) -> float:
+def _parse_number(cell: str, source: Source, line: int, row: int, column: int) -> float:
     text = cell.replace("−", "-").lower()
     if PLAIN.fullmatch(text):
         return float(text)

@@ -19,7 +19,14 @@ from gcntrace.data.tables.numbers import Tally, is_number
 from gcntrace.errors import GcntraceError, clipped, counted, listed, quoted
 from gcntrace.graph import column_names
 from gcntrace.graph.graph import CODE, IN_MEMORY, Graph, NodeTable
-from gcntrace.graph.names import as_known, clean_category, is_blank, lookalikes, natural, respelled
+from gcntrace.graph.names import (
+    as_known,
+    clean_category,
+    find_lookalikes,
+    is_blank,
+    match_spellings,
+    natural,
+)
 
 if TYPE_CHECKING:
     from gcntrace.data.labels import Labels
@@ -123,17 +130,17 @@ class Features:
         self._labels = {label, *usual}  # which need no note
 
         if reading.model.features:
-            self.matrix, self.names = self._for_model(barred={label, *ignored})
+            self.matrix, self.names = self._build_for_model(barred={label, *ignored})
             return
-        self._numeric = [x for x in self._usable(table.numeric) if x not in categorical]
+        self._numeric = [x for x in self._keep_usable(table.numeric) if x not in categorical]
         for column in categorical:
             if column != label:
                 self._add_categories(column)
         if takes_text:
             self._take_text()
-        self.matrix, self.names = self._joined()
+        self.matrix, self.names = self._join_columns()
 
-    def _usable(self, columns: Sequence[str]) -> list[str]:
+    def _keep_usable(self, columns: Sequence[str]) -> list[str]:
         return [x for x in columns if x not in self._unused and x not in self._labels]
 
     def values(self, column: str) -> list[str]:
@@ -146,7 +153,7 @@ class Features:
 
     def _add_categories(self, column: str) -> None:
         self._categories[column] = sorted(set(self.values(column)), key=natural)
-        for alike in lookalikes(self._categories[column])[:3]:
+        for alike in find_lookalikes(self._categories[column])[:3]:
             self._warnings.append(
                 f"Warning: {alike} differ only in case or form, but are two values of {column}."
             )
@@ -179,13 +186,13 @@ class Features:
             return "other columns have its values' names"
         return ""
 
-    def _for_model(self, barred: set[str | None]) -> tuple[Value, Sequence[str]]:
+    def _build_for_model(self, barred: set[str | None]) -> tuple[Value, Sequence[str]]:
         model, table = self._reading.model, self._table
         header = dict.fromkeys(name for name in table.header if name not in barred)
         column_of = category_columns(model.features, header)
         self._numeric = [name for name in model.features if name in header]
         if len(self._numeric) + len(column_of) < len(model.features):
-            return self._identity(
+            return self._build_identity(
                 [x for x in model.features if x not in header and x not in column_of]
             )
         for feature, column in column_of.items():
@@ -193,12 +200,12 @@ class Features:
         for column in self._categories:
             self._match_categories(column)
         used = {*self._numeric, *self._categories}
-        if others := [name for name in self._usable(table.numeric) if name not in used]:
+        if others := [name for name in self._keep_usable(table.numeric) if name not in used]:
             self._warnings.append(f"{model.name} does not use the features {listed(others)}.")
-        X, names = self._joined()
-        return _columns(X, names, model.features), model.features
+        X, names = self._join_columns()
+        return _take_columns(X, names, model.features), model.features
 
-    def _identity(self, absent: list[str]) -> tuple[Value, Sequence[str]]:
+    def _build_identity(self, absent: list[str]) -> tuple[Value, Sequence[str]]:
         """Return X = I with its columns in a saved model's order, if those name the nodes."""
         model, nodes, self._numeric = self._reading.model, set(self._nodes), []
         names = [as_known(feature, nodes) for feature in model.features]
@@ -207,18 +214,18 @@ class Features:
                 self._warnings.append(f"{model.name} does not use the features {listed(others)}.")
             if tuple(names) == self._nodes:
                 return None, ()
-            return _columns(storage.identity(len(nodes)), self._nodes, names), names
-        numeric = self._usable(self._table.numeric)
+            return _take_columns(storage.identity(len(nodes)), self._nodes, names), names
+        numeric = self._keep_usable(self._table.numeric)
         absent = absent if numeric else [x for x in absent if as_known(x, nodes) not in nodes]
         raise GcntraceError(
             f"{model.name} needs features that this graph lacks: {listed(absent)}. It has "
             f"{listed(numeric) or 'no features (X = I)'}. "
-            + (self._on_columns() or "Name its table with --features.")
+            + (self._describe_columns() or "Name its table with --features.")
         )
 
     def _match_categories(self, column: str) -> None:
         model, known = self._reading.model.name, self._categories[column]
-        spelling = respelled(set(self.values(column)), set(known))
+        spelling = match_spellings(set(self.values(column)), set(known))
         self._values[column] = list(map(spelling.__getitem__, self.values(column)))
         counts = Counter(self._values[column])
         new = sorted(counts.keys() - known, key=natural)
@@ -234,12 +241,12 @@ class Features:
                 f"{model} never saw {names} ({cells}), which is read as all zeros."
             )
 
-    def _joined(self) -> tuple[Value, Sequence[str]]:
+    def _join_columns(self) -> tuple[Value, Sequence[str]]:
         """Return the numeric columns, then a column of 0s and 1s for each category."""
         names = list(self._numeric)
-        blocks = [self._filled(self._numbers())] if names else []
+        blocks = [self._fill_blanks(self._read_numbers())] if names else []
         for column, values in self._categories.items():
-            blocks.append(_indicators(self.values(column), values))
+            blocks.append(_one_hot(self.values(column), values))
             names += [f"{column}={value}" for value in values]
         if len(set(names)) < len(names):
             raise GcntraceError(
@@ -251,31 +258,31 @@ class Features:
             return storage.compact(storage.side_by_side(blocks)), names
         return (blocks[0] if blocks else None), names
 
-    def _numbers(self) -> Value:
+    def _read_numbers(self) -> Value:
         """Return the numeric columns, with NaN for a blank and no row for a node that has none."""
         table, numeric = self._table, set(self._table.numeric)
         for name in self._numeric:
             if name in table.faults:
                 raise GcntraceError(table.faults[name])
         names = [name for name in self._numeric if name in numeric]
-        blocks = [_columns(table.numbers, table.numeric, names)] if names else []
+        blocks = [_take_columns(table.numbers, table.numeric, names)] if names else []
         texts = [name for name in self._numeric if name not in numeric]
         if not texts:
             return blocks[0]
-        X = storage.side_by_side([*blocks, *map(self._text_as_numbers, texts)])
-        return _columns(X, names + texts, self._numeric)
+        X = storage.side_by_side([*blocks, *map(self._parse_text, texts)])
+        return _take_columns(X, names + texts, self._numeric)
 
-    def _text_as_numbers(self, column: str) -> Array:
+    def _parse_text(self, column: str) -> Array:
         """Return a column that a saved model knows as numbers, though here it is True and False."""
         cells, tally = self._table.texts[column], Tally()
-        spelling = respelled(set(cells), ["0", "1"])
+        spelling = match_spellings(set(cells), ["0", "1"])
         numbers = tally.parse([spelling[cell] for cell in cells], np.arange(len(cells)))
         if bad := tally.problem(commas_are_decimal=tally.comma_is_decimal):
             place = self._table.place(bad.line, column)
             raise GcntraceError(f"{place}: {quoted(bad.text)} {bad.problem}")
         return numbers[:, None]
 
-    def _filled(self, X: Value) -> Value:
+    def _fill_blanks(self, X: Value) -> Value:
         """Return X with a row for every node and a number in every cell, as --missing says."""
         rule, absent = self._reading.missing, len(self._nodes) - X.shape[0]
         blanks = int(np.count_nonzero(np.isnan(storage.stored(X))))
@@ -293,7 +300,7 @@ class Features:
             )
         fill, what = np.zeros((1, X.shape[1])), "0"
         if rule != "zero":
-            means = self._means_of(X)
+            means = self._compute_means(X)
             fill = np.array([[means[name] for name in self._numeric]])
             what = "their column's mean"
             if self._reading.model.reading.means:
@@ -306,9 +313,9 @@ class Features:
 
     def means(self) -> dict[str, float]:
         """Return the mean of each numeric feature, or the one that a saved model holds."""
-        return self._means_of(self._numbers()) if self._numeric else {}
+        return self._compute_means(self._read_numbers()) if self._numeric else {}
 
-    def _means_of(self, X: Value) -> dict[str, float]:
+    def _compute_means(self, X: Value) -> dict[str, float]:
         blanks = storage.total(_mark_blanks(X), 0)
         shares = storage.multiply(X, 1 / np.maximum(X.shape[0] - blanks, 1))  # a sum could overflow
         means = storage.total(storage.entrywise(np.nan_to_num, shares), 0)[0].tolist()
@@ -316,9 +323,9 @@ class Features:
 
     @property
     def notes(self) -> list[str]:
-        return list(filter(None, [*self._warnings, self._on_columns()]))
+        return list(filter(None, [*self._warnings, self._describe_columns()]))
 
-    def _on_columns(self) -> str:
+    def _describe_columns(self) -> str:
         taken = {*self._numeric, *self._categories, *self._labels}
         used = [f"{name} ({counted(len(x), 'value')})" for name, x in self._categories.items()]
         unused = [f"{clipped(x)} ({why})" for x, why in self._unused.items() if x not in taken]
@@ -332,14 +339,14 @@ def _mark_blanks(X: Value) -> Value:
     return storage.entrywise(lambda x: np.isnan(x).astype(float), X)
 
 
-def _columns(X: Value, names: Sequence[str], wanted: Sequence[str]) -> Value:
+def _take_columns(X: Value, names: Sequence[str], wanted: Sequence[str]) -> Value:
     if tuple(names) == tuple(wanted):
         return X
     position: Mapping[str, int] = {name: j for j, name in enumerate(names)}
     return storage.compact(storage.take(X, columns=[position[name] for name in wanted]))
 
 
-def _indicators(values: Sequence[str], categories: Sequence[str]) -> Value:
+def _one_hot(values: Sequence[str], categories: Sequence[str]) -> Value:
     """Return a 1 where a node's value is the category's. Any other value leaves its row all 0."""
     position = {category: j for j, category in enumerate(categories)}
     places = np.array([position.get(value, -1) for value in values])

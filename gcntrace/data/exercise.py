@@ -17,12 +17,12 @@ _CLEAR = 0.1  # far enough from 0 that a student can tell the sign
 
 
 def files(seed: int) -> dict[str, str]:
-    """Each file's text, by its name."""
+    """Return each file's text, by its name."""
     random = Random(seed)
     while True:
         edges = [pair for pair in combinations(range(_NODES), 2) if random.random() < 0.5]
-        X = _matrix(random, _FEATURES, rows=_NODES)
-        W = _matrix(random, _WEIGHTS, rows=2)
+        X = _draw_matrix(random, _FEATURES, rows=_NODES)
+        W = _draw_matrix(random, _WEIGHTS, rows=2)
         if _is_worth_setting(edges, X, W):
             break
     edge_lines = "".join(f"{a},{b}\n" for a, b in edges)
@@ -34,14 +34,14 @@ def files(seed: int) -> dict[str, str]:
     }
 
 
-def _matrix(random: Random, values: tuple[int, ...], rows: int) -> Array:
-    """Only `random()` keeps its sequence in every Python, as a seed on an old sheet must."""
+def _draw_matrix(random: Random, values: tuple[int, ...], rows: int) -> Array:
+    """Return two random columns. Only `random()` keeps its sequence in every Python."""
     entries = [values[int(random.random() * len(values))] for _ in range(2 * rows)]
     return np.reshape(entries, (rows, 2))
 
 
 def _is_worth_setting(edges: list[tuple[int, int]], X: Array, W: Array) -> bool:
-    """Connected, not complete (every row would be the same), and ReLU both keeps and cuts."""
+    """Say whether the graph is connected but not complete, and ReLU both keeps and cuts."""
     A_tilde = np.eye(_NODES)
     for a, b in edges:
         A_tilde[a, b] = A_tilde[b, a] = 1

@@ -12,7 +12,7 @@ import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.data import brackets
-from gcntrace.data.graphs import GraphFile, Listing, read_graph
+from gcntrace.data.graphs import GraphFile, ParsedGraph, read_graph
 from gcntrace.data.nodes import NodeFile, read_nodes
 from gcntrace.data.reading import FILL, NO_IDS, Provenance, Reading, find_column
 from gcntrace.data.source import Source
@@ -20,17 +20,18 @@ from gcntrace.data.tables import fast
 from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.graph.edges import Adjacency, build_adjacency
 from gcntrace.graph.graph import Graph, NodeTable
-from gcntrace.graph.names import named_by, natural
+from gcntrace.graph.names import natural, require_ids
 from gcntrace.system import Progress, limits, start_in_thread
 from gcntrace.system.files import PathLike
 
 _MANY_EDGES = 1_000_000
 
 
-def read(path: PathLike, reading: Reading, progress: Progress) -> tuple[Graph, Provenance]:
+def read_files(path: PathLike, reading: Reading, progress: Progress) -> tuple[Graph, Provenance]:
+    """Return the graph in a file, joined to its table of nodes, and the files behind it."""
     source = brackets.opened(path, "matrix", reading.encoding, progress)
-    labels_file = _beside(source, "labels")
-    features = reading.features or _beside(source, "features")
+    labels_file = _find_beside(source, "labels")
+    features = reading.features or _find_beside(source, "features")
     table_source = None
     if features:
         table_source = brackets.opened(features, "matrix of features", reading.encoding, progress)
@@ -38,55 +39,55 @@ def read(path: PathLike, reading: Reading, progress: Progress) -> tuple[Graph, P
     labels_source = Source(named, reading.encoding) if named and os.path.isfile(named) else None
 
     file = GraphFile(source, reading, table_source, labels_source)
-    listing = read_graph(file)
-    limits.require(f"nodes in {source.name}", len(listing.names), limits.NODES, "Use fewer.")
-    directed = listing.is_directed() if reading.directed is None else reading.directed
+    parsed = read_graph(file)
+    limits.require(f"nodes in {source.name}", len(parsed.names), limits.NODES, "Use fewer.")
+    directed = parsed.is_directed() if reading.directed is None else reading.directed
     duplicates = reading.duplicates or "auto"
-    adjacency_in = _start_adjacency(listing, directed, duplicates)
+    adjacency_in = _start_adjacency(parsed, directed, duplicates)
 
     notes: list[str] = []
     ids, table = None, NodeTable()
-    if nodes_source := table_source or listing.attributes:
-        ids, table = read_nodes(NodeFile(nodes_source, source, listing, reading, notes))
+    if nodes_source := table_source or parsed.attributes:
+        ids, table = read_nodes(NodeFile(nodes_source, source, parsed, reading, notes))
     if not table_source:
-        table = table.with_unused(dict.fromkeys(listing.drawing, "for drawing"))
-    nodes, rows = _in_row_order(listing, ids, table, source, reading, notes)
+        table = table.with_unused(dict.fromkeys(parsed.drawing, "for drawing"))
+    nodes, rows = _order_nodes(parsed, ids, table, source, reading, notes)
     adjacency = adjacency_in(rows, len(nodes))
     graph = Graph(adjacency, nodes=nodes, directed=directed, duplicates=duplicates, table=table)
     if directed and reading.directed is None:
         notes.append("It is directed as given. --undirected makes each edge go both ways.")
-    graph.notes[:0] = listing.notes + notes
+    graph.notes[:0] = parsed.notes + notes
     if not table_source:
         saved = reading.model.reading.id
-        graph = renamed(graph, reading.id or (saved if saved in table.header else None))
+        graph = rename_nodes(graph, reading.id or (saved if saved in table.header else None))
 
-    description = f"Read {source.name}: {listing.description}."
+    description = f"Read {source.name}: {parsed.description}."
     if table.has_numbers or reading.categorical:
         description += f" Features: {'as typed' if brackets.is_typed(features) else table.name}."
     files = [*source.files, *(table_source.files if table_source else ()), labels_file]
-    negative = _negative_edges(listing, rows, source)
+    negative = _find_negative_edges(parsed, rows, source)
     return graph, Provenance(
         description=description,
         path=str(path),
         files=tuple(filter(None, files)),
         labels_file=labels_file,
         is_table_named=bool(reading.features) or not table_source,
-        edge_header=listing.header,
+        edge_header=parsed.header,
         negative_edges={graph.nodes[row]: place for row, place in negative.items()},
     )
 
 
-def renamed(graph: Graph, column: str | None) -> Graph:
+def rename_nodes(graph: Graph, column: str | None) -> Graph:
     """Return a graph whose table is joined already, with its nodes named by one of the columns."""
     table = graph.table
     if column is None or (column == NO_IDS and NO_IDS not in table.header):
         return graph
     column = find_column("--id", column, table.option_names, table.name)
-    names = named_by(table.cells(column, len(graph.nodes)), column)
+    names = require_ids(table.cells(column, len(graph.nodes)), column)
     return graph.with_table(table.with_unused({column: "an id"}), names)
 
 
-def _beside(source: Source, kind: str) -> Path | None:
+def _find_beside(source: Source, kind: str) -> Path | None:
     """Return NAME.features.csv or NAME.labels.csv, if it lies beside the graph's file."""
     if source.is_typed or str(source.path) == "-" or not source.path.name:
         return None
@@ -96,36 +97,36 @@ def _beside(source: Source, kind: str) -> Path | None:
 
 
 def _start_adjacency(
-    listing: Listing, directed: bool, duplicates: str
+    parsed: ParsedGraph, directed: bool, duplicates: str
 ) -> Callable[[Array, int], Adjacency]:
-    """Return a function that gives A, once each listed node's row and the rows' count are known."""
-    edges, size = listing.edges, len(listing.names)
-    is_undirected = listing.directed is False if listing.undirected is None else listing.undirected
+    """Return a function that gives A, once each node's row and the rows' count are known."""
+    edges, size = parsed.edges, len(parsed.names)
+    is_undirected = parsed.directed is False if parsed.undirected is None else parsed.undirected
     if directed and np.any(is_undirected) and not edges.from_matrix:
         edges = edges.both_ways(is_undirected, size, duplicates)
     build = partial(build_adjacency, directed=directed, duplicates=duplicates)
     is_large = len(edges.sources) > _MANY_EDGES
-    if is_large and not listing.is_sorted:  # they will move, which costs less before A is built
+    if is_large and not parsed.is_sorted:  # they will move, which costs less before A is built
         return lambda rows, size: build(edges.renumbered(rows), size)
-    as_listed = partial(build, edges, size)
+    build_now = partial(build, edges, size)
     # Sorting the edges frees the GIL, so it can go on while the features are parsed.
-    built = start_in_thread(as_listed) if is_large else as_listed
+    built = start_in_thread(build_now) if is_large else build_now
     return lambda rows, size: built().renumbered(rows, size)
 
 
-def _negative_edges(listing: Listing, rows: Array, source: Source) -> dict[int, str]:
+def _find_negative_edges(parsed: ParsedGraph, rows: Array, source: Source) -> dict[int, str]:
     """Return, for each row with an edge of negative weight, the place of its first one."""
-    edges = listing.edges
+    edges = parsed.edges
     places: dict[int, str] = {}
-    if edges.weights is not None and len(listing.lines):
+    if edges.weights is not None and len(parsed.lines):
         for k in np.flatnonzero(edges.weights < 0)[::-1].tolist():
             ends = rows[[edges.sources[k], edges.targets[k]]].tolist()
-            places |= dict.fromkeys(ends, source.place(listing.lines[k]))
+            places |= dict.fromkeys(ends, source.place(parsed.lines[k]))
     return places
 
 
-def _in_row_order(
-    listing: Listing,
+def _order_nodes(
+    parsed: ParsedGraph,
     ids: list[str] | None,
     table: NodeTable,
     source: Source,
@@ -133,16 +134,16 @@ def _in_row_order(
     notes: list[str],
 ) -> tuple[list[str], Array]:
     """Return the nodes as the table lists them, else in natural order, and their rows."""
-    names = listing.names
-    nodes = ids or (names if listing.is_sorted else sorted(names, key=natural))
+    names = parsed.names
+    nodes = ids or (names if parsed.is_sorted else sorted(names, key=natural))
     if nodes == names:
         return nodes, np.arange(len(names), dtype=np.int32)
-    rows = _rows(listing, nodes)
+    rows = _find_rows(parsed, nodes)
     without_row = sorted(np.flatnonzero(rows < 0).tolist(), key=lambda k: natural(names[k]))
     absent = [names[k] for k in without_row]
     has_numbers = table.has_numbers and not reading.ignore
     if len(absent) == len(names) or (absent and has_numbers and reading.missing in (None, "error")):
-        raise _no_row(listing, absent, source, table, nodes)
+        raise _no_row_error(parsed, absent, source, table, nodes)
     rows[without_row] = len(nodes) + np.arange(len(absent))
     uses = np.bincount(rows, minlength=len(nodes))
     if alone := [nodes[row] for row in np.flatnonzero(uses == 0)]:
@@ -154,23 +155,23 @@ def isolated_note(nodes: list[str], table: str) -> str:
     return f"{counted(len(nodes), 'node')} in {table} but in no edge, so isolated: {listed(nodes)}."
 
 
-def _rows(listing: Listing, nodes: list[str]) -> Array:
-    """Return where each listed name is among the nodes, or -1."""
-    if listing.uses_polars:
-        return fast.positions(listing.names, nodes)
+def _find_rows(parsed: ParsedGraph, nodes: list[str]) -> Array:
+    """Return where each of the edges' names is among the nodes, or -1."""
+    if parsed.uses_polars:
+        return fast.find_positions(parsed.names, nodes)
     row_of = dict(zip(nodes, count()))
-    return np.fromiter(map(row_of.get, listing.names, repeat(-1)), np.int32)
+    return np.fromiter(map(row_of.get, parsed.names, repeat(-1)), np.int32)
 
 
-def _no_row(
-    listing: Listing, absent: list[str], source: Source, table: NodeTable, ids: list[str]
+def _no_row_error(
+    parsed: ParsedGraph, absent: list[str], source: Source, table: NodeTable, ids: list[str]
 ) -> GcntraceError:
-    place, node = source.name, listing.names.index(absent[0])
-    uses = (listing.edges.sources == node) | (listing.edges.targets == node)
-    if len(listing.lines) and uses.any():
-        place = source.place(listing.lines[uses.argmax()])
+    place, node = source.name, parsed.names.index(absent[0])
+    uses = (parsed.edges.sources == node) | (parsed.edges.targets == node)
+    if len(parsed.lines) and uses.any():
+        place = source.place(parsed.lines[uses.argmax()])
     fix = f"Add a row, or {FILL}"
-    if len(absent) == len(listing.names):
+    if len(absent) == len(parsed.names):
         fix = (
             f"Its ids are {listed(ids, 3)}; ids are matched as text, so spell them alike, or name "
             "their column with --id."

@@ -13,7 +13,7 @@ from typing import Any
 from gcntrace.data import binary, brackets, splits
 from gcntrace.data.dataset import label_column
 from gcntrace.data.joining import isolated_note
-from gcntrace.data.nodes import id_column, open_table, titles_of
+from gcntrace.data.nodes import id_column, name_columns, open_table
 from gcntrace.data.reading import Provenance, Reading
 from gcntrace.data.samples import require_file
 from gcntrace.data.source import Source
@@ -27,10 +27,10 @@ from gcntrace.graph.names import (
     INTEGER,
     clean,
     clean_label,
+    find_lookalikes,
     is_blank,
-    lookalikes,
+    match_spellings,
     natural,
-    respelled,
     unguarded,
 )
 from gcntrace.system import command_line
@@ -49,7 +49,7 @@ class Labels:
     origin: str = ""  # empty if there are no labels
     notes: Sequence[str] = ()
     file: Path | None = None
-    unlisted: frozenset[int] = frozenset()  # the rows of the nodes that the input has no cell for
+    absent: frozenset[int] = frozenset()  # the rows of the nodes that the input has no cell for
 
 
 def read_labels(graph: Graph, reading: Reading, provenance: Provenance) -> tuple[Graph, Labels]:
@@ -60,25 +60,25 @@ def read_labels(graph: Graph, reading: Reading, provenance: Provenance) -> tuple
     categorical = reading.chosen("categorical", table.option_names, table.name)
     column = label_column(table, reading)
     if given is None and column is None and (beside is None or provenance.is_table_named):
-        column = _usual_column(table, ignored, is_sure=beside is None)
+        column = _find_usual_column(table, ignored, is_sure=beside is None)
     if column is not None:
-        labels = _of_column(table, column, len(graph.nodes), ignored + categorical)
+        labels = _read_column(table, column, len(graph.nodes), ignored + categorical)
     elif given is None and beside is None:
         return graph, Labels([""] * len(graph.nodes))
     elif brackets.is_typed(given):
-        cells = brackets.words(Source.of_typed("the typed labels", given))
-        labels = _of_python(graph, cells, "the typed labels")
+        cells = brackets.read_words(Source.of_typed("the typed labels", given))
+        labels = _read_object(graph, cells, "the typed labels")
     elif given is None or isinstance(given, str | os.PathLike):
-        graph, labels = _of_file(graph, Path(given or beside or ""), reading, is_sample=is_sample)
+        graph, labels = _read_file(graph, Path(given or beside or ""), reading, is_sample=is_sample)
     else:
-        labels = _of_python(graph, given, "the labels given")
+        labels = _read_object(graph, given, "the labels given")
     if labels.splits is None and column is None:
         declared = Declared(table, len(graph.nodes), ignored + categorical)
         labels = replace(labels, splits=declared.split())
-    return graph, _as_classes(labels, reading, are_classes=column in categorical)
+    return graph, _clean_classes(labels, reading, are_classes=column in categorical)
 
 
-def _usual_column(table: NodeTable, ignored: Sequence[str], *, is_sure: bool) -> str | None:
+def _find_usual_column(table: NodeTable, ignored: Sequence[str], *, is_sure: bool) -> str | None:
     """Return the column named like labels. Gephi's Label holds names, which beat no file."""
     header = [
         name for name in table.header if name not in ignored and table.unused.get(name) != "an id"
@@ -91,7 +91,7 @@ def _usual_column(table: NodeTable, ignored: Sequence[str], *, is_sure: bool) ->
     return None
 
 
-def _of_column(table: NodeTable, column: str, size: int, ignored: Sequence[str] = ()) -> Labels:
+def _read_column(table: NodeTable, column: str, size: int, ignored: Sequence[str] = ()) -> Labels:
     cells = table.cells(column, size)
     declared, notes = Declared(table, size, [x for x in ignored if x != column]), []
     if column == "label" and any(filled_in := declared.filled_in(cells)):
@@ -101,55 +101,55 @@ def _of_column(table: NodeTable, column: str, size: int, ignored: Sequence[str] 
             "filled in do not count as given."
         )
     split = None if declared.columns.get(column) == "the split" else declared.split()
-    unlisted = frozenset(range(len(table.cells(column, 0)), size))
+    absent = frozenset(range(len(table.cells(column, 0)), size))
     origin = f"column {column} of {table.name}".replace("column column ", "column ")
-    return Labels(cells, split, origin, notes, unlisted=unlisted)
+    return Labels(cells, split, origin, notes, absent=absent)
 
 
-def _of_python(graph: Graph, given: Any, origin: str) -> Labels:
+def _read_object(graph: Graph, given: Any, origin: str) -> Labels:
     if hasattr(given, "iloc"):  # a pandas Series goes by its index, unless that only counts rows
         only_counts = list(given.index) == list(range(len(given)))
         names_nodes = set(graph.nodes).issuperset(map(clean, given.index))
         given = given.astype(object).where(given.notna(), None)
         given = dict(given.items()) if names_nodes or not only_counts else given
-    unlisted: frozenset[int] = frozenset()
+    absent: frozenset[int] = frozenset()
     if isinstance(given, Mapping):
         by_node = {clean(node): label for node, label in given.items()}
         for unknown in by_node.keys() - set(graph.nodes):
             graph.row_of(unknown)
         given = [by_node.get(node) for node in graph.nodes]
-        unlisted = frozenset(k for k, node in enumerate(graph.nodes) if node not in by_node)
+        absent = frozenset(k for k, node in enumerate(graph.nodes) if node not in by_node)
     cells = given.tolist() if hasattr(given, "tolist") else list(given)
     if len(cells) != len(graph.nodes):
         raise GcntraceError(f"there are {len(cells)} labels for {len(graph.nodes)} nodes.")
-    return Labels(list(map(clean_label, cells)), origin=origin, unlisted=unlisted)
+    return Labels(list(map(clean_label, cells)), origin=origin, absent=absent)
 
 
-def _of_file(
+def _read_file(
     graph: Graph, path: Path, reading: Reading, *, is_sample: bool
 ) -> tuple[Graph, Labels]:
     if not path.exists() and not path.suffix and str(path) != "-":
         names = graph.table.header
-        offer = nearest(str(path), names) if names else "Name the nodes' table with --features."
-        raise GcntraceError(f"--labels {path} is neither a file nor a column. {offer}")
+        hint = nearest(str(path), names) if names else "Name the nodes' table with --features."
+        raise GcntraceError(f"--labels {path} is neither a file nor a column. {hint}")
     require_file(path)
     origin, source = path.name if is_sample else str(path), Source(path, reading.encoding)
     notes: list[str] = []
     if source.suffix == ".npy":
-        labels = _of_python(graph, binary.read_npy(source).ravel(), origin)
+        labels = _read_object(graph, binary.read_npy(source).ravel(), origin)
     elif brackets.holds_matrix(text := as_text(source, notes)):
-        labels = _of_python(graph, brackets.words(text), origin)
+        labels = _read_object(graph, brackets.read_words(text), origin)
     else:
-        table = _with_header_settled(open_table(text), list(graph.nodes))
-        graph, labels = _of_table(graph, table)
+        table = _settle_header(open_table(text), list(graph.nodes))
+        graph, labels = _read_table(graph, table)
     return graph, replace(labels, origin=origin, file=path, notes=[*notes, *labels.notes])
 
 
-def _of_table(graph: Graph, table: Table) -> tuple[Graph, Labels]:
+def _read_table(graph: Graph, table: Table) -> tuple[Graph, Labels]:
     """Return the labels in a table of node,label[,split], and the graph with any new nodes."""
     ids, found, label, node = _read_columns(table, list(graph.nodes))
-    as_listed = _of_column(found, label, len(ids))
-    known, notes = set(graph.nodes), [*table.notes, *as_listed.notes]
+    by_row = _read_column(found, label, len(ids))
+    known, notes = set(graph.nodes), [*table.notes, *by_row.notes]
     if unknown := [name for name in ids if name not in known]:
         if 2 * len(unknown) >= len(ids):
             raise GcntraceError(
@@ -165,16 +165,16 @@ def _of_table(graph: Graph, table: Table) -> tuple[Graph, Labels]:
         return ["" if row is None else cells[row] for row in rows]
 
     return graph, Labels(
-        in_node_order(as_listed.names),
-        as_listed.splits and in_node_order(as_listed.splits),
+        in_node_order(by_row.names),
+        by_row.splits and in_node_order(by_row.splits),
         notes=notes,
-        unlisted=frozenset(k for k, row in enumerate(rows) if row is None),
+        absent=frozenset(k for k, row in enumerate(rows) if row is None),
     )
 
 
 def _read_columns(table: Table, nodes: list[str]) -> tuple[list[str], NodeTable, str, str]:
     """Return each row's id, the columns about labels, and the titles of the labels and the ids."""
-    titles = titles_of(table)
+    titles = name_columns(table)
     about = [j for j, x in enumerate(titles) if splits.may_declare(x)] if table.header else []
     node, label = _choose_columns(table, about)
     if not table.header and table.width > 2:
@@ -182,13 +182,13 @@ def _read_columns(table: Table, nodes: list[str]) -> tuple[list[str], NodeTable,
     about += [j for j in range(table.width) if splits.names_parts(table.head_column(j))]
     lines, cells, _ = table.read(sorted({label, *about, *([] if node is None else [node])}), [])
     if node is None:
-        ids = _by_position(table, len(lines), nodes)
+        ids = _ids_by_position(table, len(lines), nodes)
     else:
         ids = id_column.as_nodes(cells.pop(node), nodes)
-        if (kind := id_column.of_one_kind(table, nodes)) and kind[0] == node:
+        if (kind := id_column.find_of_one_kind(table, nodes)) and kind[0] == node:
             ids = [kind[1] + name for name in ids]
         others = [j for j in range(table.width) if j != node and j not in cells]
-        if (match := id_column.only_match(table, ids, others, nodes)) is not None:
+        if (match := id_column.find_only_match(table, ids, others, nodes)) is not None:
             node, ids = match, id_column.as_nodes(table.read_texts([match])[match], nodes)
         ids = table.ids(ids, lines, node)
     texts = {titles[j]: column for j, column in cells.items()}
@@ -201,7 +201,7 @@ def _read_columns(table: Table, nodes: list[str]) -> tuple[list[str], NodeTable,
     return ids, found, titles[label], titles[node or 0]
 
 
-def _by_position(table: Table, height: int, nodes: list[str]) -> list[str]:
+def _ids_by_position(table: Table, height: int, nodes: list[str]) -> list[str]:
     if height != len(nodes):
         raise GcntraceError(
             f"{table.name} has {counted(height, 'label')} for {len(nodes)} nodes, and no ids. "
@@ -211,8 +211,8 @@ def _by_position(table: Table, height: int, nodes: list[str]) -> list[str]:
     return nodes
 
 
-def _with_header_settled(table: Table, nodes: list[str]) -> Table:
-    """Text labels give a header nothing to stand out from, but the graph knows its nodes."""
+def _settle_header(table: Table, nodes: list[str]) -> Table:
+    """Return the table with its first row as the header just if that row names no node."""
     if table.is_headed_by_node(nodes):
         table = table.without_header()
     first, *rest = table.head
@@ -245,17 +245,17 @@ def _choose_columns(table: Table, taken: list[int]) -> tuple[int | None, int]:
     return node, free[0] if label is None else label
 
 
-def _as_classes(labels: Labels, reading: Reading, *, are_classes: bool) -> Labels:
+def _clean_classes(labels: Labels, reading: Reading, *, are_classes: bool) -> Labels:
     """Return the labels with "" for none. The test rows have no say in what a value means."""
     cleaned = {cell: clean_label(unguarded(cell)) for cell in set(labels.names)}
     if reading.model.classes:
-        spelling = respelled(
+        spelling = match_spellings(
             [x for x in cleaned.values() if not is_blank(x)], reading.model.classes
         )
         cleaned = {cell: spelling.get(value, value) for cell, value in cleaned.items()}
     names = list(map(cleaned.__getitem__, labels.names))
     parts = labels.splits or ["train"] * len(names)
-    rows = [k for k, part in enumerate(parts) if part != "test" and k not in labels.unlisted]
+    rows = [k for k, part in enumerate(parts) if part != "test" and k not in labels.absent]
     counts = Counter(names[k] for k in rows)
     marks, notes = _find_blanks(
         counts, reading, labels.origin, others_lack_labels=len(rows) < len(names)
@@ -285,8 +285,8 @@ def _find_blanks(
     notes = []
     for mark in sorted(named - counts.keys()):
         if mark in map(clean_label, reading.unlabelled) and not reading.model.name:
-            offer = nearest(mark, sorted(counts.keys() - {""})) if any(counts) else ""
-            notes.append(f"Warning: --unlabelled {mark} matches no label. {offer}".strip())
+            hint = nearest(mark, sorted(counts.keys() - {""})) if any(counts) else ""
+            notes.append(f"Warning: --unlabelled {mark} matches no label. {hint}".strip())
     if reading.blank is not None:
         return {"", *named}, notes
 
@@ -320,7 +320,7 @@ def _is_mark(
     has_mark: bool,
     others_lack_labels: bool,
 ) -> bool | None:
-    """Say whether a doubtful value stands for no label, or return None if it cannot be told."""
+    """Say whether a doubtful value stands for no label, or return None if it may be either."""
     if value.casefold() == "na":
         is_like_the_classes = value == "NA" and all(x.isupper() for x in classes)
         if is_like_the_classes and any(len(x) > 1 for x in classes):  # as EU and APAC are
@@ -350,14 +350,14 @@ def _require_classes(names: Sequence[str], origin: str) -> list[str]:
             f"{classes[0]} to {classes[-1]}. Group them into a few ranges first. If they are "
             "classes, in a column of the features, name it with --categorical too."
         )
-    if several := _with_several_labels(classes):
+    if several := _find_several_labels(classes):
         raise GcntraceError(
             f"{origin} has several labels in a cell ({listed(several, 3)}), and fit gives each "
             "node one. Keep one, or make a column of yes and no for each and fit them in turn."
         )
     return [
         f"Warning: {alike} differ only in case or form, but are separate classes."
-        for alike in lookalikes(classes)[:5]
+        for alike in find_lookalikes(classes)[:5]
     ]
 
 
@@ -374,7 +374,7 @@ def _are_quantities(counts: Counter[str]) -> bool:
     return is_seldom_used and not are_codes and len(counts) > _MOST_FRACTIONS / 2
 
 
-def _with_several_labels(classes: Sequence[str]) -> list[str]:
+def _find_several_labels(classes: Sequence[str]) -> list[str]:
     """Return the classes that list others, such as red;blue beside red, or beside blue;green."""
     parts = {x: {y.strip("[]{}()'\" ") for y in _SEVERAL.split(x)} for x in classes}
     alone = {y for found in parts.values() if len(found) == 1 for y in found}

@@ -20,7 +20,8 @@ _INTERNAL = LookupError, TypeError, AttributeError, UnicodeError  # their texts 
 _REPR = re.compile(r"<class|dtype|\bb['\"]|[{\[]|\([^)]*,[^)]*\)|\w\(|literal|None")
 
 
-def library(module: str, source: Source, extra: str = "formats") -> Any:
+def import_library(module: str, source: Source, extra: str = "formats") -> Any:
+    """Return an optional library, or raise with how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError:
@@ -33,7 +34,7 @@ def library(module: str, source: Source, extra: str = "formats") -> Any:
 
 @contextmanager
 def parsing(source: Source, kind: str) -> Iterator[None]:
-    """Libraries fail on a damaged file in many ways, and each must end as one message."""
+    """Turn any of the many ways in which a library fails on a damaged file into one message."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -41,10 +42,10 @@ def parsing(source: Source, kind: str) -> Iterator[None]:
     except (GcntraceError, MemoryError):
         raise
     except Exception as error:
-        raise GcntraceError(_failure(source, kind, error)) from error
+        raise GcntraceError(_describe_failure(source, kind, error)) from error
 
 
-def _failure(source: Source, kind: str, error: Exception) -> str:
+def _describe_failure(source: Source, kind: str, error: Exception) -> str:
     if message := refused.wrong_ending_message(source):
         return message
     cause = " ".join(str(error).split())
@@ -60,8 +61,8 @@ def _failure(source: Source, kind: str, error: Exception) -> str:
     return f"{source.name} is damaged or is not {kind}{detail}. Export it again."
 
 
-def archive(source: Source) -> IO[bytes]:
-    """A zip file that unpacks to no more than the limit."""
+def open_archive(source: Source) -> IO[bytes]:
+    """Return a zip file, unless it unpacks to more than the limit."""
     file = source.bytes()
     size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
     limits.require(f"unpacked bytes in {source.name}", size, limits.UNPACKED, SMALLER)

@@ -13,7 +13,7 @@ from gcntrace.data.pyg import graph_of, is_data
 from gcntrace.data.reading import NO_IDS, Columns, Expected, Provenance, Reading, find_column
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
-from gcntrace.graph.names import clean, named_by
+from gcntrace.graph.names import clean, require_ids
 from gcntrace.system import Progress, silent
 from gcntrace.system.files import PathLike, os_errors
 
@@ -91,7 +91,7 @@ def _read_files(
     given: Any, sample: str, reading: Reading, progress: Progress
 ) -> tuple[Graph, Provenance]:
     if isinstance(given, str | os.PathLike):
-        return joining.read(given, reading, progress)
+        return joining.read_files(given, reading, progress)
     said = f'No file given: sample "{sample}".'
     if given is not None:
         sample = given.name
@@ -100,7 +100,7 @@ def _read_files(
         said += (
             f" Features: {'as typed' if brackets.is_typed(reading.features) else reading.features}."
         )
-    graph, provenance = joining.read(samples.folder() / f"{sample}.csv", reading, progress)
+    graph, provenance = joining.read_files(samples.folder() / f"{sample}.csv", reading, progress)
     path = provenance.path if given is None else f"{sample}.csv"
     return graph, replace(provenance, description=said, path=path, is_sample=True)
 
@@ -115,12 +115,12 @@ def _read_object(
     if isinstance(given, Dataset):
         graph, reading, provenance = given.as_read, given.reading, given.provenance
     else:
-        graph = _built(given, options)
+        graph = _build_graph(given, options)
         reading, provenance = Reading().with_options(graph.options), Provenance()
     reading = reading.with_options({**options, "features": None}).for_model(model)
 
     if options.get("id") is not None and not _is_table(options.get("features")):
-        graph = joining.renamed(graph, clean(options["id"]))
+        graph = joining.rename_nodes(graph, clean(options["id"]))
     directed = graph.directed if reading.directed is None else reading.directed
     merging = directed, reading.duplicates or graph.duplicates
     if merging != (graph.directed, graph.duplicates):  # as a saved model wants it
@@ -132,7 +132,7 @@ def _is_table(features: Any) -> bool:
     return hasattr(features, "iloc") and features.ndim == 2
 
 
-def _built(given: Any, options: Mapping[str, Any]) -> Graph:
+def _build_graph(given: Any, options: Mapping[str, Any]) -> Graph:
     if isinstance(given, Graph):
         return given
     if is_data(given):
@@ -145,7 +145,7 @@ def _built(given: Any, options: Mapping[str, Any]) -> Graph:
         column = features.columns[
             header.index(find_column("--id", clean(key), header, "the table"))
         ]
-        named_by(features[column], str(column))
+        require_ids(features[column], str(column))
         features = features.set_index(column)
     settings = {name: options.get(name) for name in ("directed", "duplicates")}
     return Graph(given, features, **settings)

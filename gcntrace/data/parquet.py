@@ -13,7 +13,7 @@ _PANDAS_INDEX = "__index_level_0__"
 
 
 def read_table(source: Source, notes: list[str]) -> Source:
-    pl = libraries.library("polars", source, extra="large")
+    pl = libraries.import_library("polars", source, extra="large")
     with libraries.parsing(source, "a Parquet table"):
         lazy = pl.scan_parquet(source.bytes())
         cells = lazy.select(pl.len()).collect().item() * len(lazy.collect_schema())
@@ -33,7 +33,7 @@ def read_table(source: Source, notes: list[str]) -> Source:
 
 
 def _spread(pl: Any, column: Any) -> list[Any]:
-    """A column of vectors as a column for each item. Any other as it is."""
+    """Return a column of vectors as a column for each item, and any other as it is."""
     if column.dtype == pl.Array:
         column = column.arr.to_list()
     if column.dtype != pl.List or column.list.len().drop_nulls().n_unique() != 1:

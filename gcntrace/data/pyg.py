@@ -21,7 +21,7 @@ _MASKS = "train_mask", "val_mask", "test_mask"
 
 
 def pyg_class(module: str, name: str) -> Any:
-    """PyG's own class of this name. Without one it is (), of which nothing is an instance."""
+    """Return PyG's class of this name. Without PyG it is (), of which nothing is an instance."""
     return getattr(sys.modules.get(f"torch_geometric.{module}"), name, ())
 
 
@@ -32,7 +32,7 @@ def is_data(given: Any) -> bool:
 
 
 def is_module(given: Any) -> bool:
-    """PyTorch's bare containers, such as ModuleList, have nothing to run: they are state dicts."""
+    """Say whether this can be run. A bare container, such as ModuleList, is a state dict."""
     if not (callable(given) and hasattr(given, "named_modules")):
         return False
     nn = sys.modules["torch"].nn
@@ -40,16 +40,16 @@ def is_module(given: Any) -> bool:
 
 
 def as_array(tensor: Any) -> Array:
-    """A copy in float64, which nothing done to the tensor later can change."""
+    """Return a copy in float64, which nothing done to the tensor later can change."""
     return np.array(tensor.detach().to_dense().cpu().double().numpy())
 
 
 def as_tensor(m: Value, model: Any) -> Any:
-    """The matrix in the model's own precision, and sparse if it is."""
+    """Return the matrix in the model's own precision, and sparse if it is."""
     import torch
 
-    held = [*model.parameters(), *model.buffers(), torch.zeros(0)]
-    like = next(x for x in held if x.is_floating_point())
+    tensors = [*model.parameters(), *model.buffers(), torch.zeros(0)]
+    like = next(x for x in tensors if x.is_floating_point())
     if not storage.is_sparse(m):
         return torch.tensor(m).to(like)
     *ends, values = storage.entries(m)
@@ -66,13 +66,13 @@ class EdgeIndex(NamedTuple):
 
     @staticmethod
     def of(edges: Any, weights: Any = None) -> EdgeIndex:
-        """From an `edge_index`, or from an `adj_t`, whose rows are the targets."""
+        """Return the edges of an `edge_index`, or of an `adj_t`, whose rows are the targets."""
         if hasattr(edges, "to_torch_sparse_coo_tensor"):
             edges = edges.to_torch_sparse_coo_tensor()
         is_matrix = str(edges.layout) != "torch.strided"
         if is_matrix:
-            listing = edges.detach().to_sparse_coo().coalesce()
-            edges, weights = listing.indices().flip(0), listing.values()
+            entries = edges.detach().to_sparse_coo().coalesce()
+            edges, weights = entries.indices().flip(0), entries.values()
         ends = np.array(edges.cpu().numpy())
         if weights is None or weights.numel() != ends.shape[1]:  # several a piece are features
             return EdgeIndex(ends, None, is_matrix)
@@ -80,7 +80,7 @@ class EdgeIndex(NamedTuple):
 
     @staticmethod
     def all_of(data: Any) -> list[EdgeIndex]:
-        """Each way to read a Data, the likeliest first. Its `edge_attr` may be weights or types."""
+        """Return each way to read a Data, the likeliest first: `edge_attr` may be weights."""
         edges = data.edge_index if data.edge_index is not None else getattr(data, "adj_t", None)
         if edges is None:
             raise GcntraceError("the Data has no edge_index. Give it one, even if it is empty.")
@@ -107,11 +107,11 @@ class EdgeIndex(NamedTuple):
         return graph
 
     def as_run(self, size: int) -> tuple[Graph, Value]:
-        """The graph as GCNConv weighs it, and the listings beyond one for each of its edges."""
+        """Return the graph as GCNConv weighs it, and how often each edge is repeated."""
         is_loop = self.ends[0] == self.ends[1]
         weights = np.ones(len(is_loop)) if self.weights is None else self.weights
         if self.is_matrix:
-            listing = self._replace(weights=weights + is_loop)
+            looped = self._replace(weights=weights + is_loop)
             note = (
                 "PyG adds a loop to an adj_t even where there is one, so each weighs 1 more in A."
             )
@@ -119,9 +119,9 @@ class EdgeIndex(NamedTuple):
             loops = np.flatnonzero(is_loop)[::-1]
             kept = ~is_loop
             kept[loops[np.unique(self.ends[0, loops], return_index=True)[1]]] = True
-            listing = self._replace(ends=self.ends[:, kept], weights=weights[kept])
+            looped = self._replace(ends=self.ends[:, kept], weights=weights[kept])
             note = "Of a loop that is listed again, A has only the last, as in PyG."
-        graph = listing.graph(size)
+        graph = looped.graph(size)
         if storage.largest_gap(graph.adjacency, self.graph(size).adjacency):
             graph.notes.append(note)
         counts = self._replace(weights=None).graph(size).adjacency
@@ -142,7 +142,7 @@ def graph_of(data: Any) -> Graph:
 
 
 def data_of(graph: Graph, model: Any) -> Any:
-    """A graph's tensors under PyG's names, in a Data if the caller uses PyG."""
+    """Return a graph's tensors under PyG's names, in a Data if the caller uses PyG."""
     import torch
 
     x = as_tensor(storage.dense(graph.features), model)
@@ -157,7 +157,7 @@ def data_of(graph: Graph, model: Any) -> Any:
 
 
 def usual_arguments(model: Any, data: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """model(), model(data) or model(x, edge_index), with the edges' weights if it takes them."""
+    """Return the arguments of model(), model(data) or model(x, edge_index[, edge_weight])."""
     import torch
 
     model = getattr(model, "_orig_mod", model)  # these wrappers hide its signature

@@ -182,8 +182,8 @@ def find_column(option: str, name: str, header: Sequence[str], table: str) -> st
         return found
     if not header:
         raise GcntraceError(f"{option} needs a table of the nodes. Name one with --features.")
-    offer = f"Count from 1 to {len(header)}." if name.isdecimal() else nearest(name, header)
-    raise GcntraceError(f"{option}: {table} has no column {quoted(name)}. {offer}")
+    hint = f"Count from 1 to {len(header)}." if name.isdecimal() else nearest(name, header)
+    raise GcntraceError(f"{option}: {table} has no column {quoted(name)}. {hint}")
 
 
 def category_columns(features: Sequence[str], header: Iterable[str]) -> dict[str, str]:

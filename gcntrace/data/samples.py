@@ -42,14 +42,14 @@ def stand_in(path: str) -> StandIn | None:
 
 
 def folder() -> Path:
-    """Inside the package once it is installed, and beside it in a checkout."""
+    """Return the samples' folder: inside an installed package, or beside it in a checkout."""
     package = Path(__file__).resolve().parent.parent
     installed = package / "samples"
     return installed if (installed / "graph.csv").is_file() else package.parent / "samples"
 
 
 def files(name: str, seed: int | None = None) -> dict[str, bytes]:
-    """Each file's contents, by its name."""
+    """Return each file's contents, by its name."""
     if name not in SAMPLES:
         raise GcntraceError(f"there is no sample {quoted(name)}. {nearest(name, list(SAMPLES))}")
     if name == "exercise":

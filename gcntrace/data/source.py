@@ -22,15 +22,15 @@ _SPLIT = "Split the file, or use a part of the graph."
 
 
 def _read_to_limit(stream: IO[bytes]) -> bytes:
-    """Its bytes, up to just past the limit. One large `read` would reserve the whole limit."""
+    """Return the bytes up to just past the limit. One large `read` would reserve all of that."""
     buffer = io.BytesIO()
     while buffer.tell() <= limits.UNPACKED and (piece := stream.read(CHUNK)):
         buffer.write(piece)
     return buffer.getvalue()
 
 
-def _first_not_text(text: str) -> int:
-    """The position of the first NUL or byte that would not decode, or -1."""
+def _find_not_text(text: str) -> int:
+    """Return the position of the first NUL or byte that would not decode, or -1."""
     nul = text.find("\0")
     try:
         text.encode()
@@ -83,12 +83,12 @@ class Source:
 
     @property
     def files(self) -> list[Path]:
-        """Those that must not be overwritten."""
+        """Return the files that must not be overwritten."""
         return [] if self.is_typed else [self.path]
 
     @property
     def is_array(self) -> bool:
-        """Whether its ending is that of one matrix, which has no ids or header."""
+        """Say whether its ending is that of one matrix, which has no ids or header."""
         return self.suffix in (".npy", ".npz", ".mtx")
 
     def place(self, line: int) -> str:
@@ -101,7 +101,7 @@ class Source:
     def empty_error(self, lacks: str = "rows of data") -> GcntraceError:
         return GcntraceError(f"{self.name} is empty: it has no {lacks}.")
 
-    def _raw(self) -> IO[bytes]:
+    def _open_raw(self) -> IO[bytes]:
         if self._buffer is None and str(self.path) == "-":
             self._buffer = _read_to_limit(sys.stdin.buffer)
         elif self._buffer is None and not self.path.is_file():  # a pipe gives its bytes only once
@@ -110,10 +110,10 @@ class Source:
         return self.path.open("rb") if self._buffer is None else io.BytesIO(self._buffer)
 
     @contextmanager
-    def _opened(self) -> Iterator[tuple[Any, IO[bytes], int]]:
-        """The unpacked bytes, the bytes as stored, and how many of those there are."""
+    def _open(self) -> Iterator[tuple[Any, IO[bytes], int]]:
+        """Yield the unpacked bytes, the bytes as stored, and how many of those there are."""
         try:
-            with self._raw() as raw:
+            with self._open_raw() as raw:
                 size = self.size = raw.seek(0, io.SEEK_END)
                 raw.seek(0)
                 limits.require(f"bytes in {self.name}", size, limits.UNPACKED, _SPLIT)
@@ -141,7 +141,7 @@ class Source:
 
     def bytes(self, most: int = -1) -> io.BytesIO:
         """Return the unpacked bytes, or only the first of them."""
-        with self._opened() as (file, _, _):
+        with self._open() as (file, _, _):
             return io.BytesIO(file.read(most))
 
     def first_lines(self) -> str:
@@ -171,21 +171,21 @@ class Source:
         return "".join(text for _, text in self.chunks())
 
     def chunks(self, length: int | None = None) -> Iterator[tuple[int, str]]:
-        """The number of each chunk's first line, and its text, which ends in a newline."""
+        """Yield the number of each chunk's first line, and its text, which ends in a newline."""
         line = 1
-        with self._opened() as (file, raw, size):
+        with self._open() as (file, raw, size):
             try:
                 reader = io.TextIOWrapper(file, self.encoding, errors="surrogateescape")
             except LookupError:
                 raise GcntraceError(
                     f"--encoding {self.encoding} is unknown. Try utf-8, utf-16, cp1252 or gbk."
                 ) from None
-            while text := self._chunk(reader, line, length or CHUNK):
+            while text := self._read_chunk(reader, line, length or CHUNK):
                 yield line, text.removeprefix("\ufeff") if line == 1 else text
                 line += text.count("\n")
                 self.progress(f"Reading {self.path.name}", raw.tell(), size)
 
-    def _chunk(self, reader: IO[str], line: int, length: int) -> str:
+    def _read_chunk(self, reader: IO[str], line: int, length: int) -> str:
         try:
             text = reader.read(length) + reader.readline(limits.LINE)
             for _ in range(100):  # a quoted cell may hold line breaks: do not end inside it
@@ -193,16 +193,16 @@ class Source:
                     break
                 text += reader.readline(limits.LINE)
         except UnicodeError:
-            raise self._not_text(line) from None
-        if (bad := _first_not_text(text)) >= 0:
-            raise self._not_text(line + text.count("\n", 0, bad))
+            raise self._not_text_error(line) from None
+        if (bad := _find_not_text(text)) >= 0:
+            raise self._not_text_error(line + text.count("\n", 0, bad))
         if len(text) > limits.LINE:
             lengths = [len(part) for part in text.split("\n")]
             place = self.place(line + lengths.index(max(lengths)))
             limits.require(f"{place}: line length", max(lengths), limits.LINE, "Is it a table?")
         return text + "\n" if text and not text.endswith("\n") else text
 
-    def _not_text(self, line: int) -> GcntraceError:
+    def _not_text_error(self, line: int) -> GcntraceError:
         from gcntrace.data import refused
 
         return refused.not_text_error(self, line)

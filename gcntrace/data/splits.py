@@ -47,7 +47,7 @@ def may_declare(title: str) -> bool:
     return column_names.has_role(role, title) or bool(_WRITTEN_BY_FIT.fullmatch(title))
 
 
-def of_members(members: Mapping[str, Array], size: int) -> list[str]:
+def from_members(members: Mapping[str, Array], size: int) -> list[str]:
     """Return each node's part. With no train part, that is whatever is not held out."""
     split = np.full(size, "" if "train" in members else "train", object)
     for part in PARTS:
@@ -103,7 +103,7 @@ class Declared:
 
     @property
     def columns(self) -> dict[str, str]:
-        """Each such column, with what it is."""
+        """Return each such column, with what it is."""
         masks = [name for names in self._masks.values() for name in names]
         return dict.fromkeys([*self._splits, *masks], "the split") | dict.fromkeys(
             self._ours, "written by fit"
@@ -122,7 +122,7 @@ class Declared:
                     "False. Correct it, or leave it out with --ignore."
                 )
             members[part] = np.flatnonzero(is_member)
-        return of_members(members, self._size) if members else None
+        return from_members(members, self._size) if members else None
 
     def _read_parts(self, column: str) -> list[str]:
         cells = self._cells(column)

@@ -30,7 +30,7 @@ SPLIT = ("split",)
 
 
 def normalised(name: str) -> str:
-    """Without case, punctuation or Neo4j's types.
+    """Return a name without case, punctuation or Neo4j's types.
 
     >>> [normalised(name) for name in ("# Source", ":START_ID(User)", "userId:ID", "weight:float")]
     ['source', 'startid', 'id', 'weight']
@@ -42,7 +42,7 @@ def normalised(name: str) -> str:
 
 
 def find(role: Role, header: Sequence[str]) -> list[int]:
-    """The positions of the columns that have one of the role's names, the likeliest first."""
+    """Return the positions of the columns with one of the role's names, the likeliest first."""
     names = [name.casefold() if name.isalnum() else normalised(name) for name in header]
     if not any(re.search(pattern, " ".join(names)) for pattern in role):
         return []

@@ -14,7 +14,7 @@ DUPLICATES = ("auto", "max", "sum")
 
 
 class Edges(NamedTuple):
-    """The ends of each listed edge, as row numbers. No weights means that all are 1."""
+    """The ends of each edge, as row numbers. No weights means that all are 1."""
 
     sources: Array
     targets: Array
@@ -56,28 +56,28 @@ class Edges(NamedTuple):
     def renumbered(self, rows: Array) -> Edges:
         return self._replace(sources=rows[self.sources], targets=rows[self.targets])
 
-    def first_seen(self, size: int) -> Array:
-        """The nodes in the order in which the edges first name them, then the rest."""
-        turns = np.arange(0, 2 * len(self.sources), 2)
-        first_turn = np.full(size, 2 * len(self.sources))
-        np.minimum.at(first_turn, self.sources, turns)
-        turns += 1
-        np.minimum.at(first_turn, self.targets, turns)
-        return np.argsort(first_turn, kind="stable")
+    def order_of_appearance(self, size: int) -> Array:
+        """Return the nodes in the order in which the edges first name them, then the rest."""
+        places = np.arange(0, 2 * len(self.sources), 2)
+        first_place = np.full(size, 2 * len(self.sources))
+        np.minimum.at(first_place, self.sources, places)
+        places += 1
+        np.minimum.at(first_place, self.targets, places)
+        return np.argsort(first_place, kind="stable")
 
 
 class Adjacency(NamedTuple):
-    listed: Edges
+    edge_list: Edges  # as it was given, with its repeats
     matrix: Value
     notes: list[str]  # on the edges that were merged or dropped
 
     def renumbered(self, rows: Array, size: int) -> Adjacency:
-        """With node k in row `rows[k]`, among `size` nodes."""
+        """Return it with node k in row `rows[k]`, among `size` nodes."""
         stays = np.array_equal(rows, np.arange(len(rows)))
         if stays and size == len(rows):
             return self
-        listed = self.listed if stays else self.listed.renumbered(rows)
-        return self._replace(listed=listed, matrix=storage.renumber(self.matrix, rows, size))
+        edges = self.edge_list if stays else self.edge_list.renumbered(rows)
+        return self._replace(edge_list=edges, matrix=storage.renumber(self.matrix, rows, size))
 
 
 def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) -> Adjacency:
@@ -89,8 +89,8 @@ def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) ->
     if edges.from_matrix:
         duplicates = "max"
     merge = np.maximum if duplicates == "max" else np.add
-    keys, weights = _sorted(_keys(edges, size, directed), edges.weights, duplicates)
-    keys, weights = _merged(keys, weights, merge)  # the repeats that go the same way
+    keys, weights = _sort_edges(_encode_edges(edges, size, directed), edges.weights, duplicates)
+    keys, weights = _merge_repeats(keys, weights, merge)  # the repeats that go the same way
     keys //= 2
     mutual = np.flatnonzero(keys[1:] == keys[:-1])
     is_lopsided, were_added = False, weights is not None and len(keys) < len(edges.sources)
@@ -99,13 +99,13 @@ def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) ->
         is_lopsided = not are_equal.all()
         if duplicates == "auto":
             weights[mutual[are_equal] + 1] = 0
-    keys, weights = _merged(keys, weights, merge)  # the two ways of an edge
-    rows, columns = _ends(keys, size)
+    keys, weights = _merge_repeats(keys, weights, merge)  # the two ways of an edge
+    rows, columns = _decode_pairs(keys, size)
     del keys
 
     notes = []
     if not edges.from_matrix and (repeats := len(edges.sources) - len(rows)):
-        how = _how_merged(duplicates, were_added=were_added or is_lopsided)
+        how = _describe_merging(duplicates, were_added=were_added or is_lopsided)
         notes.append(f"Merged {counted(repeats, 'row')} that repeated an edge, {how}.")
     if not (directed or edges.from_matrix):
         single = int(np.count_nonzero(rows != columns)) - len(mutual)
@@ -127,8 +127,8 @@ def _are_equal(a: Array, b: Array) -> Array:
         return np.asarray((a == b) | (np.isclose(a, b, rtol=2e-7, atol=0) & (np.abs(a - b) < 1e-4)))
 
 
-def _keys(edges: Edges, size: int, directed: bool) -> Array:
-    """A number for each edge, so that one sort brings its repeats and its reverse next to it.
+def _encode_edges(edges: Edges, size: int, directed: bool) -> Array:
+    """Return a number for each edge, so that one sort brings its repeats and reverse to it.
 
     It is 2 (row × size + column), plus 1 if an undirected edge was listed from its higher end.
     """
@@ -144,7 +144,7 @@ def _keys(edges: Edges, size: int, directed: bool) -> Array:
     return keys
 
 
-def _sorted(keys: Array, weights: Array | None, duplicates: str) -> tuple[Array, Array | None]:
+def _sort_edges(keys: Array, weights: Array | None, duplicates: str) -> tuple[Array, Array | None]:
     if weights is None:
         keys.sort()
         return keys, np.ones(len(keys)) if duplicates == "sum" else None
@@ -152,14 +152,14 @@ def _sorted(keys: Array, weights: Array | None, duplicates: str) -> tuple[Array,
     return keys[order], weights[order]
 
 
-def _ends(pairs: Array, size: int) -> tuple[Array, Array]:
-    """The rows and columns of numbers that are row × size + column."""
+def _decode_pairs(pairs: Array, size: int) -> tuple[Array, Array]:
+    """Return the rows and columns of numbers that are row × size + column."""
     rows, columns = np.empty(len(pairs), np.int32), np.empty(len(pairs), np.int32)
     np.divmod(pairs, size, out=(rows, columns), casting="unsafe")
     return rows, columns
 
 
-def _how_merged(duplicates: str, *, were_added: bool) -> str:
+def _describe_merging(duplicates: str, *, were_added: bool) -> str:
     if duplicates == "max":
         return "keeping the largest weight (--duplicates sum adds them)"
     if duplicates == "sum":
@@ -169,7 +169,9 @@ def _how_merged(duplicates: str, *, were_added: bool) -> str:
     return "counting it once (--duplicates sum adds them)"
 
 
-def _merged(keys: Array, weights: Array | None, merge: np.ufunc) -> tuple[Array, Array | None]:
+def _merge_repeats(
+    keys: Array, weights: Array | None, merge: np.ufunc
+) -> tuple[Array, Array | None]:
     """Return sorted keys without their repeats, and the weight of each."""
     first = np.ones(len(keys), bool)
     first[1:] = keys[1:] != keys[:-1]
@@ -182,7 +184,7 @@ def _merged(keys: Array, weights: Array | None, merge: np.ufunc) -> tuple[Array,
 
 
 def _direction_notes(single: int, mutual: int, is_lopsided: bool) -> list[str]:
-    """A list in which some edges go both ways and some do not was probably meant as directed."""
+    """Return a note if some edges go both ways and some do not, as in a directed graph."""
     if single and mutual > single / 100:
         sign = f"it lists {counted(single, 'edge')} one way and {mutual} both ways"
     elif is_lopsided:
@@ -196,7 +198,7 @@ def _direction_notes(single: int, mutual: int, is_lopsided: bool) -> list[str]:
 
 
 def lattice(A: Value) -> tuple[int, int] | None:
-    """The height and width, if the nodes are the pixels of an image, listed row by row."""
+    """Return the height and width, if the nodes are the pixels of an image, row by row."""
     size = A.shape[0]
     linked = storage.dense(A) != 0
     for width in range(3, size // 3 + 1):

@@ -36,17 +36,17 @@ class NodeTable:
 
     @property
     def option_names(self) -> Sequence[str]:
-        """The columns as options such as --ignore name and number them."""
+        """Return the columns as options such as --ignore name and number them."""
         return self.titles or self.header
 
     @property
     def has_numbers(self) -> bool:
-        """Whether any numeric column can be a feature."""
+        """Say whether any numeric column can be a feature."""
         return not self.unused.keys() >= set(self.numeric)
 
     @property
     def header(self) -> list[str]:
-        """The names of all the columns, in the file's order."""
+        """Return the names of all the columns, in the file's order."""
         names = dict.fromkeys([*self.numeric, *self.texts])
         return list(dict.fromkeys(x for x in [*self.titles, *names] if x in names))
 
@@ -113,15 +113,15 @@ class Graph:
         else:
             from gcntrace.graph import objects
 
-            given = objects.edges_of(adjacency, edges, nodes, features)
+            given = objects.read_edges(adjacency, edges, nodes, features)
             self.nodes = given.nodes
             self.directed = bool(given.directed if directed is None else directed)
-            listed = given.edges
-            if self.directed and given.directed is False and not listed.from_matrix:
-                listed = listed.both_ways(True, len(self.nodes), self.duplicates)
-            built = build_adjacency(listed, len(self.nodes), self.directed, self.duplicates)
+            edge_list = given.edges
+            if self.directed and given.directed is False and not edge_list.from_matrix:
+                edge_list = edge_list.both_ways(True, len(self.nodes), self.duplicates)
+            built = build_adjacency(edge_list, len(self.nodes), self.directed, self.duplicates)
             built.notes.extend(given.notes)
-            self.table = objects.table_of(features, feature_names, self.nodes, given.attributes)
+            self.table = objects.read_table(features, feature_names, self.nodes, given.attributes)
         if not self.nodes:
             raise GcntraceError("the graph has no nodes.")
         self.notes = built.notes
@@ -129,7 +129,7 @@ class Graph:
         self._set_features(self.table.numbers, self.table.numeric)
 
     def _set_adjacency(self, built: Adjacency) -> None:
-        self.listed, self.adjacency = built.listed, built.matrix
+        self.edge_list, self.adjacency = built.edge_list, built.matrix
         self.self_loops = int(np.count_nonzero(self.adjacency.diagonal()))
         between = int(storage.row_counts(self.adjacency).sum()) - self.self_loops
         self.edges = between if self.directed else between // 2
@@ -156,10 +156,10 @@ class Graph:
 
     def with_merging(self, directed: bool, duplicates: str) -> Self:
         """Return the graph with A built again from the edges as they were listed."""
-        twin, size, listed = copy.copy(self), len(self.nodes), self.listed
+        twin, size, edge_list = copy.copy(self), len(self.nodes), self.edge_list
         twin.directed, twin.duplicates = directed, duplicates
-        stale = build_adjacency(listed, size, self.directed, self.duplicates).notes
-        built = build_adjacency(listed, size, directed, duplicates)
+        stale = build_adjacency(edge_list, size, self.directed, self.duplicates).notes
+        built = build_adjacency(edge_list, size, directed, duplicates)
         twin.notes = [*(note for note in self.notes if note not in stale), *built.notes]
         twin._set_adjacency(built)
         return twin
@@ -178,12 +178,12 @@ class Graph:
             from gcntrace.graph import objects
 
             names = self.feature_names if features.shape == self.features.shape else None
-            table = objects.table_of(features, names, self.nodes)
+            table = objects.read_table(features, names, self.nodes)
             twin._set_features(table.numbers, table.numeric)
         return twin
 
     def inputs(self) -> dict[str, Value]:
-        """The matrices that every formula may ask for, by name."""
+        """Return the matrices that every formula may ask for, by name."""
         return {"A": self.adjacency, "I": storage.identity(len(self.nodes)), "X": self.features}
 
     def row_of(self, node: object) -> int:

@@ -32,7 +32,7 @@ def clean(name: object) -> str:
 
 
 def clean_all(names: list[str]) -> list[str]:
-    """`clean` for many, without a call for each where they are plain already."""
+    """Return the names cleaned, without a call for each where they are plain already."""
     joined = "".join(names)
     if joined.isascii() and joined.isprintable() and " " not in joined:
         return names
@@ -40,7 +40,7 @@ def clean_all(names: list[str]) -> list[str]:
 
 
 def whole_id(name: str) -> str | None:
-    """The integer that an id spells, plainly or as a float. None for any other id.
+    """Return the integer that an id spells, plainly or as a float, or else None.
 
     >>> [whole_id(name) for name in ("7", "7.0", "7.000e+00", "1e+05", "7.5", "007", "7e1")]
     ['7', '7', '7', '100000', None, None, None]
@@ -53,7 +53,7 @@ def whole_id(name: str) -> str | None:
 
 
 def whole_ids(names: list[str]) -> list[str]:
-    """The ids as integers if every one is whole, else as they are. Two may then be the same.
+    """Return the ids as integers if every one is whole, else as they are. Two may then be one.
 
     >>> whole_ids(["1.0", "2", "1"]), whole_ids(["1.0", "1.5"])
     (['1', '2', '1'], ['1.0', '1.5'])
@@ -70,7 +70,7 @@ def whole_ids(names: list[str]) -> list[str]:
 
 
 def as_known(name: str, nodes: Container[str]) -> str:
-    """The node that an id means: itself, or else the integer that it spells as a float.
+    """Return the node that an id means: itself, or else the integer that it spells as a float.
 
     >>> as_known("1.0", {"1"}), as_known("1.0", {"1", "1.0"}), as_known("2.0", {"1"})
     ('1', '1.0', '2.0')
@@ -81,8 +81,8 @@ def as_known(name: str, nodes: Container[str]) -> str:
     return whole if whole is not None and whole in nodes else name
 
 
-def named_by(cells: Iterable[str], column: str) -> list[str]:
-    """The cells of the column that --id names, as the nodes' new names."""
+def require_ids(cells: Iterable[str], column: str) -> list[str]:
+    """Return the cells of the column that --id names, raising unless they are distinct."""
     names = list(map(clean, cells))
     for name, count in Counter(names).items():
         if not name or count > 1:
@@ -92,14 +92,14 @@ def named_by(cells: Iterable[str], column: str) -> list[str]:
 
 
 def visible(text: str) -> str:
-    """Users' text with anything that could steer a terminal or reorder a line spelled out."""
+    """Return text with anything that could steer a terminal or reorder a line spelled out."""
     if text.isprintable():
         return text
     return re.sub(_CONTROL, lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def unguarded(cell: str) -> str:
-    """Without the apostrophe that our CSV puts before text that a spreadsheet would run.
+    """Return a cell without the apostrophe that our CSV puts before what Excel would run.
 
     >>> unguarded("'@ann"), unguarded("'tis")
     ('@ann', "'tis")
@@ -108,7 +108,7 @@ def unguarded(cell: str) -> str:
 
 
 def read_back(cells: list[str], nodes: Iterable[str]) -> list[str]:
-    """Ids as they were before our CSV wrote them. One that names a node as it stands is kept.
+    """Return ids as they were before our CSV wrote them, but any that names a node as it is.
 
     >>> read_back(["'@ann", "'@bob"], ["@ann", "'@bob"])
     ['@ann', "'@bob"]
@@ -151,15 +151,15 @@ def clean_label(label: object) -> str:
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
-def respelled(values: Iterable[str], known: Collection[str]) -> dict[str, str]:
+def match_spellings(values: Iterable[str], known: Collection[str]) -> dict[str, str]:
     """Map each value to the known one that it is another spelling of, or else to itself.
 
-    >>> respelled(["TRUE", "0", "NA", "Rome"], ["True", "False", ""])
+    >>> match_spellings(["TRUE", "0", "NA", "Rome"], ["True", "False", ""])
     {'TRUE': 'True', '0': 'False', 'NA': '', 'Rome': 'Rome'}
     """
 
     def meaning(value: str) -> str:
-        text = "" if is_blank(value) else loosely(value)
+        text = "" if is_blank(value) else _fold(value)
         return number_text(float(text)) if _FLOAT.fullmatch(text) else _TRUTH.get(text, text)
 
     spellings = defaultdict(list)
@@ -170,7 +170,7 @@ def respelled(values: Iterable[str], known: Collection[str]) -> dict[str, str]:
 
 
 def clean_category(cell: str) -> str:
-    """The value that a cell names, however a spreadsheet or pandas respelled it.
+    """Return the value that a cell names, however a spreadsheet or pandas respelled it.
 
     >>> [clean_category(cell) for cell in ("2.0", "TRUE", " Oslo", "007")]
     ['2', 'True', 'Oslo', '007']
@@ -180,33 +180,34 @@ def clean_category(cell: str) -> str:
 
 
 def number_text(number: float) -> str:
-    """
+    """Return a number as a cell would hold it.
+
     >>> [number_text(x) for x in (3.0, 0.5, float("nan"))]
     ['3', '0.5', '']
     """
     return "" if math.isnan(number) else str(number + 0.0).removesuffix(".0")
 
 
-def loosely(name: str) -> str:
+def _fold(name: str) -> str:
     """Return a name without case, full-width forms, a full stop or a final .0."""
     text = unicodedata.normalize("NFKC", name).casefold()
     return text.removesuffix(".0").rstrip(".") or text
 
 
-def lookalikes(names: Iterable[str]) -> list[str]:
-    """Groups of names that may have been meant as one.
+def find_lookalikes(names: Iterable[str]) -> list[str]:
+    """Return groups of names that may be spellings of one.
 
-    >>> lookalikes(["Spam", "ham", "spam", "7", "7.0"])
+    >>> find_lookalikes(["Spam", "ham", "spam", "7", "7.0"])
     ['7 and 7.0', 'Spam and spam']
     """
     groups = defaultdict(list)
     for name in sorted(names):
-        groups[loosely(name)].append(name)
+        groups[_fold(name)].append(name)
     return [" and ".join(group[:3]) for group in groups.values() if len(group) > 1]
 
 
 def natural(name: str) -> tuple[bool, float, str, str]:
-    """A sort key: numbers by value, then text with its runs of digits by value.
+    """Return a sort key: numbers by value, then text with its runs of digits by value.
 
     >>> sorted(["x10", "x2", "10", "9", "-1"], key=natural)
     ['-1', '9', '10', 'x2', 'x10']

@@ -31,33 +31,37 @@ class GivenEdges(NamedTuple):
     attributes: Sequence[Mapping[str, Any]] = ()  # networkx's, for each node
 
 
-def edges_of(adjacency: Any, edges: Any, nodes: Iterable[Any] | None, features: Any) -> GivenEdges:
+def read_edges(
+    adjacency: Any, edges: Any, nodes: Iterable[Any] | None, features: Any
+) -> GivenEdges:
     """Return the nodes and edges of a matrix, a networkx graph or a list of pairs."""
     _refuse_dgl(adjacency if edges is None else edges)
     if hasattr(adjacency, "is_multigraph"):
         nodes = list(adjacency if nodes is None else nodes)
         rows = [x[:2] if x[2] is None else x for x in adjacency.edges(data="weight")]
         attributes = [adjacency.nodes.get(node, {}) for node in nodes]
-        return GivenEdges(*_of_pairs(rows, nodes), adjacency.is_directed(), (), attributes)
+        return GivenEdges(*_read_pairs(rows, nodes), adjacency.is_directed(), (), attributes)
     if edges is None:
-        A = _matrix(adjacency, "adjacency")
+        A = _read_matrix(adjacency, "adjacency")
         if A.shape[0] != A.shape[1]:
             raise GcntraceError(
                 f"the adjacency is {by(A.shape)}, not square. Pass a list of pairs as edges=."
             )
-        names = _distinct(range(A.shape[0]) if nodes is None else nodes, A.shape[0], "nodes")
+        names = _require_distinct(
+            range(A.shape[0]) if nodes is None else nodes, A.shape[0], "nodes"
+        )
         entries = Edges.of_matrix(A)
         return GivenEdges(names, entries, not entries.is_symmetric(len(names)))
-    rows, notes = _edge_rows(edges)
-    if nodes is None and (nodes := _numbered_nodes(rows, _detached(features))):
+    rows, notes = _read_edge_rows(edges)
+    if nodes is None and (nodes := _number_nodes(rows, _detach(features))):
         notes.append(
             f"The features have {counted(len(nodes), 'row')}, so the nodes are 0 to "
             f"{len(nodes) - 1}. Those that no edge names are isolated."
         )
-    return GivenEdges(*_of_pairs(rows, nodes), None, notes)
+    return GivenEdges(*_read_pairs(rows, nodes), None, notes)
 
 
-def table_of(
+def read_table(
     features: Any,
     names: Iterable[Any] | None,
     nodes: Sequence[str],
@@ -67,13 +71,13 @@ def table_of(
 
     A NaN is a blank, which `fit` or --missing may fill in.
     """
-    own, features = _table_of_attributes(attributes), _by_index(features, nodes)
+    own, features = _read_attributes(attributes), _join_by_index(features, nodes)
     if features is None:
         table = own
     elif hasattr(features, "iloc") and features.ndim == 2:
-        table = _table_of_pandas(features)
+        table = _read_pandas(features)
     else:
-        X = _matrix(copy.deepcopy(_detached(features)), "features", may_have_blanks=True)
+        X = _read_matrix(copy.deepcopy(_detach(features)), "features", may_have_blanks=True)
         table = NodeTable(numbers=X, numeric=[f"f{j}" for j in range(X.shape[1])])
     if features is not None and (height := np.shape(features)[0]) != len(nodes):
         shape = by((height, len(table.header)))
@@ -81,11 +85,13 @@ def table_of(
     if table.numeric:
         _require_finite(table.numbers, "features", may_have_blanks=True)
     if names is not None and features is not None:
-        table = replace(table, numeric=_distinct(names, len(table.numeric), "feature_names"))
+        table = replace(
+            table, numeric=_require_distinct(names, len(table.numeric), "feature_names")
+        )
     return replace(table, texts={**own.texts, **table.texts})
 
 
-def _by_index(table: Any, nodes: Sequence[str]) -> Any:
+def _join_by_index(table: Any, nodes: Sequence[str]) -> Any:
     """Join a pandas table's rows to the nodes by its index. Anything else stays as it is."""
     if not hasattr(table, "iloc"):
         return table
@@ -102,8 +108,8 @@ def _by_index(table: Any, nodes: Sequence[str]) -> Any:
     return table.iloc[[row_of[node] for node in nodes]]
 
 
-def _matrix(given: Any, what: str, *, may_have_blanks: bool = False) -> Value:
-    given = _detached(given)
+def _read_matrix(given: Any, what: str, *, may_have_blanks: bool = False) -> Value:
+    given = _detach(given)
     try:
         m: Value = given.tocsr().copy() if storage.is_sparse(given) else np.asarray(given, float)
     except (TypeError, ValueError) as error:
@@ -123,7 +129,7 @@ def _require_finite(m: Value, what: str, *, may_have_blanks: bool) -> None:
         raise GcntraceError(f"the {what} must be finite, but there is a NaN or an infinity.")
 
 
-def _distinct(names: Iterable[Any], count: int | None, what: str) -> tuple[str, ...]:
+def _require_distinct(names: Iterable[Any], count: int | None, what: str) -> tuple[str, ...]:
     cleaned = tuple(map(clean, names))
     if count not in (None, len(cleaned)):
         raise GcntraceError(f"{what} has {len(cleaned)} names, but the matrix needs {count}.")
@@ -132,20 +138,20 @@ def _distinct(names: Iterable[Any], count: int | None, what: str) -> tuple[str, 
     return cleaned
 
 
-def _of_pairs(
+def _read_pairs(
     rows: Sequence[tuple[Any, ...]], nodes: Iterable[Any] | None
 ) -> tuple[tuple[str, ...], Edges]:
     named = {clean(end) for row in rows for end in row[:2] if not _is_blank(end)}
     rows = [row for row in rows if not any(map(_is_blank, row[:2]))]  # the other end is a node
     ends = [clean(end) for row in rows for end in row[:2]]
-    names = _distinct(sorted(named, key=natural) if nodes is None else nodes, None, "nodes")
+    names = _require_distinct(sorted(named, key=natural) if nodes is None else nodes, None, "nodes")
     row_of = {name: row for row, name in enumerate(names)}
     if unknown := sorted(named - set(row_of)):
         raise GcntraceError(f"the edges name nodes that nodes= lacks: {listed(unknown)}.")
     places = np.array([row_of[end] for end in ends], np.int32)
     has_weights = any(len(row) == 3 for row in rows)
     weights = [row[2] if len(row) == 3 else 1 for row in rows]
-    column = storage.dense(_matrix(weights, "weights"))[:, 0] if has_weights else None
+    column = storage.dense(_read_matrix(weights, "weights"))[:, 0] if has_weights else None
     return names, Edges(places[::2], places[1::2], column)
 
 
@@ -153,13 +159,13 @@ def _is_blank(end: Any) -> bool:
     return end is None or (isinstance(end, float) and math.isnan(end))
 
 
-def _of_frame(frame: Any) -> tuple[Any, list[str]]:
+def _read_frame(frame: Any) -> tuple[Any, list[str]]:
     """Return a pandas table's ends and any weights, as the names of its columns show them."""
     titles, notes = list(map(str, frame.columns)), []
-    if len(titles) == 3 and (held := column_names.why_no_weight(titles[2])):
+    if len(titles) == 3 and (contents := column_names.why_no_weight(titles[2])):
         frame = frame.iloc[:, :2]
         notes.append(
-            f"{titles[2]} holds {held}, so it is no weight. To make it one, call it weight."
+            f"{titles[2]} holds {contents}, so it is no weight. To make it one, call it weight."
         )
     if len(titles) > 1 and column_names.are_two_kinds(*titles[:2]):
         shared = set(frame.iloc[:, 0]) & set(frame.iloc[:, 1])
@@ -179,37 +185,37 @@ def _refuse_dgl(given: Any) -> None:
         )
 
 
-def _detached(given: Any) -> Any:
+def _detach(given: Any) -> Any:
     """Return a tensor as a NumPy array or a sparse matrix, and anything else as it is."""
     if not hasattr(given, "detach"):
         return given
     tensor = given.detach().cpu()
     if str(tensor.layout) == "torch.strided":
         return tensor.double().numpy()
-    listing = tensor.to_sparse_coo().coalesce()
-    if listing.ndim != 2 or listing.dense_dim():
-        return listing.to_dense().double().numpy()
-    rows, columns = listing.indices().numpy()
-    return storage.from_entries(rows, columns, listing.values().double().numpy(), (*listing.shape,))
+    entries = tensor.to_sparse_coo().coalesce()
+    if entries.ndim != 2 or entries.dense_dim():
+        return entries.to_dense().double().numpy()
+    rows, columns = entries.indices().numpy()
+    return storage.from_entries(rows, columns, entries.values().double().numpy(), (*entries.shape,))
 
 
-def _edge_rows(given: Any) -> tuple[list[tuple[Any, ...]], list[str]]:
+def _read_edge_rows(given: Any) -> tuple[list[tuple[Any, ...]], list[str]]:
     """Return a tuple for each edge of a list, a table, an array or an edge_index, and notes."""
     is_table, is_tensor = hasattr(given, "to_numpy"), hasattr(given, "detach")
     if is_tensor and str(given.layout) != "torch.strided":
         raise GcntraceError("a sparse tensor is an adjacency matrix. Pass it without edges=.")
-    pairs, notes = _of_frame(given) if hasattr(given, "iloc") else (given, [])
+    pairs, notes = _read_frame(given) if hasattr(given, "iloc") else (given, [])
     if is_table and pairs is given:  # of Polars
         pairs = given.to_numpy()
     if "MultiEdgeView" in type(given).__name__:  # networkx's, whose third items are keys
         pairs = [edge[:2] for edge in given]
     is_two_rows = getattr(pairs, "ndim", 0) == 2 and pairs.shape[0] == 2
     is_index = is_two_rows and (pairs.shape[1] > 3 or (is_tensor and not pairs.is_floating_point()))
-    listed = pairs.tolist() if hasattr(pairs, "tolist") else list(pairs)
-    rows = list(zip(*listed, strict=True)) if is_index else [tuple(edge) for edge in listed]
+    items = pairs.tolist() if hasattr(pairs, "tolist") else list(pairs)
+    rows = list(zip(*items, strict=True)) if is_index else [tuple(edge) for edge in items]
     if any(len(row) not in (2, 3) for row in rows):
         raise GcntraceError("each edge is (source, target) or (source, target, weight).")
-    are_tuples = all(isinstance(edge, tuple) for edge in listed)
+    are_tuples = all(isinstance(edge, tuple) for edge in items)
     if is_index or is_table or are_tuples or not _could_be_index(rows):
         return rows, notes
     return rows, [
@@ -229,7 +235,7 @@ def _is_row_number(end: Any) -> bool:
     return isinstance(end, Integral) and int(end) >= 0
 
 
-def _numbered_nodes(rows: Sequence[tuple[Any, ...]], features: Any) -> range | None:
+def _number_nodes(rows: Sequence[tuple[Any, ...]], features: Any) -> range | None:
     """Return a node for each row of the features, if the edges name only some of them by number."""
     if features is None:
         return None
@@ -243,7 +249,7 @@ def _numbered_nodes(rows: Sequence[tuple[Any, ...]], features: Any) -> range | N
     return None
 
 
-def _table_of_pandas(frame: Any) -> NodeTable:
+def _read_pandas(frame: Any) -> NodeTable:
     """Return a pandas table's columns, parted into numbers and text."""
     titles = list(map(clean, frame.columns))
     if len(set(titles)) < len(titles):
@@ -256,7 +262,7 @@ def _table_of_pandas(frame: Any) -> NodeTable:
             numbers[title] = values
         else:
             texts[title] = ["" if cell is None else str(cell) for cell in cells]
-    return _table_of_columns(numbers, texts, titles)
+    return _make_table(numbers, texts, titles)
 
 
 def _as_numbers(cells: list[Any]) -> Array | None:
@@ -268,7 +274,7 @@ def _as_numbers(cells: list[Any]) -> Array | None:
         return None
 
 
-def _table_of_attributes(nodes: Sequence[Mapping[str, Any]]) -> NodeTable:
+def _read_attributes(nodes: Sequence[Mapping[str, Any]]) -> NodeTable:
     """Return networkx's node attributes. Only those that every node has can be features."""
     numbers, texts = {}, {}
     for name in dict.fromkeys(key for node in nodes for key in node):
@@ -277,10 +283,10 @@ def _table_of_attributes(nodes: Sequence[Mapping[str, Any]]) -> NodeTable:
             numbers[clean(name)] = np.array(cells, float)
         else:
             texts[clean(name)] = ["" if x is None else str(x) for x in cells]
-    return _table_of_columns(numbers, texts, [])
+    return _make_table(numbers, texts, [])
 
 
-def _table_of_columns(
+def _make_table(
     numbers: Mapping[str, Array], texts: Mapping[str, list[str]], titles: Sequence[str]
 ) -> NodeTable:
     matrix = storage.compact(np.column_stack(list(numbers.values()))) if numbers else None

@@ -122,7 +122,7 @@ def test_the_probe_tells_all_apart():
     graph, file = gcntrace.load(SAMPLES / "probe.csv"), SAMPLES / "probe.weights.json"
     trace = gcntrace.forward(graph, weights=file, last_activation="none")
     weights = {key: trace[key].values for key in ("W0", "b0", "W1", "b1")}
-    edges = list(zip(*graph.listed[:3], strict=True))
+    edges = list(zip(*graph.edge_list[:3], strict=True))
     assert (
         gcntrace.check(graph, weights=file, against=trace["H2"], last_activation="none").hidden
         == []

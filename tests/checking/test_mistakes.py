@@ -170,7 +170,7 @@ class Problem:
         for old, new in edits:
             assert script.count(old) == 1
             script = script.replace(old, new)
-        sources, targets, weights, _ = self.graph.listed
+        sources, targets, weights, _ = self.graph.edge_list
         size = len(self.graph.nodes)
         listed = np.zeros((size, size))
         listed[sources, targets] = weights

@@ -49,8 +49,8 @@ def test_the_usual_calls_are_named_under_either_convention(convention):
 
 def test_the_fix_for_one_direction_runs_as_printed():
     model = made()
-    edge_index = torch.tensor(np.array(PROBE.listed[:2])).long()
-    edge_weight = torch.tensor(PROBE.listed.weights).float()
+    edge_index = torch.tensor(np.array(PROBE.edge_list[:2])).long()
+    edge_weight = torch.tensor(PROBE.edge_list.weights).float()
     ((finding,),) = check(model, model(X, edge_index, edge_weight)).findings
     assert finding.id == "one-direction"
     names = {**vars(utils), "edge_index": edge_index, "edge_weight": edge_weight}

@@ -132,9 +132,9 @@ def test_text_ids_are_listed_in_order_of_appearance(write, engine):
     chance = random.Random(0)
     pairs = [[f"n{chance.randrange(300)}" for _ in "st"] for _ in range(400)]
     path = write("g.csv", "source,target\n" + "\n".join(map(",".join, pairs)))
-    listing = edge_list.read_edge_list(GraphFile(source.Source(path)))
-    assert listing.names == list(dict.fromkeys(name for pair in pairs for name in pair))
-    assert np.array(listing.names)[np.transpose(listing.edges[:2])].tolist() == pairs
+    parsed = edge_list.read_edge_list(GraphFile(source.Source(path)))
+    assert parsed.names == list(dict.fromkeys(name for pair in pairs for name in pair))
+    assert np.array(parsed.names)[np.transpose(parsed.edges[:2])].tolist() == pairs
 
 
 @pytest.mark.parametrize("prefix", ["", "n"])
@@ -150,7 +150,7 @@ def test_many_edges_give_the_graph_that_few_do(write, monkeypatch, engine, prefi
     many = gcntrace.load("g.csv", features="f.csv", missing="zero", directed=directed)
     assert (many.nodes, many.notes) == (few.nodes, few.notes)
     assert np.array_equal(many.adjacency.toarray(), few.adjacency.toarray())
-    assert np.array_equal(many.listed[:3], few.listed[:3])
+    assert np.array_equal(many.edge_list[:3], few.edge_list[:3])
 
 
 def test_a_short_row_is_not_taken_for_one_with_a_blank_cell(write, engine):

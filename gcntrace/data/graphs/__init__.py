@@ -29,7 +29,9 @@ from gcntrace.system import imported
 class Format(NamedTuple):
     """A format is known by its endings, or else by a test of the file's first lines."""
 
-    reader: str  # a function in data/, from a GraphFile to a Listing, imported when it is needed
+    reader: (
+        str  # a function in data/, from a GraphFile to a ParsedGraph, imported when it is needed
+    )
     endings: tuple[str, ...] = ()
     test: str = ""  # a function in detection.py
     takes_columns: bool = False  # it is a table, in which --columns may name the ends
@@ -66,16 +68,16 @@ FORMATS = (
 EDGE_LIST = Format("graphs.edge_list.read_edge_list", takes_columns=True)
 
 
-def read_graph(file: GraphFile) -> Listing:
+def read_graph(file: GraphFile) -> ParsedGraph:
     """Return what a graph's file lists, in whichever format it is."""
     if by_ending := next((x for x in FORMATS if file.source.suffix in x.endings), None):
         return _read_as(by_ending, file)
     file = file.as_saved()
-    listing = _read_as(_detect_format(file), file)
+    parsed = _read_as(_detect_format(file), file)
     if file.has_layout_option or file.reading.two_mode is not None:
         with suppress(GcntraceError):  # it may be no table
-            listing.header = tuple(file.table.titles)
-    return listing
+            parsed.header = tuple(file.table.titles)
+    return parsed
 
 
 def _detect_format(file: GraphFile) -> Format:
@@ -83,15 +85,15 @@ def _detect_format(file: GraphFile) -> Format:
     return next(found, EDGE_LIST)
 
 
-def _read_as(chosen: Format, file: GraphFile) -> Listing:
+def _read_as(chosen: Format, file: GraphFile) -> ParsedGraph:
     if file.reading.columns and not chosen.takes_columns:
         raise GcntraceError(f"--columns is for tables, and {file.source.name} is none. Drop it.")
-    listing: Listing = imported(f"data.{chosen.reader}")(file)
-    return listing
+    parsed: ParsedGraph = imported(f"data.{chosen.reader}")(file)
+    return parsed
 
 
 @dataclass
-class Listing:
+class ParsedGraph:
     names: list[str]
     edges: Edges  # with positions in `names` as their ends
     description: str  # how the file was read
@@ -114,8 +116,8 @@ class Listing:
             return not self.edges.is_symmetric(len(self.names))
         return bool(self.directed)
 
-    def with_whole_ids(self) -> Listing:
-        """With ids such as 1.0 as integers, if every id is whole."""
+    def with_whole_ids(self) -> ParsedGraph:
+        """Return the graph with ids such as 1.0 as integers, if every id is whole."""
         wholes = whole_ids(self.names)
         if wholes == self.names:
             return self
@@ -164,7 +166,7 @@ def number_edges(
 
 
 def merge_spellings(ids: list[str], edges: Edges) -> tuple[list[str], Edges]:
-    """Distinct ids as names, with those that clean to the same text made one node."""
+    """Return the names and edges, with the ids that clean to the same text as one node."""
     names = clean_all(ids)
     if names == ids or len(set(names)) == len(names):
         return names, edges
@@ -185,7 +187,7 @@ class GraphFile:
 
     @property
     def is_for_old_model(self) -> bool:
-        """Whether the edges must be read as they were for a saved model of format 1 or 2."""
+        """Say whether the edges must be read as they were for a model of format 1 or 2."""
         return self.reading.model.reading.predates_format_3
 
     def as_saved(self) -> GraphFile:
@@ -222,17 +224,17 @@ class GraphFile:
 
     @cached_property
     def text(self) -> Source:
-        """The file as text. A spreadsheet becomes its rows."""
+        """Return the file as text. A spreadsheet becomes its rows."""
         return as_text(self.source, self.notes)
 
     @cached_property
     def head(self) -> list[str]:
-        """The first lines that are not blank."""
+        """Return the first lines that are not blank."""
         return [line for line in dialect.numbered_head(self.text).values() if line.strip()]
 
     @cached_property
     def rows(self) -> list[str]:
-        """Those of the first lines that do not start as comments do."""
+        """Return those of the first lines that do not start as comments do."""
         return [line for line in self.head if not line.startswith(MARKS)]
 
     @cached_property
@@ -243,7 +245,7 @@ class GraphFile:
 
     @property
     def has_layout_option(self) -> bool:
-        """Whether an option says what the table holds, so that no form needs to guess."""
+        """Say whether an option says what the table holds, so that nothing needs a guess."""
         return bool(self.reading.columns) or self.reading.matrix
 
     def names_header(self, cells: Sequence[str]) -> bool:

@@ -98,7 +98,7 @@ def is_lgl(file: GraphFile) -> bool:
 
 
 def _looks_like_lgl(head: list[str]) -> bool:
-    """Whether the comments name nodes, which the lines under other comments name too."""
+    """Say whether the comments name nodes, which the lines under other comments name too."""
     if not head or not LGL_NODE.fullmatch(head[0]):
         return False
     nodes, neighbours = [], set()
@@ -114,14 +114,14 @@ def _looks_like_lgl(head: list[str]) -> bool:
 
 
 def is_metis(file: GraphFile) -> bool:
-    if file.has_layout_option or not file.rows or not (sizes := metis_sizes(file.rows[0])):
+    if file.has_layout_option or not file.rows or not (sizes := parse_metis_sizes(file.rows[0])):
         return False
     has_ending = file.source.suffix in _METIS_ENDINGS
     is_ragged = len({len(line.split()) for line in file.rows[1:]}) > 1
     if has_ending and is_ragged:
         return True
     # An edge list may have the same ending, and an adjacency list is as ragged.
-    return (has_ending or is_ragged) and sizes.fit(metis_lines(file.text))
+    return (has_ending or is_ragged) and sizes.fit(read_metis_lines(file.text))
 
 
 class MetisSizes(NamedTuple):
@@ -138,7 +138,7 @@ class MetisSizes(NamedTuple):
         return sum(lengths) == self.nodes * self.per_node + 2 * self.edges * self.per_neighbour
 
 
-def metis_sizes(line: str) -> MetisSizes | None:
+def parse_metis_sizes(line: str) -> MetisSizes | None:
     if not (match := _METIS_SIZES.fullmatch(line)):
         return None
     has_sizes, has_node_weights, has_weights = (x == "1" for x in (match[3] or "").zfill(3))
@@ -148,8 +148,8 @@ def metis_sizes(line: str) -> MetisSizes | None:
     return MetisSizes(int(match[1]), int(match[2]), per_node, per_neighbour=2 if has_weights else 1)
 
 
-def metis_lines(source: Source) -> list[tuple[int, list[str]]]:
-    """The lines after the sizes. A blank one is a node with no neighbour."""
+def read_metis_lines(source: Source) -> list[tuple[int, list[str]]]:
+    """Return the lines after the sizes. A blank one is a node with no neighbour."""
     lines = [(k, x.split()) for k, x in source.lines() if not x.startswith(MARKS)]
     start = next(place for place, (_, words) in enumerate(lines) if words)
     return lines[start + 1 :]
@@ -160,7 +160,7 @@ def is_konect(file: GraphFile) -> bool:
 
 
 def is_edge_index(file: GraphFile) -> bool:
-    if file.has_layout_option or not (rows := edge_index_rows(file)):
+    if file.has_layout_option or not (rows := find_edge_index(file)):
         return False
     width = len(rows[0])
     if width >= _SURE_WIDTH or (width > 2 and "index" in file.source.path.name.casefold()):
@@ -170,8 +170,8 @@ def is_edge_index(file: GraphFile) -> bool:
     return width == _SURE_WIDTH - 1 and has_no_gaps
 
 
-def edge_index_rows(file: GraphFile) -> list[list[str]]:
-    """The two rows of whole numbers without their headings. Empty for any other table."""
+def find_edge_index(file: GraphFile) -> list[list[str]]:
+    """Return the two rows of whole numbers without their headings, or [] for any other table."""
     if len(file.rows) not in (2, 3):
         return []
     rows = [_CELL.findall(line) for line in file.rows]
@@ -189,11 +189,11 @@ def edge_index_rows(file: GraphFile) -> list[list[str]]:
 
 
 def is_cytoscape_table(file: GraphFile) -> bool:
-    return not file.has_layout_option and cytoscape_name_column(file.table) is not None
+    return not file.has_layout_option and find_cytoscape_names(file.table) is not None
 
 
-def cytoscape_name_column(table: Table) -> int | None:
-    """The column that names the edges, unless others hold their ends."""
+def find_cytoscape_names(table: Table) -> int | None:
+    """Return the column that names the edges, unless others hold their ends."""
     top = table.header or table.head[0].cells
     if column_names.names_both_ends(top):
         return None
@@ -238,13 +238,13 @@ def is_adjacency_table(file: GraphFile) -> bool:
     # The few columns of an edge list may be headed 0, 1, 2, like the rows of its index.
     if _is_named_alike(table) and (table.width > 4 or not dialect.is_counting(header[1:])):
         return True
-    grid = _grid(table)
+    grid = _read_grid(table)
     if 10 * sum(map(is_word, grid.cells)) > len(grid.cells):
         return False
     if grid.rows != grid.size:
         _refuse_if_mostly_zeros(table, grid)
         return False
-    if len(grid.cells) != grid.size**2:  # too large to have been seen whole, or a row is short
+    if len(grid.cells) != grid.size**2:  # not all of it is in the head, or a row is short
         return grid.size > 3 and not table.is_ragged
     return _square_is_matrix(table, grid)
 
@@ -260,7 +260,7 @@ def _has_row_names(table: Table) -> bool:
     return any(map(is_word, table.head_column(0)))
 
 
-def _grid(table: Table) -> _Grid:
+def _read_grid(table: Table) -> _Grid:
     has_row_names = _has_row_names(table)
     start = 1 if has_row_names else 0
     size, rows, head = table.width - start, table.count_rows(table.width + 1), table.head
@@ -280,7 +280,7 @@ def _refuse_if_mostly_zeros(table: Table, grid: _Grid) -> None:
 
 
 def _square_is_matrix(table: Table, grid: _Grid) -> bool:
-    """For a square of numbers that has been seen whole."""
+    """Say whether a square of numbers, all of it in the head, is A. Raise if in doubt."""
     size = grid.size
     A = Tally().parse(grid.cells, np.zeros(size * size, int), blank=0).reshape(size, size)
     is_typical = _is_typical(A)
@@ -293,11 +293,11 @@ def _square_is_matrix(table: Table, grid: _Grid) -> bool:
             return True
     elif not (is_typical or grid.is_named_alike):
         return False
-    raise _could_be_either(table, grid)
+    raise _ambiguity_error(table, grid)
 
 
 def _is_typical(A: Array) -> bool:
-    """All 0s and 1s, or symmetric."""
+    """Say whether a square is all 0s and 1s, or symmetric."""
     return bool(np.isin(A, (0, 1)).all() or (len(A) > 2 and np.array_equal(A, A.T)))
 
 
@@ -305,7 +305,7 @@ def _could_be_edges(A: Array) -> bool:
     return bool(len(A) <= 4 and A[:, :2].all() and storage.is_whole(A[:, :2]))
 
 
-def _could_be_either(table: Table, grid: _Grid) -> GcntraceError:
+def _ambiguity_error(table: Table, grid: _Grid) -> GcntraceError:
     first = 2 if grid.has_row_names else 1
     columns = ",".join(str(first + j) for j in range(min(grid.size, 3)))
     return GcntraceError(

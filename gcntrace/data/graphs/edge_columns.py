@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.data.graphs import GraphFile, Listing
+from gcntrace.data.graphs import GraphFile, ParsedGraph
 from gcntrace.data.tables import Table, dialect
 from gcntrace.data.tables.numbers import is_number, is_word
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
@@ -38,17 +38,18 @@ class EdgeColumns(NamedTuple):
 
 
 def choose(table: Table, columns: Sequence[str]) -> EdgeColumns:
+    """Return the columns that --columns names, or else the likeliest."""
     if not columns:
-        return _usual(table)
+        return _guess_columns(table)
     if len(columns) not in (2, 3):
         raise GcntraceError(f"--columns takes two or three columns: {USAGE}.")
-    chosen = [_position(table, name) for name in columns]
+    chosen = [_find_column(table, name) for name in columns]
     if len(set(chosen)) < len(chosen):
         raise GcntraceError(f"--columns names one column twice: {USAGE}.")
-    return EdgeColumns(chosen[:2], chosen[2] if len(chosen) == 3 else None, _indexes(table))
+    return EdgeColumns(chosen[:2], chosen[2] if len(chosen) == 3 else None, _count_indexes(table))
 
 
-def _position(table: Table, name: str) -> int:
+def _find_column(table: Table, name: str) -> int:
     header = [title.casefold() for title in table.header]
     if (folded := name.lstrip("#% ").casefold()) in header:
         return header.index(folded)
@@ -61,20 +62,20 @@ def _position(table: Table, name: str) -> int:
     )
 
 
-def _indexes(table: Table) -> int:
-    """How many of the first columns are row indexes, as pandas and R write them."""
+def _count_indexes(table: Table) -> int:
+    """Return how many of the first columns are row indexes, as pandas and R write them."""
     header = table.header[: table.width - 2]
     return len(list(takewhile(column_names.INDEX.fullmatch, header)))
 
 
-def _usual(table: Table) -> EdgeColumns:
+def _guess_columns(table: Table) -> EdgeColumns:
     if table.width < 2:
         raise table.source.error(
             f"{quoted(table.head[0].cells[0])} is one "
             "cell, but an edge needs two. Separate its ends by a comma, semicolon, tab or space.",
             table.head[0].line,
         )
-    indexes = _indexes(table)
+    indexes = _count_indexes(table)
     roles = column_names.SOURCE, column_names.TARGET, column_names.WEIGHT
     source, target, weight = map(table.find_first, roles)
     rest = [j for j in range(indexes, table.width) if j != weight]
@@ -85,7 +86,7 @@ def _usual(table: Table) -> EdgeColumns:
     else:
         if len(rest) > 2 and _is_no_end(table, *rest[:3]):
             del rest[0]
-        ends = _first_two(table, rest, source, target)
+        ends = _guess_ends(table, rest, source, target)
         chosen = EdgeColumns(ends, weight, indexes, ends_are_guessed=True)
     others = [j for j in rest if j not in chosen.ends]
     if weight is None and len(others) == 1 and _may_be_weight(table, others[0]):
@@ -94,7 +95,7 @@ def _usual(table: Table) -> EdgeColumns:
 
 
 def _is_no_end(table: Table, first: int, second: int, third: int) -> bool:
-    """Whether the first column numbers the rows or the graphs, and the next two are the ends."""
+    """Say whether the first column numbers rows or graphs, and the next two are the ends."""
     if first in table.find(column_names.ROW_NUMBER + column_names.GRAPH):
         return True
     if table.header and column_names.is_time(table.header[first]):
@@ -105,8 +106,8 @@ def _is_no_end(table: Table, first: int, second: int, third: int) -> bool:
     return any(map(is_word, sources & targets))
 
 
-def _first_two(table: Table, rest: list[int], source: int | None, target: int | None) -> list[int]:
-    """The first two columns, in the order that a usual name for either of them implies."""
+def _guess_ends(table: Table, rest: list[int], source: int | None, target: int | None) -> list[int]:
+    """Return the first two columns, in the order that a usual name for either implies."""
     ends = rest[:2]
     if len(ends) < 2 or not {source, target} <= {*ends, None}:
         raise GcntraceError(
@@ -123,21 +124,21 @@ def _may_be_weight(table: Table, j: int) -> bool:
     return bool(cells) and 2 * sum(map(is_number, cells)) >= len(cells)
 
 
-def checked_weight(
-    file: GraphFile, table: Table, chosen: EdgeColumns, listing: Listing
+def check_weight(
+    file: GraphFile, table: Table, chosen: EdgeColumns, parsed: ParsedGraph
 ) -> EdgeColumns:
     """Return the columns without a guessed weight whose name or values show it to be none.
 
     A weight of 0 deletes its edge, so only a column that is named as an amount may hold one.
     """
-    j, values = chosen.weight, listing.edges.weights
+    j, values = chosen.weight, parsed.edges.weights
     if j is None or values is None or not (chosen.weight_is_guessed and len(values)):
         return chosen
     name, column = table.heading(j), f"{table.name}: {table.title(j)}"
     if column_names.is_amount(name):
         return chosen
     ends = ",".join(str(k + 1) for k in chosen.ends)
-    is_counter = len(values) > 2 and _counts(values)
+    is_counter = len(values) > 2 and _is_counter(values)
     what = ""
     if is_counter and (values[0] == 0 or len(values) > _LONGEST_CHANCE_RUN):
         what = "counts the rows"
@@ -145,26 +146,26 @@ def checked_weight(
         what = "holds dates or times"
     elif file.is_for_old_model:
         return chosen
-    elif held := column_names.why_no_weight(name):
-        what = f"holds {held}"
+    elif contents := column_names.why_no_weight(name):
+        what = f"holds {contents}"
     elif not values.all():
         raise table.error(
-            listing.lines[(values == 0).argmax()],
+            parsed.lines[(values == 0).argmax()],
             j,
             f"as a weight, this 0 would delete its edge. Say which: --columns {ends},{j + 1} if "
             f"the column holds weights, or --columns {ends} if not.",
         )
     if not what:
         if is_counter and len(values) > 3:
-            listing.notes.append(f"{column} may only count the rows. If so, use --columns {ends}.")
+            parsed.notes.append(f"{column} may only count the rows. If so, use --columns {ends}.")
         return chosen
-    listing.notes.append(
+    parsed.notes.append(
         f"{column} {what}, so it is no weight. To make it one, use --columns {ends},{j + 1}."
     )
     return chosen._replace(weight=None)
 
 
-def _counts(values: Array) -> bool:
+def _is_counter(values: Array) -> bool:
     start = values[0]
     if start not in (0, 1) or values[-1] != start + len(values) - 1:
         return False
@@ -190,7 +191,7 @@ def refuse_second_header(table: Table, ends: list[int]) -> None:
 
 
 def check_rows(file: GraphFile, ends: list[int]) -> None:
-    """Before reading: refuse text that is no table of edges at all."""
+    """Refuse text that is no table of edges at all, before it is read."""
     table = file.table
     place = table.source.place(table.head[0].line)
     if _MARKUP.match(file.head[0]):
@@ -212,13 +213,21 @@ def _opens_bracket(cell: str) -> bool:
     return cell.count("(") + cell.count("[") > cell.count(")") + cell.count("]")
 
 
-def check_ends(table: Table, listing: Listing, ends: list[int]) -> None:
-    """After reading: ask for --columns where the guessed ends look like something else."""
-    doubt = _matrix(table) or _sizes_line(table, listing) or _counter(table, ends)
+def check_ends(table: Table, parsed: ParsedGraph, ends: list[int]) -> None:
+    """Ask for --columns if the guessed ends, once read, look like something else."""
+    doubt = (
+        _suspect_matrix(table)
+        or _suspect_sizes_line(table, parsed)
+        or _suspect_counter(table, ends)
+    )
     if not doubt:
-        _refuse_leading_times(table, listing, ends)
-    if not doubt and not _share_nodes(listing):
-        doubt = _measurements(table, ends) or _kinds(table, ends) or _node_table(table, listing)
+        _refuse_leading_times(table, parsed, ends)
+    if not doubt and not _share_nodes(parsed):
+        doubt = (
+            _suspect_measurements(table, ends)
+            or _suspect_kinds(table, ends)
+            or _suspect_node_table(table, parsed)
+        )
     if doubt:
         raise GcntraceError(
             f"{table.name}: cannot tell which columns are an edge's ends, since {doubt}. "
@@ -226,16 +235,16 @@ def check_ends(table: Table, listing: Listing, ends: list[int]) -> None:
         )
 
 
-def _share_nodes(listing: Listing) -> bool:
-    """Whether the two columns name the same nodes, more than by chance."""
-    is_source, is_target = np.zeros((2, len(listing.names)), bool)
-    is_source[listing.edges.sources] = True
-    is_target[listing.edges.targets] = True
+def _share_nodes(parsed: ParsedGraph) -> bool:
+    """Say whether the two columns name the same nodes, more than by chance."""
+    is_source, is_target = np.zeros((2, len(parsed.names)), bool)
+    is_source[parsed.edges.sources] = True
+    is_target[parsed.edges.targets] = True
     return bool(10 * (is_source & is_target).sum() > min(is_source.sum(), is_target.sum()))
 
 
-def _matrix(table: Table) -> str:
-    """A labelled matrix that has gained or lost a row or a column."""
+def _suspect_matrix(table: Table) -> str:
+    """Return a doubt if it is like a labelled matrix that gained or lost a row or column."""
     names = set(filter(is_word, table.header))
     for j in range(table.width):
         shared = names.intersection(table.head_column(j))
@@ -244,21 +253,21 @@ def _matrix(table: Table) -> str:
     return ""
 
 
-def _sizes_line(table: Table, listing: Listing) -> str:
-    """A first row of two numbers that count the nodes and the edges below it."""
-    edges, nodes = len(listing.edges.sources) - 1, len(listing.names)
+def _suspect_sizes_line(table: Table, parsed: ParsedGraph) -> str:
+    """Return a doubt if the first row's two numbers count the nodes and edges below it."""
+    edges, nodes = len(parsed.edges.sources) - 1, len(parsed.names)
     if table.header or edges < _ENOUGH_ROWS or table.head[0].cells[1] != str(edges):
         return ""
-    is_named_once = listing.names[listing.edges.targets[0]] == str(edges) and not any(
-        (ends[1:] == listing.edges.targets[0]).any() for ends in listing.edges[:2]
+    is_named_once = parsed.names[parsed.edges.targets[0]] == str(edges) and not any(
+        (ends[1:] == parsed.edges.targets[0]).any() for ends in parsed.edges[:2]
     )
     if is_named_once and table.head[0].cells[0] in (str(nodes - 1), str(nodes - 2)):
         return f"line {table.head[0].line} seems to count the nodes and edges (if so, delete it)"
     return ""
 
 
-def _counter(table: Table, ends: list[int]) -> str:
-    """0, 1, 2, … beside two columns of integers is a row counter, or a tree with its weights."""
+def _suspect_counter(table: Table, ends: list[int]) -> str:
+    """Return a doubt if 0, 1, 2, … beside two columns of integers may only count the rows."""
     first, second = sorted(ends)
     if len(table.head) < _ENOUGH_ROWS or second + 1 == table.width:
         return ""
@@ -276,7 +285,7 @@ def _is_named_weight(table: Table, j: int) -> bool:
     return column_names.has_role(column_names.WEIGHT, title) or column_names.is_amount(title)
 
 
-def _refuse_leading_times(table: Table, listing: Listing, ends: list[int]) -> None:
+def _refuse_leading_times(table: Table, parsed: ParsedGraph, ends: list[int]) -> None:
     """Ask where the second and third columns share their ids, and the first has others."""
     first, second = sorted(ends)
     third = second + 1
@@ -284,7 +293,7 @@ def _refuse_leading_times(table: Table, listing: Listing, ends: list[int]) -> No
         return
     if _is_named_weight(table, third) or any(map(_is_fraction, table.head_column(third))):
         return
-    guessed = _overlap(*(set(np.unique(x).tolist()) for x in listing.edges[:2]))
+    guessed = _overlap(*(set(np.unique(x).tolist()) for x in parsed.edges[:2]))
     if guessed >= _SAME_NODES / 2:
         return
     ids: list[set[str]] = [set(), set()]
@@ -308,7 +317,7 @@ def _overlap(first: set[Any], second: set[Any]) -> float:
     return len(first & second) / max(len(first | second), 1)
 
 
-def _measurements(table: Table, ends: list[int]) -> str:
+def _suspect_measurements(table: Table, ends: list[int]) -> str:
     for j in ends:
         cells = table.head_column(j)
         if 2 * sum(map(_is_fraction, cells)) > len(cells):
@@ -322,8 +331,8 @@ def _is_fraction(cell: str) -> bool:
     return is_number(cell) and ("." in cell or "," in cell) and whole_id(cell) is None
 
 
-def _kinds(table: Table, ends: list[int]) -> str:
-    """One column holds kinds of edge, as in `a knows b`, and the other's nodes recur further on."""
+def _suspect_kinds(table: Table, ends: list[int]) -> str:
+    """Return a doubt if an end holds kinds of edge, as the middle of `a knows b` does."""
     for kind, end in (ends[::-1], ends):
         kinds, nodes = table.head_column(kind), table.head_column(end)
         if not all(map(is_word, kinds)):
@@ -337,8 +346,8 @@ def _kinds(table: Table, ends: list[int]) -> str:
     return ""
 
 
-def _node_table(table: Table, listing: Listing) -> str:
-    sources = listing.edges.sources
+def _suspect_node_table(table: Table, parsed: ParsedGraph) -> str:
+    sources = parsed.edges.sources
     if table.width > 3 and len(sources) >= _ENOUGH_ROWS and np.bincount(sources).max() == 1:
         return "it has one row for each id, like a table of nodes, which goes after --features"
     return ""

@@ -13,13 +13,13 @@ from itertools import groupby
 
 import numpy as np
 
-from gcntrace.data.graphs import GraphFile, Listing
+from gcntrace.data.graphs import GraphFile, ParsedGraph
 from gcntrace.data.tables import Table
 from gcntrace.data.tables.dialect import MARKS
 from gcntrace.data.tables.numbers import is_number
 from gcntrace.errors import GcntraceError, counted, listed, quoted
 from gcntrace.graph import column_names
-from gcntrace.graph.names import INTEGER, clean, lookalikes, whole_id
+from gcntrace.graph.names import INTEGER, clean, find_lookalikes, whole_id
 from gcntrace.system import command_line
 
 # As programs write "no value". People's own words for it, such as unknown, may well be a node.
@@ -41,7 +41,7 @@ def _shape(name: str) -> str:
     return "".join(kind for kind, _ in groupby(kinds))
 
 
-def likely_header(table: Table) -> Table:
+def guess_header(table: Table) -> Table:
     """Return the table with its first row as the header, if its first rows suggest that."""
     if table.header or table.width < 2 or len(table.head) < 2:
         return table
@@ -80,30 +80,30 @@ def _are_headings(pair: list[str], below: list[str]) -> bool:
     return all(map(is_heading, pair)) and 4 * sum(map(is_heading, below)) < len(below)
 
 
-def settled_header(file: GraphFile, table: Table, listing: Listing, ends: Sequence[int]) -> Table:
+def settle_header(file: GraphFile, table: Table, parsed: ParsedGraph, ends: Sequence[int]) -> Table:
     """Return the table with its first row in the role that all the ids, now read, give it."""
     cells = table.first.cells
     if table.source.has_header or file.names_header(cells) or max(ends) >= len(cells):
         return table
     pair = [clean(cells[j]) for j in ends]
     if table.header:
-        recurs = not set(pair).isdisjoint(listing.names) and not any(map(is_number, pair))
+        recurs = not set(pair).isdisjoint(parsed.names) and not any(map(is_number, pair))
         is_row = (recurs and _could_be_row(table)) or all(map(file.knows_node, pair))
         return table.without_header() if is_row and table.header == cells[: table.width] else table
-    if listing.is_sorted or any(map(is_number, pair)) or len(listing.names) < 5:
+    if parsed.is_sorted or any(map(is_number, pair)) or len(parsed.names) < 5:
         return table
-    degrees = np.bincount(np.concatenate(listing.edges[:2]))
-    is_alone = (degrees[listing.edges.sources] == 1) & (degrees[listing.edges.targets] == 1)
+    degrees = np.bincount(np.concatenate(parsed.edges[:2]))
+    is_alone = (degrees[parsed.edges.sources] == 1) & (degrees[parsed.edges.targets] == 1)
     if not is_alone[0] or any(map(file.knows_node, pair)):
         return table
 
-    others = [name for name in listing.names[:_COMPARED] if name not in pair]
+    others = [name for name in parsed.names[:_COMPARED] if name not in pair]
     shapes = set(map(_shape, others))
     are_words = all(x[:1].islower() or "_" in x for x in pair)
     is_known = any(map(column_names.is_for_an_end, pair))
     looks_like_headings = (are_words or is_known) and shapes.isdisjoint(map(_shape, pair))
-    is_unlisted = file.reading.missing in (None, "error") and file.table_lists(others[:2])
-    if is_unlisted or (looks_like_headings and len(shapes) <= 2 and not file.reading.columns):
+    has_no_row = file.reading.missing in (None, "error") and file.table_lists(others[:2])
+    if has_no_row or (looks_like_headings and len(shapes) <= 2 and not file.reading.columns):
         return _with_header(table)
     if len({(len(name), _shape(name)) for name in [*pair, *others]}) == 1 and pair[0].isupper():
         return table  # codes, such as those of airports
@@ -131,36 +131,34 @@ def _could_be_row(table: Table) -> bool:
     return all(is_number(top) or not is_number(cell) for top, cell in pairs)
 
 
-def without_blanks(file: GraphFile, table: Table, listing: Listing) -> Listing:
-    """Return the listing without the rows in which an end is a blank, such as R's NA.
+def drop_blanks(file: GraphFile, table: Table, parsed: ParsedGraph) -> ParsedGraph:
+    """Return the graph without the rows in which an end is a blank, such as R's NA.
 
     The other end of such a row stays, as a node.
     """
     if file.reading.blank is not None:
-        marks = set(file.reading.blank).intersection(listing.names) - {""}
+        marks = set(file.reading.blank).intersection(parsed.names) - {""}
     else:
-        marks = {
-            x for x in _BLANKS.intersection(listing.names) if _is_blank(file, table, listing, x)
-        }
+        marks = {x for x in _BLANKS.intersection(parsed.names) if _is_blank(file, table, parsed, x)}
     if not marks:
-        return listing
-    is_node = np.array([name not in marks for name in listing.names])
-    kept = is_node[listing.edges.sources] & is_node[listing.edges.targets]
+        return parsed
+    is_node = np.array([name not in marks for name in parsed.names])
+    kept = is_node[parsed.edges.sources] & is_node[parsed.edges.targets]
     rows = counted(int((~kept).sum()), "row")
     return replace(
-        listing,
-        names=[name for name in listing.names if name not in marks],
-        edges=listing.edges.only(kept).renumbered(np.cumsum(is_node, dtype=np.int32) - 1),
-        lines=listing.lines[kept],
+        parsed,
+        names=[name for name in parsed.names if name not in marks],
+        edges=parsed.edges.only(kept).renumbered(np.cumsum(is_node, dtype=np.int32) - 1),
+        lines=parsed.lines[kept],
         notes=[
-            *listing.notes,
+            *parsed.notes,
             f"{table.name}: {listed(sorted(marks))} is no node, so {rows} gave no edge.",
         ],
     )
 
 
-def _is_blank(file: GraphFile, table: Table, listing: Listing, mark: str) -> bool:
-    others = [name for name in listing.names[:_COMPARED] if name != mark]
+def _is_blank(file: GraphFile, table: Table, parsed: ParsedGraph, mark: str) -> bool:
+    others = [name for name in parsed.names[:_COMPARED] if name != mark]
     if file.knows_node(mark):
         return False
     if mark in ("<NA>", "#N/A", "\\N") or all(whole_id(name) is not None for name in others):
@@ -169,88 +167,91 @@ def _is_blank(file: GraphFile, table: Table, listing: Listing, mark: str) -> boo
         return not any(f'"{mark}"' in text for _, text in table.source.chunks())
     if file.table_lists(others[:2]):
         return True
-    node = listing.names.index(mark)
-    uses = [ends == node for ends in listing.edges[:2]]
+    node = parsed.names.index(mark)
+    uses = [ends == node for ends in parsed.edges[:2]]
     is_like_a_code = mark == "NA" and 2 * sum(x.isupper() and len(x) > 1 for x in others) > len(
         others
     )
     if is_like_a_code or (mark in ("nan", "null", "None") and all(map(np.any, uses))):
         return False
     raise GcntraceError(
-        f"{table.source.place(listing.lines[(uses[0] | uses[1]).argmax()])}: {mark} could be a "
+        f"{table.source.place(parsed.lines[(uses[0] | uses[1]).argmax()])}: {mark} could be a "
         f"node, or say that the other has no edge. Say which: {command_line(['--blank', ''])} if "
         f"it is a node, or {command_line(['--blank', mark])} if not."
     )
 
 
-def with_modes(file: GraphFile, table: Table, listing: Listing, ends: Sequence[int]) -> Listing:
-    """Return the listing with its two columns' nodes apart, if they are two kinds of node."""
+def separate_modes(
+    file: GraphFile, table: Table, parsed: ParsedGraph, ends: Sequence[int]
+) -> ParsedGraph:
+    """Return the graph with its two columns' nodes apart, if they are two kinds of node."""
     titles = [table.title(j) for j in ends]
     is_two_mode = file.reading.two_mode
     if is_two_mode is None:
         is_headed = bool(table.header) and not column_names.names_both_ends(titles)
-        are_numbers = listing.is_sorted or all(map(INTEGER.fullmatch, listing.names))
+        are_numbers = parsed.is_sorted or all(map(INTEGER.fullmatch, parsed.names))
         is_two_mode = column_names.are_two_kinds(*titles) if is_headed and are_numbers else False
         if is_two_mode is None and file.node_table:  # one table has the nodes of both columns
             is_two_mode = False
     if is_two_mode is False or (file.reading.two_mode is None and file.is_for_old_model):
-        return listing
-    left, sources = np.unique(listing.edges.sources, return_inverse=True)
-    right, targets = np.unique(listing.edges.targets, return_inverse=True)
+        return parsed
+    left, sources = np.unique(parsed.edges.sources, return_inverse=True)
+    right, targets = np.unique(parsed.edges.targets, return_inverse=True)
     shared = np.intersect1d(left, right, assume_unique=True)
     if not len(shared):
-        return listing
+        return parsed
     if file.reading.two_mode is None and (is_two_mode is None or file.node_table):
         raise GcntraceError(
             f"{table.name}: {titles[0]} and {titles[1]} both have the id "
-            f"{listing.names[shared[0]]}. Say whether it is one node or two: --one-mode or "
+            f"{parsed.names[shared[0]]}. Say whether it is one node or two: --one-mode or "
             "--two-mode."
         )
     first, second = map(column_names.kind_prefix, titles)
     if not (table.header and first and second) or first == second:
         first, second = "u", "v"
-    names = [first + listing.names[k] for k in left] + [second + listing.names[k] for k in right]
+    names = [first + parsed.names[k] for k in left] + [second + parsed.names[k] for k in right]
     note = (
         f"{table.name} is two-mode, so its columns name different nodes: {names[0]}, … in the "
         f"first and {names[len(left)]}, … in the second. --one-mode makes them the same."
     )
-    edges = listing.edges._replace(sources=sources, targets=targets + len(left))
-    return replace(listing, names=names, edges=edges, is_sorted=False, notes=[*listing.notes, note])
+    edges = parsed.edges._replace(sources=sources, targets=targets + len(left))
+    return replace(parsed, names=names, edges=edges, is_sorted=False, notes=[*parsed.notes, note])
 
 
-def check_ids(table: Table, listing: Listing, ends: list[int]) -> None:
-    if listing.is_sorted or all(map(INTEGER.fullmatch, listing.names)):
+def check_ids(table: Table, parsed: ParsedGraph, ends: list[int]) -> None:
+    """Refuse blank ids and a repeated header, and add notes on ids that look like slips."""
+    if parsed.is_sorted or all(map(INTEGER.fullmatch, parsed.names)):
         return
-    _refuse_blank_ids(table, listing, ends)
-    _refuse_repeated_header(table, listing, ends)
-    if len(listing.names) <= _MOST_COMPARED:
-        listing.notes += _possible_slips(table, listing)
+    _refuse_blank_ids(table, parsed, ends)
+    _refuse_repeated_header(table, parsed, ends)
+    if len(parsed.names) <= _MOST_COMPARED:
+        parsed.notes += _find_slips(table, parsed)
 
 
-def _refuse_blank_ids(table: Table, listing: Listing, ends: list[int]) -> None:
-    names = listing.names
+def _refuse_blank_ids(table: Table, parsed: ParsedGraph, ends: list[int]) -> None:
+    names = parsed.names
     if "" in names or "\n" in "".join(names):
         bad = [row for row, name in enumerate(names) if not name or "\n" in name]
-        found = np.isin(np.stack(listing.edges[:2], axis=1), bad)
+        found = np.isin(np.stack(parsed.edges[:2], axis=1), bad)
         edge, end = divmod(int(found.argmax()), 2)
         problem = "a node's id is blank or spans lines. Name both ends, or drop the row."
-        raise table.error(listing.lines[edge], ends[end], problem)
+        raise table.error(parsed.lines[edge], ends[end], problem)
 
 
-def _refuse_repeated_header(table: Table, listing: Listing, ends: list[int]) -> None:
-    names, edges = listing.names, listing.edges
+def _refuse_repeated_header(table: Table, parsed: ParsedGraph, ends: list[int]) -> None:
+    names, edges = parsed.names, parsed.edges
     source, target = (table.title(j) for j in ends)
     if table.header and source in names and target in names:
         again = (edges.sources == names.index(source)) & (edges.targets == names.index(target))
         if again.any():
-            place = table.source.place(listing.lines[again.argmax()])
+            place = table.source.place(parsed.lines[again.argmax()])
             raise GcntraceError(f"{place} repeats the header. Delete it.")
 
 
-def _possible_slips(table: Table, listing: Listing) -> Iterator[str]:
-    """Notes on ids that may not have been meant as nodes."""
-    names = listing.names
-    if alike := lookalikes(names):
+def _find_slips(table: Table, parsed: ParsedGraph) -> Iterator[str]:
+    """Yield notes on ids that may be no nodes, or one node spelled in two ways."""
+    names = parsed.names
+    if alike := find_lookalikes(names):
         yield f"Ids are text, so {alike[0]} are separate nodes."
     marked = [name for name in names if name.startswith(MARKS)]
     if 0 < len(marked) < len(names) / 2:

@@ -10,8 +10,8 @@ import numpy as np
 from gcntrace.algebra.storage import Array
 from gcntrace.data.graphs import (
     GraphFile,
-    Listing,
     Numbering,
+    ParsedGraph,
     edge_columns,
     edge_ids,
     merge_spellings,
@@ -25,27 +25,25 @@ from gcntrace.graph.edges import Edges
 _BOTH_WAYS = ("undirected", "mutual")  # in Gephi's Type column
 
 
-def read_edge_list(file: GraphFile) -> Listing:
-    table = edge_ids.likely_header(file.table)
-    listing, chosen = _read_edges(file, table)
-    if (settled := edge_ids.settled_header(file, table, listing, chosen.ends)) is not table:
+def read_edge_list(file: GraphFile) -> ParsedGraph:
+    table = edge_ids.guess_header(file.table)
+    parsed, chosen = _read_edges(file, table)
+    if (settled := edge_ids.settle_header(file, table, parsed, chosen.ends)) is not table:
         table = settled
-        listing, chosen = _read_edges(file, table)
-    edge_ids.check_ids(table, listing, chosen.ends)
+        parsed, chosen = _read_edges(file, table)
+    edge_ids.check_ids(table, parsed, chosen.ends)
     if chosen.ends_are_guessed:
-        edge_columns.check_ends(table, listing, chosen.ends)
-    listing, chosen = _with_weights(file, table, listing, chosen)
-    listing = edge_ids.with_modes(file, table, listing, chosen.ends)
+        edge_columns.check_ends(table, parsed, chosen.ends)
+    parsed, chosen = _settle_weights(file, table, parsed, chosen)
+    parsed = edge_ids.separate_modes(file, table, parsed, chosen.ends)
 
-    if (types := _type_column(table)) is not None:
-        _take_directions(table, listing, types)
-    listing.notes += table.unused_notes(
-        [*range(chosen.indexes), *chosen.ends, chosen.weight, types]
-    )
-    return listing
+    if (types := _find_type_column(table)) is not None:
+        _take_directions(table, parsed, types)
+    parsed.notes += table.unused_notes([*range(chosen.indexes), *chosen.ends, chosen.weight, types])
+    return parsed
 
 
-def _read_edges(file: GraphFile, table: Table) -> tuple[Listing, EdgeColumns]:
+def _read_edges(file: GraphFile, table: Table) -> tuple[ParsedGraph, EdgeColumns]:
     chosen = edge_columns.choose(table, file.reading.columns)
     edge_columns.refuse_second_header(table, chosen.ends)
     if not column_names.names_both_ends(table.header):
@@ -59,26 +57,26 @@ def _read_edges(file: GraphFile, table: Table) -> tuple[Listing, EdgeColumns]:
         lines.append(block.lines)
 
     names, edges = ids.finish(np.concatenate(numbers)[:, 0] if numeric else None)
-    listing = Listing(names, edges, "", list(table.notes), np.concatenate(lines))
-    listing.is_sorted, listing.uses_polars = ids.are_integers, table.uses_polars
+    parsed = ParsedGraph(names, edges, "", list(table.notes), np.concatenate(lines))
+    parsed.is_sorted, parsed.uses_polars = ids.are_integers, table.uses_polars
     if not ids.are_integers or file.reading.blank:
-        listing = edge_ids.without_blanks(file, table, listing).with_whole_ids()
-    return listing, chosen
+        parsed = edge_ids.drop_blanks(file, table, parsed).with_whole_ids()
+    return parsed, chosen
 
 
-def _with_weights(
-    file: GraphFile, table: Table, listing: Listing, chosen: EdgeColumns
-) -> tuple[Listing, EdgeColumns]:
-    """Return the edges and their columns, now that a guessed weight has been seen whole."""
-    chosen, weights = edge_columns.checked_weight(file, table, chosen, listing), None
-    if chosen.weight is not None and (weights := listing.edges.weights) is not None:
+def _settle_weights(
+    file: GraphFile, table: Table, parsed: ParsedGraph, chosen: EdgeColumns
+) -> tuple[ParsedGraph, EdgeColumns]:
+    """Return the edges and their columns, now that all of a guessed weight has been read."""
+    chosen, weights = edge_columns.check_weight(file, table, chosen, parsed), None
+    if chosen.weight is not None and (weights := parsed.edges.weights) is not None:
         fix = f"Give every edge a weight, or leave weights out with {USAGE}."
         table.require_numbers([chosen.weight], fix if np.isnan(weights).any() else "")
-    edges = listing.edges._replace(weights=weights)
-    return replace(listing, edges=edges, description=_describe(table, chosen)), chosen
+    edges = parsed.edges._replace(weights=weights)
+    return replace(parsed, edges=edges, description=_describe(table, chosen)), chosen
 
 
-def _type_column(table: Table) -> int | None:
+def _find_type_column(table: Table) -> int | None:
     """Return Gephi's column that says of each edge whether it is directed."""
     for j in range(table.width if table.header else 0):
         types = {cell.casefold() for cell in table.head_column(j)} - {""}
@@ -87,14 +85,14 @@ def _type_column(table: Table) -> int | None:
     return None
 
 
-def _take_directions(table: Table, listing: Listing, types: int) -> None:
+def _take_directions(table: Table, parsed: ParsedGraph, types: int) -> None:
     lines, cells, _ = table.read([types], [])
     kinds = np.array([cell.casefold() for cell in cells[types]])
-    kinds = kinds[np.searchsorted(lines, listing.lines)]  # a row with a blank end gave no edge
-    listing.directed = bool((kinds == "directed").any())
-    listing.undirected = np.isin(kinds, _BOTH_WAYS)
-    if listing.directed and (count := int(listing.undirected.sum())):
-        listing.notes.append(
+    kinds = kinds[np.searchsorted(lines, parsed.lines)]  # a row with a blank end gave no edge
+    parsed.directed = bool((kinds == "directed").any())
+    parsed.undirected = np.isin(kinds, _BOTH_WAYS)
+    if parsed.directed and (count := int(parsed.undirected.sum())):
+        parsed.notes.append(
             f"{table.name}: {table.title(types)} calls {counted(count, 'edge')} undirected, so "
             "each goes both ways."
         )
@@ -119,7 +117,7 @@ class EdgeIds:
 
     def add(self, sources: Any, targets: Any) -> None:
         if self.are_integers and isinstance(sources, np.ndarray) and sources.dtype != object:
-            self._blocks.append((_narrowed(sources), _narrowed(targets)))
+            self._blocks.append((_narrow_ids(sources), _narrow_ids(targets)))
             return
         if self.are_integers:
             self.are_integers = False
@@ -127,7 +125,7 @@ class EdgeIds:
         self._blocks.append(self._as_text(sources, targets))
 
     def _as_text(self, sources: Any, targets: Any) -> tuple[Any, Any]:
-        """As series for Polars to number at the end, or else numbered now."""
+        """Return the ends as series for Polars to number at the end, or else numbered now."""
         if self._uses_polars:
             return fast.as_text_series(sources), fast.as_text_series(targets)
         ends = np.stack([sources, targets], axis=1).ravel()
@@ -135,41 +133,43 @@ class EdgeIds:
         return ends[::2], ends[1::2]
 
     def finish(self, weights: Array | None) -> tuple[list[str], Edges]:
-        """The names, and the edges between their positions.
+        """Return the names, and the edges between their positions.
 
         Integers are in ascending order, and text is in order of appearance.
         """
         parts = [sources for sources, _ in self._blocks] + [targets for _, targets in self._blocks]
         self._blocks = []
         if self.are_integers:
-            names, ends = _ranked(np.concatenate(parts))
-            return names, _halved(ends, weights)
+            names, ends = _rank_ids(np.concatenate(parts))
+            return names, _split_ends(ends, weights)
         if not self._uses_polars:
-            return merge_spellings(self._numbering.names, _halved(np.concatenate(parts), weights))
+            return merge_spellings(
+                self._numbering.names, _split_ends(np.concatenate(parts), weights)
+            )
         ids, ends = fast.number_ids(parts)
         del parts
-        edges = _halved(ends, weights)
-        order = edges.first_seen(len(ids))
-        return merge_spellings(ids.gather(order).to_list(), edges.renumbered(_inverse(order)))
+        edges = _split_ends(ends, weights)
+        order = edges.order_of_appearance(len(ids))
+        return merge_spellings(ids.gather(order).to_list(), edges.renumbered(_invert_order(order)))
 
 
-def _halved(ends: Array, weights: Array | None) -> Edges:
+def _split_ends(ends: Array, weights: Array | None) -> Edges:
     sources, targets = np.split(ends, 2)
     return Edges(sources, targets, weights)
 
 
-def _inverse(order: Array) -> Array:
+def _invert_order(order: Array) -> Array:
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order))
     return places
 
 
-def _narrowed(ids: Array) -> Array:
+def _narrow_ids(ids: Array) -> Array:
     return ids.astype(np.int32) if ids.min() >= 0 and ids.max() < 2**31 else ids
 
 
-def _ranked(ids: Array) -> tuple[list[str], Array]:
-    """The distinct integers as names, and each one's position among them."""
+def _rank_ids(ids: Array) -> tuple[list[str], Array]:
+    """Return the distinct integers as names, and each one's position among them."""
     if ids.min() >= 0 and ids.max() < 4 * ids.size:  # a look-up table beats sorting
         present = np.zeros(ids.max() + 1, bool)
         present[ids] = True

@@ -7,14 +7,14 @@ import re
 from typing import Any
 
 from gcntrace.data import libraries
-from gcntrace.data.graphs import GraphFile, Listing, records
+from gcntrace.data.graphs import GraphFile, ParsedGraph, records
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError, listed
 
 
-def read_json(file: GraphFile) -> Listing:
+def read_json(file: GraphFile) -> ParsedGraph:
     source = file.source
-    document = _document(source)
+    document = _parse_json(source)
     if _is_cytoscape(document):
         return _read_cytoscape(source, document)
     if _is_node_link(document):
@@ -26,7 +26,7 @@ def read_json(file: GraphFile) -> Listing:
     )
 
 
-def _document(source: Source) -> Any:
+def _parse_json(source: Source) -> Any:
     text = source.text()
     if re.match(r"[\s\[]*\{\s*'", text):
         raise GcntraceError(
@@ -50,40 +50,40 @@ _BOOKKEEPING = "id", "SUID", "selected", "shared_name", "shared_interaction"
 
 
 def _is_cytoscape(document: Any) -> bool:
-    elements = _elements(document)
+    elements = _find_elements(document)
     return bool(elements) and all(
         isinstance(x, dict) and isinstance(x.get("data"), dict) and "id" not in x for x in elements
     )
 
 
-def _read_cytoscape(source: Source, document: Any) -> Listing:
-    elements = [element["data"] for element in _elements(document)]
+def _read_cytoscape(source: Source, document: Any) -> ParsedGraph:
+    elements = [element["data"] for element in _find_elements(document)]
     nodes = [data for data in elements if not _is_edge(data)]
     if not all("id" in data for data in nodes):
         raise source.error('an element has neither an "id" nor a "source" and "target". Add them.')
     ids = [str(data["id"]) for data in nodes]
     links = [
-        records.Link(str(data["source"]), str(data["target"]), _without_bookkeeping(data))
+        records.Link(str(data["source"]), str(data["target"]), _drop_bookkeeping(data))
         for data in filter(_is_edge, elements)
     ]
-    records.require_listed(source, ids, links)
+    records.require_nodes(source, ids, links)
 
-    names = _names(nodes) or ids
+    names = _find_names(nodes) or ids
     name_of = dict(zip(ids, names, strict=True))
     links = [x._replace(source=name_of[x.source], target=name_of[x.target]) for x in links]
-    named = list(zip(names, map(_without_bookkeeping, nodes), strict=True))
+    named = list(zip(names, map(_drop_bookkeeping, nodes), strict=True))
     for key in ("name", "value"):  # networkx repeats the id under these
         if all(str(data.get(key)) == name for name, data in named):
             for _, data in named:
                 del data[key]
     directed = document.get("directed") if isinstance(document, dict) else None
-    listing = records.listing_of(source, "Cytoscape's JSON", named, links, directed)
+    parsed = records.from_records(source, "Cytoscape's JSON", named, links, directed)
     if names != ids:
-        listing.notes.append(f"{source.name}: the nodes go by their names, not by their SUIDs.")
-    return listing
+        parsed.notes.append(f"{source.name}: the nodes go by their names, not by their SUIDs.")
+    return parsed
 
 
-def _elements(document: Any) -> list[Any]:
+def _find_elements(document: Any) -> list[Any]:
     elements = document.get("elements", document) if isinstance(document, dict) else document
     groups = [elements]
     if isinstance(elements, dict):
@@ -95,12 +95,12 @@ def _is_edge(data: Record) -> bool:
     return "source" in data and "target" in data
 
 
-def _without_bookkeeping(data: Record) -> Record:
+def _drop_bookkeeping(data: Record) -> Record:
     return {key: value for key, value in data.items() if key not in _BOOKKEEPING}
 
 
-def _names(nodes: list[Record]) -> list[str] | None:
-    """The desktop program's ids are serial numbers, so distinct names serve better."""
+def _find_names(nodes: list[Record]) -> list[str] | None:
+    """Return the nodes' names if they are distinct, since Cytoscape's ids are serial numbers."""
     names = [str(data["name"]) for data in nodes if "SUID" in data and data.get("name")]
     return names if len(set(names)) == len(nodes) else None
 
@@ -108,33 +108,33 @@ def _names(nodes: list[Record]) -> list[str] | None:
 def _is_node_link(document: Any) -> bool:
     if not isinstance(document, dict):
         return False
-    return isinstance(document.get("nodes"), list) and isinstance(_links(document), list)
+    return isinstance(document.get("nodes"), list) and isinstance(_find_links(document), list)
 
 
-def _read_node_link(file: GraphFile, document: Record) -> Listing:
+def _read_node_link(file: GraphFile, document: Record) -> ParsedGraph:
     source = file.source
     nodes = [x if isinstance(x, dict) else {"id": x} for x in document["nodes"]]
     key = next((key for key in ("id", "name", "key") if all(key in x for x in nodes)), None)
     ids = [str(x.pop(key)) if key else str(position) for position, x in enumerate(nodes)]
-    ends = [end for link in _links(document) for end in _ends(source, link, key)]
+    ends = [end for link in _find_links(document) for end in _read_ends(source, link, key)]
     if _are_positions(ends, ids, key):
         ends = [ids[end] for end in ends]
-    own = dict if file.is_for_old_model else _attributes
+    own = dict if file.is_for_old_model else _read_attributes
     links = [
         records.Link(str(s), str(t), own(link), _is_directed(link))
-        for s, t, link in zip(ends[::2], ends[1::2], _links(document), strict=True)
+        for s, t, link in zip(ends[::2], ends[1::2], _find_links(document), strict=True)
     ]
-    records.require_listed(source, ids, links)
-    named = list(zip(ids, map(_attributes, nodes), strict=True))
+    records.require_nodes(source, ids, links)
+    named = list(zip(ids, map(_read_attributes, nodes), strict=True))
     options = document.get("options")  # Gephi's, where a mixed graph marks its undirected edges
     kind = options.get("type") if isinstance(options, dict) else None
     directed = document.get(
         "directed", {"directed": True, "mixed": True, "undirected": False}.get(str(kind))
     )
-    return records.listing_of(source, "node-link JSON", named, links, directed)
+    return records.from_records(source, "node-link JSON", named, links, directed)
 
 
-def _attributes(record: Record) -> Record:
+def _read_attributes(record: Record) -> Record:
     """Return a node's or an edge's attributes, which Gephi keeps one level down."""
     nested = record.get("attributes")
     others = {
@@ -147,11 +147,11 @@ def _is_directed(link: Record) -> bool | None:
     return False if link.get("undirected") is True else None
 
 
-def _links(document: Record) -> Any:
+def _find_links(document: Record) -> Any:
     return document.get("links", document.get("edges"))
 
 
-def _ends(source: Source, link: Any, key: str | None) -> list[Any]:
+def _read_ends(source: Source, link: Any, key: str | None) -> list[Any]:
     if not (isinstance(link, dict) and "source" in link and "target" in link):
         raise source.error('a link lacks "source" or "target". Give it both.')
     # Once d3 has drawn a graph, each end is the whole node.
@@ -160,7 +160,7 @@ def _ends(source: Source, link: Any, key: str | None) -> list[Any]:
 
 
 def _are_positions(ends: list[Any], ids: list[str], key: str | None) -> bool:
-    """d3 refers to a node by its place in the list."""
+    """Say whether the ends are places in the list of nodes, as d3 writes them."""
     if not all(type(end) is int and 0 <= end < len(ids) for end in ends):
         return False
     return key not in ("id", "key") or not set(ids).issuperset(map(str, ends))

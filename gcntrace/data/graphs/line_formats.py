@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.data.graphs import GraphFile, Listing, number_edges
-from gcntrace.data.graphs.detection import DICT_LINE, LGL_NODE, metis_lines, metis_sizes
+from gcntrace.data.graphs import GraphFile, ParsedGraph, number_edges
+from gcntrace.data.graphs.detection import DICT_LINE, LGL_NODE, parse_metis_sizes, read_metis_lines
 from gcntrace.data.source import Source
 from gcntrace.data.tables.dialect import MARKS
 from gcntrace.data.tables.numbers import Tally
@@ -23,7 +23,7 @@ def _data_lines(source: Source) -> Iterator[tuple[int, str]]:
 
 
 class EdgeLines:
-    """Nodes and edges as a file's lines name them, gathered into a Listing."""
+    """Nodes and edges as a file's lines name them, gathered into a ParsedGraph."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -42,14 +42,14 @@ class EdgeLines:
         for neighbour in neighbours:
             self.add_edge(line, node, neighbour)
 
-    def listing(self, description: str) -> Listing:
+    def finish(self, description: str) -> ParsedGraph:
         if not (self._nodes or self._ends):
             raise self._source.empty_error()
         lines = np.array(self._lines, np.int32)
-        names, edges = number_edges(self._ends, self._parsed_weights(lines), last=self._nodes)
-        return Listing(names, edges, description, lines=lines).with_whole_ids()
+        names, edges = number_edges(self._ends, self._parse_weights(lines), last=self._nodes)
+        return ParsedGraph(names, edges, description, lines=lines).with_whole_ids()
 
-    def _parsed_weights(self, lines: Array) -> Array | None:
+    def _parse_weights(self, lines: Array) -> Array | None:
         """Return the weights, with 1 for any that is absent, or None if all are."""
         if self._weights.count(None) == len(self._weights):
             return None
@@ -64,9 +64,9 @@ class EdgeLines:
 _ONLY_NUMBERS = re.compile(r"[\d\s,;:]*")
 
 
-def read_adjacency_list(file: GraphFile) -> Listing:
+def read_adjacency_list(file: GraphFile) -> ParsedGraph:
     lines = [(number, line) for number, line in _data_lines(file.text) if line[0] != "#"]
-    separator = _separator("".join(line for _, line in lines))
+    separator = _choose_separator("".join(line for _, line in lines))
     found = EdgeLines(file.text)
     for number, line in lines:
         if line.rstrip().endswith("}"):
@@ -77,11 +77,11 @@ def read_adjacency_list(file: GraphFile) -> Listing:
             )
         if names := [name for name in separator.split(line.split(" #")[0]) if name.strip()]:
             found.add_node(number, names[0].removesuffix(":"), neighbours=names[1:])
-    return found.listing("an adjacency list, each node followed by its neighbours")
+    return found.finish("an adjacency list, each node followed by its neighbours")
 
 
-def _separator(text: str) -> re.Pattern[str]:
-    """Spaces come last, since names may hold them."""
+def _choose_separator(text: str) -> re.Pattern[str]:
+    """Return what separates the names. Spaces come last, since names may hold them."""
     if _ONLY_NUMBERS.fullmatch(text):
         return re.compile(r"[\s,;:]")
     separator = next((mark for mark in "\t,;" if mark in text), " ")
@@ -92,31 +92,31 @@ _WEIGHT = re.compile(r"""['"]([wW]eight|value)['"]\s*:\s*(?:np\.\w+\()?['"]?([^,
 _SEPARATOR = re.compile(r"[\t,;]")
 
 
-def read_dict_lines(file: GraphFile) -> Listing:
+def read_dict_lines(file: GraphFile) -> ParsedGraph:
     found = EdgeLines(file.text)
     for number, line in _data_lines(file.text):
         match = DICT_LINE.fullmatch(line)
-        ends = _ends(match[1].strip()) if match else []
+        ends = _split_ends(match[1].strip()) if match else []
         if match and len(ends) == 2 and all(map(str.strip, ends)):
-            found.add_edge(number, ends[0], ends[1], _weight(match[2]))
+            found.add_edge(number, ends[0], ends[1], _find_weight(match[2]))
         elif not line.startswith(MARKS):
             raise file.text.error(f"{quoted(line)} should be like: a b {{'weight': 2}}", number)
-    return found.listing("a networkx edge list, weight 1 where absent")
+    return found.finish("a networkx edge list, weight 1 where absent")
 
 
-def _ends(text: str) -> list[str]:
+def _split_ends(text: str) -> list[str]:
     return _SEPARATOR.split(text) if _SEPARATOR.search(text) else re.split(" +", text)
 
 
-def _weight(attributes: str) -> str | None:
-    """The first of the keys weight and value that the dict has."""
+def _find_weight(attributes: str) -> str | None:
+    """Return the dict's weight, or else its value."""
     values: dict[str, str] = {}
     for key, value in _WEIGHT.findall(attributes):
         values.setdefault(key.casefold(), value)
     return values.get("weight", values.get("value"))
 
 
-def read_lgl(file: GraphFile) -> Listing:
+def read_lgl(file: GraphFile) -> ParsedGraph:
     found, node = EdgeLines(file.text), None
     for number, line in file.text.lines():
         words = line.split()
@@ -131,12 +131,12 @@ def read_lgl(file: GraphFile) -> Listing:
                 "then a line for each neighbour and any weight.",
                 number,
             )
-    return found.listing("an LGL file, weight 1 where absent")
+    return found.finish("an LGL file, weight 1 where absent")
 
 
-def read_metis(file: GraphFile) -> Listing:
+def read_metis(file: GraphFile) -> ParsedGraph:
     """Read a line of sizes, after which line k lists the neighbours of node k."""
-    sizes, lines = metis_sizes(file.rows[0]), metis_lines(file.text)
+    sizes, lines = parse_metis_sizes(file.rows[0]), read_metis_lines(file.text)
     if not sizes or not sizes.fit(lines):
         raise GcntraceError(
             f"{file.text.name} looks like a METIS file, but its first line does not count the "
@@ -153,14 +153,14 @@ def read_metis(file: GraphFile) -> Listing:
                     number,
                 )
             found.add_edge(number, str(node), neighbour, *weight)
-    listing = found.listing("a METIS graph, nodes numbered from 1")
-    listing.edges = listing.edges._replace(from_matrix=True)
+    parsed = found.finish("a METIS graph, nodes numbered from 1")
+    parsed.edges = parsed.edges._replace(from_matrix=True)
     if sizes.per_node:
-        listing.notes.append(f"{file.text.name}: not used: the nodes' own sizes and weights.")
-    return listing
+        parsed.notes.append(f"{file.text.name}: not used: the nodes' own sizes and weights.")
+    return parsed
 
 
-def read_sif(file: GraphFile) -> Listing:
+def read_sif(file: GraphFile) -> ParsedGraph:
     lines = list(_data_lines(file.source))
     separator = "\t" if any("\t" in line for _, line in lines) else None
     found = EdgeLines(file.source)
@@ -169,4 +169,4 @@ def read_sif(file: GraphFile) -> Listing:
         if len(cells) == 2:
             raise file.source.error(f"{quoted(line)} is not: node, interaction, node.", number)
         found.add_node(number, cells[0], neighbours=cells[2:])
-    return found.listing("SIF interactions, their kinds not used")
+    return found.finish("SIF interactions, their kinds not used")

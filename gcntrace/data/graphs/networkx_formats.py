@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from gcntrace.data import libraries
-from gcntrace.data.graphs import GraphFile, Listing, records
+from gcntrace.data.graphs import GraphFile, ParsedGraph, records
 from gcntrace.data.graphs.records import Link, Node
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError
@@ -23,7 +23,7 @@ _GEXF = "http://www.gexf.net/1.2draft"
 
 
 def _parse_xml(source: Source, root_tag: str) -> Element:
-    """The document, with the root's own namespace, whichever it is, taken off every tag."""
+    """Return the document, with the root's own namespace taken off every tag."""
     declares_itself = source.encoding == "utf-8"
     root = ElementTree.fromstring(source.bytes().read() if declares_itself else source.text())
     namespace, brace, tag = root.tag.rpartition("}")
@@ -45,7 +45,7 @@ def _parse_xml(source: Source, root_tag: str) -> Element:
 
 
 def _write_xml(root: Element, namespace: str) -> io.BytesIO:
-    """With each edge's position as its id, by which `_read_links` finds its direction."""
+    """Return the XML with each edge's position as its id, by which to find its direction."""
     for position, edge in enumerate(root.iter("edge")):
         edge.set("id", str(position))
     root.set("xmlns", namespace)
@@ -60,14 +60,14 @@ def _read_nodes(graph: Any) -> list[Node]:
 def _read_links(
     edges: Iterable[tuple[Any, Any, Any, Any]], graph: Any, directions: Sequence[bool]
 ) -> list[Link]:
-    """From each edge's ends, position and attributes."""
+    """Return a link for each edge's ends, position and attributes."""
     defaults = graph.graph.get("edge_default", {})
     return [Link(s, t, defaults | data, directions[int(k)]) for s, t, k, data in edges]
 
 
-def read_graphml(file: GraphFile) -> Listing:
+def read_graphml(file: GraphFile) -> ParsedGraph:
     source = file.source
-    nx = libraries.library("networkx", source)
+    nx = libraries.import_library("networkx", source)
     with libraries.parsing(source, "GraphML"):
         root = _parse_xml(source, "graphml")
         notes = _keep_one_graph(source, root)
@@ -77,17 +77,17 @@ def read_graphml(file: GraphFile) -> Listing:
         graph = nx.read_graphml(_write_xml(root, _GRAPHML), force_multigraph=True)
     links = _read_links(graph.edges(keys=True, data=True), graph, directions)
     nodes = _read_nodes(graph)
-    listing = records.listing_of(source, "GraphML", nodes, links, is_directed)
-    listing.notes += notes
+    parsed = records.from_records(source, "GraphML", nodes, links, is_directed)
+    parsed.notes += notes
     if root.find("key[@yfiles.type='nodegraphics']") is not None:
         declared = {key.get("attr.name") for key in root.iter("key")}
         drawn = {name for _, data in nodes for name in data} - declared
-        listing.drawing += [name for name in _YED if name in drawn]
-    return listing
+        parsed.drawing += [name for name in _YED if name in drawn]
+    return parsed
 
 
 def _keep_one_graph(source: Source, root: Element) -> list[str]:
-    """The first graph, with the nodes and edges of those nested in it. Returns notes."""
+    """Keep the first graph, with the contents of those nested in it, and return notes."""
     first, *others = root.findall("graph")
     if first.find(".//hyperedge") is not None:
         raise GcntraceError(
@@ -108,14 +108,14 @@ def _keep_one_graph(source: Source, root: Element) -> list[str]:
 
 
 def _take_graphml_directions(root: Element, default: bool) -> list[bool]:
-    """networkx refuses a mixture, so it is told that every edge is directed."""
+    """Return whether each edge is directed, and make all so, as networkx refuses a mixture."""
     root.findall("graph")[0].set("edgedefault", "directed")
     words = [edge.attrib.pop("directed", str(default)) for edge in root.iter("edge")]
     return [word.strip().lower() in ("true", "1") for word in words]
 
 
 def _tidy_values(root: Element) -> None:
-    """Values may be padded or empty, and a key needs neither a name nor a standard type."""
+    """Trim the values, and give each key the name and standard type that it may lack."""
     for key in root.iter("key"):
         key.attrib.setdefault("attr.name", key.get("id", ""))
         if key.get("attr.type") not in _TYPES:
@@ -132,9 +132,9 @@ def _tidy_values(root: Element) -> None:
             root.insert(0, twin)
 
 
-def read_gexf(file: GraphFile) -> Listing:
+def read_gexf(file: GraphFile) -> ParsedGraph:
     source = file.source
-    nx = libraries.library("networkx", source)
+    nx = libraries.import_library("networkx", source)
     with libraries.parsing(source, "GEXF"):
         root = _parse_xml(source, "gexf")
         element = root.findall("graph")[0]
@@ -148,19 +148,19 @@ def read_gexf(file: GraphFile) -> Listing:
             data.pop("label", None)
     edges = ((s, t, data["id"], data) for s, t, data in graph.edges(data=True))
     links = _read_links(edges, graph, directions)
-    listing = records.listing_of(source, "GEXF", _read_nodes(graph), links, default == "directed")
-    listing.notes += notes
-    return listing
+    parsed = records.from_records(source, "GEXF", _read_nodes(graph), links, default == "directed")
+    parsed.notes += notes
+    return parsed
 
 
 def _take_gexf_directions(graph: Element, default: str) -> list[bool]:
-    """networkx refuses a mixture, so it is told that every edge is directed."""
+    """Return whether each edge is directed, and make all so, as networkx refuses a mixture."""
     graph.set("defaultedgetype", "directed")
     return [edge.attrib.pop("type", default).lower() == "directed" for edge in graph.iter("edge")]
 
 
 def _make_static(source: Source, graph: Element) -> list[str]:
-    """Returns a note if the graph changes over time."""
+    """Make the attributes static, and return a note if the graph changes over time."""
     graph.set("timeformat", "string")
     for attributes in graph.iter("attributes"):
         attributes.set("mode", "static")
@@ -192,28 +192,30 @@ def _keep_only_values(graph: Element) -> None:
         values[:] = [value for value in values if value.get("value") not in _BLANKS]
 
 
-def read_gml(file: GraphFile) -> Listing:
+def read_gml(file: GraphFile) -> ParsedGraph:
     source = file.source
-    nx = libraries.library("networkx", source)
+    nx = libraries.import_library("networkx", source)
     text = source.text()
     if text.lstrip().startswith("<"):
         raise GcntraceError(f"{source.name} is XML, not GML. If it is GraphML, end it in .graphml.")
     with libraries.parsing(source, "GML"):
-        graph = nx.parse_gml(io.StringIO(_for_networkx(text)), label=None)
-        graph = _named_by_labels(nx, graph)
+        graph = nx.parse_gml(io.StringIO(_adapt_gml(text)), label=None)
+        graph = _name_by_labels(nx, graph)
     links = [Link(*edge) for edge in graph.edges(data=True)]
-    return records.listing_of(source, "GML", [*graph.nodes(data=True)], links, graph.is_directed())
+    return records.from_records(
+        source, "GML", [*graph.nodes(data=True)], links, graph.is_directed()
+    )
 
 
-def _for_networkx(text: str) -> str:
-    """It refuses a repeated edge except in a multigraph, and it reads 1e-5 as 1."""
-    text = _replaced(r"\bmultigraph\s+\d", "", text)
-    text = _replaced(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text)
-    return _replaced(r"(?<=\s)[-+]?\d+(?=[eE][-+]?\d+[\s\]])", r"\g<0>.0", text)
+def _adapt_gml(text: str) -> str:
+    """Return a multigraph with 1e-5 as 1.0e-5: networkx refuses repeats and misreads that."""
+    text = _replace_in_gml(r"\bmultigraph\s+\d", "", text)
+    text = _replace_in_gml(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text)
+    return _replace_in_gml(r"(?<=\s)[-+]?\d+(?=[eE][-+]?\d+[\s\]])", r"\g<0>.0", text)
 
 
-def _replaced(pattern: str, template: str, text: str) -> str:
-    """Outside strings and comments."""
+def _replace_in_gml(pattern: str, template: str, text: str) -> str:
+    """Replace a pattern outside strings and comments."""
 
     def replacement(match: re.Match[str]) -> str:
         return match[0] if match["kept"] else match.expand(template)
@@ -221,8 +223,8 @@ def _replaced(pattern: str, template: str, text: str) -> str:
     return re.sub(rf'(?P<kept>"[^"]*"|#.*)|{pattern}', replacement, text)
 
 
-def _named_by_labels(nx: Any, graph: Any) -> Any:
-    """In GML a label is the node's name, if each node has its own."""
+def _name_by_labels(nx: Any, graph: Any) -> Any:
+    """Return the graph with its labels as the nodes' names, if each node has its own."""
     names = nx.get_node_attributes(graph, "label")
     if len(set(map(str, names.values()))) < len(graph):
         return graph

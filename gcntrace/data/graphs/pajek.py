@@ -11,7 +11,7 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from gcntrace.data.graphs import GraphFile, Listing, records
+from gcntrace.data.graphs import GraphFile, ParsedGraph, records
 from gcntrace.data.graphs.records import Link
 from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
@@ -42,27 +42,27 @@ class Section(NamedTuple):
     rows: list[Row]
 
 
-def read_pajek(file: GraphFile) -> Listing:
+def read_pajek(file: GraphFile) -> ParsedGraph:
     source = file.source
-    vertices, *rest = _from_vertices(source)
+    vertices, *rest = _read_sections(source)
     sections = list(takewhile(lambda section: section.kind in _OF_EDGES, rest))
-    size, first_mode = _sizes(vertices.heading)
-    names, notes = _names(vertices, size)
-    links = [link for section in sections for link in _links(section, names, first_mode)]
-    listing = records.listing_of(source, "Pajek", [(name, {}) for name in names], links, False)
+    size, first_mode = _read_sizes(vertices.heading)
+    names, notes = _read_names(vertices, size)
+    links = [link for section in sections for link in _read_links(section, names, first_mode)]
+    parsed = records.from_records(source, "Pajek", [(name, {}) for name in names], links, False)
     if [section.kind for section in sections if section.rows] == ["*matrix"] and not first_mode:
-        listing.edges = listing.edges._replace(from_matrix=True)
+        parsed.edges = parsed.edges._replace(from_matrix=True)
     if first_mode:
         modes = f"{first_mode} and {size - first_mode}"
         notes.append(f"{source.name} is a two-mode network: its {modes} vertices are all nodes.")
     if others := [x.heading.text for x in rest[len(sections) :] if x.kind != "*vertices"]:
         notes.append(f"{source.name}: not read: {listed(others)}.")
-    listing.notes += notes
-    return listing
+    parsed.notes += notes
+    return parsed
 
 
-def _from_vertices(source: Source) -> list[Section]:
-    """The sections, from the first *Vertices on."""
+def _read_sections(source: Source) -> list[Section]:
+    """Return the sections, from the first *Vertices on."""
     sections: list[Section] = []
     for line, text in source.filled_lines():
         row = Row(source, line, text.strip())
@@ -81,8 +81,8 @@ def _from_vertices(source: Source) -> list[Section]:
     return sections
 
 
-def _sizes(heading: Row) -> tuple[int, int]:
-    """The number of vertices, and of those in the first of two modes, or 0."""
+def _read_sizes(heading: Row) -> tuple[int, int]:
+    """Return the number of vertices, and of those in the first of two modes, or 0."""
     found = re.match(r"\S+\s+(\d{1,18})\b\s*(\d{0,18})", heading.text)
     if not found or int(found[2] or 0) > int(found[1]):
         raise heading.error("does not count the vertices. Write it like *Vertices 34.")
@@ -90,8 +90,8 @@ def _sizes(heading: Row) -> tuple[int, int]:
     return int(found[1]), int(found[2] or 0)
 
 
-def _names(vertices: Section, size: int) -> tuple[list[str], list[str]]:
-    """The vertices' names, and notes. What follows a name only places it in a drawing."""
+def _read_names(vertices: Section, size: int) -> tuple[list[str], list[str]]:
+    """Return the vertices' names, and notes. What follows a name only places it in a drawing."""
     numbers = [str(k) for k in range(1, size + 1)]
     names = numbers.copy()
     for row in vertices.rows:
@@ -110,16 +110,16 @@ def _is_vertex(word: str, size: int) -> bool:
     return word.isdecimal() and len(word) < 19 and 0 < int(word) <= size
 
 
-def _links(section: Section, names: list[str], first_mode: int) -> list[Link]:
+def _read_links(section: Section, names: list[str], first_mode: int) -> list[Link]:
     if section.kind == "*matrix":
-        return _of_matrix(section, names, first_mode)
+        return _read_matrix(section, names, first_mode)
     directed = section.kind.startswith("*arcs")
     if section.kind.endswith("list"):
-        return [link for row in section.rows for link in _of_list(row, names, directed)]
-    return [_of_pair(row, names, directed) for row in section.rows]
+        return [link for row in section.rows for link in _read_list(row, names, directed)]
+    return [_read_pair(row, names, directed) for row in section.rows]
 
 
-def _of_pair(row: Row, names: list[str], directed: bool) -> Link:
+def _read_pair(row: Row, names: list[str], directed: bool) -> Link:
     words = row.text.replace(",", ".").split()
     ends, third = words[:2], "".join(words[2:3])
     is_pair = len(ends) == 2 and all(_is_vertex(end, len(names)) for end in ends)
@@ -130,17 +130,19 @@ def _of_pair(row: Row, names: list[str], directed: bool) -> Link:
     return Link(s, t, {"weight": third} if has_weight else {}, directed)
 
 
-def _of_list(row: Row, names: list[str], directed: bool) -> list[Link]:
+def _read_list(row: Row, names: list[str], directed: bool) -> list[Link]:
     if not all(_is_vertex(word, len(names)) for word in row.text.split()):
         raise row.error(f"is not a list of its vertices. Number them from 1 to {len(names)}.")
     s, *targets = (names[int(word) - 1] for word in row.text.split())
     return [Link(s, t, {}, directed) for t in targets]
 
 
-def _of_matrix(section: Section, names: list[str], first_mode: int) -> list[Link]:
-    """Of a two-mode network, the rows are the first mode and the columns the second."""
+def _read_matrix(section: Section, names: list[str], first_mode: int) -> list[Link]:
+    """Return a matrix's links. With two modes, the rows are the first and columns the second."""
     sources, targets = names[: first_mode or None], names[first_mode:]
-    cells = [cell for row in section.rows for cell in _numbers(row)]  # a long row may be wrapped
+    cells = [
+        cell for row in section.rows for cell in _read_numbers(row)
+    ]  # a long row may be wrapped
     shape = len(sources), len(targets)
     if len(cells) != math.prod(shape):
         count = counted(len(cells), "number")
@@ -153,7 +155,7 @@ def _of_matrix(section: Section, names: list[str], first_mode: int) -> list[Link
     ]
 
 
-def _numbers(row: Row) -> list[float]:
+def _read_numbers(row: Row) -> list[float]:
     try:
         return [float(word) for word in row.text.replace(",", ".").split()]
     except ValueError:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.data.graphs import Listing, number_edges
+from gcntrace.data.graphs import ParsedGraph, number_edges
 from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
 from gcntrace.errors import listed, quoted
@@ -36,33 +36,34 @@ class Link(NamedTuple):
     directed: bool | None = None  # where each edge says so for itself
 
 
-def listing_of(
+def from_records(
     source: Source, kind: str, nodes: Sequence[Node], links: Sequence[Link], directed: bool | None
-) -> Listing:
+) -> ParsedGraph:
+    """Return the graph of these nodes and links. `kind` names the format, in the output."""
     limits.require(f"nodes in {source.name}", len(nodes), limits.NODES, SMALLER)
     keys = list(dict.fromkeys(str(key) for link in links for key in link.data))
     weight = next(iter(column_names.find_names(column_names.WEIGHT, keys)), "")
     ends = (str(end) for link in links for end in (link.source, link.target))
     ids = (str(node) for node, _ in nodes)
-    names, edges = number_edges(ends, _weights(source, links, weight), first=ids)
+    names, edges = number_edges(ends, _read_weights(source, links, weight), first=ids)
     if not names:
         raise source.empty_error("nodes")
 
-    listing = Listing(names, edges, f"{kind}, weighted by {weight}" if weight else kind)
+    parsed = ParsedGraph(names, edges, f"{kind}, weighted by {weight}" if weight else kind)
     is_directed = [directed if link.directed is None else link.directed for link in links]
-    listing.directed = any(is_directed) if set(is_directed) - {None} else directed
-    if listing.directed and False in is_directed:
-        listing.undirected = np.array([x is False for x in is_directed])
-        listing.notes.append(
+    parsed.directed = any(is_directed) if set(is_directed) - {None} else directed
+    if parsed.directed and False in is_directed:
+        parsed.undirected = np.array([x is False for x in is_directed])
+        parsed.notes.append(
             f"{source.name} mixes directed and undirected edges. The undirected ones go both ways."
         )
-    _set_attributes(source, listing, nodes)
+    _set_attributes(source, parsed, nodes)
     if unused := [key for key in keys if key not in (weight, "source", "target", "id", "key")]:
-        listing.notes.append(f"{source.name}: edge attributes not used: {listed(unused)}.")
-    return listing
+        parsed.notes.append(f"{source.name}: edge attributes not used: {listed(unused)}.")
+    return parsed
 
 
-def _weights(source: Source, links: Sequence[Link], key: str) -> Array | None:
+def _read_weights(source: Source, links: Sequence[Link], key: str) -> Array | None:
     """Return the weights, with 1 for any that is absent, or None if all are."""
     if not key:
         return None
@@ -78,20 +79,20 @@ def _weights(source: Source, links: Sequence[Link], key: str) -> Array | None:
     return weights
 
 
-def _set_attributes(source: Source, listing: Listing, nodes: Sequence[Node]) -> None:
-    flat = [_flattened(data) for _, data in nodes]
+def _set_attributes(source: Source, parsed: ParsedGraph, nodes: Sequence[Node]) -> None:
+    flat = [_flatten(data) for _, data in nodes]
     columns = list(dict.fromkeys(key for data in flat for key in data))
     if not columns:
         return
     rows = [[node, *map(data.get, columns)] for (node, _), data in zip(nodes, flat, strict=True)]
-    listing.attributes = Source.of_rows(source.name, [["node", *columns], *rows], has_lines=False)
-    for telling, others in _DRAWINGS:
-        if set(telling.split()) <= set(columns):
-            listing.drawing += [name for name in f"{telling} {others}".split() if name in columns]
+    parsed.attributes = Source.of_rows(source.name, [["node", *columns], *rows], has_lines=False)
+    for signs, others in _DRAWINGS:
+        if set(signs.split()) <= set(columns):
+            parsed.drawing += [name for name in f"{signs} {others}".split() if name in columns]
 
 
-def _flattened(data: Attributes) -> dict[str, Any]:
-    """A list is a column for each item. Nested attributes say how to draw a node: left out."""
+def _flatten(data: Attributes) -> dict[str, Any]:
+    """Return a column for each item of a list. Nested attributes only draw a node, and go."""
     flat: dict[str, Any] = {}
     for key, value in data.items():
         if isinstance(value, list):
@@ -101,8 +102,8 @@ def _flattened(data: Attributes) -> dict[str, Any]:
     return {key: value for key, value in flat.items() if not isinstance(value, dict | list)}
 
 
-def require_listed(source: Source, ids: Sequence[str], links: Sequence[Link]) -> None:
-    """Each node is listed once, and each end of an edge is among them."""
+def require_nodes(source: Source, ids: Sequence[str], links: Sequence[Link]) -> None:
+    """Raise unless the nodes are distinct and include both ends of every link."""
     known: set[str] = set()
     for name in ids:
         if name in known:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gcntrace.data import brackets
-from gcntrace.data.graphs import Listing
+from gcntrace.data.graphs import ParsedGraph
 from gcntrace.data.reading import NO_IDS, Reading, find_column
 from gcntrace.data.source import Source
 from gcntrace.data.tables import Table, as_text, dialect
@@ -28,7 +28,7 @@ def read_nodes(file: NodeFile) -> NodeRows:
 
 
 def _choose_reader(file: NodeFile) -> str:
-    if file.source is file.listing.attributes and file.listing.features is not None:
+    if file.source is file.parsed.attributes and file.parsed.features is not None:
         return "matrices.read_bundled"
     if file.source.is_array:
         return "matrices.read_array_file"
@@ -75,7 +75,7 @@ class NodeFile:
 
     source: Source
     graph_source: Source
-    listing: Listing
+    parsed: ParsedGraph
     reading: Reading
     notes: list[str]
 
@@ -85,7 +85,7 @@ class NodeFile:
 
     @property
     def nodes(self) -> list[str]:
-        return self.listing.names
+        return self.parsed.names
 
     @cached_property
     def text(self) -> Source:
@@ -114,7 +114,7 @@ class NodeFile:
     def id_column(self, titles: Sequence[str]) -> str | None:
         """Return the column that --id names, or did for a saved model. It may be NO_IDS."""
         given, saved = self.reading.id, self.reading.model.reading.id
-        if self.source is self.listing.attributes:  # it is joined already, so --id only renames
+        if self.source is self.parsed.attributes:  # it is joined already, so --id only renames
             return None
         if given is None:
             return saved if saved in titles or saved == NO_IDS else None
@@ -142,7 +142,7 @@ def open_table(source: Source, named: Sequence[str] = ()) -> Table:
     return Table(source, has_usual_name, is_surely_header)
 
 
-def titles_of(table: Table) -> list[str]:
+def name_columns(table: Table) -> list[str]:
     """Return a name for each column. One that repeats an earlier name gains its number."""
     titles: dict[str, None] = {}
     for j in range(table.width):
@@ -159,7 +159,7 @@ def _has_word_above_lists(table: Table) -> bool:
 
 
 def _numbers_its_columns(table: Table, nodes: list[str]) -> bool:
-    """pandas heads columns that have no names 0, 1, 2, …, which makes one row too many."""
+    """Say whether the first row is one too many, and is the 0, 1, 2, … that pandas writes."""
     top = table.head[0].cells
     if table.width == 1 or not dialect.is_counting(top):
         return False

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array
-from gcntrace.data.nodes import NodeFile, NodeRows, id_column, titles_of
-from gcntrace.data.nodes.id_column import Cells, ids_of_rows
+from gcntrace.data.nodes import NodeFile, NodeRows, id_column, name_columns
+from gcntrace.data.nodes.id_column import Cells, number_rows
 from gcntrace.data.reading import NO_IDS, category_columns
 from gcntrace.data.tables import Table
 from gcntrace.data.tables.numbers import Tally, is_list, is_number, list_lengths
@@ -44,21 +44,21 @@ class Roles(NamedTuple):
 
 
 def read_columns(file: NodeFile) -> NodeRows:
-    table, titles = file.table, titles_of(file.table)
-    roles = _roles(file, titles)
+    table, titles = file.table, name_columns(file.table)
+    roles = _assign_roles(file, titles)
     # Most tables have ids first, and leaving them out here saves a copy of the whole matrix.
-    parsed = [j for j in roles.free if j != 0]
-    lines, cells, X = table.read(roles.texts, parsed)
-    key = _key(file, roles, cells, titles)
-    if (kind := id_column.of_one_kind(table, file.nodes)) and kind[0] == key:
+    numeric = [j for j in roles.free if j != 0]
+    lines, cells, X = table.read(roles.texts, numeric)
+    key = _choose_id_column(file, roles, cells, titles)
+    if (kind := id_column.find_of_one_kind(table, file.nodes)) and kind[0] == key:
         cells[kind[0]] = [kind[1] + cell for cell in cells[kind[0]]]
     if key != 0 and 0 in roles.free and not table.starts_with_index:
         first = table.parse(0, cells[0], lines)[:, None]
-        X, parsed = storage.stack([first.T, X.T]).T, [0, *parsed]
+        X, numeric = storage.stack([first.T, X.T]).T, [0, *numeric]
 
-    used, unused = _numeric(table, [j for j in parsed if j != key], len(lines))
-    if used != parsed:
-        X = storage.take(X, columns=[parsed.index(j) for j in used])
+    used, unused = _find_numeric(table, [j for j in numeric if j != key], len(lines))
+    if used != numeric:
+        X = storage.take(X, columns=[numeric.index(j) for j in used])
     if unread := [j for j in (*unused, key) if j is not None and j not in cells]:
         cells |= table.read_texts(unread)  # their first rows looked numeric
     if key is None:
@@ -70,7 +70,7 @@ def read_columns(file: NodeFile) -> NodeRows:
     unused |= dict.fromkeys(codes, CODE)
     unused |= {j: "an id" for j in roles.named + roles.graph_ids if j not in (key, *roles.reserved)}
 
-    names = _feature_names(table, used, roles, key)
+    names = _name_features(table, used, roles, key)
     for j, name in zip(used, names, strict=True):
         titles[j] = name
     for j in roles.lists:
@@ -101,16 +101,16 @@ def read_columns(file: NodeFile) -> NodeRows:
     )
 
 
-def _roles(file: NodeFile, titles: list[str]) -> Roles:
+def _assign_roles(file: NodeFile, titles: list[str]) -> Roles:
     table, reading = file.table, file.reading
     categorical = reading.chosen("categorical", titles, table.name)
     wanted: set[str | None] = {*categorical, *reading.chosen("ignore", titles, table.name)}
     wanted.update(category_columns(reading.model.features, titles).values())
     wanted.add(reading.label_column(titles))
     chosen = [j for j, title in enumerate(titles) if title in wanted]
-    key, kind = file.id_column(titles), id_column.of_one_kind(table, file.nodes)
+    key, kind = file.id_column(titles), id_column.find_of_one_kind(table, file.nodes)
     key = titles[kind[0]] if kind and key is None else key
-    named = [j for j in id_column.named(table, file.nodes) if titles[j] not in categorical]
+    named = [j for j in id_column.find_named(table, file.nodes) if titles[j] not in categorical]
     if key in titles and titles.index(key) not in named:
         named.append(titles.index(key))
     reserved = table.find(column_names.LABEL + column_names.SPLIT) + chosen
@@ -131,7 +131,7 @@ def _roles(file: NodeFile, titles: list[str]) -> Roles:
 
 
 def _find_list_columns(table: Table, free: list[int]) -> list[int]:
-    """Those among the columns that have no other use."""
+    """Return those of the free columns that hold a list in each cell."""
     others = [j for j in free if j != 0]
     found = [j for j in free if _holds_features(table, j, is_alone=others in ([], [j]))]
     for j in free:
@@ -182,7 +182,7 @@ def _has_words(cells: list[str]) -> bool:
     return not filled or not all(map(is_number, filled))
 
 
-def _key(file: NodeFile, roles: Roles, cells: Cells, titles: list[str]) -> int | None:
+def _choose_id_column(file: NodeFile, roles: Roles, cells: Cells, titles: list[str]) -> int | None:
     """Return the column of ids."""
     if roles.id in titles:
         return titles.index(roles.id)
@@ -206,7 +206,7 @@ def _ids_by_position(file: NodeFile, height: int, *, is_text: bool) -> list[str]
     )
     if is_text and height != len(file.nodes):  # a row too many is then more likely a header
         raise mismatch
-    return ids_of_rows(file, height, mismatch)
+    return number_rows(file, height, mismatch)
 
 
 def _read_ids(file: NodeFile, key: int, cells: list[str], lines: Array) -> list[str]:
@@ -218,7 +218,9 @@ def _read_ids(file: NodeFile, key: int, cells: list[str], lines: Array) -> list[
     return ids
 
 
-def _numeric(table: Table, columns: list[int], height: int) -> tuple[list[int], dict[int, str]]:
+def _find_numeric(
+    table: Table, columns: list[int], height: int
+) -> tuple[list[int], dict[int, str]]:
     """Return the columns that are numbers, and why each other one is not."""
     used, unused = [], {}
     for j in columns:
@@ -240,7 +242,7 @@ def _describe_fault(table: Table, j: int) -> str:
     return f"{fault} Or name the column with --categorical or --ignore." if is_text else str(fault)
 
 
-def _feature_names(table: Table, used: list[int], roles: Roles, key: int | None) -> list[str]:
+def _name_features(table: Table, used: list[int], roles: Roles, key: int | None) -> list[str]:
     if table.header:
         return [clean(unguarded(table.title(j))) for j in used]
     # A saved model goes by these names, so setting a numeric column aside must not shift them.

@@ -21,7 +21,7 @@ _FIRST_COLUMNS = 20  # among which ids are looked for by their kind
 
 
 def as_nodes(cells: list[str], nodes: Sequence[str]) -> list[str]:
-    """Ids as the edges spell them.
+    """Return ids as the edges spell them.
 
     >>> as_nodes(["1.0", "2.0"], ["1"]), as_nodes(["1"], ["1.0", "2.0"])
     (['1', '2'], ['1.0'])
@@ -37,7 +37,7 @@ def as_nodes(cells: list[str], nodes: Sequence[str]) -> list[str]:
     ]
 
 
-def of_one_kind(table: Table, nodes: Sequence[str]) -> tuple[int, str] | None:
+def find_of_one_kind(table: Table, nodes: Sequence[str]) -> tuple[int, str] | None:
     """Return the column that names one kind of a two-mode graph's nodes, and their prefix."""
     for j, title in enumerate(table.header[:_FIRST_COLUMNS]):
         prefix, ids = column_names.kind_prefix(title), table.head_column(j)[:5]
@@ -47,8 +47,8 @@ def of_one_kind(table: Table, nodes: Sequence[str]) -> tuple[int, str] | None:
     return None
 
 
-def named(table: Table, nodes: Sequence[str]) -> list[int]:
-    """The columns with a usual name for ids, else one such as user_id that holds nodes."""
+def find_named(table: Table, nodes: Sequence[str]) -> list[int]:
+    """Return the columns with a usual name for ids, else one like user_id that holds nodes."""
     if usual := table.find(column_names.NODE):
         return usual
     for j, name in enumerate(table.header):
@@ -65,8 +65,8 @@ def _holds_nodes(cells: list[str], nodes: Sequence[str]) -> bool:
 
 
 def choose(file: NodeFile, named: list[int], cells: Cells, taken: Container[int]) -> int | None:
-    """`cells` has the first column and the `named` ones. Those `taken` have another use."""
-    key = _likeliest(named, cells, file.nodes)
+    """Return the column of ids. `cells` has the first and the `named`; `taken` ones are in use."""
+    key = _find_likeliest(named, cells, file.nodes)
     if key == 0 and not named and _is_a_feature(file, cells[0]):
         return None
     ids = [] if key is None else as_nodes(cells[key], file.nodes)
@@ -75,29 +75,29 @@ def choose(file: NodeFile, named: list[int], cells: Cells, taken: Container[int]
     others = [j for j in range(file.table.width) if j != key and j not in taken]
     if key is None and len(cells[0]) == len(file.nodes):  # natural order would do as well
         others = [j for j in others if _is_headed_as_id(file.table, j)]
-    match = only_match(file.table, ids, others, file.nodes)
+    match = find_only_match(file.table, ids, others, file.nodes)
     return key if match is None else match
 
 
-def _likeliest(named: list[int], cells: Cells, nodes: Sequence[str]) -> int | None:
+def _find_likeliest(named: list[int], cells: Cells, nodes: Sequence[str]) -> int | None:
     if named == [0]:
         return 0
     if len(named) == 1 and not set(as_nodes(cells[named[0]], nodes)).isdisjoint(nodes):
         return named[0]
     ids = {j: set(clean_all(as_nodes(cells[j], nodes))) for j in [*named, 0]}
-    lacking = {j: len(nodes) - len(ids[j].intersection(nodes)) for j in ids}
-    best = min(lacking, key=lacking.__getitem__)
+    absent = {j: len(nodes) - len(ids[j].intersection(nodes)) for j in ids}
+    best = min(absent, key=absent.__getitem__)
     rows = len(cells[0])
-    if best in named or (not lacking[0] and len(ids[0]) == rows):
+    if best in named or (not absent[0] and len(ids[0]) == rows):
         return best
     # Ids with a fault are taken too, so that it is reported for what it is.
-    are_mostly_ids = 2 * lacking[0] < len(nodes) and len(ids[0]) > rows / 2
+    are_mostly_ids = 2 * absent[0] < len(nodes) and len(ids[0]) > rows / 2
     could_be_a_feature = rows == len(nodes) and any(map(is_number, ids[0]))
     return 0 if are_mostly_ids and not could_be_a_feature else None
 
 
 def _is_a_feature(file: NodeFile, cells: list[str]) -> bool:
-    """Whether a first column that matches the nodes does so only because it counts."""
+    """Say whether a first column that matches the nodes does so only because it counts."""
     table = file.table
     counting = as_nodes(cells, file.nodes)
     if not dialect.is_counting(counting[:100]) or not dialect.is_counting(counting):
@@ -105,7 +105,7 @@ def _is_a_feature(file: NodeFile, cells: list[str]) -> bool:
     if table.starts_with_index or _is_headed_as_id(table, 0):
         return False
     is_alone = table.width == 1 and counting[0] == "0"
-    is_spelled_apart = counting != cells and not file.listing.has_float_ids
+    is_spelled_apart = counting != cells and not file.parsed.has_float_ids
     are_floats = is_spelled_apart and not table.header and len(cells) == len(file.nodes)
     column = f"{file.name}: {table.title(0)} counts the rows"
     if is_alone or are_floats or _is_named_like_the_next(table.header):
@@ -116,7 +116,8 @@ def _is_a_feature(file: NodeFile, cells: list[str]) -> bool:
 
 
 def _is_named_like_the_next(header: list[str]) -> bool:
-    """
+    """Say whether the first two names are of one series.
+
     >>> [_is_named_like_the_next(x.split()) for x in ("f0 f1", "w_a w_b", "x y", "user f1")]
     [True, True, True, False]
     """
@@ -132,11 +133,13 @@ def _is_headed_as_id(table: Table, j: int) -> bool:
     return bool(_LOOSELY_AN_ID.search(table.title(j)))
 
 
-def only_match(table: Table, ids: list[str], others: list[int], nodes: Sequence[str]) -> int | None:
-    """The one column among `others` that names every node, where `ids` do not."""
+def find_only_match(
+    table: Table, ids: list[str], others: list[int], nodes: Sequence[str]
+) -> int | None:
+    """Return the one column among `others` that names every node, where `ids` do not."""
     if ids == nodes:
         return None
-    candidates = _candidates(table, others, nodes)
+    candidates = _find_candidates(table, others, nodes)
     if not candidates:
         return None
     found = len(set(map(clean, ids)).intersection(nodes))
@@ -156,8 +159,8 @@ def only_match(table: Table, ids: list[str], others: list[int], nodes: Sequence[
     return matches[0]
 
 
-def _candidates(table: Table, others: list[int], nodes: Sequence[str]) -> list[int]:
-    """The columns that start as ids would, which saves reading the rest as text."""
+def _find_candidates(table: Table, others: list[int], nodes: Sequence[str]) -> list[int]:
+    """Return the columns that start as ids would, which saves reading the rest as text."""
     heads = {j: table.head_column(j) for j in others}
     distinct = {j: set(cells) for j, cells in heads.items() if len(set(cells)) == len(cells)}
     if not distinct:
@@ -171,8 +174,8 @@ def _candidates(table: Table, others: list[int], nodes: Sequence[str]) -> list[i
     ]
 
 
-def ids_of_rows(file: NodeFile, height: int, mismatch: GcntraceError) -> list[str] | None:
-    """None for the nodes in natural order. `mismatch` is raised if the rows fit no reading."""
+def number_rows(file: NodeFile, height: int, mismatch: GcntraceError) -> list[str] | None:
+    """Return the rows' ids, or None for the nodes in natural order, or raise `mismatch`."""
     if height == len(file.nodes):
         if not (file.source.is_typed and file.nodes == list(map(str, range(height)))):
             file.notes.append(
@@ -198,7 +201,7 @@ def ids_of_rows(file: NodeFile, height: int, mismatch: GcntraceError) -> list[st
 def _possible_first_ids(file: NodeFile, height: int) -> list[int]:
     """Return the ids that the first row may have, if the edges' ids number this many rows."""
     are_numbers = all(INTEGER.fullmatch(x) and len(x) < 10 for x in file.nodes)
-    if file.listing.edges.from_matrix or not (file.nodes and are_numbers):
+    if file.parsed.edges.from_matrix or not (file.nodes and are_numbers):
         return []
     numbers = list(map(int, file.nodes))
     lowest, highest = min(numbers), max(numbers)

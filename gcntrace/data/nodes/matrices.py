@@ -15,12 +15,12 @@ from gcntrace.algebra.storage import Array, Value
 from gcntrace.data import binary, brackets
 from gcntrace.data.nodes import NodeFile, NodeRows, id_column
 from gcntrace.data.nodes.columns import FEATURE_AMOUNT
-from gcntrace.data.nodes.id_column import ids_of_rows
+from gcntrace.data.nodes.id_column import number_rows
 from gcntrace.data.tables import Table
 from gcntrace.data.tables.numbers import PLAIN, list_items, list_lengths
 from gcntrace.errors import GcntraceError, by, counted, listed, quoted
 from gcntrace.graph.graph import NodeTable
-from gcntrace.graph.names import clean, clean_all, is_blank, named_by, natural
+from gcntrace.graph.names import clean, clean_all, is_blank, natural, require_ids
 from gcntrace.system import limits
 
 Fault = Callable[[int, str], GcntraceError]  # the error for a row, given what is wrong with it
@@ -31,16 +31,16 @@ _USUAL_NAMES = ("x", "feat", "feats", "features", "node_feat", "node_features")
 _LIKE = 'Give each node a list of numbers, as in {"a": [0, 2], "b": [1]}.'
 
 
-def _table_of_matrix(file: NodeFile, X: Value, ids: list[str] | None = None) -> NodeRows:
+def _make_table(file: NodeFile, X: Value, ids: list[str] | None = None) -> NodeRows:
     """Return the table. `ids` name the rows, if the file has them apart from the matrix."""
     if X.ndim == 1:
         X = X[:, None]
     if X.ndim != 2:
-        raise _wrong_shape(file, X)
+        raise _shape_error(file, X)
     titles = [f"f{j}" for j in range(X.shape[1])]
     key = file.id_column(titles)
     if ids is None and key not in titles:
-        ids = ids_of_rows(file, X.shape[0], _wrong_shape(file, X))
+        ids = number_rows(file, X.shape[0], _shape_error(file, X))
     X, faults = storage.compact(X), {}
     if np.isinf(storage.stored(X)).any():
         for i, j, value in reversed(list(zip(*storage.entries(X), strict=True))):
@@ -49,10 +49,10 @@ def _table_of_matrix(file: NodeFile, X: Value, ids: list[str] | None = None) -> 
     table = NodeTable(name=file.name, numbers=X, numeric=titles, titles=titles, faults=faults)
     if key is None or key not in titles:
         return NodeRows(ids, table)
-    return NodeRows(named_by(table.cells(key, 0), key), table.with_unused({key: "an id"}))
+    return NodeRows(require_ids(table.cells(key, 0), key), table.with_unused({key: "an id"}))
 
 
-def _wrong_shape(file: NodeFile, X: Value) -> GcntraceError:
+def _shape_error(file: NodeFile, X: Value) -> GcntraceError:
     return GcntraceError(
         f"{file.name} is {by(X.shape) or 1}, but the graph has {counted(len(file.nodes), 'node')}. "
         "Give one row for each node."
@@ -61,8 +61,8 @@ def _wrong_shape(file: NodeFile, X: Value) -> GcntraceError:
 
 def read_bundled(file: NodeFile) -> NodeRows:
     """Return the features that came in the graph's own file, beside its labels and split."""
-    ids, table = _table_of_matrix(file, file.listing.features, ids=file.nodes)
-    return NodeRows(ids, replace(table, texts=file.listing.columns))
+    ids, table = _make_table(file, file.parsed.features, ids=file.nodes)
+    return NodeRows(ids, replace(table, texts=file.parsed.columns))
 
 
 def read_array_file(file: NodeFile) -> NodeRows:
@@ -71,11 +71,11 @@ def read_array_file(file: NodeFile) -> NodeRows:
     elif file.source.suffix == ".mtx":
         X = binary.read_matrix_market(file.source)
     else:
-        X = _of_archive(file)
-    return _table_of_matrix(file, binary.numbers(file.source, X))
+        X = _read_archive(file)
+    return _make_table(file, binary.as_floats(file.source, X))
 
 
-def _of_archive(file: NodeFile) -> Value:
+def _read_archive(file: NodeFile) -> Value:
     arrays = binary.read_npz(file.source)
     if binary.is_sparse_npz(file.source):
         return binary.read_sparse_npz(file.source)
@@ -92,11 +92,11 @@ def _of_archive(file: NodeFile) -> Value:
 
 
 def read_bracketed(file: NodeFile) -> NodeRows:
-    return _table_of_matrix(file, brackets.numbers(file.text))
+    return _make_table(file, brackets.numbers(file.text))
 
 
 def read_json_lists(file: NodeFile) -> NodeRows:
-    pairs = _pairs(file)
+    pairs = _parse_json(file)
     ids = id_column.as_nodes([clean(node) for node, _ in pairs], file.nodes)
     if len(set(ids)) < len(ids):
         twice = next(a for a, b in zip(sorted(ids), sorted(ids)[1:], strict=False) if a == b)
@@ -120,10 +120,10 @@ def read_json_lists(file: NodeFile) -> NodeRows:
     file.notes.append(f"{file.name} holds {what}.")
     if are_indices and len(lengths) == 1:
         file.notes.append("They are equally long. If they are vectors, write 1.0 for 1.")
-    return _table_of_matrix(file, X, ids)
+    return _make_table(file, X, ids)
 
 
-def _pairs(file: NodeFile) -> tuple[tuple[str, Any], ...]:
+def _parse_json(file: NodeFile) -> tuple[tuple[str, Any], ...]:
     try:
         pairs: tuple[tuple[str, Any], ...] = json.loads(file.text.text(), object_pairs_hook=tuple)
     except json.JSONDecodeError as error:
@@ -156,13 +156,13 @@ def read_long_table(file: NodeFile) -> NodeRows:
         raise table.error(lines[differs.argmax()], 2, "an earlier row differs. Keep one.")
     X = storage.from_entries(distinct // width, distinct % width, values[first], (len(ids), width))
     file.notes += [*table.notes, f"{file.name} lists a feature in each row. Any not listed is 0."]
-    return _table_of_matrix(file, X, ids)
+    return _make_table(file, X, ids)
 
 
 def read_list_column(
     table: Table, j: int, cells: list[str], lines: Array, notes: list[str]
 ) -> tuple[Value, list[str]]:
-    """The features that the column holds, and their names."""
+    """Return the features that a column of lists holds, and their names."""
 
     def fault(row: int, problem: str) -> GcntraceError:
         return table.error(lines[row], j, problem)
@@ -189,7 +189,7 @@ def read_list_column(
 
 
 def _could_be_indices(cells: Sequence[str]) -> bool:
-    """Whole numbers that seldom repeat within a list, as the 0s of a vector would."""
+    """Say whether the lists hold whole numbers that seldom repeat, as a vector's 0s would."""
     if not all(_ONLY_INDICES.fullmatch(cell) or is_blank(cell) for cell in cells):
         return False
     lists = list(map(list_items, cells[:1000]))
@@ -199,7 +199,7 @@ def _could_be_indices(cells: Sequence[str]) -> bool:
 
 
 def _are_sets(cells: Sequence[str]) -> bool:
-    """Whether even lists of one length look like indices: no repeats, and not just 0s and 1s."""
+    """Say whether lists of one length look like indices: no repeats, and not just 0s and 1s."""
     lists = list(map(list_items, cells[:1000]))
     if any(len(set(row)) < len(row) for row in lists):
         return False
@@ -207,7 +207,7 @@ def _are_sets(cells: Sequence[str]) -> bool:
 
 
 def _read_indices(cells: Sequence[str], name: str, width: int = 0) -> tuple[Value, str]:
-    """A 1 at each index, however often it is listed. There are at least `width` columns."""
+    """Return at least `width` columns with a 1 at each index, and words for a note."""
     lists = [np.unique(np.array(list_items(cell), float)) for cell in cells]
     columns = np.concatenate(lists)
     width = max(width, int(min(columns.max(initial=0), 1e18)) + 1)
@@ -222,7 +222,7 @@ def _require_width(width: int, name: str) -> None:
 
 
 def _read_vectors(cells: Sequence[str], width: int, fault: Fault) -> tuple[Value, str]:
-    """Return each list as a row, with NaN where a number is missing."""
+    """Return each list as a row, with NaN where a number is missing, and words for a note."""
 
     def vector(row: int) -> Array:
         numbers = list_items(cells[row]) or ["nan"] * width

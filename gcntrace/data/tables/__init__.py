@@ -21,8 +21,8 @@ from gcntrace.data.tables.numbers import (
     PROOF_OF_GROUPING,
     Grouping,
     Tally,
-    settled_groupings,
-    suspected_grouping,
+    settle_groupings,
+    suspect_grouping,
 )
 from gcntrace.errors import GcntraceError, clipped, counted, listed, quoted
 from gcntrace.graph import column_names
@@ -116,7 +116,7 @@ class Table:
 
     @property
     def is_ragged(self) -> bool:
-        """Whether the first rows have more lengths than one slip would explain."""
+        """Say whether the first rows have more lengths than one slip would explain."""
         return not self.header and len({len(row.cells) for row in self.head}) > 2
 
     def unused_notes(self, used: Container[int | None]) -> list[str]:
@@ -156,21 +156,21 @@ class Table:
                 raise self.error(gap.line, j, f"{what}. {fix}")
 
     def ids(self, cells: list[str], lines: Array, j: int) -> list[str]:
-        """A column that names each node once."""
+        """Return a column's cells as ids, raising unless it names each node once."""
         names = clean_all(cells)
         if len(set(names)) < len(names) or "" in names:
-            seen: dict[str, int] = {}
+            line_of: dict[str, int] = {}
             for name, line in zip(names, lines.tolist(), strict=True):
                 if not name:
                     raise self.error(line, j, "the node's id is blank. Name it, or drop the row.")
-                if name in seen:
-                    twice = f"node {quoted(name)} is listed twice, first on line {seen[name]}."
+                if name in line_of:
+                    twice = f"node {quoted(name)} is listed twice, first on line {line_of[name]}."
                     raise self.error(line, j, f"{twice} Keep one row.")
-                seen[name] = line
+                line_of[name] = line
         return names
 
     def count_rows(self, most: int) -> int:
-        """How many rows there are, or any number past `most`."""
+        """Return how many rows there are, or any number past `most`."""
         count = 0
         for _, text in self._chunks():
             count += sum(1 for line in text.split("\n") if line.strip(f'{self.separator}" \t'))
@@ -181,7 +181,7 @@ class Table:
     def read(
         self, texts: Sequence[int], numbers: Sequence[int], *, blank: float = math.nan
     ) -> tuple[Array, dict[int, list[str]], Value]:
-        """Each row's line number, the cells of the text columns, and the numbers as a matrix."""
+        """Return each row's line, the cells of the text columns, and the numbers as a matrix."""
         lines: list[Array] = []
         cells: dict[int, list[str]] = {j: [] for j in texts}
 
@@ -208,7 +208,7 @@ class Table:
         blank: float = math.nan,
         integer_ids: bool = False,
     ) -> Iterator[Block]:
-        """With `integer_ids`, a text column may come as integers that spell its cells exactly."""
+        """Yield the rows. With `integer_ids`, text may come as integers that spell it exactly."""
         wanted = set(numbers)
         plain = {j for j in numbers if j not in texts and _are_plain(self.head_column(j))}
         self._settle_points(numbers if integer_ids else [*numbers, *texts], plain)
@@ -237,19 +237,19 @@ class Table:
                 lines, columns = self._carefully(text, first)
                 ready = []
             if len(lines):
-                block = self._numbers(columns, ready, numbers, lines, blank)
+                block = self._gather_numbers(columns, ready, numbers, lines, blank)
                 yield Block(lines, [columns.texts[j] for j in texts], block)
         self._look_for_points(floats)
 
     def _settle_points(self, columns: Sequence[int], plain: set[int]) -> None:
-        """1.200 is a plain number too, so what points mean is settled before any row is read."""
+        """Settle what points mean before any row is read, since 1.200 is a plain number too."""
         suspects = [j for j in columns if j not in plain or self.separator == ";"]
-        if any(suspected_grouping(self.head_column(j)) == "." for j in suspects):
+        if any(suspect_grouping(self.head_column(j)) == "." for j in suspects):
             self._find_thousands(may_be_points=True)
 
     def parse(self, j: int, cells: list[str], lines: Array, blank: float = math.nan) -> Array:
-        """Some cells of a column as numbers."""
-        if self._marks is None and suspected_grouping(cells) not in ("", "."):
+        """Return some cells of a column as numbers."""
+        if self._marks is None and suspect_grouping(cells) not in ("", "."):
             self._find_thousands(may_be_points=False)
         if self._marks and j in self._marks and not self.tallies[j].thousands:
             self.tallies[j].thousands = self._marks[j]
@@ -257,7 +257,7 @@ class Table:
         return self.tallies[j].parse(cells, lines, blank)
 
     def _find_thousands(self, *, may_be_points: bool) -> None:
-        """One cell may settle what all the others mean, so this looks through the whole table."""
+        """Find each column's mark of thousands. One cell anywhere may settle all the others."""
         if self._marks is not None:
             return
         columns = {j: Grouping() for j in range(self.width)}
@@ -266,7 +266,7 @@ class Table:
                 rows = self._rows(text, first)
                 for j, evidence in columns.items():
                     evidence.add(row.cells[j] for row in rows)
-        marks = settled_groupings(columns)
+        marks = settle_groupings(columns)
         self._marks = {j: mark for j, mark in marks.items() if mark != "." or may_be_points}
 
     def _chunks(self) -> Iterator[tuple[int, str]]:
@@ -275,7 +275,7 @@ class Table:
 
     def _rows(self, text: str, first: int) -> list[Row]:
         rows = split_rows(text.split("\n")[:-1], self.separator, first, self.source)
-        return [self._checked(row) for row in rows if not is_comment(row, self.width)]
+        return [self._check_width(row) for row in rows if not is_comment(row, self.width)]
 
     def _carefully(self, text: str, first: int) -> tuple[Array, fast.Columns]:
         rows = self._rows(text, first)
@@ -304,7 +304,7 @@ class Table:
         return True
 
     def _look_for_points(self, floats: list[int]) -> None:
-        """The quick way does not record decimal points, which matter once a comma turns up."""
+        """Record decimal points in columns with a comma, which the fast path did not."""
         tallies = {j: x for j in floats if (x := self.tallies.get(j)) and x.first_comma}
         if not tallies:
             return
@@ -314,7 +314,7 @@ class Table:
                 for j, tally in tallies.items():
                     tally.has_points |= any("." in row.cells[j] for row in rows)
 
-    def _checked(self, row: Row) -> Row:
+    def _check_width(self, row: Row) -> Row:
         if len(row.cells) >= self.width and not any(row.cells[self.width :]):
             return row
         short = len(row.cells) < self.width
@@ -327,7 +327,7 @@ class Table:
         text = quoted(self.separator.join(row.cells))
         raise self.source.error(f"{text} has {count}, not {self.width}. {fix}", row.line)
 
-    def _numbers(
+    def _gather_numbers(
         self,
         columns: fast.Columns,
         ready: list[int],
@@ -335,7 +335,7 @@ class Table:
         lines: Array,
         blank: float,
     ) -> Array:
-        """The `wanted` columns, of which those that are `ready` are numbers already."""
+        """Return the `wanted` columns, of which those that are `ready` are numbers already."""
         if len(ready) == len(wanted):
             return columns.numbers
         block = np.empty((len(lines), len(wanted)))

@@ -32,12 +32,12 @@ class Row(NamedTuple):
 
     @property
     def extent(self) -> int:
-        """How many cells there are before the trailing blank ones."""
+        """Return how many cells there are before the trailing blank ones."""
         return next((j + 1 for j in reversed(range(len(self.cells))) if self.cells[j]), 0)
 
     @property
     def is_marked(self) -> bool:
-        """Whether it starts as a comment does."""
+        """Say whether it starts as a comment does."""
         return self.cells[0].startswith(MARKS)
 
     @property
@@ -79,7 +79,7 @@ class UnclosedQuote(GcntraceError):
 
 
 def is_comment(row: Row, width: int) -> bool:
-    """A name may start with # or %, so only a row that cannot be data is a comment."""
+    """Say whether a row is marked and cannot be data. A name may start with # or % too."""
     first = row.cells[0]
     if row.filled > 1 and all(re.fullmatch(r"(:?-{3,}:?)?", cell) for cell in row.cells):
         return True  # the rule under a Markdown table's header
@@ -94,7 +94,7 @@ def is_comment(row: Row, width: int) -> bool:
 
 
 def numbered_head(source: Source) -> dict[int, str]:
-    """The first lines by number. Millions of blank lines or comments may come between its rows."""
+    """Return the first lines by number. Millions of blanks or comments may lie among them."""
     head: dict[int, str] = {}
     above: deque[tuple[int, str]] = deque(maxlen=10)  # a comment just above a row may head it
     rows = characters = 0
@@ -136,10 +136,11 @@ class Layout(NamedTuple):
 
 
 def detect(source: Source, has_usual_name: IsHeader, is_surely_header: IsHeader) -> Layout:
+    """Return a table's layout. A usual name makes a header; a sure header also ends any title."""
     head = numbered_head(source)
-    separator = _take_declared_separator(head) or _likeliest_separator(list(head.values()), source)
+    separator = _take_declared_separator(head) or _guess_separator(list(head.values()), source)
     rows = _head_rows(head, separator, source)
-    start = _table_start(rows, separator, is_surely_header)
+    start = _find_start(rows, separator, is_surely_header)
     if start == len(rows):
         raise source.empty_error()
 
@@ -167,7 +168,7 @@ def _title_notes(above: list[Row], source: Source) -> list[str]:
 
 
 def _as_header(first: Row, body: list[Row], separator: str, *, has_quotes: bool) -> list[str]:
-    """The columns' names, if the first row holds those."""
+    """Return the columns' names, supposing that the first row holds those."""
     top = first.unmarked
     if separator == " " and not top[0] and first.cells[0]:  # the mark stood alone
         top = top[1:]
@@ -177,7 +178,7 @@ def _as_header(first: Row, body: list[Row], separator: str, *, has_quotes: bool)
     return top
 
 
-def _table_start(rows: list[Row], separator: str, is_surely_header: IsHeader) -> int:
+def _find_start(rows: list[Row], separator: str, is_surely_header: IsHeader) -> int:
     """Return the index of the header or the first row, past any title and comments.
 
     A header that is known by its names settles it. Otherwise the table starts at the first row
@@ -210,14 +211,14 @@ def _is_named_header(
 
 
 def _usual_width(rows: list[Row]) -> int:
-    """The commonest. In a tie the last rows decide, since a title comes first."""
+    """Return the commonest width. In a tie the last rows decide, since a title comes first."""
     data = [row for row in rows if not row.is_marked] or rows
     widths = Counter(row.extent for row in reversed(data))
     return max(widths, key=widths.__getitem__, default=0)
 
 
 def _stands_apart(header: Row, above: list[Row]) -> bool:
-    """Whether what is above it is unlike the table: shorter, or beyond a gap."""
+    """Say whether what is above a header is unlike the table: shorter, or beyond a gap."""
     titles = [row for row in above if not row.is_marked]
     return all(row.filled < header.filled for row in titles) or titles[-1].line < header.line - 1
 
@@ -248,7 +249,7 @@ def _column(rows: list[Row], j: int) -> list[str]:
 
 
 def is_counting(cells: Sequence[str]) -> bool:
-    """Whether the cells are 0, 1, 2, … or 1, 2, 3, …, as columns without names are headed."""
+    """Say whether the cells are 0, 1, 2, … or 1, 2, 3, …, as unnamed columns are headed."""
     return any(list(cells) == [str(k + start) for k in range(len(cells))] for start in (0, 1))
 
 
@@ -258,7 +259,7 @@ def has_r_names(header: Sequence[str]) -> bool:
 
 
 def _tops_numbers(top: list[str], body: list[Row]) -> bool:
-    """Whether text stands above a numeric column, and the row is not data with a bad cell."""
+    """Say whether text stands above a numeric column, in a row that is not faulty data."""
 
     def numeric(j: int) -> bool:
         cells = _column(body, j)
@@ -272,7 +273,7 @@ def _tops_numbers(top: list[str], body: list[Row]) -> bool:
 
 
 def _has_corner(top: list[str], body: list[Row]) -> bool:
-    """Whether a blank cell has distinct names beside it and below it, as pandas writes."""
+    """Say whether a blank cell has distinct names beside it and below it, as pandas writes."""
     beside = top[1 : Row(0, top).extent]
     below = [row.cells[0] for row in body]
     return not top[0] and all(x and all(x) and len(set(x)) == len(x) for x in (beside, below))
@@ -291,7 +292,7 @@ def _has_row_names(top: list[str], body: list[Row]) -> bool:
 
 
 def _take_declared_separator(head: dict[int, str]) -> str | None:
-    """Excel's first line `sep=;`, which then leaves the head."""
+    """Return the separator in Excel's first line, `sep=;`, and take that line off the head."""
     declared = re.fullmatch(r'"?sep=([^"\w])"?\W*', head.get(1, ""), re.IGNORECASE)
     if not declared:
         return None
@@ -299,27 +300,27 @@ def _take_declared_separator(head: dict[int, str]) -> str | None:
     return declared[1]
 
 
-def _likeliest_separator(lines: list[str], source: Source) -> str:
-    """The one that cuts the most lines alike. Spaces come last, since names may hold them."""
-    data = _without_comments(lines)
+def _guess_separator(lines: list[str], source: Source) -> str:
+    """Return the mark that cuts the most lines alike. Spaces come last, as names hold them."""
+    data = _drop_comments(lines)
     text = "".join(data)
-    scores = {mark: _evenness(data, mark, source) for mark in SEPARATORS if mark in text}
+    scores = {mark: _score_separator(data, mark, source) for mark in SEPARATORS if mark in text}
     spaces = scores.pop(" ", 0)
     if not spaces and "\t" in scores:
-        spaces = _evenness(data, " ", source)
+        spaces = _score_separator(data, " ", source)
     best = max(scores, key=scores.__getitem__, default=",")
     if spaces >= 0.5 and (scores.get(best, 0) < 0.5 or _only_seems_to_separate(best, data)):
         return " "
     return best
 
 
-def _without_comments(lines: list[str]) -> list[str]:
+def _drop_comments(lines: list[str]) -> list[str]:
     data = [line for line in lines if line.strip() and not line.startswith(("# ", "% "))]
     return [line for line in data if not line.startswith(MARKS)] or data
 
 
-def _evenness(lines: list[str], separator: str, source: Source) -> float:
-    """The share of the lines that it cuts, and a little more if it cuts them alike."""
+def _score_separator(lines: list[str], separator: str, source: Source) -> float:
+    """Return the share of the lines that it cuts, and a little more if it cuts them alike."""
     try:
         rows = _head_rows(dict(enumerate(lines, 1)), separator, source)
     except UnclosedQuote:
@@ -337,7 +338,7 @@ def _only_seems_to_separate(mark: str, lines: list[str]) -> bool:
 
 
 def _commas_are_decimal(lines: list[str]) -> bool:
-    """As in `a b 0,5`."""
+    """Say whether every comma is in a last number, as in `a b 0,5`."""
     return all(
         re.fullmatch(r"(\S+ +){2,}-?\d+,\d+", line.strip()) and not re.search(r",\D|\D,", line)
         for line in lines
@@ -346,6 +347,6 @@ def _commas_are_decimal(lines: list[str]) -> bool:
 
 
 def _is_mixed(lines: list[str]) -> bool:
-    """Whether the words line up where the tabs do not, and not just because of a title."""
+    """Say whether the words line up where the tabs do not, and not just because of a title."""
     words, tabs = {len(line.split()) for line in lines}, [line.count("\t") for line in lines]
     return len(words) == 1 and len(set(tabs)) > 1 and set(tabs[1:]) != {words.pop() - 1}

@@ -47,10 +47,10 @@ class Rows(NamedTuple):
 def read_chunk(
     text: str, separator: str, kinds: Kinds, trailing: int, ids: Sequence[int], parser: Parser
 ) -> Rows | None:
-    """`trailing` blank cells may end each line. Columns of `ids` come as integers if they are."""
+    """Return the rows, less `trailing` blank cells. Columns of `ids` stay integers if they are."""
     if trailing > 0:
         text = text.replace(separator * trailing + "\n", "\n")
-    found = _without_blank_lines(text, separator)
+    found = _drop_blank_lines(text, separator)
     if found is None:
         return None
     text, lines = found
@@ -67,8 +67,8 @@ def read_chunk(
     return Rows(text, lines, columns)
 
 
-def _without_blank_lines(text: str, separator: str) -> tuple[str, Array] | None:
-    """The text without blank lines and plain comments, and the index of each line that is left."""
+def _drop_blank_lines(text: str, separator: str) -> tuple[str, Array] | None:
+    """Return the text without blank lines and plain comments, and the index of each line left."""
     if '"' in text and _has_unusual_quotes(text, separator):
         return None
     data = np.frombuffer(text.encode(), np.uint8)
@@ -91,7 +91,7 @@ def _without_blank_lines(text: str, separator: str) -> tuple[str, Array] | None:
 
 
 def _has_unusual_quotes(text: str, separator: str) -> bool:
-    """Quotes after a space, which NumPy keeps; around a blank or a comment; or left open."""
+    """Say whether a quote follows a space, is around a blank or a comment, or is left open."""
     if separator != " " and ' "' in text:
         return True
     last_line = text[text.rfind("\n", 0, -1) + 1 :]
@@ -99,7 +99,7 @@ def _has_unusual_quotes(text: str, separator: str) -> bool:
 
 
 def _spells_integers(text: str) -> bool:
-    """Whether reading ids as integers loses nothing: there is no 007, +7 or -0 anywhere."""
+    """Say whether reading ids as integers loses nothing: there is no 007, +7 or -0."""
     if not text.isascii() or "+" in text or _LEADING_ZERO.search(text):
         return False
     return "-" not in text or not _MINUS_ZERO.search(text)
@@ -157,7 +157,7 @@ def is_installed() -> bool:
 
 
 def parse_with_polars(text: str, separator: str, kinds: Kinds) -> Columns | None:
-    """As `parse_with_numpy`, which gets the chunks that Polars might cut into other cells."""
+    """Return the columns, leaving to NumPy any chunk that Polars might cut into other cells."""
     if '"' in text or not separator.isascii() or (separator == " " and "\t" in text):
         return parse_with_numpy(text, separator, kinds)
     return _load_with_polars(text, separator, kinds) or parse_with_numpy(text, separator, kinds)
@@ -207,7 +207,7 @@ def as_text_series(cells: Any) -> Any:
 
 
 def number_ids(parts: Sequence[Any]) -> tuple[Any, Array]:
-    """The distinct ids in these series, in no set order, and each id's place among them."""
+    """Return the distinct ids in these series, in no set order, and each id's place among them."""
     import polars as pl
 
     # Sorting ids into buckets by their hashes takes a fraction of the time of looking up text.
@@ -223,12 +223,12 @@ def number_ids(parts: Sequence[Any]) -> tuple[Any, Array]:
     )
     strays = ids.filter(is_stray)
     more_names = strays.unique()
-    places[is_stray.to_numpy()] = len(names) + positions(strays, more_names)
+    places[is_stray.to_numpy()] = len(names) + find_positions(strays, more_names)
     return pl.concat([names, more_names]), places
 
 
 def _one_from_each(buckets: Array, size: int) -> tuple[Array, Array]:
-    """One item from each bucket in use, and for every item the place of its bucket among those."""
+    """Return one item from each bucket in use, and every item's place among those buckets."""
     table = np.full(size, -1, np.int32)
     table[buckets] = np.arange(len(buckets), dtype=np.int32)
     used = np.flatnonzero(table >= 0)
@@ -242,8 +242,8 @@ def _spans(parts: Sequence[Any]) -> list[slice]:
     return [slice(start, end) for start, end in pairwise(starts)]
 
 
-def positions(ids: Any, among: Any) -> Array:
-    """Where each id is among some distinct ones, or -1."""
+def find_positions(ids: Any, among: Any) -> Array:
+    """Return where each id is among some distinct ones, or -1."""
     import polars as pl
 
     ids, among = pl.Series(ids, dtype=pl.String), pl.Series(among, dtype=pl.String)

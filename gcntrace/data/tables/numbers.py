@@ -27,15 +27,15 @@ _AMOUNT = (
 ).format(f"[{''.join(sorted(_UNITS))}]")
 
 
-def _typed(cell: str) -> str:
+def _to_ascii(cell: str) -> str:
     """Return full-width digits, no-break spaces and the true minus sign as their ASCII forms."""
     return cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
 
 
-def _without_unit(text: str) -> tuple[str, str]:
+def _split_unit(text: str) -> tuple[str, str]:
     """Return an amount of money or a percentage as a plain number, and its unit.
 
-    >>> [_without_unit(x)[0] for x in ("$1,200", "($5.50)", "1.200,50 €", "12%", "a%")]
+    >>> [_split_unit(x)[0] for x in ("$1,200", "($5.50)", "1.200,50 €", "12%", "a%")]
     ['1200', '-5.50', '1200,50', '12e-2', 'a%']
     """
     if _UNITS.isdisjoint(text):
@@ -53,8 +53,8 @@ def _without_unit(text: str) -> tuple[str, str]:
 
 
 def is_number(cell: str) -> bool:
-    """Whether it was meant as one, even if it cannot be used."""
-    text, _ = _without_unit(_typed(cell))
+    """Say whether a cell is written as a number, even one that cannot be used."""
+    text, _ = _split_unit(_to_ascii(cell))
     return any(form.fullmatch(text) for form in (PLAIN, _COMMA, _GROUPED, _INFINITE))
 
 
@@ -65,7 +65,7 @@ class Found(NamedTuple):
 
 
 class Tally:
-    """What one column has held besides plain numbers. Those cells are read as NaN."""
+    """What one column holds besides plain numbers. Those cells are read as NaN."""
 
     def __init__(self) -> None:
         self.missing = self.words = 0
@@ -79,7 +79,7 @@ class Tally:
 
     def parse(self, cells: Sequence[str], lines: Array, blank: float = math.nan) -> Array:
         if self.thousands:
-            cells = list(map(self._ungrouped, cells))
+            cells = list(map(self._ungroup, cells))
         joined = "".join(cells)
         if joined.isascii() and "_" not in joined:
             with suppress(ValueError):
@@ -88,23 +88,23 @@ class Tally:
                     self.has_points |= "." in joined
                     return numbers
         pairs = zip(map(str.strip, cells), lines.tolist(), strict=True)
-        return np.array([self._one(cell, line, blank) for cell, line in pairs], float)
+        return np.array([self._parse_cell(cell, line, blank) for cell, line in pairs], float)
 
-    def _ungrouped(self, cell: str) -> str:
+    def _ungroup(self, cell: str) -> str:
         if not is_number(cell.strip()):
             return cell
-        text = _typed(cell).replace(self.thousands, "")
+        text = _to_ascii(cell).replace(self.thousands, "")
         return text.replace(",", ".")  # any comma that is left is a decimal one
 
-    def _one(self, cell: str, line: int, blank: float) -> float:
-        text = _typed(cell)
+    def _parse_cell(self, cell: str, line: int, blank: float) -> float:
+        text = _to_ascii(cell)
         if not text and not math.isnan(blank):
             return blank
         if is_blank(text):
             self.missing += 1
             self.first_missing = self.first_missing or Found(line, cell)
             return math.nan
-        text, unit = _without_unit(text)
+        text, unit = _split_unit(text)
         self.unit = self.unit or unit
         if unit not in ("", self.unit):
             problem = f"is in {unit}, but others in the column are in {self.unit}. Use one unit."
@@ -129,7 +129,7 @@ class Tally:
         return math.nan
 
     def problem(self, commas_are_decimal: bool) -> Found | None:
-        """The first cell that stops this column from being read as numbers."""
+        """Return the first cell that stops this column from being read as numbers."""
         if self.first_bad or not self.first_comma:
             return self.first_bad
         if self.has_points:
@@ -156,7 +156,7 @@ class Grouping:
 
     def __init__(self, cells: Iterable[str] = ()) -> None:
         self._fitting = set(_FITS)
-        self._seen: set[str] = set()
+        self._characters: set[str] = set()
         self.is_proof = self.has_words = False
         self.add(cells)
 
@@ -171,23 +171,23 @@ class Grouping:
                 self.has_words = True
             else:
                 self._fitting = {mark for mark in self._fitting if re.fullmatch(_FITS[mark], text)}
-                self._seen.update(text)
+                self._characters.update(text)
                 self.is_proof |= bool(re.search(PROOF_OF_GROUPING, text))
 
     @property
     def mark(self) -> str:
-        """The mark that could group the digits of every number, or ""."""
-        marks = {mark for mark in self._fitting if mark in self._seen}
+        """Return the mark that could group the digits of every number, or ""."""
+        marks = {mark for mark in self._fitting if mark in self._characters}
         return marks.pop() if len(marks) == 1 else ""
 
 
-def suspected_grouping(cells: list[str]) -> str:
-    """The mark that may group these cells' digits, or ""."""
+def suspect_grouping(cells: list[str]) -> str:
+    """Return the mark that may group these cells' digits, or ""."""
     return Grouping(cells).mark if _GROUP.search("\n".join(cells)) else ""
 
 
-def settled_groupings(columns: dict[int, Grouping]) -> dict[int, str]:
-    """Each grouped column's mark. One of cells like 1,200 follows the columns that prove theirs."""
+def settle_groupings(columns: dict[int, Grouping]) -> dict[int, str]:
+    """Return each grouped column's mark. Cells like 1,200 follow a column that proves its own."""
     proved = {x.mark for x in columns.values() if x.is_proof and not x.has_words} - {""}
     return {
         j: column.mark
@@ -204,7 +204,8 @@ _AS_SPACES = str.maketrans(",;|[]()", " " * 7)
 
 
 def list_items(cell: str) -> list[str]:
-    """
+    """Return the items of a list in a cell.
+
     >>> list_items("[0.5, 2]"), list_items("1,4,2"), list_items("NA")
     (['0.5', '2'], ['1', '4', '2'], [])
     """
@@ -214,10 +215,10 @@ def list_items(cell: str) -> list[str]:
 
 
 def is_list(cell: str) -> bool:
-    """Whether it holds nothing but numbers, however few."""
+    """Say whether a cell holds nothing but numbers, however few."""
     return all(PLAIN.fullmatch(x) or is_blank(x) for x in set(list_items(cell)))
 
 
 def list_lengths(cells: Sequence[str]) -> Counter[int]:
-    """How many lists there are of each length, besides the empty ones."""
+    """Return how many lists there are of each length, besides the empty ones."""
     return Counter(filter(None, (len(list_items(cell)) for cell in cells)))
