@@ -83,6 +83,8 @@ def rename_nodes(graph: Graph, column: str | None) -> Graph:
     if column is None or (column == NO_IDS and NO_IDS not in table.header):
         return graph
     column = find_column("--id", column, table.option_names, table.name)
+    if column not in table.header:  # it named the nodes when the table was joined
+        return graph
     names = require_ids(table.cells(column, len(graph.nodes)), column)
     return graph.with_table(table.with_unused({column: "an id"}), names)
 

@@ -16,6 +16,13 @@ def nx():
     return pytest.importorskip("networkx")
 
 
+def test_id_may_name_the_column_that_holds_the_ids_already(write):
+    nodes = [{"id": "a", "x": 1}, {"id": "b", "x": 2}]
+    write("g.json", json.dumps({"nodes": nodes, "links": [{"source": "a", "target": "b"}]}))
+    graph = gcntrace.load("g.json", id="1")
+    assert (graph.nodes, graph.feature_names) == (("a", "b"), ("x",))
+
+
 @pytest.mark.parametrize(
     "namespace", ["http://www.gexf.net/1.3", "http://gexf.net/1.2", "http://www.gephi.org/gexf", ""]
 )
