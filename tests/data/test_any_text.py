@@ -82,9 +82,10 @@ def sample(name):
     ],
     ids=range(16),
 )
-def test_any_text(cli, write, samples, command, name, text):
+@pytest.mark.parametrize("rounds", [12, pytest.param(ROUNDS, marks=pytest.mark.slow)])
+def test_any_text(cli, write, samples, command, name, text, rounds):
     chance = random.Random(text)
-    for _ in range(ROUNDS // 4 if command.startswith("check") else ROUNDS):
+    for _ in range(rounds // 4 if command.startswith("check") else rounds):
         content = mangled(text, chance)
         write(name, content)
         print(repr(content))  # shown if it fails

@@ -3,17 +3,19 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pytest
 from scipy.sparse.csgraph import connected_components
 
 import gcntrace
 from gcntrace.data import exercise
 
 
-def test_every_exercise_is_connected_and_whole_and_has_an_answer(write):
-    seen = set()
-    for seed in range(200):
+@pytest.mark.parametrize("seeds", [20, pytest.param(200, marks=pytest.mark.slow)])
+def test_every_exercise_is_connected_and_whole_and_has_an_answer(write, seeds):
+    distinct = set()
+    for seed in range(seeds):
         files = exercise.files(seed)
-        seen.add(tuple(files.values()))
+        distinct.add(tuple(files.values()))
         for name, text in files.items():
             write(name, text)
         trace = gcntrace.forward("exercise.csv", weights="exercise.weights.json")
@@ -27,7 +29,7 @@ def test_every_exercise_is_connected_and_whole_and_has_an_answer(write):
         assert H.max() > 0.1
         assert Z.min() < -0.1
         assert np.array_equal(H, Z.clip(min=0))
-    assert len(seen) == 200
+    assert len(distinct) == seeds
 
 
 def test_the_seed_picks_the_files(cli):

@@ -204,6 +204,7 @@ def test_two_currencies_are_refused(table):
         gcntrace.load("e.csv", features=table(paid=cells("$1 $2 €3 $4 $5 $6")))
 
 
+@pytest.mark.slow
 def test_a_code_is_no_number_and_is_written_back_as_typed(write):
     openpyxl = pytest.importorskip("openpyxl")
     write("g.csv", "".join(f"{k},{k + 1}\n" for k in range(149)))

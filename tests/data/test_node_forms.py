@@ -62,6 +62,7 @@ def test_other_lists_stay_text(load):
     assert graph.feature_names == ("x",)
 
 
+@pytest.mark.slow
 def test_wide_features_stay_sparse(load):
     scipy.sparse.save_npz("x.npz", scipy.sparse.coo_array(([1, 1], ([0, 2], [5, 49_999]))))
     for graph in (

@@ -29,9 +29,7 @@ from gcntrace.system import imported
 class Format(NamedTuple):
     """A format is known by its endings, or else by a test of the file's first lines."""
 
-    reader: (
-        str  # a function in data/, from a GraphFile to a ParsedGraph, imported when it is needed
-    )
+    reader: str  # a function in data/, from a GraphFile to a ParsedGraph, imported on use
     endings: tuple[str, ...] = ()
     test: str = ""  # a function in detection.py
     takes_columns: bool = False  # it is a table, in which --columns may name the ends
@@ -94,6 +92,8 @@ def _read_as(chosen: Format, file: GraphFile) -> ParsedGraph:
 
 @dataclass
 class ParsedGraph:
+    """What a reader returns. It must give the first three; repeats are merged later."""
+
     names: list[str]
     edges: Edges  # with positions in `names` as their ends
     description: str  # how the file was read
@@ -101,7 +101,7 @@ class ParsedGraph:
     lines: Array = field(default_factory=lambda: np.empty(0, int))  # of each edge, if it has one
     is_sorted: bool = False  # the names are in natural order already
     uses_polars: bool = False
-    has_float_ids: bool = False  # the file wrote 1.0 for the node 1
+    has_float_ids: bool = False  # the file wrote 1.0 for the node 1, so a table beside it may too
     directed: bool | None = None  # what the file says of itself, if anything
     undirected: Array | None = None  # which of its edges are, if only some
     header: tuple[str, ...] = ()  # of a table whose columns an option named

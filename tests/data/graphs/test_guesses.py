@@ -119,6 +119,7 @@ def test_an_edge_is_no_header(load, text):
     assert load(text).edges == text.count("\n")
 
 
+@pytest.mark.slow
 def test_a_leading_time_is_no_node(load, answers):
     for header in ("time node1 node2", "t i j"):
         graph = load(f"{header}\n20 1 2\n20 4 5\n40 2 3\n")
