@@ -93,14 +93,21 @@ def test_a_closed_pipe_ends_quietly(form):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+def imported_by(command):
+    code = f"from gcntrace.cli import main; main([{command!r}], standalone_mode=False)"
+    code += "; import sys; print(); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code], env=ENVIRONMENT)
+    return printed.decode(errors="replace").splitlines()[-1].split()
+
+
+def test_bare_forward_imports_at_most_90_of_our_modules():
+    ours = [name for name in imported_by("forward") if name.startswith("gcntrace")]
+    assert "gcntrace.layers.gcn" in ours
+    assert len(ours) <= 90
+
+
 def test_a_small_graph_imports_nothing_heavy():
-    code = "from gcntrace.cli import main; main(['fit'], standalone_mode=False)"
-    code += "; import sys; print(*sys.modules)"
-    modules = (
-        subprocess.check_output([sys.executable, "-c", code], env=ENVIRONMENT)
-        .decode(errors="replace")
-        .split()
-    )
+    modules = imported_by("fit")
     assert "numpy" in modules
     assert not {"scipy", "networkx", "rich.progress"} & set(modules)
 
