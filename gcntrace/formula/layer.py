@@ -12,7 +12,6 @@ from gcntrace.errors import GcntraceError, by, counted, require_choice
 from gcntrace.formula.vocabulary import INPUT, SIGMA
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer, require_width
-from gcntrace.layers.filled import Arrays
 from gcntrace.layers.scope import Scope
 
 if TYPE_CHECKING:
@@ -76,16 +75,6 @@ class Formula(Layer):
 
     def with_activation(self, name: str) -> Self:
         return replace(self, activation=name)
-
-    def weight_keys(self, number: int) -> list[str]:
-        return [self.key(name, number) for name in self.tree.weights]
-
-    def from_keys(self, matrices: Arrays, number: int) -> Self:
-        widths = self.widths
-        for name, key in zip(self.tree.weights, self.weight_keys(number), strict=True):
-            if key in matrices:
-                widths[name] = matrices[key].shape[0 if name in self.tree.transposed else -1]
-        return self.with_widths(widths)
 
     def __call__(self, H: Step, at: Scope) -> Step:
         from gcntrace.formula.building import Builder

@@ -8,10 +8,8 @@ from typing import Any, ClassVar, Self
 
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.steps import Step
-from gcntrace.algebra.storage import Array
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.filled import Arrays, Filled, by_letter, numbered
 from gcntrace.layers.scope import Scope
 from gcntrace.system import limits
 
@@ -50,26 +48,6 @@ class Layer:
     def input_name(self, *, is_scaled: bool) -> tuple[str, str]:
         """The key and the symbol of the features, if it comes first."""
         return "H0", "H⁽⁰⁾"
-
-    def from_library(self, group: Arrays) -> Filled | None:
-        """From the arrays of one module of PyG or DGL, if their keys are exactly this layer's."""
-        return None
-
-    def letters(self) -> list[str]:
-        """Of the matrices that it cannot do without, in the order in which a list gives them."""
-        return []
-
-    def sized_by(self, matrices: Arrays) -> Self:
-        """With the options that its own matrices, by letter, show."""
-        return self
-
-    def weight_keys(self, number: int) -> list[str]:
-        """`letters` as keys. A layer that numbers its own weights replaces this and `from_keys`."""
-        return [numbered(letter, number) for letter in self.letters()]
-
-    def from_keys(self, matrices: Arrays, number: int) -> Self:
-        """Sized by a whole model's matrices, by key. Any may be lacking or of a wrong shape."""
-        return self.sized_by(by_letter(matrices, number))
 
     def sized(self, *, usual: int | None, last: int | None) -> Self:
         """Return it with the widths that it lacks: `last` columns in all, or else `usual`."""
@@ -134,19 +112,6 @@ class Weighted(Layer):
         if self.width:
             return self
         return self.with_columns(last) if last else replace(self, width=usual or 0)
-
-    def letters(self) -> list[str]:
-        return ["W"]
-
-    def sized_by(self, matrices: Arrays) -> Self:
-        widths = (matrices[x].shape[-1] for x in self.letters() if x in matrices)
-        return replace(self, width=next(widths, self.width), bias="b" in matrices)
-
-    def filled(self, weights: Arrays, b: Array | None, *, is_guess: bool = False) -> Filled:
-        """With these in×out matrices, of which the first multiplies its input."""
-        matrices = weights if b is None else {**weights, "b": b.reshape(1, -1)}
-        inputs = len(next(iter(weights.values())))
-        return Filled(self.sized_by(matrices), matrices, inputs, is_guess)
 
     def biased(self, Z: Step, at: Scope) -> Step:
         return Z + at.bias("b", Z.columns) if self.bias else Z

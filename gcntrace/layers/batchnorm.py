@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from gcntrace.algebra.axes import SINGLE, Role
 from gcntrace.algebra.operations.arithmetic import Total
 from gcntrace.algebra.operations.entrywise import InverseRoot
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.errors import GcntraceError
 from gcntrace.layers.base import Layer
-from gcntrace.layers.filled import Arrays, Filled, has_exactly
 from gcntrace.layers.scope import Scope
 
 
@@ -44,20 +41,6 @@ class BatchNorm(Layer):
         mean = at.parameter("μ", SINGLE, H.columns, "means", role=Role.STORED, start=0.0)
         variance = at.parameter("v", SINGLE, H.columns, "variances", role=Role.STORED, start=1.0)
         return H - mean, variance
-
-    def letters(self) -> list[str]:
-        return ["gamma", "beta", "mu", "v"]
-
-    def from_library(self, group: Arrays) -> Filled | None:
-        if all(key.startswith("module.") for key in group):  # PyG wraps PyTorch's
-            group = {key.removeprefix("module."): x for key, x in group.items()}
-        stored = {"running_mean": 1, "running_var": 1}
-        if not has_exactly(group, stored, "weight", "bias", "num_batches_tracked"):
-            return None
-        mean, variance = group["running_mean"], group["running_var"]
-        gamma, beta = group.get("weight", np.ones_like(mean)), group.get("bias", 0 * mean)
-        rows = (x.reshape(1, -1) for x in (gamma, beta, mean, variance))
-        return Filled(self, dict(zip(self.letters(), rows, strict=True)), len(mean))
 
     def for_training(self) -> Layer:
         return _Measuring(self.eps)

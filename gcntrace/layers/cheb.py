@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import operator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
-from typing import Self
 
 from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations.entrywise import Degrees
 from gcntrace.algebra.steps import Step
 from gcntrace.errors import GcntraceError
 from gcntrace.layers.base import Weighted
-from gcntrace.layers.filled import Arrays, Filled, has_exactly, parts_of
 from gcntrace.layers.operators import Operators, inverse_root_of
 from gcntrace.layers.scope import Scope
 
@@ -42,22 +40,6 @@ class Chebyshev(Weighted):
         columns = at.columns(self.width)
         W = [at.part(j, "term").weight("W", H.columns, columns) for j in range(self.k)]
         return self.biased(reduce(operator.add, map(operator.matmul, T, W)), at)
-
-    def letters(self) -> list[str]:
-        return [f"W_{j}" for j in range(self.k)]
-
-    def sized_by(self, matrices: Arrays) -> Self:
-        k = len(parts_of("W", matrices)) or self.k
-        return super(Chebyshev, replace(self, k=k)).sized_by(matrices)
-
-    def from_library(self, group: Arrays) -> Filled | None:
-        keys = [f"lins.{j}.weight" for j in range(len(group.keys() - {"bias"}))]
-        if not has_exactly(group, dict.fromkeys(keys, 2), "bias"):
-            return None
-        if len({group[key].shape for key in keys}) != 1:  # an MLP has the same keys
-            return None
-        weights = {f"W_{j}": group[key].T for j, key in enumerate(keys)}
-        return self.filled(weights, group.get("bias"))
 
 
 def _shifted_laplacian(graph: Operators) -> Step:

@@ -15,7 +15,6 @@ from gcntrace.algebra.steps import Step, constant
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Weighted
-from gcntrace.layers.filled import Arrays, Filled, has_exactly, parts_of
 from gcntrace.layers.operators import unweighted
 from gcntrace.layers.scope import Scope
 
@@ -79,30 +78,6 @@ class Gat(Weighted):
                 "concat=no, or give gat a width."
             )
         return replace(self, width=count // self.heads if self.concat else count)
-
-    def letters(self) -> list[str]:
-        parts = [f"_{head}" for head in range(1, self.heads + 1)] if self.heads > 1 else [""]
-        return [letter + part for part in parts for letter in ("W", "a_dst", "a_src")]
-
-    def sized_by(self, matrices: Arrays) -> Self:
-        heads = 1 if "W" in matrices else len(parts_of("W", matrices)) or self.heads
-        layer = super(Gat, replace(self, heads=heads)).sized_by(matrices)
-        if heads > 1 and "b" in matrices:  # only the bias shows whether the heads are averaged
-            return replace(layer, concat=matrices["b"].size != layer.width)
-        return layer
-
-    def from_library(self, group: Arrays) -> Filled | None:
-        if not has_exactly(group, {"lin.weight": 2, "att_dst": 3, "att_src": 3}, "bias"):
-            return None
-        W, a_dst, a_src = group["lin.weight"], group["att_dst"], group["att_src"]
-        _, heads, width = a_dst.shape
-        if not (a_dst.shape == a_src.shape == (1, heads, width) and len(W) == heads * width):
-            return None
-        matrices = []
-        for h in range(heads):
-            matrices += [W[h * width : (h + 1) * width].T, a_dst[:, h].T, a_src[:, h].T]
-        letters = replace(self, heads=heads).letters()
-        return self.filled(dict(zip(letters, matrices, strict=True)), group.get("bias"))
 
     def notes(self, graph: Graph) -> list[str]:
         return unweighted(self.name, graph)

@@ -17,7 +17,6 @@ from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError
 from gcntrace.layers.base import PartialTrace, Weighted
-from gcntrace.layers.filled import Arrays, Filled, has_exactly
 from gcntrace.layers.scope import Scope
 
 _LIKENESS_CELLS = 2_000_000  # in larger matrices, do not look for likenesses
@@ -33,13 +32,6 @@ class Gcn(Weighted):
         W = at.weight("W", H.columns, at.columns(self.width))
         AH = at.show(at.graph.A_hat @ H, "ÂH", "mix neighbours")
         return self.biased(AH @ W, at)
-
-    def from_library(self, group: Arrays) -> Filled | None:
-        if has_exactly(group, {"lin.weight": 2}, "bias"):
-            return self.filled({"W": group["lin.weight"].T}, group.get("bias"))
-        if has_exactly(group, {"weight": 2}, "bias"):  # DGL and pygcn, which keep it in×out
-            return self.filled({"W": group["weight"]}, group.get("bias"), is_guess=True)
-        return None
 
     def remarks(self, step: Step, seen: PartialTrace) -> Iterator[str]:
         if step.role is not Role.HIDDEN:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gcntrace.algebra.steps import Step
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer
-from gcntrace.layers.filled import Arrays, Filled
 from gcntrace.layers.operators import unweighted
 from gcntrace.layers.scope import Scope
 
@@ -24,11 +23,6 @@ class Gin(Layer):
     def __call__(self, H: Step, at: Scope) -> Step:
         CH = at.show(at.graph.C @ H, "CH", "sum the neighbours")
         return (1 + self.eps) * H + CH if self.eps else H + CH
-
-    def from_library(self, group: Arrays) -> Filled | None:
-        if group.keys() != {"eps"} or group["eps"].size != 1:
-            return None
-        return Filled(replace(self, eps=float(group["eps"].item())), {})
 
     def notes(self, graph: Graph) -> list[str]:
         return unweighted(self.name, graph)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from gcntrace.algebra.steps import Step
 from gcntrace.layers.base import Weighted
-from gcntrace.layers.filled import Arrays, Filled, has_exactly
 from gcntrace.layers.scope import Scope
 
 
@@ -18,10 +17,3 @@ class Linear(Weighted):
 
     def __call__(self, H: Step, at: Scope) -> Step:
         return self.biased(H @ at.weight("W", H.columns, at.columns(self.width)), at)
-
-    def from_library(self, group: Arrays) -> Filled | None:
-        if has_exactly(group, {"weight": 2}, "bias"):
-            return self.filled({"W": group["weight"].T}, group.get("bias"))
-        if has_exactly(group, {"lin.weight": 2}, "lin.bias"):  # a module that only wraps one
-            return self.filled({"W": group["lin.weight"].T}, group.get("lin.bias"), is_guess=True)
-        return None

@@ -11,16 +11,10 @@ from gcntrace.algebra.steps import Step
 from gcntrace.errors import require_choice
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Weighted
-from gcntrace.layers.filled import Arrays, Filled, has_exactly
 from gcntrace.layers.operators import Operators, inverse_of, unweighted
 from gcntrace.layers.scope import Scope
 
 AGGREGATIONS = ("mean", "sum", "max")
-_LIBRARY_KEYS = (  # of W, V and b
-    ("lin_l.weight", "lin_r.weight", "lin_l.bias"),  # PyG
-    ("fc_neigh.weight", "fc_self.weight", "fc_self.bias"),  # DGL
-    ("fc_neigh.weight", "fc_self.weight", "bias"),  # DGL before 1.0
-)
 
 
 @dataclass(frozen=True)
@@ -66,15 +60,6 @@ class Sage(Weighted):
         counts = C.apply(Degrees()).named("K", title="Count the neighbours", role=Role.DEGREES)
         inverse = inverse_of(counts, "K_inv")
         return (inverse @ C).named("P", title="Mean over the neighbours", role=Role.MIXER)
-
-    def letters(self) -> list[str]:
-        return ["W", "V"]
-
-    def from_library(self, group: Arrays) -> Filled | None:
-        for W, V, b in _LIBRARY_KEYS:
-            if has_exactly(group, {W: 2, V: 2}, b):
-                return self.filled({"W": group[W].T, "V": group[V].T}, group.get(b))
-        return None
 
     def notes(self, graph: Graph) -> list[str]:
         return unweighted(self.name, graph)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from gcntrace.algebra.steps import Step
 from gcntrace.layers.base import Weighted, require_steps
-from gcntrace.layers.filled import Arrays, Filled, has_exactly
 from gcntrace.layers.scope import Scope
 
 
@@ -28,8 +27,3 @@ class Sgc(Weighted):
         for j in range(1, self.k + 1):
             P = at.part(j).show(at.graph.A_hat @ P, "P", "mix neighbours")
         return self.biased(P @ W, at)
-
-    def from_library(self, group: Arrays) -> Filled | None:
-        if not has_exactly(group, {"lin.weight": 2}, "lin.bias"):
-            return None
-        return self.filled({"W": group["lin.weight"].T}, group.get("lin.bias"))

@@ -18,9 +18,8 @@ from gcntrace.models.options import ModelOptions
 from gcntrace.models.prediction import require_scores
 from gcntrace.models.presets import LIST, MODELS, Preset, Recipe, of_listed, preset_named
 from gcntrace.tracing.laplacian import not_a_filter
-from gcntrace.weights.binding import bind
+from gcntrace.weights.binding import Weights, bind
 from gcntrace.weights.building import request_for
-from gcntrace.weights.found import Weights
 
 PRESETS = {name: preset_named(name) for name in MODELS}
 LAPLACIAN, RIDGE = PRESETS["laplacian"], PRESETS["ridge"]

@@ -20,8 +20,8 @@ from gcntrace.training.selection import ModelSelection, Outcome
 from gcntrace.training.suspicions import suspicions
 from gcntrace.training.task import Fold, Task
 from gcntrace.training.trust import Rule, earned_rule
+from gcntrace.weights.binding import Weights
 from gcntrace.weights.building import in_node_order, read_weights
-from gcntrace.weights.found import Weights
 
 _ALL_FOLDS_UP_TO = 400_000  # numbers that an epoch reads
 

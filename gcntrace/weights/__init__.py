@@ -1,1 +1,6 @@
-"""Weights: `files` opens them, and `filling`, `inferring` or `plain` finds their layers."""
+"""Weights from anywhere, given to a model's parameters.
+
+`files` gives named arrays, and `libraries` translates other libraries' names. `reading` finds the
+parameter of each array: by `matching` a list of layers, by `formulas`, or by `guessing` the layers.
+`binding` then fits the arrays to the model.
+"""

@@ -15,8 +15,7 @@ from gcntrace.models.inputs import initial_weights
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import FORMULA, GCN, LIST, Request, of_listed
-from gcntrace.weights.binding import bind
-from gcntrace.weights.found import Weights
+from gcntrace.weights.binding import Weights, bind
 
 
 def read_weights(options: ModelOptions, graph: Dataset) -> Weights | None:

@@ -26,9 +26,11 @@ from gcntrace.layers.operators import Operators
 from gcntrace.models.inputs import values_for
 from gcntrace.models.model import blocks_of
 from gcntrace.models.options import ModelOptions
+from gcntrace.models.presets import LIST
 from gcntrace.weights import reading
+from gcntrace.weights.binding import Weights
 from gcntrace.weights.building import forward_model
-from gcntrace.weights.found import Weights
+from gcntrace.weights.keys import parameters_of
 from gcntrace.weights.live import convolutions, repeats
 from gcntrace.weights.live.recognising import Recognised, recognise
 from gcntrace.weights.live.recording import Call, Recording, record
@@ -159,7 +161,7 @@ def _describes(options: ModelOptions, layers: Sequence[Layer]) -> bool:
 
 
 def _own_weights(found: Recognised) -> Weights:
-    return Weights(NAME, found.arrays, listed=found.layers)
+    return Weights(NAME, found.arrays, layers=found.layers, preset=LIST)
 
 
 def _stated_weights(graph: Dataset, options: ModelOptions, found: Recognised | None) -> Weights:
@@ -176,15 +178,15 @@ def _stated_weights(graph: Dataset, options: ModelOptions, found: Recognised | N
     weights = reading.read(replace(options, weights=found.arrays), graph)
     # GIN's eps is a weight too, but no matrix holds it.
     gins = (x for x in found.layers if isinstance(x, Gin))
-    layers = list(weights.listed)
+    layers = list(weights.layers)
     for place, typed in enumerate(options.stated() * options.copies):
         if isinstance(layers[place], Gin) and (gin := next(gins)) and not typed:
             layers[place] = gin
-    return weights._replace(listed=tuple(layers))
+    return weights._replace(layers=tuple(layers))
 
 
 def _with_parameters(block: Sequence[Layer]) -> list[str]:
-    return [layer.name for layer in block if layer.opens_block or layer.letters()]
+    return [layer.name for layer in block if layer.opens_block or parameters_of(layer)]
 
 
 def _other_layer(

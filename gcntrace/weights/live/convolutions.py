@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from gcntrace.data.pyg import as_array, pyg_class
 from gcntrace.errors import GcntraceError
 from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.cheb import Chebyshev
-from gcntrace.layers.filled import Filled
 from gcntrace.layers.gat import Gat
 from gcntrace.layers.gcn import Gcn
 from gcntrace.layers.gin import Gin
 from gcntrace.layers.pagerank import PageRank
 from gcntrace.layers.sage import AGGREGATIONS, Sage
 from gcntrace.layers.sgc import Sgc
+from gcntrace.weights.keys import Arrays
+from gcntrace.weights.libraries import Module
 
 _KNOWN: dict[str, Callable[[Any], Layer]] = {
     "GCNConv": lambda _: Gcn(),
@@ -38,7 +40,14 @@ _AS_OURS = {  # options at the only value that our layers have
 }
 
 
-def as_layer(module: Any, where: str) -> Filled:
+class Loaded(NamedTuple):
+    """One of our layers, with its matrices by letter."""
+
+    layer: Layer
+    matrices: Arrays = MappingProxyType({})
+
+
+def as_layer(module: Any, where: str) -> Loaded:
     kind = type(module)
     if kind.__name__ not in _KNOWN or kind is not pyg_class("nn", kind.__name__):
         known = f"PyG's own {', '.join(_KNOWN)}, and no subclass or namesake"
@@ -47,11 +56,12 @@ def as_layer(module: Any, where: str) -> Filled:
         raise unknown(f"{where} with aggr={_aggregation(module)}")
     layer = _KNOWN[kind.__name__](module)
     if not isinstance(layer, Weighted):
-        return Filled(layer, {})
-    filled = layer.from_library({key: as_array(x) for key, x in module.state_dict().items()})
-    if filled is None:
+        return Loaded(layer)
+    arrays = {key: as_array(x) for key, x in module.state_dict().items()}
+    found = Module("", arrays).read_as(layer)
+    if found is None or found.is_guess:
         raise unknown(described(module, where))
-    return filled
+    return Loaded(found.layer, found.matrices)
 
 
 def described(module: Any, where: str) -> str:

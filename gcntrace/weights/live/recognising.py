@@ -22,14 +22,15 @@ from gcntrace.layers.activations import (
 )
 from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.batchnorm import BatchNorm
-from gcntrace.layers.filled import Filled, numbered
 from gcntrace.layers.gcn import Gcn
 from gcntrace.layers.linear import Linear
 from gcntrace.layers.pagerank import PageRank
 from gcntrace.layers.residual import Residual
 from gcntrace.models.model import blocks_of
+from gcntrace.weights.keys import by_key, resize
+from gcntrace.weights.libraries import Module
 from gcntrace.weights.live import convolutions
-from gcntrace.weights.live.convolutions import unknown
+from gcntrace.weights.live.convolutions import Loaded, unknown
 from gcntrace.weights.live.recording import Call, Recording
 
 _PRODUCTS = "matmul", "mm", "spmm", "sparse_mm", "dsmm"
@@ -48,7 +49,7 @@ class Recognised(NamedTuple):
 class _Part:
     """One of our layers, and the calls that it stands for."""
 
-    filled: Filled
+    loaded: Loaded
     calls: list[Call]
     entered: Call
 
@@ -64,13 +65,9 @@ def recognise(recording: Recording) -> Recognised:
     if not parts or start.result is None:
         raise GcntraceError("the model returns its features as they are, so it has no layers.")
 
-    layers = tuple(part.filled.layer for part in parts)
-    arrays: dict[str, Array] = {}
-    blocks = []
-    for number, block in enumerate(_blocks(parts)):
-        blocks.append([call for part in block for call in part.calls])
-        for part in block:
-            arrays |= {numbered(letter, number): x for letter, x in part.filled.matrices.items()}
+    layers = tuple(part.loaded.layer for part in parts)
+    arrays = by_key(layers, (part.loaded.matrices for part in parts))
+    blocks = [[call for part in block for call in part.calls] for block in _blocks(parts)]
     return Recognised(start.result, layers, arrays, blocks)
 
 
@@ -89,7 +86,7 @@ def _main_path(recording: Recording) -> list[Call]:
 
 def _blocks(parts: list[_Part]) -> list[list[_Part]]:
     waiting = iter(parts)
-    layers = [part.filled.layer for part in parts]
+    layers = [part.loaded.layer for part in parts]
     return [[next(waiting) for _ in block] for block in blocks_of(layers)]
 
 
@@ -107,14 +104,14 @@ def _extend(parts: list[_Part], call: Call, entered: Call) -> None:
     if call.name in _SUMS and len(call.sources) == 1:
         _add_bias(parts, call)
         return
-    filled = _residual(parts, call, entered) if call.name in _SUMS else _layer(call)
-    if parts and (joined := _as_gcn(parts[-1].filled, filled)):
+    loaded = _residual(parts, call, entered) if call.name in _SUMS else _layer(call)
+    if parts and (joined := _as_gcn(parts[-1].loaded, loaded)):
         parts[-1] = _Part(joined, [*parts[-1].calls, call], parts[-1].entered)
     else:
-        parts.append(_Part(filled, [call], entered))
+        parts.append(_Part(loaded, [call], entered))
 
 
-def _layer(call: Call) -> Filled:
+def _layer(call: Call) -> Loaded:
     if call.module is not None:
         return convolutions.as_layer(call.module, call.where)
     if "dropout" in call.name:
@@ -127,17 +124,22 @@ def _layer(call: Call) -> Filled:
     raise unknown(call.where)
 
 
-def _product(call: Call) -> Filled:
+def _product(call: Call) -> Loaded:
     """H W, or a matrix of the graph times H, as layers written by hand have them."""
     left, right = call.arguments[:2]
     if isinstance(left, Call):
-        return Linear().filled({"W": as_array(right)}, None)
+        return _load(Linear(), as_array(right), None)
     if left.shape[0] != left.shape[1]:
         raise unknown(call.where)
-    return Filled(_MIXING, {})
+    return Loaded(_MIXING)
 
 
-def _as_gcn(first: Filled, second: Filled) -> Filled | None:
+def _load(layer: Layer, W: Array, b: Array | None) -> Loaded:
+    matrices = {"W": W} if b is None else {"W": W, "b": b.reshape(1, -1)}
+    return Loaded(resize(layer, matrices), matrices)
+
+
+def _as_gcn(first: Loaded, second: Loaded) -> Loaded | None:
     """Mixing and a linear layer in either order, if no bias comes between them."""
     if first.layer == _MIXING and isinstance(second.layer, Linear):
         linear = second
@@ -145,26 +147,26 @@ def _as_gcn(first: Filled, second: Filled) -> Filled | None:
         linear = first
     else:
         return None
-    return Gcn().filled({"W": linear.matrices["W"]}, linear.matrices.get("b"))
+    return _load(Gcn(), linear.matrices["W"], linear.matrices.get("b"))
 
 
 def _add_bias(parts: list[_Part], call: Call) -> None:
     added = [x for x in call.arguments if not isinstance(x, Call)]
-    layer = parts[-1].filled.layer if parts else None
+    layer = parts[-1].loaded.layer if parts else None
     is_row = len(added) == 1 and hasattr(added[0], "numel")
     if not (is_row and isinstance(layer, Weighted) and added[0].numel() == layer.columns):
         raise unknown(call.where, "What it adds is neither a layer's bias nor a layer's input")
-    matrices = dict(parts[-1].filled.matrices)
+    matrices = dict(parts[-1].loaded.matrices)
     matrices["b"] = matrices.get("b", 0) + as_array(added[0]).reshape(1, -1)
-    parts[-1].filled = Filled(replace(layer, bias=True), matrices)
+    parts[-1].loaded = Loaded(replace(layer, bias=True), matrices)
     parts[-1].calls.append(call)
 
 
-def _residual(parts: list[_Part], call: Call, latest: Call) -> Filled:
+def _residual(parts: list[_Part], call: Call, latest: Call) -> Loaded:
     others = [x for x in map(_origin, call.sources) if x is not latest]
     for span, block in enumerate(reversed(_blocks(parts)), 1):
         if others == [block[0].entered]:
-            return Filled(Residual(span), {})
+            return Loaded(Residual(span))
     raise unknown(call.where, "It adds two branches, and neither is the input of a layer")
 
 
@@ -174,44 +176,42 @@ def _origin(call: Call) -> Call:
     return call
 
 
-def _linear(call: Call) -> Filled:
+def _linear(call: Call) -> Loaded:
     W, b = call.argument(1, "weight"), call.argument(2, "bias")
-    return Linear().filled({"W": as_array(W).T}, None if b is None else as_array(b))
+    return _load(Linear(), as_array(W).T, None if b is None else as_array(b))
 
 
-def _batch_norm(call: Call) -> Filled:
+def _batch_norm(call: Call) -> Loaded:
     names = "running_mean", "running_var", "weight", "bias"
     given = {name: call.argument(place, name) for place, name in enumerate(names, 1)}
     group = {name: as_array(x) for name, x in given.items() if x is not None}
-    filled = BatchNorm(float(call.argument(7, "eps", 1e-5))).from_library(group)
-    if filled is None:
+    found = Module("", group).read_as(BatchNorm(float(call.argument(7, "eps", 1e-5))))
+    if found is None:
         raise unknown(call.where, "It keeps no running mean and variance")
-    return filled
+    return Loaded(found.layer, found.matrices)
 
 
-def _softmax(name: str, call: Call) -> Filled:
+def _softmax(name: str, call: Call) -> Loaded:
     if call.argument(1, "dim") in (0, -2):
         raise unknown(f"{call.where} over the nodes", "A node's classes lie along dim=1")
-    return Filled(ACTIVATIONS[name](), {})
+    return Loaded(ACTIVATIONS[name]())
 
 
-def _prelu(call: Call) -> Filled:
+def _prelu(call: Call) -> Loaded:
     slopes = as_array(call.argument(1, "weight"))
     if slopes.size > 1:
         raise unknown(f"{call.where} with a slope for each column")
-    return Filled(LeakyReluLayer(slopes.item()), {})
+    return Loaded(LeakyReluLayer(slopes.item()))
 
 
-_LAYERS: dict[str, Callable[[Call], Filled]] = {
+_LAYERS: dict[str, Callable[[Call], Loaded]] = {
     "linear": _linear,
     "batch_norm": _batch_norm,
-    "relu": lambda _: Filled(ReluLayer(), {}),
-    "elu": lambda _: Filled(EluLayer(), {}),
-    "tanh": lambda _: Filled(TanhLayer(), {}),
-    "sigmoid": lambda _: Filled(SigmoidLayer(), {}),
-    "leaky_relu": lambda x: Filled(
-        LeakyReluLayer(float(x.argument(1, "negative_slope", 0.01))), {}
-    ),
+    "relu": lambda _: Loaded(ReluLayer()),
+    "elu": lambda _: Loaded(EluLayer()),
+    "tanh": lambda _: Loaded(TanhLayer()),
+    "sigmoid": lambda _: Loaded(SigmoidLayer()),
+    "leaky_relu": lambda x: Loaded(LeakyReluLayer(float(x.argument(1, "negative_slope", 0.01)))),
     "prelu": _prelu,
     "softmax": partial(_softmax, "softmax"),
     "log_softmax": partial(_softmax, "log-softmax"),

@@ -15,16 +15,16 @@ from gcntrace.layers.gin import Gin
 from gcntrace.layers.operators import Operators
 from gcntrace.layers.sage import Sage
 from gcntrace.layers.scope import Scope
-from gcntrace.weights.found import Weights
+from gcntrace.weights.binding import Weights
 
 KEY = "R"
 
 
 def counting(weights: Weights, repeats: Value) -> Weights:
     """The weights with layers whose C adds `repeats` to its 1 for each edge of A."""
-    layers = tuple(_COUNTING[type(x)](x) if type(x) in _COUNTING else x for x in weights.listed)
+    layers = tuple(_COUNTING[type(x)](x) if type(x) in _COUNTING else x for x in weights.layers)
     others = tuple(counting(other, repeats) for other in weights.others)
-    return weights._replace(listed=layers, arrays={**weights.arrays, KEY: repeats}, others=others)
+    return weights._replace(layers=layers, arrays={**weights.arrays, KEY: repeats}, others=others)
 
 
 def _counts(graph: Operators) -> Step:
