@@ -1,22 +1,23 @@
-"""A typed formula as a layer. Every run imports this, so the parser is imported on first use."""
+"""A typed formula as a layer."""
 
 from __future__ import annotations
 
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from gcntrace.algebra.steps import Step, superscript, walk
 from gcntrace.errors import GcntraceError, by, counted, require_choice
+from gcntrace.formula.building import Builder
+from gcntrace.formula.naming import Part, located
+from gcntrace.formula.parser import parse
+from gcntrace.formula.tokens import tidy
+from gcntrace.formula.tree import Tree
 from gcntrace.formula.vocabulary import INPUT, SIGMA
 from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer, require_width
 from gcntrace.layers.scope import Scope
-
-if TYPE_CHECKING:
-    from gcntrace.formula.naming import Part
-    from gcntrace.formula.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,6 @@ class Formula(Layer):
 
     @property
     def tree(self) -> Tree:
-        from gcntrace.formula.parser import parse
-
         return parse(self.text)
 
     @property
@@ -62,7 +61,7 @@ class Formula(Layer):
         return replace(self, dims=",".join(str(widths[name]) for name in self.tree.weights))
 
     def sized(self, *, usual: int | None, last: int | None) -> Self:
-        """With the widths that it lacks: `last` for the result's columns, and else `usual`."""
+        """Return it with the widths that it lacks: `last` for the result's, and else `usual`."""
         lasts = dict.fromkeys(self.tree.last_weights, last)
         return self.with_widths(
             {name: width or lasts.get(name) or usual or 0 for name, width in self.widths.items()}
@@ -70,16 +69,13 @@ class Formula(Layer):
 
     @staticmethod
     def key(name: str, number: int) -> str:
-        """W is W0 in the first run, and W1 in the next."""
+        """Return a weight's key: W is W0 in the first run, and W1 in the next."""
         return name if name[1:] else f"{name}{number}"
 
     def with_activation(self, name: str) -> Self:
         return replace(self, activation=name)
 
     def __call__(self, H: Step, at: Scope) -> Step:
-        from gcntrace.formula.building import Builder
-        from gcntrace.formula.naming import located
-
         builder = Builder(
             self.tree,
             at,
@@ -99,7 +95,7 @@ class Formula(Layer):
         return replace(located(body), title=body.title)
 
     def _span(self, at: Scope) -> int:
-        """The layers that it spells out, or past the last H or Z that the user has named."""
+        """Return how many layers it spells out, or enough to pass each H and Z that it names."""
         span = max(len(self.tree.numbers), 1)
         while f"H{span}" in at.taken or (f"Z{span}" in at.taken and self._names_a_score):
             span += 1
@@ -110,8 +106,6 @@ class Formula(Layer):
         return self.tree.body.place.text not in {x.place.text for x in self.tree.definitions}
 
     def describe(self) -> str:
-        from gcntrace.formula.tokens import tidy
-
         return unicodedata.normalize("NFC", tidy(self.text))
 
     def input_name(self, *, is_scaled: bool) -> tuple[str, str]:
@@ -131,7 +125,7 @@ class Formula(Layer):
 def layers_of(
     text: str, dims: Sequence[int] | None, activation: str, copies: int
 ) -> tuple[Layer, ...]:
-    """One copy of the layers that `--formula` and `--dims` stand for."""
+    """Return one copy of the layers that `--formula` and `--dims` stand for."""
     formula = Formula(text, activation=activation)
     tree = formula.tree
     if dims and not tree.weights:
@@ -158,7 +152,7 @@ _HOW_TO_REPEAT = "A formula is a layer if it has H and no numbered weights, as i
 
 
 def _widths(tree: Tree, dims: Sequence[int]) -> dict[str, int]:
-    """A width for all the weights, for each number, or for each weight."""
+    """Return each weight's width, from one for all, one for each number, or one for each."""
     if len(dims) == 1:
         return dict.fromkeys(tree.weights, dims[0])
     if len(dims) == len(tree.numbers):

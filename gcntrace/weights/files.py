@@ -61,7 +61,7 @@ def read(given: Any, encoding: str | None = None) -> Contents:
     if isinstance(given, Mapping):
         return _to_contents("the weights", _find_state_dict(given))
     items = [given] if isinstance(given, str | os.PathLike) else list(given)
-    if not all(isinstance(item, str | os.PathLike) for item in items):
+    if not (items and all(isinstance(item, str | os.PathLike) for item in items)):
         are_rows = getattr(given, "ndim", 0) == 2 or all(map(_is_row, items))
         return _to_contents("the weights", [given] if are_rows else items)
 
@@ -163,16 +163,16 @@ def _are_keys(stems: list[str]) -> bool:
     return not bare or (bare == set(stems) and bare > {"W"} and bare != {"W", "b"})
 
 
-def _find_state_dict(saved: Mapping[Any, Any]) -> dict[str, Any]:
+def _find_state_dict(checkpoint: Mapping[Any, Any]) -> dict[str, Any]:
     """Return a checkpoint's weights, flat, without the state of training or wrappers' prefixes."""
-    inner = {str(key): x for key, x in saved.items() if _is_nested(x)}
+    inner = {str(key): x for key, x in checkpoint.items() if _is_nested(x)}
     models = [key for key in inner if _HOLDS_MODEL.fullmatch(key)]
     if len(models) == 1:
         model = inner[models[0]]
         return _find_state_dict(model if isinstance(model, Mapping) else model.state_dict())
     if inner:
-        saved = {key: x for key, x in saved.items() if not _is_of_training(str(key), x)}
-    flat = {key.replace("_orig_mod.", ""): x for key, x in _flatten(saved)}  # torch.compile's
+        checkpoint = {key: x for key, x in checkpoint.items() if not _is_of_training(str(key), x)}
+    flat = {key.replace("_orig_mod.", ""): x for key, x in _flatten(checkpoint)}  # torch.compile's
     while flat and all(key.startswith(_WRAPPER) for key in flat):
         flat = {key.removeprefix(_WRAPPER): x for key, x in flat.items()}
     return flat
@@ -187,8 +187,8 @@ def _is_of_training(key: str, value: Any) -> bool:
     return is_single or bool(_HOLDS_TRAINING.search(key))
 
 
-def _flatten(saved: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in saved.items():
+def _flatten(checkpoint: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in checkpoint.items():
         name = prefix + str(key).replace("/", ".").removesuffix(":0")  # Keras: conv/kernel:0
         if isinstance(value, Mapping):
             yield from _flatten(value, f"{name}.")

@@ -67,7 +67,7 @@ def test_hand_written_gcns(matrix, bias, out_by_in, widths):
         assert gcntrace.check(GRAPH, weights=state, layers=layers, against=expected)
 
 
-@pytest.mark.parametrize("width", [2, 4])
+@pytest.mark.parametrize("width", [pytest.param(2, marks=pytest.mark.slow), 4])
 @pytest.mark.parametrize("name", ["classifier", "out", "gc3"])
 def test_a_head_or_a_graph_layer(name, width):
     state, H = gcn("gc{}.weight", "gc{}.bias", (5, 4))

@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from helpers import random_weights
 from numpy.testing import assert_array_equal
 
 import gcntrace
+from gcntrace.weights.files import open_early
 
 OURS = random_weights(0, 2, 4, 3)
 W0, b0, W1, b1 = OURS.values()
@@ -102,3 +104,12 @@ def test_a_pickle_gets_the_line_that_exports_it(cli, write):
 def test_a_saved_trace_serves_as_weights():
     gcntrace.forward(weights=OURS).save("trace.npz")
     assert_array_equal(output("trace.npz"), output(OURS))
+
+
+def test_an_npz_that_was_opened_early_is_not_opened_again():
+    np.savez("w.npz", **OURS)
+    opened = open_early(["w.npz"])
+    os.remove("w.npz")
+    assert_array_equal(output(opened), output(OURS))
+    for other in (opened, OURS, "W0.csv", None):
+        assert open_early(other) is other

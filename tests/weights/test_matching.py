@@ -1,6 +1,7 @@
 """`--weights` with `--layers`."""
 
 import json
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -8,6 +9,9 @@ from helpers import pyg
 
 import gcntrace
 from gcntrace import GcntraceError
+from gcntrace.algebra.axes import SINGLE
+from gcntrace.layers import LAYERS
+from gcntrace.layers.base import Weighted
 
 RANDOM = np.random.default_rng(0)
 A = np.array([[0, 1, 1, 0], [1, 0, 1, 0], [1, 1, 0, 1], [0, 0, 1, 0]])
@@ -99,6 +103,8 @@ NORM = {"gamma0": [1, 1, 1], "beta0": [0, 0, 0], "mu0": [0, 0, 0]}
         ("gcn", {"W0": draw(3, 2), "V0": draw(3, 2)}, "no layer takes: V0"),
         ("gcn", {"W0": draw(3, 2), "b1": draw(2)}, "no layer takes: b1"),
         ("gcn", [draw(3, 2), draw(2, 2)], "no layer takes: matrix 2"),
+        ("gcn", {"W0": draw(6)}, "W0 in the weights is 6, but in this model it must be 3×6"),
+        ("gcn", [], "is empty"),
         ("gcn", {"W0": [[np.nan]] * 3}, "NaN"),
         ("batchnorm", NORM | {"v0": [1, -1, 1]}, "cannot be negative"),
         ("batchnorm", NORM | {"v0": [1]}, "v0 .* must be 1×3"),
@@ -107,6 +113,36 @@ NORM = {"gamma0": [1, 1, 1], "beta0": [0, 0, 0], "mu0": [0, 0, 0]}
 def test_what_does_not_fit_is_named(layers, weights, message):
     with pytest.raises(GcntraceError, match=message):
         forward(layers=layers, weights=weights)
+
+
+@dataclass(frozen=True)
+class Gated(Weighted):
+    """A layer that no table knows, with letters that no other layer has."""
+
+    name = "gated"
+
+    def __call__(self, H, at):
+        columns = at.columns(self.width)
+        Z = H @ at.weight("W", H.columns, columns) + H @ at.weight("U", H.columns, columns)
+        return self.biased(Z * at.weight("g", SINGLE, columns), at)
+
+
+def test_a_new_layer_takes_weights_by_the_keys_of_its_steps(monkeypatch):
+    for module in ("options", "saved"):
+        monkeypatch.setattr(f"gcntrace.models.{module}.LAYERS", {**LAYERS, "gated": Gated})
+    W, U, g, b = draw(3, 2), draw(3, 2), draw(2), draw(2)
+    keyed, expected = {"W0": W, "U0": U, "g0": g, "b0": b}, X @ (W + U) * g + b
+    forward(layers="gated", weights=keyed).save("trace.npz")
+    for weights in (keyed, [W, U, g, b], "trace.npz"):
+        assert last(forward(layers="gated", weights=weights)) == pytest.approx(expected)
+    with pytest.raises(GcntraceError, match=r"lacks U0, g0 for layer 1 \(gated\)"):
+        forward(layers="gated", weights={"W0": W})
+    with pytest.raises(GcntraceError, match=r"U0 .* must be 3×2. It may be transposed"):
+        forward(layers="gated", weights=keyed | {"U0": U.T})
+
+    graph = gcntrace.Graph(A, features=X)
+    fit = gcntrace.fit(graph, labels=[0, 0, 1, 1], layers="gated", epochs=2, save="m.npz")
+    assert forward(weights="m.npz")["U0"].values == pytest.approx(fit.weights["U0"])
 
 
 def test_fit_and_check(tmp_path):
