@@ -24,7 +24,7 @@ from gcntrace.system import Progress, command_line, silent
 from gcntrace.system.files import PathLike, os_errors, require_writable
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Showing, View
-from gcntrace.weights.building import forward_model, saved_model
+from gcntrace.weights.building import expected_by, forward_model, open_early
 
 if TYPE_CHECKING:
     from gcntrace.checking.result import Check
@@ -99,9 +99,9 @@ def forward(
     dataset, view, settings = _forward_inputs(graph, options, seed, progress)
     is_live = _is_live(settings.weights, inputs)
     if is_live:
-        from gcntrace.weights.live.cases import traced
+        from gcntrace.weights.live.cases import case_to_trace
 
-        dataset, settings = traced(graph, dataset, settings, inputs)
+        dataset, settings = case_to_trace(graph, dataset, settings, inputs)
     dataset, model, weights = forward_model(dataset, settings, seed)
     steps = model.formula(dataset.node_axis)
     values = values_for(dataset, steps, weights.arrays)
@@ -246,12 +246,13 @@ def check(
     [['convention-pygcn'], ['row-normalized']]
     """
     from gcntrace.checking.diagnosis import diagnose
-    from gcntrace.weights.live.cases import Case, meant
+    from gcntrace.weights.live.cases import Case, cases_to_check
 
     dataset, view, settings = _forward_inputs(graph, options, seed, progress)
     cases, recording = [Case(dataset, settings)], None
     if _is_live(settings.weights, inputs):
-        cases, run = meant(graph, dataset, settings, inputs, has_output=against is not None)
+        has_output = against is not None
+        cases, run = cases_to_check(graph, dataset, settings, inputs, has_output=has_output)
         if run and against is None:
             against, recording = run.output, run
     if against is None:
@@ -268,9 +269,10 @@ def check(
 
 
 def _split(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the model's options, and the others."""
+    """Return the model's options, with any saved model opened, and the other options."""
     others = dict(options)
-    return {name: others.pop(name, None) for name in _MODEL_OPTIONS}, others
+    model = {name: others.pop(name, None) for name in _MODEL_OPTIONS}
+    return model | {"weights": open_early(model["weights"])}, others
 
 
 def _forward_inputs(
@@ -317,7 +319,7 @@ def _inputs(
         graph,
         reading | {"labels": labels},
         sample=sample,
-        model=saved_model(weights),
+        model=expected_by(weights),
         with_labels=labels is not None,
         progress=progress,
     )

@@ -118,7 +118,7 @@ def _agrees(case: Case, theirs: Theirs, endings: Mapping[str, Operation]) -> boo
 
 def _list_endings(model: Model, options: ModelOptions, *, columns: int) -> dict[str, Operation]:
     """Return the last activations to try: the model's, and the usual ones unless it was named."""
-    last, typed = model.layers[-1], options.listed()
+    last, typed = model.layers[-1], options.layer_list()
     found = {last.name: last} if isinstance(last, Activation) else {"none": ACTIVATIONS["none"]()}
     # A formula that runs again stands for the hidden layers, so it says nothing of the last.
     is_open = options.formula is not None and len(model.blocks) > 1

@@ -24,7 +24,7 @@ class Appnp(PageRank):
     hidden: int = 32
 
     name = "appnp"
-    is_listed = False
+    is_selectable = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -40,7 +40,7 @@ class LaplacianClassifier(Powers):
     bias: bool = False
 
     name = "laplacian"
-    is_listed = False
+    is_selectable = False
 
     def __call__(self, H: Step, at: Scope) -> Step:
         classes = at.require_classes(self.name)

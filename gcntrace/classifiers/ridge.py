@@ -45,7 +45,7 @@ class Ridge(Layer):
     parts: str = "walk"  # names, joined by +
 
     name = "ridge"
-    is_listed = False
+    is_selectable = False
 
     def __post_init__(self) -> None:
         names = self.parts.split("+")

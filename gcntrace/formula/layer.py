@@ -33,7 +33,7 @@ class Formula(Layer):
     is_repeated: bool = False
 
     name = "formula"
-    is_listed = False
+    is_selectable = False
     sets_width = True
 
     def __post_init__(self) -> None:

@@ -19,7 +19,7 @@ class Layer:
     """Its fields are its options, and are all that a saved model keeps of it besides weights."""
 
     name: ClassVar[str]
-    is_listed: ClassVar[bool] = True  # whether --layers takes it
+    is_selectable: ClassVar[bool] = True  # whether --layers takes it
     sets_width: ClassVar[bool] = False  # whether its weights decide its result's columns
     opens_block: ClassVar[bool] = True  # else it belongs to the numbered block before it
     once_per_block: ClassVar[bool] = False  # a second one would reuse its keys, so it opens another
@@ -28,14 +28,14 @@ class Layer:
     overflow_fix: ClassVar[str] = "Use fewer layers, or smaller weights or features."
 
     def __post_init__(self) -> None:
-        """A layer refuses its bad options here."""
+        """Refuse bad options."""
 
     def __call__(self, H: Step, at: Scope) -> Step:
-        """The formula. The model names the result, unless the layer has."""
+        """Return the layer's result as steps. The model names it, unless the layer has."""
         raise NotImplementedError
 
     def describe(self) -> str:
-        """As it would be typed, with the options that are not at their defaults."""
+        """Return it as it would be typed, with the options that are not at their defaults."""
         parts = [self.name]
         for option in fields(self):
             value = getattr(self, option.name)
@@ -46,7 +46,7 @@ class Layer:
         return ":".join(parts)
 
     def input_name(self, *, is_scaled: bool) -> tuple[str, str]:
-        """The key and the symbol of the features, if it comes first."""
+        """Return the key and the symbol of the features, if this layer comes first."""
         return "H0", "H⁽⁰⁾"
 
     def sized(self, *, usual: int | None, last: int | None) -> Self:
@@ -58,27 +58,27 @@ class Layer:
         return self
 
     def notes(self, graph: Graph) -> list[str]:
-        """What to know before the first step, such as a part of the input that it ignores."""
+        """Say what to know before the first step, such as a part of the input that it ignores."""
         return []
 
-    def remarks(self, step: Step, seen: PartialTrace) -> Iterable[str]:
-        """What is surprising in the numbers of a step of its block."""
+    def remarks(self, step: Step, trace: PartialTrace) -> Iterable[str]:
+        """Say what is surprising in the numbers of a step of its block."""
         return []
 
     def examples(self, steps: Mapping[str, Step]) -> list[Step]:
-        """The steps that get one cell worked out, unasked."""
+        """Return the steps that get one cell worked out, unasked."""
         return []
 
     def shapes(self, output: Step) -> str:
-        """What fixes the output's shape, if it is not the last weights' columns."""
+        """Say what fixes the output's shape, if it is not the last weights' columns."""
         return ""
 
     def for_training(self) -> Layer:
-        """The layer as it runs while it learns, if that differs."""
+        """Return the layer as it runs while it learns, if that differs."""
         return self
 
     def for_tracing(self, graph: Graph) -> Layer:
-        """The same numbers by other steps, if the usual ones would not fit on this graph."""
+        """Return a layer with the same numbers, if the usual steps would not fit on this graph."""
         return self
 
 
@@ -102,7 +102,7 @@ class Weighted(Layer):
 
     @property
     def columns(self) -> int:
-        """Of its result."""
+        """Return how many columns its result has."""
         return self.width
 
     def with_columns(self, count: int) -> Self:
@@ -141,7 +141,7 @@ class PartialTrace:
     _said: set[str] = field(default_factory=set)
 
     def once(self, topic: str) -> bool:
-        """True the first time that it is asked."""
+        """Return True the first time that it is asked about this topic."""
         is_new = topic not in self._said
         self._said.add(topic)
         return is_new

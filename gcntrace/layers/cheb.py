@@ -43,7 +43,7 @@ class Chebyshev(Weighted):
 
 
 def _shifted_laplacian(graph: Operators) -> Step:
-    """L̃ = L - I for the normalised L, which moves its eigenvalues to between -1 and 1."""
+    """Return L̃ = L - I for the normalised L, whose eigenvalues lie between -1 and 1."""
     B = (graph.A - graph.I * graph.A).named("B", title="Drop self-loops", role=Role.LINKS)
     degrees = B.apply(Degrees()).named("Q", title="Degrees, without loops", role=Role.DEGREES)
     root = inverse_root_of(degrees, "Q_inv_sqrt")

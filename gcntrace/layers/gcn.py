@@ -33,34 +33,34 @@ class Gcn(Weighted):
         AH = at.show(at.graph.A_hat @ H, "ÂH", "mix neighbours")
         return self.biased(AH @ W, at)
 
-    def remarks(self, step: Step, seen: PartialTrace) -> Iterator[str]:
+    def remarks(self, step: Step, trace: PartialTrace) -> Iterator[str]:
         if step.role is not Role.HIDDEN:
             return
-        H, W = seen.values[step], seen.steps[f"W{step.layer}"]
-        if _has_equal_rows(seen.values[W].T) and _has_equal_rows(H.T) and seen.once("columns"):
+        H, W = trace.values[step], trace.steps[f"W{step.layer}"]
+        if _has_equal_rows(trace.values[W].T) and _has_equal_rows(H.T) and trace.once("columns"):
             yield f"The columns of {step.symbol} are equal because those of {W.symbol} are."
         if step.layer != 0:
-            yield from _over_smoothing(step, seen)
-        elif _has_equal_rows(H) and _has_equal_rows(seen.values[seen.steps["A_hat"]]):
+            yield from _over_smoothing(step, trace)
+        elif _has_equal_rows(H) and _has_equal_rows(trace.values[trace.steps["A_hat"]]):
             yield (
                 f"The rows of {step.symbol} are equal because those of Â are: every node is "
                 "linked to every other, so each takes the same average."
             )
 
 
-def _over_smoothing(step: Step, seen: PartialTrace) -> Iterator[str]:
-    if step is not list(seen.steps.values())[-1]:  # only where the trace ends in it
+def _over_smoothing(step: Step, trace: PartialTrace) -> Iterator[str]:
+    if step is not list(trace.steps.values())[-1]:  # only where the trace ends in it
         return
-    results = with_role(seen.steps.values(), Role.HIDDEN)
+    results = with_role(trace.steps.values(), Role.HIDDEN)
     first, last = _unshifted(results[0]), _unshifted(step)
     if max(math.prod(first.shape), math.prod(last.shape)) > _LIKENESS_CELLS:
         return
-    before, after = (_spread(seen.values[x], _limit(seen)) for x in (first, last))
-    if not (before > 1e-9 and after < min(before / 3, 0.1) and seen.largest[last]):
+    before, after = (_spread(trace.values[x], _limit(trace)) for x in (first, last))
+    if not (before > 1e-9 and after < min(before / 3, 0.1) and trace.largest[last]):
         return
     # Biases and activations can make rows alike too, and they still do where there is no edge.
     with np.errstate(all="ignore"), suppress(GcntraceError):
-        alone = Values({**seen.values.inputs, "A": seen.values.inputs["I"]})[last]
+        alone = Values({**trace.values.inputs, "A": trace.values.inputs["I"]})[last]
         if not after < _spread(alone, np.ones((last.rows.size, 1))) / 3:
             return
         yield (
@@ -75,10 +75,10 @@ def _unshifted(H: Step) -> Step:
     return H.operands[0] if isinstance(H.operation, Sigmoid | Softmax) else H
 
 
-def _limit(seen: PartialTrace) -> Array:
+def _limit(trace: PartialTrace) -> Array:
     """Return where repeated mixing ends: each row is one vector times this, √degree or 1."""
-    degrees = storage.total(seen.graph.adjacency, 1) + 1
-    return np.sqrt(degrees.clip(0)) if "D_inv_sqrt" in seen.steps else np.ones_like(degrees)
+    degrees = storage.total(trace.graph.adjacency, 1) + 1
+    return np.sqrt(degrees.clip(0)) if "D_inv_sqrt" in trace.steps else np.ones_like(degrees)
 
 
 def _spread(H: Value, limit: Array) -> float:

@@ -45,7 +45,7 @@ class ModelOptions:
     def copies(self) -> int:
         return self.repeat or 1
 
-    def listed(self) -> tuple[Layer, ...] | None:
+    def layer_list(self) -> tuple[Layer, ...] | None:
         """Return one copy of the layers of `--layers` or `--formula`. Some may lack a width."""
         if self.formula is not None:
             from gcntrace.formula.layer import layers_of
@@ -131,8 +131,8 @@ def _items(text: str | Sequence[str]) -> list[str]:
 def _layer(item: str) -> Layer:
     name, *parts = (part.strip() for part in item.split(":"))
     name = _ALIASES.get(name.replace("_", ""), name)
-    if name not in LAYERS or not LAYERS[name].is_listed:
-        names = [name for name, kind in LAYERS.items() if kind.is_listed]
+    if name not in LAYERS or not LAYERS[name].is_selectable:
+        names = [name for name, kind in LAYERS.items() if kind.is_selectable]
         hint = " Options follow a colon, as in gat:8:heads=4." if "=" in name else ""
         raise GcntraceError(
             f"--layers has no layer {quoted(name)}.{hint} Choose from: {', '.join(names)}."

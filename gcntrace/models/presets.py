@@ -195,7 +195,7 @@ class ListPreset(Preset):
 
     def layers(self, request: Request) -> tuple[Layer, ...]:
         options = request.options
-        return options.ended(request.loaded or request.completed(options.listed() or ()))
+        return options.ended(request.loaded or request.completed(options.layer_list() or ()))
 
     def describe(self, model: Model) -> str:
         names = [layer.describe() for layer in model.layers]
@@ -300,6 +300,6 @@ def preset_named(name: str) -> Preset:
     return preset
 
 
-def of_listed(layers: Sequence[Layer]) -> Preset:
+def preset_for(layers: Sequence[Layer]) -> Preset:
     """Return the preset of layers that were listed or typed as a formula."""
     return FORMULA if layers[0].name == "formula" else LIST

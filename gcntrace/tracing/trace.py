@@ -30,7 +30,7 @@ _KEPT_CELLS = 20_000_000  # a larger trace keeps only the values that later step
 
 
 class UnknownKey(GcntraceError, KeyError):
-    """So that a Trace behaves like any mapping, and still says what was meant."""
+    """It is a KeyError, so that a Trace behaves like any mapping, with a message of our own."""
 
     __str__ = GcntraceError.__str__
 

@@ -16,7 +16,7 @@ from gcntrace.models import scaling
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.prediction import require_scores
-from gcntrace.models.presets import LIST, MODELS, Preset, Recipe, of_listed, preset_named
+from gcntrace.models.presets import LIST, MODELS, Preset, Recipe, preset_for, preset_named
 from gcntrace.tracing.laplacian import not_a_filter
 from gcntrace.weights.binding import Weights, bind
 from gcntrace.weights.building import request_for
@@ -47,10 +47,10 @@ class Options(ModelOptions):
     def preset(self, weights: Weights | None) -> Preset | None:
         """Return the preset that the options or the weights call for, or None if it is open."""
         preset = PRESETS.get(self.model)
-        if layers := self.listed():
+        if layers := self.layer_list():
             if preset:
                 raise GcntraceError("--model is short for a list of layers. Give one of the two.")
-            preset = of_listed(layers)
+            preset = preset_for(layers)
         if weights:
             preset = preset or weights.preset
             _require_loaded(preset, weights)

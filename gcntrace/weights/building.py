@@ -14,7 +14,7 @@ from gcntrace.graph.names import as_known, natural
 from gcntrace.models.inputs import initial_weights
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
-from gcntrace.models.presets import FORMULA, GCN, LIST, Request, of_listed
+from gcntrace.models.presets import FORMULA, GCN, LIST, Request, preset_for
 from gcntrace.weights.binding import Weights, bind
 
 
@@ -40,8 +40,8 @@ def forward_model(
         if model.ending != "softmax":
             model = replace(model, classes=())
         return graph, model, weights
-    listed = options.listed()
-    preset = weights.preset if weights else of_listed(listed) if listed else GCN
+    layers = options.layer_list()
+    preset = weights.preset if weights else preset_for(layers) if layers else GCN
     model = preset.build(request_for(options, graph, weights))
     if weights is None:
         init = 0.5 if options.init is None else options.init
@@ -58,18 +58,27 @@ def request_for(options: ModelOptions, graph: Graph, weights: Weights | None) ->
     return Request(options, graph, weights.layers)
 
 
-def saved_model(weights: Any) -> Expected | None:
-    """Return what a saved model needs of the input, if `weights` names one."""
+def open_early(weights: Any) -> Any:
+    """Return the `Contents` of a lone .npz, and any other weights as they are.
+
+    Only an .npz can be a saved model, which says how to read the graph. Other files wait for the
+    graph's encoding.
+    """
     path = weights[0] if isinstance(weights, list | tuple) and len(weights) == 1 else weights
     if not (isinstance(path, str | os.PathLike) and str(path).lower().endswith(".npz")):
-        return None
+        return weights
     from gcntrace.weights import files
 
-    contents = files.read(path, None)
-    if not (model := contents.model):
+    return files.read(path)
+
+
+def expected_by(weights: Any) -> Expected | None:
+    """Return what a saved model needs of the input, if `open_early` found one."""
+    model = getattr(weights, "model", None)
+    if not isinstance(model, Model):
         return None
     return Expected(
-        name=contents.name,
+        name=weights.name,
         features=model.features,
         classes=model.classes,
         nodes=model.node_names,

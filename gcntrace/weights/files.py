@@ -41,17 +41,6 @@ class Contents:
     steps: Mapping[str, Array] = field(default_factory=dict)  # the rest of a saved trace
 
 
-def open_early(weights: Any) -> Any:
-    """Return the `Contents` of a lone .npz, and any other weights as they are.
-
-    Only an .npz can be a saved model, which says how to read the graph. Other files wait for the
-    graph's encoding. Either way `read` takes the result, so that each file is opened once.
-    """
-    path = weights[0] if isinstance(weights, list | tuple) and len(weights) == 1 else weights
-    is_npz = isinstance(path, str | os.PathLike) and str(path).lower().endswith(".npz")
-    return read(path) if is_npz else weights
-
-
 def read(given: Any, encoding: str | None = None) -> Contents:
     """Return the arrays of a file, CSV files, a state dict or a list of matrices."""
     if isinstance(given, Contents):

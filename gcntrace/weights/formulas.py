@@ -43,7 +43,7 @@ class _Matcher:
         self.biases = [key for key, x in self.arrays.items() if _BIAS.fullmatch(key) or x.ndim == 1]
         self.matrices = [key for key in self.arrays if key not in self.biases]
 
-        layers, copies = options.listed() or (), options.copies
+        layers, copies = options.layer_list() or (), options.copies
         runs = [layer for layer in layers if isinstance(layer, Formula)]
         self.tree, self.shifts = runs[0].tree, [0]
         if not self.tree.parameters:
@@ -52,7 +52,7 @@ class _Matcher:
         if loaded == len(runs):
             self.shifts = [copy * len(runs) for copy in range(copies)]
         elif loaded > 1 and self.tree.is_layer and not (options.dims or options.repeat):
-            layers, copies = replace(options, repeat=loaded).listed() or (), loaded
+            layers, copies = replace(options, repeat=loaded).layer_list() or (), loaded
         self.layers, self.runs = layers * copies, len(runs) * copies // len(self.shifts)
 
     def keys(self, names: Sequence[str]) -> list[str]:

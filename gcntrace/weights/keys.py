@@ -19,7 +19,7 @@ from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.base import Layer, Weighted
 from gcntrace.models.model import Model, blocks_of
-from gcntrace.models.presets import LIST, of_listed
+from gcntrace.models.presets import LIST, preset_for
 
 Arrays = Mapping[str, Array]
 Item = TypeVar("Item")
@@ -81,7 +81,7 @@ def copied(items: Mapping[str, Item], shifts: Sequence[int]) -> dict[str, Item]:
 def build_model(layers: Sequence[Layer], graph: Graph) -> Model:
     """Return a model of these layers, whose parameters have their shapes on this graph."""
     return Model(
-        preset=of_listed(layers),
+        preset=preset_for(layers),
         features=graph.feature_names,
         nodes=len(graph.nodes),
         layers=tuple(layers),

@@ -53,7 +53,7 @@ class Match:
 def match(contents: Contents, options: ModelOptions, graph: Graph) -> Weights:
     """Return the weights of `--layers`. If they are one copy's, every copy shares them."""
     name, features, copies = contents.name, len(graph.feature_names), options.copies
-    layers = (options.listed() or ()) * copies
+    layers = (options.layer_list() or ()) * copies
     slots = list(map(Slot, layers, keys.block_numbers(layers), options.stated() * copies))
     length = len(layers) // copies
     found, shifts = _match_slots(contents, slots[:length], features), [0]
@@ -182,7 +182,7 @@ def _by_modules(contents: Contents, slots: list[Slot], columns: int) -> Match:
     expects_cheb = any(slot.layer.name == "cheb" for slot in slots)
     unused = {x.prefix: x for x in split_modules(name, contents.arrays, expects_cheb=expects_cheb)}
     outer = {x: next((y for y in unused if x != y and x.startswith(y)), None) for x in unused}
-    transposed = _transposed_families(unused.values(), columns)
+    taken: list[tuple[Slot, Module]] = []
     for slot in slots:
         candidates = _candidates(slot, unused.values(), columns)
         if not candidates:
@@ -216,15 +216,19 @@ def _by_modules(contents: Contents, slots: list[Slot], columns: int) -> Match:
                 f"{rival.prefix.rstrip('.')} fits {slot} as well as {module.name}, and a state "
                 "dict does not say which runs first. If this is wrong, number them in their names."
             )
+        taken.append((slot, module))
+        found.layers.append(module.layer)
+        columns = module.shape[1] or columns
 
+    # A square matrix lies as those of its family do whose shapes show it.
+    transposed = {module.family for _, module in taken if _fits_only_transposed(module)}
+    for slot, module in taken:
         if module.is_in_doubt and module.family in transposed and slot.layer.name != "linear":
             module = module.transposed()
         if module.is_unsure:
             found.unsure[f"W{slot.number}"] = module
-        found.layers.append(module.layer)
         found.arrays |= {keys.numbered(x, slot.number): m for x, m in module.matrices.items()}
         found.sources.append(f"{module.name} fills layer {slot.number + 1}'s {slot.layer.name}")
-        columns = module.shape[1] or columns
     found.left = [x.name for x in unused.values()]
     return found
 
@@ -236,16 +240,9 @@ def _candidates(slot: Slot, modules: Collection[Module], columns: int) -> list[M
     return [x.taking(columns) for x in read if is_gcn or not (x.is_gcnconv and "bias" in x.arrays)]
 
 
-def _transposed_families(modules: Collection[Module], features: int) -> set[str]:
-    """Return the families with a matrix that fits only transposed, if each starts from X."""
-    transposed = set()
-    widths: dict[str, int] = {}
-    for module in filter(None, (x.read_as(Gcn()) for x in modules)):
-        shape = module.taking(widths.get(module.family, features)).shape
-        widths[module.family] = shape[1]
-        if shape != module.shape:
-            transposed.add(module.family)
-    return transposed
+def _fits_only_transposed(module: Module) -> bool:
+    as_usual = module.read_as(Gcn())
+    return as_usual is not None and as_usual.shape != module.shape
 
 
 def _describe(unused: dict[str, Module]) -> str:

@@ -21,7 +21,7 @@ def read(options: ModelOptions, graph: Dataset) -> Weights:
     contents = files.read(options.weights, graph.reading.encoding)
     if options.init is not None:
         raise GcntraceError("--weights and --init both set the weights. Give one.")
-    layers = options.listed()
+    layers = options.layer_list()
     _require_finite(contents)
     if model := contents.model:
         found = Weights(contents.name, contents.arrays, model, model.layers, model.preset)
@@ -73,7 +73,7 @@ def _repeat(weights: Weights, options: ModelOptions, features: int) -> Weights:
 
 
 def _require_saved_layers(options: ModelOptions, weights: Weights) -> None:
-    layers = options.listed()
+    layers = options.layer_list()
     if layers and options.formula is not None:
         if weights.layers[0].describe() == layers[0].describe():
             return

@@ -206,3 +206,12 @@ def test_pygs_state_dicts(tmp_path):
         for weights in (model, path):
             ours = last(forward(layers=layers, weights=weights, convention="pyg"))
             assert ours == pytest.approx(H.detach().numpy(), abs=1e-10), layers
+
+
+@pytest.mark.parametrize("layers", [None, "linear,relu,gcn,relu,gcn"])
+def test_a_square_matrix_lies_as_its_family_does_after_a_linear_layer(layers):
+    fc, gc1, gc2 = (RANDOM.normal(size=shape) for shape in ((5, 3), (5, 3), (3, 3)))
+    weights = {"fc.weight": fc, "gc1.weight": gc1, "gc2.weight": gc2}
+    trace = gcntrace.forward(gcntrace.Graph(A, X), layers=layers, weights=weights)
+    for key, expected in {"W0": fc.T, "W1": gc1, "W2": gc2}.items():
+        np.testing.assert_array_equal(trace[key], expected)

@@ -7,7 +7,7 @@ from helpers import random_weights
 from numpy.testing import assert_array_equal
 
 import gcntrace
-from gcntrace.weights.files import open_early
+from gcntrace.weights.building import open_early
 
 OURS = random_weights(0, 2, 4, 3)
 W0, b0, W1, b1 = OURS.values()

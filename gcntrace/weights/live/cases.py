@@ -52,8 +52,8 @@ class Case(NamedTuple):
     options: ModelOptions
 
 
-def traced(given: Any, graph: Dataset, options: ModelOptions, inputs: Any) -> Case:
-    """What to trace so as to end in the model's output. There is no other way to a trace."""
+def case_to_trace(given: Any, graph: Dataset, options: ModelOptions, inputs: Any) -> Case:
+    """Return what to trace so as to end in the model's output, or refuse the model."""
     model = options.weights
     data = given if is_data(given) else data_of(graph, model)
     listings = EdgeIndex.all_of(data)  # before the run, which may edit them
@@ -71,7 +71,7 @@ def traced(given: Any, graph: Dataset, options: ModelOptions, inputs: Any) -> Ca
 
 
 def _matrices(graph: Dataset, options: ModelOptions) -> Iterator[tuple[str, Value]]:
-    """What a model that is written by hand may take in the place of an edge_index."""
+    """Return what a model that is written by hand may take in the place of an edge_index."""
     A_hat = Operators(graph.node_axis, options.convention or "paper").A_hat
     yield "Â", Values(graph.inputs())[A_hat]
     yield "A", graph.adjacency
@@ -84,7 +84,7 @@ def _agreeing(
     recording: Recording,
     listings: list[EdgeIndex],
 ) -> Case:
-    """The first reading that gives the model's numbers, or a refusal that says why none does."""
+    """Return the first reading that gives the model's numbers, or say why none does."""
     found, refusal = None, None
     try:
         found = recognise(recording)
@@ -106,11 +106,11 @@ def _agreeing(
                     return case
                 failures.append(failure)
     except GcntraceError:
-        if own or options.listed():
+        if own or options.layer_list():
             raise
     if own:
         raise GcntraceError(max(failures)[1])
-    if refusal and not options.listed():
+    if refusal and not options.layer_list():
         raise refusal
     runs = f"It runs: {_listed(found.layers)}. Drop that to trace it as it is. " if found else ""
     raise GcntraceError(
@@ -120,10 +120,10 @@ def _agreeing(
     )
 
 
-def meant(
+def cases_to_check(
     given: Any, graph: Dataset, options: ModelOptions, inputs: Any, *, has_output: bool
 ) -> tuple[list[Case], Recording | None]:
-    """What to check a model against: the layers stated, else those it calls, else its keys'."""
+    """Return what to check a model against: the layers stated, else called, else its keys'."""
     listings = EdgeIndex.all_of(given) if is_data(given) else []
     try:
         data = given if is_data(given) else data_of(graph, options.weights)
@@ -149,11 +149,11 @@ def _stated(options: ModelOptions) -> list[str]:
 
 
 def _describes(options: ModelOptions, layers: Sequence[Layer]) -> bool:
-    """Whether the options list no layers, and all that they say is true of these."""
+    """Return whether the options list no layers, and all that they say is true of these."""
     *hidden, last = layers
     widths = tuple(x.columns for x in layers if isinstance(x, Weighted))
     return (
-        not (options.listed() or options.repeat or options.init is not None)
+        not (options.layer_list() or options.repeat or options.init is not None)
         and options.widths() in (None, widths)
         and all(options.activation in (None, x.name) for x in hidden if isinstance(x, Activation))
         and options.last_activation in (None, last.name if isinstance(last, Activation) else "none")
@@ -165,16 +165,16 @@ def _own_weights(found: Recognised) -> Weights:
 
 
 def _stated_weights(graph: Dataset, options: ModelOptions, found: Recognised | None) -> Weights:
-    """In the order of the calls if the list has the model's kinds of layer, else by their keys."""
+    """Return the weights in the order of the calls if the layers match, else by their keys."""
     if not found or options.layers is None:
         return reading.read(options, graph)
-    listed = blocks_of((options.listed() or ()) * options.copies)
+    stated = blocks_of((options.layer_list() or ()) * options.copies)
     theirs = blocks_of(found.layers)
-    if list(map(_with_parameters, listed)) != list(map(_with_parameters, theirs)):
+    if list(map(_with_parameters, stated)) != list(map(_with_parameters, theirs)):
         try:
             return reading.read(options, graph)
         except GcntraceError as error:
-            raise _other_layer(listed, theirs, found) from error
+            raise _other_layer(stated, theirs, found) from error
     weights = reading.read(replace(options, weights=found.arrays), graph)
     # GIN's eps is a weight too, but no matrix holds it.
     gins = (x for x in found.layers if isinstance(x, Gin))
@@ -190,11 +190,11 @@ def _with_parameters(block: Sequence[Layer]) -> list[str]:
 
 
 def _other_layer(
-    listed: list[list[Layer]], theirs: list[list[Layer]], found: Recognised
+    stated: list[list[Layer]], theirs: list[list[Layer]], found: Recognised
 ) -> GcntraceError:
-    pairs = enumerate(zip_longest(listed, theirs, fillvalue=()))
+    pairs = enumerate(zip_longest(stated, theirs, fillvalue=()))
     number = next(k for k, (a, b) in pairs if _with_parameters(a) != _with_parameters(b))
-    ours = ", ".join(x.name for block in listed[number : number + 1] for x in block) or "nothing"
+    ours = ", ".join(x.name for block in stated[number : number + 1] for x in block) or "nothing"
     calls = ", then ".join(x.where for block in found.blocks[number : number + 1] for x in block)
     return GcntraceError(
         f"the model departs from the list in layer {number + 1}: the list has {ours}, and the "
@@ -208,7 +208,7 @@ def _listed(layers: Iterable[Layer]) -> str:
 
 
 def _with_features(graph: Dataset, features: Array) -> Dataset:
-    """With the x that the model was given, which has its precision."""
+    """Return the graph with the x that the model was given, which has its precision."""
     is_same = graph.features.shape == features.shape
     if is_same and not storage.largest_gap(graph.features, features):
         return graph
@@ -216,7 +216,7 @@ def _with_features(graph: Dataset, features: Array) -> Dataset:
 
 
 def _listings_of(found: Recognised) -> list[EdgeIndex]:
-    """The edges that its layers were given, which the model may have changed."""
+    """Return the edges that its layers were given, which the model may have changed."""
     layers = [call for block in found.blocks for call in block if call.module is not None]
     if not layers:
         return []
@@ -235,7 +235,7 @@ def _cases(
     listings: Sequence[EdgeIndex],
     notes: Sequence[str],
 ) -> Iterator[Case]:
-    """The graph as it was read, then each listing of edges that PyG's layers take for another."""
+    """Return the graph as it was read, then each listing of edges that PyG takes for another."""
     twin = copy.copy(graph)
     twin.notes = [*graph.notes, *notes]
     yield Case(twin, replace(options, weights=weights))
@@ -253,7 +253,7 @@ def _cases(
 def _first_failure(
     case: Case, recording: Recording, own: Recognised | None
 ) -> tuple[int, str] | None:
-    """How many blocks give the model's numbers, and a message, unless all and the output do."""
+    """Return how many blocks give the model's numbers, and a message unless all do."""
     graph, model, weights = forward_model(*case, seed=0)
     formula = model.formula(graph.node_axis)
     values = values_for(graph, formula, weights.arrays)

@@ -65,7 +65,7 @@ def as_layer(module: Any, where: str) -> Loaded:
 
 
 def described(module: Any, where: str) -> str:
-    """With the options that may make it differ from our layer."""
+    """Name the module with the options that may make it differ from our layer."""
     usual = dict(_AS_OURS)
     if type(module).__name__ in ("GCNConv", "APPNP"):
         usual["normalize"] = True

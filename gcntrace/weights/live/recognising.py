@@ -72,7 +72,7 @@ def recognise(recording: Recording) -> Recognised:
 
 
 def _main_path(recording: Recording) -> list[Call]:
-    """From the features to the output, always by the latest source."""
+    """Return the calls from the features to the output, always by the latest source."""
     if recording.last is None:
         raise unknown("where the output comes from", "It is not made from x, as with an embedding")
     place = {call: k for k, call in enumerate(recording.calls)}
@@ -91,7 +91,7 @@ def _blocks(parts: list[_Part]) -> list[list[_Part]]:
 
 
 def changes_nothing(call: Call) -> bool:
-    """Such as dropout in eval mode, a copy or a cast."""
+    """Return whether the call is one such as dropout in eval mode, a copy or a cast."""
     if len(call.sources) != 1 or call.module is not None or call.name in _LAYERS:
         return False
     before, after = call.sources[0].result, call.result
@@ -125,7 +125,7 @@ def _layer(call: Call) -> Loaded:
 
 
 def _product(call: Call) -> Loaded:
-    """H W, or a matrix of the graph times H, as layers written by hand have them."""
+    """Recognise H W, or a matrix of the graph times H, as layers written by hand have them."""
     left, right = call.arguments[:2]
     if isinstance(left, Call):
         return _load(Linear(), as_array(right), None)
@@ -140,7 +140,7 @@ def _load(layer: Layer, W: Array, b: Array | None) -> Loaded:
 
 
 def _as_gcn(first: Loaded, second: Loaded) -> Loaded | None:
-    """Mixing and a linear layer in either order, if no bias comes between them."""
+    """Recognise mixing and a linear layer in either order, if no bias comes between them."""
     if first.layer == _MIXING and isinstance(second.layer, Linear):
         linear = second
     elif second.layer == _MIXING and isinstance(first.layer, Linear) and not first.layer.bias:

@@ -48,7 +48,7 @@ class Recording(NamedTuple):
 
 
 def record(model: Any, data: Any, inputs: Any = None) -> Recording:
-    """The model runs as in `eval()`, and is left as it was."""
+    """Run the model as in `eval()`, record its calls, and leave it as it was."""
     import torch
 
     if any(map(torch.nn.parameter.is_lazy, model.parameters())):
@@ -93,7 +93,7 @@ def _split(inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
 
 
 def _features_among(arguments: list[Any], data: Any) -> list[Any]:
-    """x itself, and the argument that stands for it. A square one is more likely an adjacency."""
+    """Find x among the arguments. A square one is more likely an adjacency."""
     tensors = [getattr(given, "x", given) for given in arguments]
     rows = [x for x in tensors if getattr(x, "ndim", 0) == 2 and hasattr(x, "is_floating_point")]
     rows = [x for x in rows if x.is_floating_point() and len(x) == data.num_nodes]
@@ -103,7 +103,7 @@ def _features_among(arguments: list[Any], data: Any) -> list[Any]:
 
 @contextmanager
 def _restored(model: Any) -> Iterator[None]:
-    """Puts back each module's attributes: its mode, and whatever it caches when it runs."""
+    """Put back each module's attributes: its mode, and whatever it caches when it runs."""
     before = [(module, dict(vars(module))) for module in model.modules()]
     try:
         yield
@@ -198,7 +198,7 @@ class _Recorder:
 
     @staticmethod
     def _is_network_of(module: Any, layer: Call) -> bool:
-        """A GIN layer sums the neighbours and hands on to a network, which is more layers."""
+        """Return whether it is the network to which a GIN layer hands its sum of neighbours."""
         return type(layer.module) is pyg_class("nn", "GINConv") and module is layer.module.nn
 
     def _call(self, name: str, where: str, arguments: Any, keywords: Mapping[str, Any]) -> Call:

@@ -21,7 +21,7 @@ KEY = "R"
 
 
 def counting(weights: Weights, repeats: Value) -> Weights:
-    """The weights with layers whose C adds `repeats` to its 1 for each edge of A."""
+    """Return the weights with layers whose C adds `repeats` to its 1 for each edge of A."""
     layers = tuple(_COUNTING[type(x)](x) if type(x) in _COUNTING else x for x in weights.layers)
     others = tuple(counting(other, repeats) for other in weights.others)
     return weights._replace(layers=layers, arrays={**weights.arrays, KEY: repeats}, others=others)
@@ -45,8 +45,9 @@ class _Counting(Layer):
 
 class _CountingGat(_Counting, Gat):
     def attend(self, C: Step, E: Step, G: Step, at: Scope) -> Step:
-        listed, I = at.graph.C, at.graph.I
-        counts = (listed - I * listed + I).named("C_listed", title="Listings, with one loop each")
+        edges, I = at.graph.C, at.graph.I
+        counts = edges - I * edges + I
+        counts = counts.named("C_listed", title="Listings, with one loop each")
         shares = C.apply(EdgeSoftmax(), E) * at.graph.once("C_listed", lambda: counts)
         shares = at.show(shares, "U", "attention, once for each listing")
         alpha = shares * shares.apply(Total(1)).apply(Inverse())
