@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 from gcntrace.data import brackets, joining, samples
@@ -83,7 +83,7 @@ def read_dataset(
 
     graph, found = read_labels(graph, reading, provenance)
     if found.file:
-        provenance = replace(provenance, files=(*provenance.files, found.file))
+        provenance = provenance._replace(files=(*provenance.files, found.file))
     return Dataset(graph, reading, provenance, found)
 
 
@@ -102,7 +102,7 @@ def _read_files(
         )
     graph, provenance = joining.read_files(samples.folder() / f"{sample}.csv", reading, progress)
     path = provenance.path if given is None else f"{sample}.csv"
-    return graph, replace(provenance, description=said, path=path, is_sample=True)
+    return graph, provenance._replace(description=said, path=path, is_sample=True)
 
 
 def _read_object(

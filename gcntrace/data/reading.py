@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gcntrace.errors import GcntraceError, nearest, quoted, require_choice
 from gcntrace.graph.edges import DUPLICATES
@@ -18,7 +18,7 @@ MISSING_RULES = ("error", "zero", "mean")
 FILL = "use --missing zero or --missing mean."  # how a message about a missing number ends
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class SavedReading:
     """How a model's training data was read. Its fields are stored in the model's file."""
 
@@ -52,18 +52,17 @@ class SavedReading:
             raise ValueError("it does not say how its data was read")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Expected:
+class Expected(NamedTuple):
     """What a saved model needs of the input."""
 
     name: str = ""  # of its file
     features: Sequence[str] = ()
     classes: Sequence[str] = ()
     nodes: Sequence[str] = ()
-    reading: SavedReading = field(default_factory=SavedReading)
+    reading: SavedReading = SavedReading()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Reading:
     """The reading options. None, or nothing, leaves a choice to the input itself."""
 
@@ -143,8 +142,7 @@ class Reading:
         return match_column(self.labels, header) if isinstance(self.labels, str) else None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Provenance:
+class Provenance(NamedTuple):
     """The files behind a Dataset. A graph that was built in Python has none."""
 
     description: str = ""
@@ -154,7 +152,7 @@ class Provenance:
     labels_file: Path | None = None  # NAME.labels.csv, which nobody named
     is_table_named: bool = False  # rather than found beside the graph too
     edge_header: tuple[str, ...] = ()
-    negative_edges: Mapping[str, str] = field(default_factory=dict)  # node → the place of one
+    negative_edges: Mapping[str, str] = {}  # node → the place of one
 
 
 _OPPOSITES = {"directed": ["--undirected"], "two_mode": ["--one-mode"]}

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from rich.console import Console
-from rich.segment import Segment, Segments
-from rich.style import Style
 
 from gcntrace.data.tables import fast
 from gcntrace.display import notation
@@ -26,6 +24,7 @@ from gcntrace.tracing.view import Shown, View
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+    from rich.segment import Segment
 
 FORMATS = ("text", "ascii", "json", "markdown", "latex", "html", "csv")
 _BY_EXTENSION = {
@@ -51,11 +50,6 @@ _FASTER = (
     "Large tables are read faster with the large extra. Run "
     'pip install ".[large]" in gcntrace\'s folder, or pip install polars.'
 )
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError  # Rich would exit with 1, which means that `check` found a difference
 
 
 def choose_format(path: PathLike, asked: str | None) -> str:
@@ -96,12 +90,6 @@ def _to_text(lines: Iterable[Line]) -> Iterator[str]:
     return ("".join(text for text, _ in line) + "\n" for line in lines)
 
 
-def _to_segments(lines: Iterable[Line]) -> Iterator[Segment]:
-    for line in lines:
-        yield from (Segment(text, Style.parse(style) if style else None) for text, style in line)
-        yield Segment.line()
-
-
 def save(result: Shown, path: PathLike, asked: str | None, view: View) -> None:
     """Write the result to a file, in the format that was asked for or that its name implies."""
     form = choose_format(path, asked)
@@ -119,13 +107,27 @@ def show(result: Shown, form: str, view: View) -> None:
             sys.stdout.reconfigure(encoding="utf-8")
         sys.stdout.writelines(_render(result, form, view))
         return
-    console = _Console()
-    terminal = Terminal(console.width, console.encoding, in_ascii=form == "ascii")
+    screen = None
+    # Importing Rich's console is a tenth of a small run, and only colour needs it.
+    if sys.stdout.isatty() or os.environ.keys() & {"FORCE_COLOR", "TTY_COMPATIBLE"}:
+        screen = imported("display.console.Screen")()
+    width = screen.width if screen else _find_width_behind_pipe()
+    terminal = Terminal(width, sys.stdout.encoding or "utf-8", in_ascii=form == "ascii")
     lines = [*_draw(result, view, terminal), *terminal.draw(suggest_next(result, view))]
-    if console.is_terminal and not console.no_color:
-        console.print(Segments(_to_segments(lines)), crop=False, end="")
+    if screen and screen.is_terminal and not screen.no_color:
+        screen.print_lines(lines)
     else:
         sys.stdout.writelines(_to_text(lines))
+
+
+def _find_width_behind_pipe() -> int:
+    """Return the terminal's width, so that `| less` fills it. shutil asks only standard output."""
+    if (columns := os.environ.get("COLUMNS", "")).isdecimal():
+        return int(columns) or 80
+    for descriptor in (0, 2):
+        with suppress(OSError):
+            return os.get_terminal_size(descriptor).columns or 80
+    return 80
 
 
 def print_message(text: str) -> None:
@@ -139,7 +141,9 @@ def plain_text(result: Shown) -> str:
 
 
 def segments(result: Shown, width: int, encoding: str) -> Iterator[Segment]:
-    return _to_segments(_draw(result, result.view, Terminal(width, encoding)))
+    from gcntrace.display.console import to_segments
+
+    return to_segments(_draw(result, result.view, Terminal(width, encoding)))
 
 
 def html_fragment(result: Shown) -> str:
@@ -168,7 +172,7 @@ class ProgressBar:
         while self._notices:
             print_message(self._notices.pop(0))
         if self._is_watched:
-            self._bar = self._bar or _start_bar()
+            self._bar = self._bar or imported("display.console.start_bar")()
             (row,) = self._bar.task_ids
             self._bar.update(row, description=notation.visible(task), completed=done, total=total)
 
@@ -178,13 +182,3 @@ class ProgressBar:
         # After an error, that error stays the only line.
         if self._read_long and sys.exception() is None and not fast.is_installed():
             print_message(_FASTER)
-
-
-def _start_bar() -> Progress:
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    bar.add_task("")
-    bar.start()
-    return bar

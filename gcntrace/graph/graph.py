@@ -21,7 +21,7 @@ IN_MEMORY = "the nodes' table"
 CODE = "a code"  # the reason why a column such as 02134 is no number
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class NodeTable:
     """A row for each node. The last nodes may have none, and all their cells are then blank."""
 

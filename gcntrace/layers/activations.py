@@ -21,8 +21,9 @@ from gcntrace.layers.base import Layer
 from gcntrace.layers.scope import Scope
 
 
-@dataclass(frozen=True)
 class Activation(Layer):
+    """A function of each entry or row, in the block of the layer before it."""
+
     function: ClassVar[Operation]
 
     opens_block = False
@@ -49,6 +50,8 @@ class EluLayer(Activation):
 
 @dataclass(frozen=True)
 class LeakyReluLayer(Activation):
+    """Like ReLU, but a negative entry is multiplied by the slope."""
+
     slope: float = 0.01
 
     name = "leaky-relu"

@@ -127,7 +127,7 @@ def require_steps(k: int) -> None:
     limits.require("K", k, limits.DEPTH, "Use a smaller k.")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class PartialTrace:
     """A trace, up to the step that has just been computed."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,7 +21,6 @@ from gcntrace.layers.scope import Scope
 _LIKENESS_CELLS = 2_000_000  # in larger matrices, do not look for likenesses
 
 
-@dataclass(frozen=True)
 class Gcn(Weighted):
     """Z = Â H W + b, from N×N Â, N×F H and F×width W."""
 

@@ -15,7 +15,7 @@ from gcntrace.errors import GcntraceError
 from gcntrace.layers.operators import Operators
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Scope:
     """One numbered block of layers, from H⁽ˡ⁾ to H⁽ˡ⁺¹⁾."""
 

@@ -1,4 +1,4 @@
-"""The options that shape a model. None is an option left to its default."""
+"""The model's options, and the layers that `--layers` lists."""
 
 from __future__ import annotations
 
@@ -14,8 +14,10 @@ from gcntrace.models.model import Model, require_few_steps
 from gcntrace.system import limits
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ModelOptions:
+    """The options that shape a model. None is an option left to its default."""
+
     layers: str | Sequence[str] | None = None
     formula: str | None = None
     repeat: int | None = None

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
@@ -30,8 +30,7 @@ FEATURES_ALONE = "features alone"
 Kind = TypeVar("Kind", bound=Layer)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
+class Recipe(NamedTuple):
     """How Adam trains a model. Each function is asked about one named step."""
 
     epochs: int
@@ -230,8 +229,8 @@ class FormulaPreset(ListPreset):
         first = weights[0].key[1:] if weights else None
         results = with_role(model.formula(Axis("node", model.nodes)), Role.HIDDEN)
         dropped = {step.key for step in results[:-1]}
-        return replace(
-            super().recipe(model),
+        usual = super().recipe(model)
+        return usual._replace(
             decay=lambda step: 5e-4 if step.key[1:] == first else 0.0,
             dropout=lambda step: step.role is Role.FEATURES or step.key in dropped,
         )

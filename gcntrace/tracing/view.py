@@ -21,8 +21,10 @@ class Showing(TypedDict, total=False):
     full: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class View:
+    """The options that say what to show of a result."""
+
     show: str | Sequence[str] | None = None
     explain: str | None = None
     node: str | int | None = None

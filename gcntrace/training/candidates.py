@@ -26,7 +26,7 @@ LAPLACIAN, RIDGE = PRESETS["laplacian"], PRESETS["ridge"]
 _MOST_MIXING = 8_000_000  # multiplications in one epoch of all the folds
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Options(ModelOptions):
     model: str = "auto"
     epochs: int | None = None
@@ -124,10 +124,10 @@ def build(
         bind(model, weights, graph)
     given: dict[str, Any] = {"epochs": options.epochs, "rate": options.lr, "init": options.init}
     changes = {name: value for name, value in given.items() if value is not None}
-    recipe = replace(preset.recipe(model), **changes)
+    recipe = preset.recipe(model)._replace(**changes)
     if recipe.is_solved:
         _require_solvable(options, weights)
-        recipe = replace(recipe, is_solved=options.epochs is None)
+        recipe = recipe._replace(is_solved=options.epochs is None)
     return Candidate(model, recipe, notes)
 
 

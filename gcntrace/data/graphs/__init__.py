@@ -90,7 +90,7 @@ def _read_as(chosen: Format, file: GraphFile) -> ParsedGraph:
     return parsed
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ParsedGraph:
     """What a reader returns. It must give the first three; repeats are merged later."""
 
@@ -175,7 +175,7 @@ def merge_spellings(ids: list[str], edges: Edges) -> tuple[list[str], Edges]:
     return merged.names, edges.renumbered(rows)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class GraphFile:
     """The file and the options that bear on its form. Each view of it is made when first used."""
 

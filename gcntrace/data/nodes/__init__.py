@@ -69,7 +69,7 @@ class NodeRows(NamedTuple):
     table: NodeTable
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class NodeFile:
     """The table's file, and the graph that it describes. Each view is made when first used."""
 

@@ -49,7 +49,7 @@ def _draw_bar(share: float) -> str:
 
 
 def _measure_line(line: Line) -> int:
-    return sum(cell_len(text) for text, _ in line)
+    return sum([cell_len(text) for text, _ in line])
 
 
 def _align_right(text: str, width: int) -> str:
@@ -59,7 +59,7 @@ def _align_right(text: str, width: int) -> str:
 class Terminal:
     def __init__(self, width: int, encoding: str = "utf-8", *, in_ascii: bool = False) -> None:
         self.width, self.encoding = max(width, _NARROWEST), encoding
-        self._widths: dict[int, tuple[int, Item]] = {}
+        self._drawn: dict[int, tuple[list[Line], int, Item]] = {}
         self.in_ascii = in_ascii or self._make_encodable(notation.SYMBOLS) != notation.SYMBOLS
 
     def _make_encodable(self, text: str) -> str:
@@ -96,7 +96,7 @@ class Terminal:
                     text = self._star_products(text) if kind == "maths" else text
                     yield from ([(x, _TEXT_STYLES.get(kind, ""))] for x in self._fold(text))
                 case Equation(items):
-                    self._widths.clear()
+                    self._drawn.clear()
                     for row in wrap(items, self.width + 1, self._measure):
                         yield from self._draw_side_by_side(row)
                 case Table():
@@ -149,9 +149,14 @@ class Terminal:
             yield from ([(x, "cyan")] for x in self._fold(heading.formula))
 
     def _measure(self, item: Item) -> int:
-        if id(item) not in self._widths:  # the item is kept too, so that its id is not reused
-            self._widths[id(item)] = 1 + max(map(_measure_line, self._draw_item(item))), item
-        return self._widths[id(item)][0]
+        return 1 + self._draw_once(item)[1]
+
+    def _draw_once(self, item: Item) -> tuple[list[Line], int]:
+        """Return an item's lines and their width."""
+        if id(item) not in self._drawn:  # the item is kept too, so that its id is not reused
+            lines = self._draw_item(item)
+            self._drawn[id(item)] = lines, max(map(_measure_line, lines)), item
+        return self._drawn[id(item)][:2]
 
     def _draw_item(self, item: Item) -> list[Line]:
         if isinstance(item, Grid):
@@ -159,14 +164,13 @@ class Terminal:
         return self._draw_pattern(item) if isinstance(item, Pattern) else [[(self.spell(item), "")]]
 
     def _draw_side_by_side(self, items: list[Item]) -> Iterator[Line]:
-        columns = [self._draw_item(item) for item in items]
+        drawn, widths = zip(*map(self._draw_once, items), strict=True)
         heights = [len(x.entries) for x in items if isinstance(x, Grid)]
         middle = 2 + (min(heights, default=1) - 1) // 2
-        columns = [
+        columns: list[list[Line]] = [
             [*[[]] * middle, *x] if isinstance(item, str) else x
-            for item, x in zip(items, columns, strict=True)
+            for item, x in zip(items, drawn, strict=True)
         ]
-        widths = [max(map(_measure_line, column)) for column in columns]
         for parts in zip_longest(*columns, fillvalue=[]):
             line: Line = []
             for part, width in zip(parts, widths, strict=True):
