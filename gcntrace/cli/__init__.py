@@ -38,14 +38,13 @@ def main() -> None:
     """
 
 
-_graph = click.argument("graph", required=False, type=options.FILE)
+def _graph_command(*own: click.Parameter) -> Callable[[Callable[..., None]], click.Command]:
+    """Return a decorator for a command that reads a graph and shows a result."""
+    graph = click.Argument(["graph"], required=False, type=options.FILE)
+    return main.command(params=[graph, *own, *options.reading, *options.showing])
 
 
-@main.command()
-@_graph
-@options.layers
-@options.reading
-@options.showing
+@_graph_command(*options.layers)
 def forward(**given: Any) -> None:
     """Trace the GCN forward pass, from A to the last H.
 
@@ -60,12 +59,7 @@ def forward(**given: Any) -> None:
     _run(gcntrace.forward, **given)
 
 
-@main.command()
-@_graph
-@options.powers
-@options.filtering
-@options.reading
-@options.showing
+@_graph_command(*options.powers, *options.filtering)
 def laplacian(**given: Any) -> None:
     """Trace L = D - A and its powers applied to the features.
 
@@ -79,13 +73,7 @@ def laplacian(**given: Any) -> None:
     _run(gcntrace.laplacian, **given)
 
 
-@main.command()
-@_graph
-@options.training
-@options.powers
-@options.layers
-@options.reading
-@options.showing
+@_graph_command(*options.training, *options.powers, *options.layers)
 def fit(labels: str | None, **given: Any) -> None:
     """Train on the labelled nodes and fill in the rest.
 
@@ -115,12 +103,7 @@ def _describe_saved_model(trace: Trace, path: str) -> str:
     return f"{said} To apply it: {command_line(words)}"
 
 
-@main.command()
-@_graph
-@options.checking
-@options.layers
-@options.reading
-@options.showing
+@_graph_command(*options.checking, *options.layers)
 def check(**given: Any) -> None:
     """Say why your own model's numbers differ from the formula's.
 

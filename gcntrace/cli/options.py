@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import click
@@ -15,7 +14,6 @@ from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.presets import MODELS
 from gcntrace.models.scaling import SCALES
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 FILE = click.Path(readable=False)  # completes file names; the readers check the file
 
 
@@ -38,16 +36,12 @@ class Command(click.Command):
                 formatter.write_dl(records, col_max=25)
 
 
-def group(title: str, *options: tuple[str, str, dict[str, Any]]) -> Decorator:
-    """Return a decorator that adds options, given as their names, help and Click's settings."""
-
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        for names, text, settings in reversed(options):
-            add = click.option(*names.split(), cls=Option, group=title, help=text, **settings)
-            function = add(function)
-        return function
-
-    return decorate
+def group(title: str, *options: tuple[str, str, dict[str, Any]]) -> list[click.Parameter]:
+    """Return options from their names, their help and Click's settings."""
+    return [
+        Option(names.split(), group=title, help=text, **settings)
+        for names, text, settings in options
+    ]
 
 
 def _choice(choices: Any, metavar: str = "NAME") -> dict[str, Any]:

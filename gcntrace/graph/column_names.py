@@ -44,10 +44,15 @@ def normalised(name: str) -> str:
 def find(role: Role, header: Sequence[str]) -> list[int]:
     """Return the positions of the columns with one of the role's names, the likeliest first."""
     names = [name.casefold() if name.isalnum() else normalised(name) for name in header]
-    if not any(re.search(pattern, " ".join(names)) for pattern in role):
-        return []
-    matches = (j for pattern in role for j, name in enumerate(names) if re.fullmatch(pattern, name))
-    return list(dict.fromkeys(matches))
+    return list(dict.fromkeys(j for pattern in role for j in _match_names(pattern, names)))
+
+
+def _match_names(pattern: str, names: Sequence[str]) -> list[int]:
+    words = pattern.split("|")
+    if all(map(str.isalnum, words)):  # compiling these would be a good part of a small run
+        return [j for j, name in enumerate(names) if name in words]
+    matches = re.compile(pattern).fullmatch
+    return [j for j, name in enumerate(names) if matches(name)]
 
 
 def find_names(role: Role, header: Sequence[str]) -> list[str]:

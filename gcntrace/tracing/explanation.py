@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.explain import arithmetic
 from gcntrace.algebra.operations import Arithmetic, Cell
+from gcntrace.algebra.shares import Shares, shares
 from gcntrace.algebra.steps import Step, is_nodes_value
 from gcntrace.errors import GcntraceError, nearest, quoted
 from gcntrace.graph.names import as_known, clean
+from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown, View
-
-if TYPE_CHECKING:
-    from gcntrace.algebra.shares import Shares
-    from gcntrace.tracing.trace import Trace
 
 
 @dataclass(eq=False, repr=False)
@@ -54,8 +51,6 @@ class Explanation(Shown):
 
 
 def explain(step: Step, place: str, trace: Trace) -> Explanation:
-    from gcntrace.algebra.shares import shares  # with gradients, which most runs never need
-
     values = trace.numbers
     cell = _, i, j = _find(step, place)
     split = None

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,9 +21,11 @@ from gcntrace.layers.base import PartialTrace
 from gcntrace.models.headline import headline
 from gcntrace.models.model import Model
 from gcntrace.system import limits
-from gcntrace.tracing.explanation import Explanation, explain
 from gcntrace.tracing.remarks import Remarks
 from gcntrace.tracing.view import Shown, View
+
+if TYPE_CHECKING:
+    from gcntrace.tracing.explanation import Explanation
 
 SMALL = 12  # nodes: up to here matrices are shown whole, and Â exactly
 _KEPT_CELLS = 20_000_000  # a larger trace keeps only the values that later steps need
@@ -172,6 +174,8 @@ class Trace(Shown, Mapping[str, "Matrix"]):
 
     def explain(self, key: str, row: object = None, column: object = None) -> Explanation:
         """Say why a cell holds its number: `explain("H1", 0, 0)` or `explain("H1:0,0")`."""
+        from gcntrace.tracing.explanation import explain  # with gradients, which few runs need
+
         key, _, place = key.partition(":")
         step = self.step(key.strip())
         self.value(step)
