@@ -12,6 +12,7 @@ def run() -> None:
     except KeyboardInterrupt:
         raise SystemExit(130) from None
     gc.freeze()
+    gc.set_threshold(10_000)  # a small run then ends before the first search
     gc.enable()
     main(prog_name="gcntrace")
 
