@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,11 @@ from click.testing import CliRunner
 from helpers import SAMPLES
 
 from gcntrace.cli import main
+
+
+def pytest_configure():
+    """The workers of -n inherit this. They fill the cores, so more threads would only wait."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)

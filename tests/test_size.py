@@ -37,6 +37,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("graph", ["g.csv", "g.csv --directed", "bare.csv"])
 @pytest.mark.parametrize(
     "command",

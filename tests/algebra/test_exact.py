@@ -93,6 +93,7 @@ def test_exact_values_stop_where_they_would_be_too_long(cli, depth):
     assert "exact" not in deep[-1]
 
 
+@pytest.mark.slow
 def test_exact_values_stop_where_they_would_cost_too_much(monkeypatch):
     products = []
     multiply = Surd.__mul__

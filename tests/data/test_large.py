@@ -99,6 +99,7 @@ def test_an_id_is_not_the_integer_that_it_spells(write, engine, odd):
     assert set(edges_of(graph)) == {"0-7", "-".join(sorted([odd, "7"]))}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prefix", ["", "n"])
 @pytest.mark.parametrize("end", ["\n", "\r\r\n", "\n\n", "\n \n", "\n,\n", "\n# note\n"])
 def test_blank_lines_and_cells_keep_to_the_quick_way(write, monkeypatch, engine, prefix, end):

@@ -63,6 +63,7 @@ def test_names_that_do_not_match_are_refused(cli, write, names, fault):
         assert fault in cli.error("check g.csv --against", path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [7, 250])
 @pytest.mark.parametrize("kind", [int, str, bytes])
 def test_the_nodes_of_an_npz_order_each_axis_of_nodes(size, kind):

@@ -92,6 +92,7 @@ def test_pajek(write, text, edges):
     assert edges_of(gcntrace.load(write("g.net", text))) == edges
 
 
+@pytest.mark.slow
 def test_blank_lines_in_pajek_take_no_room():
     Path("g.net.gz").write_bytes(
         gzip.compress(b"*Vertices 2\n" + b"\n" * 20_000_000 + b"*Arcs\n1 2")
