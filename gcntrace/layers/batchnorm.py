@@ -50,7 +50,7 @@ class _Measuring(BatchNorm):
     """μ and v come from the nodes, under the keys that they are stored by."""
 
     def centred_and_variance(self, H: Step, at: Scope) -> tuple[Step, Step]:
-        share = constant(1 / max(H.rows.size, 1), f"1/{H.rows.size}")
+        share = constant(1 / H.rows.size, f"1/{H.rows.size}")
         mean = at.show(share * H.apply(Total(0)), "μ", "means", Role.STORED)
         centred = at.show(H - mean, "C", "centre")
         squares = at.show(centred * centred, "Q", "square")

@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     defined: tuple[str, ...] = ()  # of those that are always defined after a comma
     written_out: tuple[str, ...] = ()  # of the graph's matrices that are written in place
     is_general: bool = False  # whether it is for any depth and activation, even if one step runs
+    is_repeated: bool = False  # whether every layer has the same options
 
 
 def headline(output: Step, layout: Layout) -> list[str]:
@@ -196,8 +197,7 @@ def _for_any_layer(lines: list[str], results: Sequence[Step], layout: Layout) ->
         line.replace(superscript(k + 1), "⁽ˡ⁺¹⁾").replace(superscript(k), "⁽ˡ⁾")
         for k, line in enumerate(lines)
     }
-    is_repeated = len(lines) > 1 and len({step.shape for step in results}) == 1
     is_layered = all(step.role is Role.HIDDEN for step in results)
-    if len(general) == 1 and is_layered and (layout.is_general or is_repeated):
+    if len(general) == 1 and is_layered and (layout.is_general or layout.is_repeated):
         return list(general)
     return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "…"]

@@ -88,10 +88,14 @@ class Model:
     def _last_weighted(self) -> int:
         return max((k for k, block in enumerate(self.blocks) if block[0].sets_width), default=0)
 
+    def formula_without_graph(self) -> list[Step]:
+        """Return the steps on its own number of nodes, or on two if any number will do."""
+        return self.formula(Axis("node", self.nodes or 2))
+
     @cached_property
     def parameters(self) -> dict[str, Step]:
         """Return the inputs that belong to the model, learned or stored, by key."""
-        steps = walk(self.formula(Axis("node", self.nodes)))
+        steps = walk(self.formula_without_graph())
         return {step.key: step for step in steps if isinstance(step.operation, Parameter)}
 
     @property

@@ -11,7 +11,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
-from gcntrace.algebra.axes import Axis, Role
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.steps import Step, with_role
 from gcntrace.algebra.storage import Array, Value
@@ -173,7 +173,8 @@ class Preset:
 
     def layout(self, model: Model) -> Layout | None:
         """Return how its headline formula is laid out, if it has one."""
-        return Layout()
+        first, *others = model.blocks
+        return Layout(is_repeated=bool(others) and all(block == first for block in others))
 
     def settings(self, model: Model) -> dict[str, Any]:
         """Return what a saved model holds besides its layers."""
@@ -227,7 +228,7 @@ class FormulaPreset(ListPreset):
         """Return the GCN's, though one formula may spell out all its layers: W1 and b1 are one."""
         weights = with_role(model.parameters.values(), Role.WEIGHT)
         first = weights[0].key[1:] if weights else None
-        results = with_role(model.formula(Axis("node", model.nodes)), Role.HIDDEN)
+        results = with_role(model.formula_without_graph(), Role.HIDDEN)
         dropped = {step.key for step in results[:-1]}
         usual = super().recipe(model)
         return usual._replace(

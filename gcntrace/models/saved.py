@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Array
 from gcntrace.data.reading import SavedReading
@@ -55,7 +54,7 @@ def from_arrays(name: str, arrays: Mapping[str, Array]) -> tuple[Model, dict[str
         settings = json.loads(str(arrays["model"]))
         for migrate in (_from_format_1, _from_format_2)[version - 1 :]:
             settings |= migrate(settings)
-        model = _model(settings)
+        model = _model(settings | _join_appnp(settings))
         return model, {key: _matrix(arrays[key], step) for key, step in model.parameters.items()}
 
 
@@ -105,7 +104,7 @@ def _model(settings: Mapping[str, Any]) -> Model:
         if (rule := settings["rule"])
         else None,
     )
-    require_scores(model.formula(Axis("node", model.nodes))[-1], len(classes))
+    require_scores(model.formula_without_graph()[-1], len(classes))
     return model
 
 
@@ -136,12 +135,17 @@ def _from_format_1(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _from_format_2(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Return what format 3 adds or changes. Format 2 read its data by the defaults of its time."""
     layers = settings["layers"]
-    if settings["kind"] == "appnp":
-        first, _, _, pagerank = layers
-        layers = [pagerank | {"name": "appnp", "hidden": first["width"]}]
     if any(layer["name"] == "formula" for layer in layers):
         from gcntrace.formula.migration import from_format_2
 
         layers = [from_format_2(x) if x["name"] == "formula" else x for x in layers]
     reading = {"directed": False, "duplicates": "max", "predates_format_3": True}
     return {"layers": layers, "reading": reading, "rule": None}
+
+
+def _join_appnp(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return APPNP as its one layer, where a file lists it as linear, relu, linear and pagerank."""
+    if settings["kind"] != "appnp" or len(settings["layers"]) == 1:
+        return {}
+    first, _, _, pagerank = settings["layers"]
+    return {"layers": [pagerank | {"name": "appnp", "hidden": first["width"]}]}

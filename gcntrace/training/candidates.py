@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import Axis, Role
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.steps import walk, with_role
 from gcntrace.errors import GcntraceError, require_choice
 from gcntrace.graph.graph import Graph
@@ -102,7 +102,7 @@ class Candidate(NamedTuple):
 
     @property
     def uses_graph(self) -> bool:
-        y = self.model.formula(Axis("node", self.model.nodes))[-1]
+        y = self.model.formula_without_graph()[-1]
         return bool(with_role(walk([y]), Role.ADJACENCY))
 
 

@@ -74,7 +74,8 @@ def test_changing_a_layers_steps_changes_its_headline(cli, folder):
 @pytest.mark.parametrize("name", ["readout", "pool"])
 def test_a_readout_traces_explains_and_saves(name, size):
     graph = random_graph(1, size, directed=True)
-    trace = gcntrace.forward(graph, layers=f"gcn:4,relu,{name},linear:2,softmax", init="glorot")
+    layers = f"gcn:4,relu,{name},linear:2,softmax"
+    trace = gcntrace.forward(graph, layers=layers, init="glorot")
     assert_allclose(trace["H2"].values, trace["H1"].values.mean(0, keepdims=True))
     assert trace["H3"].shape == (1, 2)
     assert trace["H2"].values[0, 1] > 0
@@ -83,8 +84,13 @@ def test_a_readout_traces_explains_and_saves(name, size):
         assert recomputed(found.arithmetic, trace.numbers) == pytest.approx(trace[key].values[0, 1])
         assert f"{found.value:.4f}".rstrip("0") in str(found)
     saves_every_format(trace, "H3")
+    assert gcntrace.check(graph, layers=layers, weights="out.npz", against="out.npz")
     trace.save("node.html", node=1)
     assert "Node 1" in Path("node.html").read_text(encoding="utf-8")
+
+
+def test_a_readout_is_exact():
+    assert gcntrace.forward(layers="gcn:1,readout", exact=True)["H2"].exact == [["2/15 + 1/(3√6)"]]
 
 
 @pytest.mark.parametrize("layers", ["gcn,relu,{},linear", "gcn,{}", "{},linear,softmax"])

@@ -74,3 +74,9 @@ def test_it_is_over_smoothing_only_if_the_edges_did_it(cli, options, words):
     text = cli.prose(f"forward {options} --show none")
     assert words in text
     assert ("over-smoothing" in text) == (words == "over-smoothing")
+
+
+def test_a_layer_of_zeros_has_no_negative_magnitude(cli):
+    printed = cli("forward --layers gcn:2,relu --repeat 5 --init glorot --show none").split()
+    assert "magnitude" in printed
+    assert "-0" not in printed

@@ -52,7 +52,7 @@ class Operation:
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         """Return the arithmetic of the cell (i, j), in terms of the operands' cells."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} has no terms")
 
     def differences(self, step: Step, i: int, j: int, values: Values) -> list[Difference]:
         """Return the cell as a sum of differences, where that says more than its terms do."""

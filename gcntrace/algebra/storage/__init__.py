@@ -308,7 +308,7 @@ def extent(m: Value) -> Extent:
 def largest(m: Value) -> float:
     """Return the largest magnitude; NaN if any entry is."""
     numbers = stored(m)
-    return float(np.maximum(numbers.max(initial=0), -numbers.min(initial=0)))
+    return abs(float(np.maximum(numbers.max(initial=0), -numbers.min(initial=0))))  # never -0
 
 
 def largest_by_column(m: Value) -> Array:

@@ -1,6 +1,7 @@
 """A mean readout, written from docs/architecture.md alone."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 from gcntrace.algebra.operations.arithmetic import Total
 from gcntrace.algebra.steps import constant
@@ -13,4 +14,4 @@ class Readout(Layer):
     title = "average the nodes"
 
     def __call__(self, H, at):
-        return constant(1 / H.rows.size, f"1/{H.rows.size}") * H.apply(Total(0))
+        return constant(Fraction(1, H.rows.size), f"1/{H.rows.size}") * H.apply(Total(0))
