@@ -53,8 +53,10 @@ def generated(scratch: Path, nodes: int, *kind: str) -> Files:
 
 def start(*_: Path) -> None:
     imports = sys.executable, "-c", "import numpy, click, rich.console"
-    ours, theirs = in_turn([(*GCNTRACE, "forward"), imports], 31)
-    report("bare `forward`", ours, "importing the libraries", theirs)
+    plain = *GCNTRACE, "forward"
+    piped, coloured, theirs = in_turn([plain, ("env", "FORCE_COLOR=1", *plain), imports], 101)
+    report("bare `forward`", piped, "importing the libraries", theirs)
+    report("the same in colour", coloured, "importing the libraries", theirs)
 
 
 def cora(data: Path, peers: Path, _: Path) -> None:
