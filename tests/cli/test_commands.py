@@ -133,3 +133,17 @@ def test_weights_that_do_not_fit_say_when_the_features_were_forgotten(cli, write
 
 def test_a_share_is_from_0_to_1(cli):
     assert "from 0 to 1, not 7" in cli.error("forward --layers pagerank:alpha=7")
+
+
+@pytest.mark.parametrize("stream", ["stdin", "stderr"])
+def test_text_behind_a_pipe_is_as_wide_as_the_terminal(stream):
+    termios = pytest.importorskip("termios", reason="needs a POSIX terminal")
+    environment = {name: x for name, x in ENVIRONMENT.items() if name != "COLUMNS"}
+    streams = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    leader, streams[stream] = os.openpty()
+    termios.tcsetwinsize(leader, (24, 117))
+    command = [sys.executable, "-m", "gcntrace", "forward", "--format", "ascii"]
+    printed = subprocess.check_output(command, env=environment, **streams)
+    os.close(leader)
+    os.close(streams[stream])
+    assert max(map(len, printed.splitlines())) == 117
