@@ -181,7 +181,6 @@ def fit(
     from gcntrace.tracing.laplacian import with_spectrum
     from gcntrace.training import candidates, fitting
 
-    labels = None if labels is True else labels
     if graph is None and isinstance(labels, str | os.PathLike):
         name = command_line([str(labels)])
         raise GcntraceError(

@@ -15,7 +15,6 @@ from gcntrace.formula.messages import Place
 from gcntrace.formula.naming import Names, Part
 from gcntrace.formula.tree import Link, Node
 from gcntrace.formula.vocabulary import FEATURES, GRAPH, INPUT, SIGMA
-from gcntrace.layers.operators import Operators
 from gcntrace.layers.scope import Scope
 from gcntrace.system import limits
 
@@ -48,7 +47,7 @@ class Builder:
 
     def given(self, name: str, place: Place) -> Part:
         if name in GRAPH:
-            step = _get_graph_matrix(name, self.at.graph)
+            step: Step = getattr(self.at.graph, name)
             self.at.taken.update(by_key([step]))
         else:
             step = self.at.inputs[-1 if name == INPUT else 0]
@@ -223,13 +222,6 @@ class Builder:
         left, right = (show(self.multiply(x)) for x in (factors[:cut], factors[cut:]))
         edges = show(operators.mark_edges(mask))
         return self.entrywise(mask, "*", show(operators.product_on_edges(edges, left, right)))
-
-
-def _get_graph_matrix(name: str, graph: Operators) -> Step:
-    if name == "L":
-        return graph.L
-    step: Step = getattr(graph, name)
-    return step
 
 
 def _size(left: Part, right: Part) -> int:

@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
 from gcntrace.algebra.axes import Role
@@ -24,6 +23,7 @@ from gcntrace.models import scaling
 from gcntrace.models.headline import Layout
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions, with_widths
+from gcntrace.system import imported
 
 TRACED_WIDTH, TRAINED_WIDTH = 3, 16  # the tutorial's, and Kipf and Welling's
 FEATURES_ALONE = "features alone"
@@ -296,7 +296,7 @@ def preset_named(name: str) -> Preset:
     own = {preset.name: preset for preset in (LIST, FORMULA, GCN)}
     if name in own or name not in MODELS:
         return own[name]
-    preset: Preset = import_module(f"gcntrace.classifiers.{name}").PRESET
+    preset: Preset = imported(f"classifiers.{name}.PRESET")
     return preset
 
 

@@ -76,9 +76,9 @@ def read_array_file(file: NodeFile) -> NodeRows:
 
 
 def _read_archive(file: NodeFile) -> Value:
-    arrays = binary.read_npz(file.source)
     if binary.is_sparse_npz(file.source):
         return binary.read_sparse_npz(file.source)
+    arrays = binary.read_npz(file.source)
     if len(arrays) == 1:
         return next(iter(arrays.values()))
     names = [name for name in arrays if name.casefold() in _USUAL_NAMES]
