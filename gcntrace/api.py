@@ -90,23 +90,22 @@ def forward(
 ) -> Trace:
     """Trace H⁽ˡ⁺¹⁾ = σ(Â H⁽ˡ⁾ W⁽ˡ⁾ + b⁽ˡ⁾): by default one ReLU layer of width 3, all weights 0.5.
 
-    A module as `weights` is run, and the trace ends in its output or is refused. `inputs` are the
-    model's arguments, if it takes neither (x, edge_index) nor a Data.
+    A PyTorch module as `weights`, or a method of one, is run and traced as it ran. `inputs` are
+    its arguments, if it takes neither (x, edge_index) nor a Data.
 
     >>> forward(dims=[4, 2], init="glorot")["H2"].shape
     (3, 2)
     """
     dataset, view, settings = _forward_inputs(graph, options, seed, progress)
-    is_live = _is_live(settings.weights, inputs)
-    if is_live:
-        from gcntrace.weights.live.cases import case_to_trace
+    if _is_live(settings.weights, inputs):
+        from gcntrace.recording.tracing import trace_live
 
-        dataset, settings = case_to_trace(graph, dataset, settings, inputs)
+        return trace_live(graph, dataset, settings, inputs, exact=exact, view=view)
     dataset, model, weights = forward_model(dataset, settings, seed)
     steps = model.formula(dataset.node_axis)
     values = values_for(dataset, steps, weights.arrays)
     notes = [*feature_notes(dataset), *weights.notes, *model.notes(dataset)]
-    is_assumed = weights.notes and not (options.get("last_activation") or is_live)
+    is_assumed = weights.notes and not options.get("last_activation")
     if is_assumed and model.preset is GCN and model.ending != "none":
         notes.append("Most libraries' models end without an activation: --last-activation none.")
     is_random = options.get("init") == "glorot"
@@ -245,21 +244,21 @@ def check(
     [['convention-pygcn'], ['row-normalized']]
     """
     from gcntrace.checking.diagnosis import diagnose
-    from gcntrace.weights.live.cases import Case, cases_to_check
+    from gcntrace.recording.weights import Case, cases_to_check
 
     dataset, view, settings = _forward_inputs(graph, options, seed, progress)
-    cases, recording = [Case(dataset, settings)], None
+    cases, theirs = [Case(dataset, settings)], None
     if _is_live(settings.weights, inputs):
         has_output = against is not None
         cases, run = cases_to_check(graph, dataset, settings, inputs, has_output=has_output)
         if run and against is None:
-            against, recording = run.output, run
+            against, theirs = run.recording.output.as_tensor(), run.steps
     if against is None:
         raise GcntraceError("check needs your numbers as against=, or a live model as weights=.")
     return diagnose(
         cases,
         against,
-        recording=recording,
+        recorded=theirs,
         seed=seed,
         exact=exact,
         view=view,
@@ -279,7 +278,7 @@ def _forward_inputs(
 ) -> tuple[Dataset, View, ModelOptions]:
     model, others = _split(options)
     dataset, view = _inputs(graph, "graph", others, seed, progress, weights=model["weights"])
-    if is_data(graph) and not model["convention"]:
+    if is_data(graph) and not (model["convention"] or is_module(model["weights"])):
         model["convention"] = "pyg"
     return dataset, view, ModelOptions(**model)
 

@@ -13,6 +13,7 @@ FOLDERS = [
     "api",
     "training",
     "checking",
+    "recording",
     "tracing",
     "weights",
     "classifiers",

@@ -26,7 +26,7 @@ class Axis:
     @property
     def is_entities(self) -> bool:
         """Return whether its positions are things that have features, and not the features."""
-        return self.kind in ("node", "edge", "graph")
+        return self.kind in ("node", "edge", "graph", "chosen node")
 
     def resized(self, size: int) -> Axis:
         """Return an axis of this kind and size: the same one, if it has that size."""

@@ -59,6 +59,10 @@ class Values:
         twin._known = dict(self._known)
         return twin
 
+    def assume(self, step: Step, value: Value) -> None:
+        """Take this for the step's value, so that nothing behind it is computed."""
+        self._known[step] = value
+
     def keep_only(self, steps: Iterable[Step]) -> None:
         """Free the rest. It is computed again if it is asked for."""
         self._known = {step: self._known[step] for step in steps if step in self._known}

@@ -40,7 +40,7 @@ def _expand_terms(expression: Arithmetic, values: Values) -> Arithmetic:
 def _expand_factor(factor: Cell | Call, values: Values) -> Cell | Call:
     """Return a cell that is shown as it is, and any other as its own arithmetic in brackets."""
     if isinstance(factor, Call):
-        return Call(factor.function, _expand_terms(factor.argument, values))
+        return factor._replace(argument=_expand_terms(factor.argument, values))
     step = factor.step
     if step.key or not step.operands or (step.symbol and not isinstance(step.operation, Transpose)):
         return factor

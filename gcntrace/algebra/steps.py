@@ -94,6 +94,10 @@ class Step:
         return isinstance(self.operation, Input)
 
     @property
+    def has_arithmetic(self) -> bool:
+        return not (self.is_given or self.operation.is_recorded)
+
+    @property
     def is_node_by_node(self) -> bool:
         return self.rows.is_nodes and self.columns.is_nodes
 
@@ -133,7 +137,7 @@ class Step:
         words = [token if isinstance(token, str) else token.symbol for token in self.spelled()]
         right = " ".join(word for word in words if word != "·")
         right = right.replace("( ", "(").replace(" )", ")").replace(" ,", ",")
-        if right == self.symbol or (self.is_given and right == self.key):
+        if right in ("", self.symbol) or (self.is_given and right == self.key):
             return self.symbol
         return f"{self.symbol} = {right}"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,8 +11,8 @@ from typing import Any
 from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations import Operation
 from gcntrace.algebra.steps import by_key, with_role
-from gcntrace.algebra.storage import Value
-from gcntrace.checking.result import Check, Departure, Finding, Mismatch
+from gcntrace.checking.by_layer import ByLayer, Cause, find_departure
+from gcntrace.checking.result import Check, Finding, Mismatch
 from gcntrace.checking.search import Search
 from gcntrace.checking.suspects import Suspect
 from gcntrace.checking.targets import Theirs, read_targets
@@ -20,13 +21,12 @@ from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.inputs import feature_notes, values_for
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
+from gcntrace.recording.lowering import Lowering
+from gcntrace.recording.weights import Case
 from gcntrace.system import Progress
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
 from gcntrace.weights.building import forward_model
-from gcntrace.weights.live.cases import Case, is_close
-from gcntrace.weights.live.recognising import changes_nothing
-from gcntrace.weights.live.recording import Call, Recording
 
 _USUAL_ENDINGS = "none", "softmax", "log-softmax"
 
@@ -35,7 +35,7 @@ def diagnose(
     cases: Sequence[Case],
     against: Any,
     *,
-    recording: Recording | None,
+    recorded: Lowering | None,
     seed: int,
     exact: bool | None,
     view: View,
@@ -60,16 +60,21 @@ def diagnose(
 
     agreement = search.find_matches([Suspect()], progress)
     again = partial(
-        diagnose, recording=recording, seed=seed, exact=exact, view=view, progress=progress
+        diagnose, recorded=recorded, seed=seed, exact=exact, view=view, progress=progress
     )
     others = [*(Case(graph, replace(options, weights=x)) for x in weights.others), *rivals]
     if not agreement and (other := next((x for x in others if _agrees(x, theirs, endings)), None)):
         return again([other], theirs)
     singles = search.find_matches(search.singles(), progress)
-    causes: dict[Suspect, str] = {}
-    if not agreement:
-        causes = singles or search.find_smallest_sets(progress)
-    ending = next(iter((agreement or causes).values()), "")
+    by_layer = recorded and ByLayer(recorded, search, with_role(formula, Role.HIDDEN))
+    causes, in_layers = {} if agreement else singles, []
+    if by_layer and not (agreement or causes):
+        in_layers = by_layer.find_causes()
+    if not (agreement or causes or in_layers):
+        causes = search.find_smallest_sets(progress)
+    ending = (
+        in_layers[0][-1].ending if in_layers else next(iter((agreement or causes).values()), "")
+    )
     if ending not in endings:
         ending = search.choose_ending()
 
@@ -80,6 +85,7 @@ def diagnose(
     trace = Trace(graph, model, formula, values.fork({}), notes=notes, exact=exact, view=view)
     trace.inputs += [*weights.files, *theirs.files]
     findings = [[_describe_suspect(part, search) for part in cause.parts()] for cause in causes]
+    findings += [_describe_layers(cause, trace) for cause in in_layers]
     hidden = list(dict.fromkeys(suspect.ids[0] for suspect in singles)) if agreement else []
     difference = None if agreement else _find_difference(trace, theirs)
     check = Check(
@@ -89,17 +95,19 @@ def diagnose(
         findings=findings,
         hidden=hidden,
         last_activation=ending,
-        departure=_find_departure(trace, recording) if recording and difference else None,
+        departure=find_departure(trace, recorded) if recorded and difference else None,
+        mixer=by_layer.find_other_mixer(model.convention) if by_layer and not findings else None,
     )
-    if agreement or causes or not rivals:
+    if agreement or not rivals or any(len(cause) == 1 for cause in check.causes):
         return check
     return max(check, again(rivals, theirs), key=_rank_check)
 
 
-def _rank_check(check: Check) -> tuple[bool, bool, int]:
-    """Rank a reading higher if it agrees, or names a cause, or holds for more layers."""
+def _rank_check(check: Check) -> tuple[bool, int, bool, int]:
+    """Rank a reading higher if it agrees, needs fewer mistakes, or holds for more layers."""
     layer = check.departure and check.trace.steps[check.departure.key].layer
-    return check.agrees, bool(check.causes), layer or 0
+    fewest = min(map(len, check.causes), default=sys.maxsize)
+    return check.agrees, -fewest, bool(check.mixer), layer or 0
 
 
 def _agrees(case: Case, theirs: Theirs, endings: Mapping[str, Operation]) -> bool:
@@ -142,6 +150,19 @@ def _describe_suspect(part: Suspect, search: Search) -> Finding:
     )
 
 
+def _describe_layers(causes: Sequence[Cause], trace: Trace) -> list[Finding]:
+    """Return a finding for each mistake, with the layers that it is made in."""
+    found: dict[str, Finding] = {}
+    for cause in causes:
+        for part in cause.suspect.parts():
+            finding = _describe_suspect(part, cause.search)
+            if finding.step not in trace:  # a layer on its own has one more step
+                finding = finding._replace(step=f"H{cause.layer + 1}")
+            finding = found.get(finding.id, finding)
+            found[finding.id] = finding._replace(layers=(*finding.layers, cause.layer + 1))
+    return list(found.values())
+
+
 def _find_difference(trace: Trace, theirs: Theirs) -> Mismatch | None:
     for key, target in theirs.targets.items():
         ours = trace.value(trace.steps[key])
@@ -156,32 +177,3 @@ def _find_difference(trace: Trace, theirs: Theirs) -> Mismatch | None:
                 ours=float(ours[i, j]),
             )
     return None
-
-
-def _find_departure(trace: Trace, recording: Recording) -> Departure | None:
-    """Return the first layer whose result is none of the matrices that a live model computed.
-
-    Going by the numbers alone, this also works on layers that were written by hand.
-    """
-    calls = [call for call in recording.calls if call.sources]
-    results = with_role(trace.steps.values(), Role.SCORE, Role.HIDDEN)
-    for number, block in enumerate(trace.model.blocks):
-        steps = [step for step in results if step.layer == number]
-        places = [_find_call(trace.value(step), calls, recording.tolerance) for step in steps]
-        # What stands before the block's last result may be hidden inside one of their layers.
-        calls = calls[max((place + 1 for place in places if place is not None), default=0) :]
-        if not steps or places[-1] is not None:
-            continue
-        step = steps[places.index(None)]
-        layers = ", ".join(layer.describe() for layer in block)
-        theirs = next((f" Look at {x.where}." for x in calls if not changes_nothing(x)), "")
-        return Departure(
-            step.key,
-            f"Your model first departs in layer {number + 1} ({layers}): it never computes "
-            f"{step.key}.{theirs}",
-        )
-    return None
-
-
-def _find_call(ours: Value, calls: Sequence[Call], tolerance: float) -> int | None:
-    return next((k for k, x in enumerate(calls) if is_close(ours, x.result, tolerance)), None)

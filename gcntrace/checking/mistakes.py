@@ -57,6 +57,7 @@ class Mistake:
     builds_on: bool = False  # whether its first way keeps an earlier mistake in a mixer
     is_local: bool = True  # whether a node's row still depends only on the nodes around it
     may_skip_ending: bool = False  # whether the last activation may be missing too
+    is_in_last_layer: bool = False
     stands_alone: bool = False  # whether it is not worth trying with every other mistake
 
     @property
@@ -283,6 +284,7 @@ GENERAL = (
         changes=(_activate_last,),
         what="the last layer has the activation too",
         fix="apply the activation to every layer but the last",
+        is_in_last_layer=True,
         may_skip_ending=True,
     ),
     Mistake(

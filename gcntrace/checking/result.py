@@ -10,12 +10,14 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Role
+from gcntrace.algebra.storage import Value
 from gcntrace.checking.targets import Theirs
-from gcntrace.errors import counted
+from gcntrace.errors import counted, listed
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
 
 _HOW_MANY = {1: "one known cause", 2: "two known causes together", 3: "three known causes together"}
+_MOST_EDGES = 12
 _WORTH_EXPORTING = (
     Role.LINKS,
     Role.DEGREES,
@@ -46,13 +48,24 @@ class Finding(NamedTuple):
     step: str  # where it enters
     what: str
     fix: str
+    layers: tuple[int, ...] = ()  # in which it is made, counted from 1; by default all
+
+
+class OtherMixer(NamedTuple):
+    """A live model mixes the nodes by `theirs`, in the place of the step with this key."""
+
+    key: str
+    theirs: Value
+    missing: list[tuple[int, int, str]]  # each edge's cell and its name
+    extra: list[tuple[int, int, str]]
+    reweighted: list[tuple[int, int, str]]
 
 
 class Line(NamedTuple):
     """It is one line of a diagnosis."""
 
     text: str
-    kind: Literal["sentence", "finding", "code"] = "sentence"
+    kind: Literal["sentence", "finding", "code", "theirs"] = "sentence"  # theirs holds their text
 
 
 @dataclass(repr=False, eq=False)
@@ -68,6 +81,7 @@ class Check(Shown):
     hidden: list[str]  # on a pass, the mistakes that would have passed too
     last_activation: str
     departure: Departure | None = None  # known only of a live model
+    mixer: OtherMixer | None = None
 
     def __post_init__(self) -> None:
         self.view = self.trace.view
@@ -103,7 +117,7 @@ class Check(Shown):
             self._describe_settings(key),
         ]
         if self.departure:
-            lines.append(Line(self.departure.sentence, "finding"))
+            lines.append(Line(self.departure.sentence, "theirs"))
         if not math.isfinite(theirs):
             hint = "A NaN or an infinity often comes from the inverse root of a degree of 0."
             lines.append(Line(hint))
@@ -131,14 +145,17 @@ class Check(Shown):
         ]
 
     def _list_causes(self) -> list[Line]:
-        kind = _HOW_MANY[len(self.findings[0])]
+        count = len(self.findings[0])
+        kind = _HOW_MANY.get(count, f"{count} known causes together")
         if len(self.findings) > 1:
             kind += f", in {len(self.findings)} ways that this input cannot tell apart"
         lines = [Line(f"Your numbers are reproduced by {kind}:")]
         for number, cause in enumerate(self.findings):
             joint = "or " if number else ""
             for finding in cause:
-                what = f"{finding.id}, entering at {finding.step}: {finding.what}."
+                layers = listed([str(x) for x in finding.layers])
+                where = f" in layer{'s' * (len(finding.layers) > 1)} {layers}" if layers else ""
+                what = f"{finding.id}{where}, entering at {finding.step}: {finding.what}."
                 lines.append(Line(f"  {joint}{what}", "finding"))
                 lines.append(Line(f"    Fix: {finding.fix}", "finding"))
                 joint = "and "
@@ -148,6 +165,8 @@ class Check(Shown):
         lines = [
             Line("No known mistake or convention, alone or in a pair, reproduces your numbers.")
         ]
+        if self.mixer:
+            return [*lines, *self._list_edges(self.mixer)]
         if self.departure:
             return lines
         lines.append(
@@ -167,6 +186,22 @@ class Check(Shown):
             ),
             Line(f'  np.savez("steps.npz", {example})', "code"),
         ]
+
+    def _list_edges(self, mixer: OtherMixer) -> list[Line]:
+        lines = [
+            Line(f"Your own matrix in the place of {mixer.key} does give that layer's. In it:")
+        ]
+        kinds = {
+            "missing": mixer.missing,
+            "extra": mixer.extra,
+            "differently weighted": mixer.reweighted,
+        }
+        for kind, edges in kinds.items():
+            names = listed([name for *_, name in edges], _MOST_EDGES)
+            lines += [Line(f"  {counted(len(edges), f'{kind} edge')}: {names}", "theirs")] * bool(
+                edges
+            )
+        return lines
 
     def _list_unchecked(self, key: str) -> list[str]:
         """Return the steps worth exporting between their last that agrees and this one."""

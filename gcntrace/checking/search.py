@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,8 @@ from gcntrace.algebra.operations import Operation
 from gcntrace.algebra.operations.activations import LogSoftmax, NoActivation, Softmax
 from gcntrace.algebra.pruning import ReceptiveField
 from gcntrace.algebra.reordering import weights_first
-from gcntrace.algebra.steps import Step, by_key, downstream, walk, with_role
-from gcntrace.algebra.storage import Array
+from gcntrace.algebra.steps import Step, by_key, downstream, given, replaced, walk, with_role
+from gcntrace.algebra.storage import Array, Value
 from gcntrace.checking.layer_mistakes import vary_layers
 from gcntrace.checking.mistakes import (
     Mistake,
@@ -37,11 +38,12 @@ from gcntrace.checking.suspects import (
 from gcntrace.checking.targets import Target
 from gcntrace.graph.edges import build_adjacency
 from gcntrace.graph.graph import Graph
+from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer
 from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.model import Model
+from gcntrace.recording import repeats
 from gcntrace.system import Progress
-from gcntrace.weights.live import repeats
 
 FEWEST_NODES = 5_000  # in a graph that is worth an excerpt
 _PROBES = 4
@@ -60,7 +62,10 @@ class Search:
         *,
         endings: Mapping[str, Operation],
         activation: Operation,
+        assumed: Collection[str] = (),
     ) -> None:
+        """The steps with the `assumed` keys are not computed, since `values` has them as inputs."""
+        self._assumed = assumed
         self.targets, self.endings, self.model = targets, endings, model
         self._graph, self._ending = graph, next(iter(endings))
         self._open_ended = model.ending_in("none")
@@ -77,12 +82,66 @@ class Search:
 
     def _build_formula(self, convention: str, layers: tuple[Layer, ...]) -> dict[str, Step]:
         model = replace(self._open_ended, convention=convention, layers=layers)
-        return by_key(model.formula(self._graph.node_axis))
+        steps = by_key(model.formula(self._graph.node_axis))
+        if not self._assumed:
+            return steps
+        cuts = {
+            x: given(x.key, x.rows, x.columns).named_like(x)
+            for x in steps.values()
+            if x.key in self._assumed
+        }
+        return by_key([replaced(list(steps.values())[-1], cuts)])
+
+    @property
+    def output(self) -> Step:
+        return self._asked[self.last]
+
+    def value(self, step: Step) -> Value:
+        return self._values[step]
+
+    def of_layer(self, number: int, inputs: Mapping[str, Value]) -> Search:
+        """Return the search in one layer, given the results of those before it by key."""
+        blocks = self.model.blocks
+        if number == len(blocks) - 1:
+            return self.assuming(inputs)
+        layers = (*chain(*blocks[: number + 1]), ACTIVATIONS["none"]())
+        model, values = (
+            replace(self.model, layers=layers),
+            Values({**self._values.inputs, **inputs}),
+        )
+        endings = {"none": NoActivation()}
+        return Search(
+            self._graph,
+            model,
+            values,
+            {},
+            endings=endings,
+            activation=self._activation,
+            assumed=inputs,
+        )
+
+    def assuming(self, inputs: Mapping[str, Value]) -> Search:
+        """Return the search with these values for the steps of their keys."""
+        return Search(
+            self._graph,
+            self.model,
+            Values({**self._values.inputs, **inputs}),
+            self.targets,
+            endings=self.endings,
+            activation=self._activation,
+            assumed={*self._assumed, *inputs},
+        )
+
+    def list_outputs(self, suspect: Suspect) -> Iterator[Value]:
+        return (self._values.fork({})[x[self.last]] for x in self._build_formulas(suspect))
 
     @cached_property
     def _candidates(self) -> tuple[list[str], list[Mistake]]:
         conventions = [name for name in CONVENTIONS if name != self.model.convention]
-        mistakes = possible_mistakes(self.model.layers, self._asked, self._graph)
+        layers = self.model.blocks[-1] if self._assumed else self.model.layers
+        mistakes = possible_mistakes(layers, self._asked, self._graph)
+        if not self.targets:  # the layer is not the last
+            mistakes = [mistake for mistake in mistakes if not mistake.is_in_last_layer]
         if not (self.last in self.targets and _sums_to_1_by_column(self.targets[self.last])):
             mistakes = [mistake for mistake in mistakes if not mistake.is_softmax_over_nodes]
         return conventions, mistakes
@@ -90,9 +149,12 @@ class Search:
     def singles(self) -> list[Suspect]:
         return list_singles(*self._candidates)
 
+    def pairs(self) -> list[Suspect]:
+        return list_pairs(*self._candidates)
+
     def find_smallest_sets(self, progress: Progress) -> dict[Suspect, str]:
         """Return the matches among the pairs, or else among the triples."""
-        found = self.find_matches(list_pairs(*self._candidates), progress)
+        found = self.find_matches(self.pairs(), progress)
         return found or self.find_matches(list_triples(*self._candidates), progress)
 
     def find_matches(self, tried: Sequence[Suspect], progress: Progress) -> dict[Suspect, str]:
@@ -115,7 +177,7 @@ class Search:
     def _nearby(self) -> Search | None:
         """Return the same search for a few rows of the output, on the nodes that make them."""
         Z, target = self._asked[self.last], self.targets.get(self.last)
-        if not (target and Z.rows.is_nodes and Z.rows.size >= FEWEST_NODES):
+        if not (target and Z.rows.is_nodes and Z.rows.size >= FEWEST_NODES) or self._assumed:
             return None
         ours = self._values[Z.apply(self.endings[self._ending])]
         worst = target.find_worst(ours)[0] if target.count_wrong(ours) else 0

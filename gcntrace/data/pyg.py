@@ -1,8 +1,7 @@
-"""Between PyG's `Data` and a Graph, and how a model is called on either."""
+"""Between PyG's `Data` and a Graph."""
 
 from __future__ import annotations
 
-import inspect
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
@@ -16,7 +15,6 @@ from gcntrace.errors import GcntraceError
 from gcntrace.graph.edges import Edges, build_adjacency
 from gcntrace.graph.graph import Graph
 
-_WEIGHT_NAMES = "edge_weight", "edge_weights"
 _MASKS = "train_mask", "val_mask", "test_mask"
 
 
@@ -32,7 +30,8 @@ def is_data(given: Any) -> bool:
 
 
 def is_module(given: Any) -> bool:
-    """Say whether this can be run. A bare container, such as ModuleList, is a state dict."""
+    """Say whether this is a module or its method. A bare ModuleList or the like is a state dict."""
+    given = getattr(given, "__self__", given)
     if not (callable(given) and hasattr(given, "named_modules")):
         return False
     nn = sys.modules["torch"].nn
@@ -154,23 +153,3 @@ def data_of(graph: Graph, model: Any) -> Any:
         edge_attr=None,
         num_nodes=len(graph.nodes),
     )
-
-
-def usual_arguments(model: Any, data: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Return the arguments of model(), model(data) or model(x, edge_index[, edge_weight])."""
-    import torch
-
-    model = getattr(model, "_orig_mod", model)  # these wrappers hide its signature
-    model = model.module if isinstance(model, torch.nn.DataParallel) else model
-    parameters = inspect.signature(model.forward).parameters
-    names = list(parameters)
-    if not names:
-        return (), {}
-    if len(names) == 1 or names[0] in ("data", "batch", "graph"):
-        is_x = names[0] in ("x", "input", "features")
-        return (data.x if is_x else data,), {}
-    edges = data.edge_index if data.edge_index is not None else data.adj_t
-    keywords = {name: data.edge_weight for name in _WEIGHT_NAMES if name in parameters}
-    if "edge_attr" in parameters and parameters["edge_attr"].default is inspect.Parameter.empty:
-        keywords["edge_attr"] = data.edge_attr
-    return (data.x, edges), keywords

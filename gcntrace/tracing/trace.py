@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,14 @@ class UnknownKey(GcntraceError, KeyError):
     __str__ = GcntraceError.__str__
 
 
+class Source(NamedTuple):
+    """It says where in a live model a step comes from. All of it is the user's text."""
+
+    module: str
+    code: tuple[str, ...]
+    remarks: tuple[str, ...]
+
+
 class Trace(Shown, Mapping[str, "Matrix"]):
     """An ordered, read-only mapping from each step's key to its Matrix."""
 
@@ -51,6 +59,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         *,
         further: Sequence[Step] = (),
         notes: Sequence[str] = (),
+        sources: Mapping[Step, Source] | None = None,
         is_random: bool = False,
         exact: bool | None = None,
         view: View | None = None,
@@ -61,6 +70,7 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         self.order = walk([*formula, *further])
         self.steps = {step.key: step for step in self.order if step.key}
         self.opening_notes = [*graph.notes, *notes]
+        self.sources = sources or {}
         self.inputs = list(graph.provenance.files)
         self.significant: dict[Step, int] = {}  # steps that need more digits than the rest
         self.remarks = Remarks(

@@ -4,7 +4,8 @@ The model of a case is the bare layer, and its name starts with the name of the 
 """
 
 import numpy as np
-from hand_written import (
+from helpers import pyg
+from recording.hand_written import (
     HEADS,
     OUT,
     Case,
@@ -27,7 +28,6 @@ from hand_written import (
     sums,
     symmetric,
 )
-from helpers import pyg
 
 torch, nn = pyg()
 

@@ -33,11 +33,13 @@ class Reads(Enum):
 
 class Operation:
     precedence: ClassVar[int] = TIGHT  # an operand that binds more loosely is put in brackets
-    exact: ClassVar[bool] = True  # exact operands give an exact result
+    exact: bool = True  # exact operands give an exact result
     random: ClassVar[bool] = False  # the value differs each time
     linear: ClassVar[bool] = False  # in each operand on its own, once any gate is frozen
     activates: ClassVar[bool] = False  # a cell says little without the cell under it
     mixes: ClassVar[bool] = True  # reading other rows than its own counts as a hop
+    is_recorded: ClassVar[bool] = False  # its numbers are a live model's, and have no arithmetic
+    is_blind: ClassVar[bool] = False  # it is not known which rows it reads
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         """Return the rows and columns: by default the operands', with single ones broadcast."""
@@ -140,6 +142,7 @@ class Call(NamedTuple):
 
     function: str
     argument: Arithmetic
+    others: str = ""  # its further arguments, which are plain numbers
 
 
 class Term(NamedTuple):

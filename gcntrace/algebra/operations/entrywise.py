@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class Entrywise(Rowwise):
     """Apply the function `of` to each entry on its own."""
 
-    name: ClassVar[str]
+    name: str
     keeps_zero: ClassVar[bool] = True  # `of` takes 0 to 0, so a sparse matrix stays sparse
 
     def of(self, x: Array) -> Array:

@@ -7,6 +7,7 @@ of Surds. Nothing here changes its arguments, so matrices may share their index 
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
@@ -103,13 +104,13 @@ def with_data(m: Value, data: Array) -> Value:
 def from_entries(
     rows: Array, columns: Array, values: Array, shape: tuple[int, int], *, sparse: bool = False
 ) -> Value:
-    """Return the matrix with these distinct entries. A large one is always sparse."""
+    """Return the matrix with these entries, of which repeats add up. A large one is sparse."""
     if sparse or shape[0] * shape[1] > SPARSE_CELLS:
         index = np.int32 if max(shape) < 2**31 else np.int64
         places = rows.astype(index, copy=False), columns.astype(index, copy=False)
         return _csr().csr_array((values, places), shape=shape)
     m = np.zeros(shape, values.dtype)
-    m[rows, columns] = values
+    np.add.at(m, (rows, columns), values)
     return m
 
 
@@ -318,6 +319,10 @@ def largest_by_column(m: Value) -> Array:
 def largest_gap(a: Value, b: Value) -> float:
     """Return the most that two matrices differ by in any cell; NaN if any cell is."""
     return largest(add(a, b, -1))
+
+
+def is_finite(m: Value) -> bool:
+    return math.isfinite(largest(m))
 
 
 def has_negatives(m: Value) -> bool:

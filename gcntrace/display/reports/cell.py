@@ -227,7 +227,8 @@ def _format_expression(
 ) -> str:
     def factor(x: Cell | Call, is_alone: bool) -> str:
         if isinstance(x, Call):
-            return f"{x.function}({_format_expression(x.argument, write, most)})"
+            arguments = _format_expression(x.argument, write, most), x.others
+            return f"{x.function}({', '.join(filter(None, arguments))})"
         text = write(x)
         is_number = not x.step.symbol or not text.startswith(x.step.symbol)
         needs_brackets = is_number and not is_alone and (text[0] == "-" or " " in text)

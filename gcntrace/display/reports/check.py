@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gcntrace.algebra.operations import Cell
+from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Value
 from gcntrace.checking.result import Check
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Entry, Equation, Grid, Heading, Text
 from gcntrace.display.reports.windows import Windows
 
-_KINDS = {"sentence": "plain", "finding": "strong", "code": "code"}
+_KINDS = {"sentence": "plain", "finding": "strong", "theirs": "strong", "code": "code"}
 
 
 def report_check(check: Check, windows: Windows) -> Iterator[Block]:
@@ -19,17 +20,25 @@ def report_check(check: Check, windows: Windows) -> Iterator[Block]:
     lines = check.lines()
     if check.difference:
         key, _, i, j, *_ = check.difference
-        step, target = check.trace.steps[key], check.theirs.targets[key]
-        focus = {step.rows: [i, *range(min(4, step.shape[0]))]}
-        focus[step.columns] = [*focus.get(step.columns, [])[:1], j, *range(min(4, step.shape[1]))]
-        room = windows.width // 2
-        ours = windows.cut_grid(
-            step, focus=focus, marked={Cell(step, i, j)}, room=room, is_result=True
-        )
-        yield Equation([_fill_with_theirs(ours, target.values, windows.view.digits), "≠", ours])
+        step = check.trace.steps[key]
+        yield _compare(step, check.theirs.targets[key].values, [(i, j)], windows)
         yield Text(notation.fence(lines.pop(0).text))  # it names the worst cell
     for line in lines:
-        yield Text(line.text, _KINDS[line.kind])
+        text = notation.fence(line.text) if line.kind == "theirs" else line.text
+        yield Text(text, _KINDS[line.kind])
+    if mixer := check.mixer:
+        cells = [(i, j) for i, j, _ in (*mixer.missing, *mixer.extra, *mixer.reweighted)]
+        yield _compare(check.trace.steps[mixer.key], mixer.theirs, cells, windows)
+
+
+def _compare(step: Step, theirs: Value, cells: list[tuple[int, int]], windows: Windows) -> Equation:
+    """Return their matrix beside ours, in a window on the first of the cells that differ."""
+    i, j = cells[0]
+    focus = {step.rows: [i, *range(min(4, step.shape[0]))]}
+    focus[step.columns] = [*focus.get(step.columns, [])[:1], j, *range(min(4, step.shape[1]))]
+    marked, room = {Cell(step, *cell) for cell in cells}, windows.width // 2
+    ours = windows.cut_grid(step, focus=focus, marked=marked, room=room, is_result=True)
+    return Equation([_fill_with_theirs(ours, theirs, windows.view.digits), "≠", ours])
 
 
 def _fill_with_theirs(ours: Grid, values: Value, digits: int) -> Grid:

@@ -28,6 +28,7 @@ def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[B
     runs = _find_repetitions(windows) if chosen is None else {}
     waiting: list[Item] = []
     above = None  # the last result that was drawn
+    module = ""  # of a live model, that ran it
     for step in trace.sweep():
         in_equation = _fits_an_equation(step, windows)
         if chosen is None and step.is_given and in_equation:
@@ -41,7 +42,14 @@ def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[B
                 waiting = []
             above = None
             continue
+        source = trace.sources.get(step)
+        if source and source.module != module:
+            module = source.module
+            yield Heading(fence(module))
         yield Heading(step.title, step.formula, step.key, next(numbers))
+        if source:
+            yield from (Text(fence(line), "code") for line in source.code)
+            yield from (Text(fence(line), "quiet") for line in source.remarks)
         if in_equation:
             yield from _report_equation(step, windows, drawn, above)
         elif windows.is_summary:

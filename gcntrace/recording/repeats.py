@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations.arithmetic import Total
 from gcntrace.algebra.operations.edges import EdgeSoftmax
@@ -20,11 +22,15 @@ from gcntrace.weights.binding import Weights
 KEY = "R"
 
 
-def counting(weights: Weights, repeats: Value) -> Weights:
-    """Return the weights with layers whose C adds `repeats` to its 1 for each edge of A."""
-    layers = tuple(_COUNTING[type(x)](x) if type(x) in _COUNTING else x for x in weights.layers)
-    others = tuple(counting(other, repeats) for other in weights.others)
-    return weights._replace(layers=layers, arrays={**weights.arrays, KEY: repeats}, others=others)
+def counting(layer: Layer) -> Layer:
+    """Return the layer with a C that adds the repeats to its 1 for each edge of A."""
+    return _COUNTING[type(layer)](layer) if type(layer) in _COUNTING else layer
+
+
+def with_counts(weights: Weights, repeats: Value) -> Weights:
+    layers, arrays = tuple(map(counting, weights.layers)), {**weights.arrays, KEY: repeats}
+    others = tuple(with_counts(other, repeats) for other in weights.others)
+    return weights._replace(layers=layers, arrays=arrays, others=others)
 
 
 def _counts(graph: Operators) -> Step:
@@ -54,7 +60,7 @@ class _CountingGat(_Counting, Gat):
         return at.show(alpha, "α", "attention", Role.MIXER) @ G
 
 
-_COUNTING = {
+_COUNTING: dict[type, Callable[[Layer], Layer]] = {
     Sage: becoming(_Counting),
     Gin: becoming(_Counting),
     Gat: becoming(_CountingGat),

@@ -1,0 +1,199 @@
+"""Calling a model once, as after `eval()`, and leaving it as it was."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from gcntrace.algebra import storage
+from gcntrace.algebra.evaluation import Values
+from gcntrace.data.pyg import as_tensor, pyg_class
+from gcntrace.errors import GcntraceError, clipped
+from gcntrace.graph.graph import Graph
+from gcntrace.layers.operators import Operators
+from gcntrace.recording.tape import Call, Kind, Op, Tape, leaves
+
+# Of a matrix's largest value, by the bytes of the model's numbers: a few layers' rounding.
+_TOLERANCES = {8: 1e-9, 4: 5e-5, 2: 3e-2}
+_WEIGHT_NAMES = "edge_weight", "edge_weights"
+
+
+class Recording(NamedTuple):
+    ops: list[Op]  # in order
+    calls: list[Call]  # the model's own comes first
+    features: list[Op]  # the graph's x, and what was passed for it
+    output: Op
+    read_out: list[Op]
+    notes: list[str]
+    tolerance: float
+    is_on_matrix: bool = False  # whether it was given Â or A, since it failed on an edge_index
+
+    @property
+    def has_graph_layers(self) -> bool:
+        """Return whether any module is one of PyG's graph layers, or built on them."""
+        return any(isinstance(x.module, pyg_class("nn", "MessagePassing")) for x in self.calls)
+
+
+def module_of(model: Any) -> Any:
+    """Return the module itself, or the one whose method this is."""
+    return getattr(model, "__self__", model)
+
+
+def record_on(model: Any, data: Any, graph: Graph, convention: str, inputs: Any) -> Recording:
+    """Record the model. One that fails on an edge_index is given the graph as a matrix."""
+    try:
+        return record(model, data, inputs)
+    except GcntraceError:
+        for name, matrix in _matrices(graph, convention, model) if inputs is None else ():
+            with suppress(GcntraceError):
+                recording = record(model, data, (data.x, matrix))
+                recording.notes.append(f"The model was called as model(x, {name}).")
+                return recording._replace(is_on_matrix=True)
+        raise
+
+
+def _matrices(graph: Graph, convention: str, model: Any) -> Iterator[tuple[str, Any]]:
+    A_hat = Values(graph.inputs())[Operators(graph.node_axis, convention).A_hat]
+    for name, matrix in ("Â", A_hat), ("A", graph.adjacency):
+        yield name, as_tensor(matrix, module_of(model))
+        if storage.is_sparse(matrix) and len(graph.nodes) <= 10_000:
+            yield name, as_tensor(storage.dense(matrix), module_of(model))
+
+
+def record(model: Any, data: Any, inputs: Any = None) -> Recording:
+    import torch
+
+    module, notes = module_of(model), []
+    arguments, keywords = _usual_arguments(model, data) if inputs is None else _split(inputs)
+    if any(x.training for x in module.modules()):
+        notes.append("The model is in training mode. It was run as after eval(), with no dropout.")
+    with torch.no_grad(), torch.random.fork_rng(devices=[]), _explained(is_usual=inputs is None):
+        if any(map(torch.nn.parameter.is_lazy, module.parameters())):
+            notes.append("The model's lazy layers have no weights yet, so a copy drew some.")
+            model = copy.deepcopy(model)
+            module = module_of(model).eval()
+            model(*arguments, **keywords)
+        tape = Tape(module, data.num_nodes)
+        given = _features_among([*arguments, *keywords.values()], data)
+        for name, x in data.items() if hasattr(data, "items") else ():
+            if torch.is_tensor(x):
+                tape.start(x, name, Kind.CONSTANT)
+        features = [tape.start(x, "x", Kind.LIVE) for x in given]
+        with _restored(module), tape.recording():
+            module.eval()
+            result = _run_model(model, arguments, keywords)
+
+    output = _output_among(result, tape, notes)
+    sizes = {x.element_size() for x in (output, *module.parameters()) if x.is_floating_point()}
+    sizes |= {x.element_size() for x in given if x.is_floating_point()}
+    tolerance = _TOLERANCES.get(min(sizes, default=8), 0.25)
+    last = tape.op_of(output)
+    return Recording(tape.ops, tape.calls, features, last, tape.read_out, notes, tolerance)
+
+
+def _run_model(model: Any, arguments: Any, keywords: Any) -> Any:
+    """Call the model. The tape looks for its lines of code no further out than this function."""
+    return model(*arguments, **keywords)
+
+
+def _output_among(result: Any, tape: Tape, notes: list[str]) -> Any:
+    import torch
+
+    values = leaves(result.to_dict() if isinstance(result, pyg_class("data", "Data")) else result)
+    tensors = [x for x in values if torch.is_tensor(x)]
+    if not tensors:
+        with suppress(TypeError, ValueError, RuntimeError):
+            tensors = values = [torch.as_tensor(result)]
+            tape.arrived(tensors[0])
+    if not (tensors and tensors[0].numel()):
+        raise GcntraceError(
+            f"the model returns a {type(result).__name__} with no numbers, so there is nothing to "
+            "trace. Return its output as a tensor."
+        )
+    if len(values) > 1:
+        notes.append(f"The model returns {len(values)} values; the first is taken as its output.")
+    return tensors[0]
+
+
+def _usual_arguments(model: Any, data: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Return the arguments of model(), model(data) or model(x, edge_index, …).
+
+    Further arguments are the Data's attributes of those names. With no `batch` it is one graph.
+    """
+    import torch
+
+    model = getattr(model, "_orig_mod", model)  # these wrappers hide its signature
+    model = model.module if isinstance(model, torch.nn.DataParallel) else model
+    edges = data.edge_index if data.edge_index is not None else data.adj_t
+    try:
+        parameters = inspect.signature(getattr(model, "forward", model)).parameters
+    except ValueError:  # TorchScript's has none
+        return (data.x, edges), {}
+    names = list(parameters)
+    if not names:
+        return (), {}
+    if names[0] in ("edge_index", "adj_t"):
+        arguments: tuple[Any, ...] = (edges,)
+    elif names[0] in ("data", "batch", "graph"):
+        arguments = (data,)
+    elif len(names) == 1 and parameters[names[0]].kind is not inspect.Parameter.VAR_POSITIONAL:
+        arguments = (data.x if names[0] in ("x", "h", "input", "features") else data,)
+    else:
+        arguments = data.x, edges
+    keywords = {}
+    for name in names[len(arguments) :]:
+        value = getattr(data, "edge_weight" if name in _WEIGHT_NAMES else name, None)
+        is_needed = parameters[name].default is inspect.Parameter.empty
+        if name == "batch" and value is None and is_needed:
+            value = edges.new_zeros(data.num_nodes, dtype=torch.long, layout=torch.strided)
+        is_usual = name in (*_WEIGHT_NAMES, "batch") or (name == "edge_attr" and is_needed)
+        if is_usual or (is_needed and value is not None):
+            keywords[name] = value
+    return arguments, keywords
+
+
+def _split(inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    if isinstance(inputs, dict):
+        return (), inputs
+    return (tuple(inputs) if isinstance(inputs, tuple | list) else (inputs,)), {}
+
+
+def _features_among(arguments: list[Any], data: Any) -> list[Any]:
+    """Find x among the arguments. Of several, a square one is more likely an adjacency."""
+    size = data.num_nodes
+    tensors = [getattr(given, "x", given) for given in arguments]
+    found = [x for x in tensors if hasattr(x, "is_floating_point") and x.is_floating_point()]
+    found = [x for x in found if x.shape[:1] == (size,) or x.shape[:2] == (1, size)]
+    found.sort(key=lambda x: (x is not data.x, x.ndim < 2, x.shape[-1] == size))
+    if len(found) == 1 and found[0].shape == (size, size) != getattr(data.x, "shape", None):
+        found = found if data.x is None and len(arguments) > 1 else []
+    return [x for x in dict.fromkeys([data.x, *found[:1]]) if x is not None]
+
+
+@contextmanager
+def _restored(model: Any) -> Iterator[None]:
+    """Put back each module's attributes: its mode, and whatever it caches when it runs."""
+    before = [(module, dict(vars(module)), module.training) for module in model.modules()]
+    try:
+        yield
+    finally:
+        for module, attributes, was_training in before:
+            vars(module).clear()
+            vars(module).update(attributes)
+            module.training = was_training  # TorchScript keeps it elsewhere
+
+
+@contextmanager
+def _explained(*, is_usual: bool) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        how = "x and edge_index, or the Data" if is_usual else "these inputs"
+        cause = clipped(" ".join(str(error).split()), 120)
+        raise GcntraceError(
+            f"the model fails on {how} ({type(error).__name__}: {cause}). Give its arguments as "
+            "inputs=(…), or only its weights as weights=model.state_dict()."
+        ) from error

@@ -1,1 +1,0 @@
-"""A running PyTorch model and its PyG `Data`. PyTorch is imported only once a caller brings it."""
