@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from gcntrace.data.dataset import Dataset
 from gcntrace.data.loading import read_dataset
-from gcntrace.data.pyg import is_data, is_module
+from gcntrace.data.pyg import graph_of, is_data, is_module
 from gcntrace.data.reading import Columns
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
@@ -277,9 +277,11 @@ def _forward_inputs(
     graph: Any, options: WithModel, seed: int, progress: Progress
 ) -> tuple[Dataset, View, ModelOptions]:
     model, others = _split(options)
+    if is_data(graph) and is_module(model["weights"]):
+        graph = graph_of(graph, with_features=False)  # those come from its run, even with a NaN
+    elif is_data(graph):
+        model["convention"] = model["convention"] or "pyg"
     dataset, view = _inputs(graph, "graph", others, seed, progress, weights=model["weights"])
-    if is_data(graph) and not (model["convention"] or is_module(model["weights"])):
-        model["convention"] = "pyg"
     return dataset, view, ModelOptions(**model)
 
 

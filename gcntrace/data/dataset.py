@@ -58,7 +58,7 @@ class Dataset(Graph):
         self.columns = Features(
             graph, reading, self._label_column, fills=labels is not None, takes_text=takes_text
         )
-        self._set_features(self.columns.matrix, self.columns.names)
+        self.set_features(self.columns.matrix, self.columns.names)
         self.notes = [*graph.notes, *self.columns.notes]
 
     def with_categories(self) -> Dataset:

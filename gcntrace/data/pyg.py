@@ -12,7 +12,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError
-from gcntrace.graph.edges import Edges, build_adjacency
+from gcntrace.graph.edges import Adjacency, Edges, build_adjacency
 from gcntrace.graph.graph import Graph
 
 _MASKS = "train_mask", "val_mask", "test_mask"
@@ -92,7 +92,7 @@ class EdgeIndex(NamedTuple):
         is_likely = data.edge_attr.is_floating_point() and weighted.weights.all()
         return [weighted, plain] if is_likely else [plain, weighted]
 
-    def graph(self, size: int, features: Array | None = None) -> Graph:
+    def adjacency(self, size: int) -> Adjacency:
         if self.ends.size and not 0 <= self.ends.min() <= self.ends.max() < size:
             raise GcntraceError(
                 f"edge_index names node {self.ends.max()}, but there are {size} nodes. Give x a "
@@ -100,44 +100,55 @@ class EdgeIndex(NamedTuple):
             )
         edges = Edges(self.ends[0], self.ends[1], self.weights)
         built = build_adjacency(edges, size, directed=True, duplicates="sum")
-        is_directed = not storage.is_symmetric(built.matrix)
-        graph = Graph(built.matrix, features, directed=is_directed, duplicates="max")
-        graph.notes = [*filter(None, [self.note]), *built.notes, *graph.notes]
-        return graph
+        return built._replace(notes=[*filter(None, [self.note]), *built.notes])
 
-    def as_run(self, size: int) -> tuple[Graph, Value]:
-        """Return the graph as GCNConv weighs it, and how often each edge is repeated."""
+    def as_run(self, size: int) -> tuple[Adjacency, Value]:
+        """Return A as GCNConv weighs it, and how often each edge is repeated."""
         is_loop = self.ends[0] == self.ends[1]
-        weights = np.ones(len(is_loop)) if self.weights is None else self.weights
-        if self.is_matrix:
-            looped = self._replace(weights=weights + is_loop)
+        looped, note = self, ""
+        if self.is_matrix and is_loop.any():
+            looped = self._replace(
+                weights=is_loop + (1.0 if self.weights is None else self.weights)
+            )
             note = (
                 "PyG adds a loop to an adj_t even where there is one, so each weighs 1 more in A."
             )
-        else:
+        elif not self.is_matrix:
             loops = np.flatnonzero(is_loop)[::-1]
             kept = ~is_loop
             kept[loops[np.unique(self.ends[0, loops], return_index=True)[1]]] = True
-            looped = self._replace(ends=self.ends[:, kept], weights=weights[kept])
-            note = "Of a loop that is listed again, A has only the last, as in PyG."
-        graph = looped.graph(size)
-        if storage.largest_gap(graph.adjacency, self.graph(size).adjacency):
-            graph.notes.append(note)
-        counts = self._replace(weights=None).graph(size).adjacency
-        return graph, storage.add(counts, storage.nonzero(graph.adjacency), -1)
+            if not kept.all():
+                weights = None if self.weights is None else self.weights[kept]
+                looped = self._replace(ends=self.ends[:, kept], weights=weights)
+                note = "Of a loop that is listed again, A has only the last, as in PyG."
+        built = looped.adjacency(size)
+        built.notes.extend(filter(None, [note]))
+        counts = storage.from_entries(*self.ends, np.ones(len(is_loop)), (size, size))
+        return built, storage.add(counts, storage.nonzero(built.matrix), -1)
 
 
-def graph_of(data: Any) -> Graph:
+def graph_of(data: Any, *, with_features: bool = True) -> Graph:
     """Return the Data's graph, with its split if it has masks such as train_mask."""
-    features = None if data.x is None else as_array(data.x)
-    graph = EdgeIndex.all_of(data)[0].graph(data.num_nodes, features)
+    from gcntrace.graph.objects import read_table
+
+    size, x = data.num_nodes, data.x if with_features else None
+    built = EdgeIndex.all_of(data)[0].adjacency(size)
+    is_directed, entries = not storage.is_symmetric(built.matrix), Edges.of_matrix(built.matrix)
+    nodes = tuple(map(str, range(size)))
+    table = read_table(None if x is None else as_array(x), None, nodes)
     masks = {name: as_array(data[name]) for name in _MASKS if name in data}
     texts = {
         name: [str(bool(x)) for x in mask.reshape(len(mask), -1)[:, 0]]  # the first of several
         for name, mask in masks.items()
-        if len(mask) == data.num_nodes
+        if len(mask) == size
     }
-    return graph.with_table(replace(graph.table, texts=texts)) if texts else graph
+    return Graph(
+        built._replace(edge_list=entries),
+        nodes=nodes,
+        directed=is_directed,
+        duplicates="max",
+        table=replace(table, texts=texts),
+    )
 
 
 def data_of(graph: Graph, model: Any) -> Any:

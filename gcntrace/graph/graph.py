@@ -126,7 +126,7 @@ class Graph:
             raise GcntraceError("the graph has no nodes.")
         self.notes = built.notes
         self._set_adjacency(built)
-        self._set_features(self.table.numbers, self.table.numeric)
+        self.set_features(self.table.numbers, self.table.numeric)
 
     def _set_adjacency(self, built: Adjacency) -> None:
         self.edge_list, self.adjacency = built.edge_list, built.matrix
@@ -134,7 +134,7 @@ class Graph:
         between = int(storage.row_counts(self.adjacency).sum()) - self.self_loops
         self.edges = between if self.directed else between // 2
 
-    def _set_features(self, features: Value, names: Sequence[str]) -> None:
+    def set_features(self, features: Value, names: Sequence[str]) -> None:
         self.has_features = bool(names)
         self.features = features if names else storage.identity(len(self.nodes))
         self.feature_names = tuple(names) if names else self.nodes
@@ -151,7 +151,7 @@ class Graph:
         if len(twin.nodes) > len(self.nodes):
             rows = np.arange(len(self.nodes))
             twin.adjacency = storage.renumber(self.adjacency, rows, len(twin.nodes))
-        twin._set_features(table.numbers, table.numeric)
+        twin.set_features(table.numbers, table.numeric)
         return twin
 
     def with_merging(self, directed: bool, duplicates: str) -> Self:
@@ -179,7 +179,7 @@ class Graph:
 
             names = self.feature_names if features.shape == self.features.shape else None
             table = objects.read_table(features, names, self.nodes)
-            twin._set_features(table.numbers, table.numeric)
+            twin.set_features(table.numbers, table.numeric)
         return twin
 
     def inputs(self) -> dict[str, Value]:

@@ -7,6 +7,7 @@ detail, and never a number.
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -34,10 +35,10 @@ from gcntrace.recording import tensors
 from gcntrace.recording.running import Recording
 from gcntrace.recording.tape import MOVES, SAME, Kind, Op
 from gcntrace.recording.tensors import Dims, EdgeAxis, Tensor, fold, open_axis, part_of
-from gcntrace.system.limits import TooLarge
 
 MASKED = 1e8  # a number as large as this only stands for an infinity
 _MOST_CHECKED = 2**18  # numbers in a table of edges; a larger one is checked where it is summed
+_MOST_COMPARED = 8  # earlier constants that a new one may equal
 _UNKNOWN = {"edit": "changed in place", "outside": "computed outside PyTorch"}
 
 
@@ -69,14 +70,16 @@ class Lowering:
         self.results: dict[Step, tuple[Op, Proposal]] = {}  # of the operations
         self.rescalers: dict[Step, Callable[[Array], Step]] = {}  # M H, with the rows of M scaled
         self._tensors: dict[Op, Tensor] = {}
+        self._constants: dict[tuple[object, ...], list[tuple[Step, Value]]] = defaultdict(list)
         self._shared: dict[tuple[object, ...], Step] = {}
         self.ops = needed_for(recording.output, recording.ops)
         self.op = recording.output  # the one that is being lowered
 
         self.features = self._start(graph)
-        for self.op in self.ops:
-            if self.op.kind is Kind.LIVE and self.op not in self._tensors:
-                self._tensors[self.op] = self._lower(rules(self.op))
+        for op in self.ops:
+            if op.kind is Kind.LIVE and op not in self._tensors:
+                self.op = op
+                self._tensors[op] = self._lower(rules(op))
         output = self.tensor(recording.output)
         self.output = self.matrix(
             output, (0,) if len(output.shape) == 2 else tensors.choose_rows(output)
@@ -96,7 +99,7 @@ class Lowering:
 
     def _lower(self, rule: Rule) -> Tensor:
         op = self.op
-        with suppress(ValueError, IndexError, TooLarge):  # its shapes do not suit the rule
+        with suppress(Exception):  # a rule may fail in any way on a use that it did not foresee
             for found in rule(self, op) if 0 not in op.shape else ():
                 if isinstance(found, Tensor):
                     return found._replace(op=op)
@@ -298,15 +301,12 @@ class Lowering:
 
     def constant(self, numbers: Value, rows: Axis, columns: Axis, told: Told) -> Step:
         """Return numbers that the model took from the graph, or from nowhere."""
-        key = told.letter, numbers.shape, rows.kind, columns.kind, storage.count_nonzero(numbers)
-        known = self._shared.get(key)
-        if known and isinstance(known.operation, Recorded):
-            if _is_same(known.operation.numbers, numbers):
-                return known
-        step = make(
-            Recorded(numbers if storage.is_sparse(numbers) else numbers.copy(), rows, columns)
-        )
-        step = self._shared[key] = step
+        alike = self._constants[told.letter, numbers.shape, rows.kind, columns.kind]
+        for step, known in alike[-_MOST_COMPARED:]:
+            if _is_same(known, numbers):
+                return step
+        numbers = numbers if storage.is_sparse(numbers) else numbers.copy()
+        alike.append((step := make(Recorded(numbers, rows, columns)), numbers))
         self.told[step] = told
         return step
 
@@ -362,6 +362,11 @@ def _magnitude(value: Value) -> float:
 
 
 def _is_same(a: Value, b: Value) -> bool:
-    if a.shape != b.shape or storage.is_sparse(a) or storage.is_sparse(b):
-        return bool(a.shape == b.shape and storage.largest_gap(a, b) == 0)
+    if a.shape != b.shape or storage.is_sparse(a) != storage.is_sparse(b):
+        return False
+    if storage.is_sparse(a):
+        a, b = a.tocsr(), b.tocsr()
+        return all(
+            map(np.array_equal, (a.data, a.indices, a.indptr), (b.data, b.indices, b.indptr))
+        )
     return np.array_equal(a, b, equal_nan=True)

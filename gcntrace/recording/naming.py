@@ -21,13 +21,14 @@ from gcntrace.models.presets import Preset
 from gcntrace.recording.layers import Part
 from gcntrace.recording.lowering import Lowering, Told
 from gcntrace.recording.readings import Reading, matrix_named, needed
-from gcntrace.recording.tape import Call
+from gcntrace.recording.tape import Call, is_plumbing
 from gcntrace.recording.tensors import settled
 from gcntrace.weights.keys import numbered
 
 # How the titles begin of the steps that make a layer, and of those that only round one off.
 _WORK = "mix", "pool", "look up", "take the"
 _FINISH = "add", "subtract the mean", "standardise", "rescale", "scale each", "random"
+_MOST_WRITTEN = 6  # operations in one term
 _STORED = {"running_mean": "μ", "running_var": "v"}
 _TITLES = {Role.BIAS: "bias", Role.STORED: "given numbers"}
 
@@ -108,15 +109,9 @@ class Naming:
             x: words for x, words in at.told.items() if x in self._users and x is not at.features
         }
         for step, words in list(told.items()):
-            first = step.operands[0] if step.operands else step
-            is_product = type(first.operation) is Product and self._users.get(first) == [step]
-            if (
-                words.title == "add the bias"
-                and is_product
-                and first in told
-                and step not in self._derived
-            ):
-                told[step] = words._replace(title=told.pop(first).title)
+            for term in [x for x in step.operands if x in told]:
+                if title := self._joint_title(term, step, told):
+                    told[step] = words._replace(letter=told.pop(term).letter, title=title)
         shown = {x: words for x, words in told.items() if words.letter or x in self._derived}
         shown = {
             x: words for x, words in shown.items() if not isinstance(self._derived.get(x), str)
@@ -128,10 +123,25 @@ class Naming:
         last = shown.pop(at.output, None) or Told(at.recording.output, "H", "output")
         return shown | {at.output: last}
 
-    def _call_of(self, step: Step) -> Call | None:
+    def _joint_title(self, term: Step, total: Step, told: dict[Step, Told]) -> str:
+        """Return the title of a sum with this product written in it, if they are one thought."""
+        if self._users[term] != [total] or not self._derived.keys().isdisjoint((term, total)):
+            return ""
+        inner, outer = told[term], told[total]
+        if outer.title == "add the bias":
+            return inner.title if type(term.operation) is Product else ""
+        if not inner.op.code == outer.op.code != "":
+            return ""
+        if inner.letter == "Q" and outer.title.startswith("sum of"):
+            return f"multiply, then the {outer.title}"
+        is_short = len(walk([term], known=told.keys() - {term})) <= _MOST_WRITTEN
+        is_added = inner.letter == "G" and isinstance(total.operation, Sum)
+        return "mix features and add" if is_added and is_short else ""
+
+    def _call_of(self, step: Step) -> Call:
         part = self._derived.get(step)
         call = part.call if isinstance(part, Part) else self.told[step].op.call
-        return call and call.owner
+        return (call or self._at.recording.calls[0]).owner
 
     def _find_blocks(self) -> list[list[Step]]:
         """End a block where one step hands on all of its work: after a module or an activation."""
@@ -164,10 +174,11 @@ class Naming:
             return False
         if step not in walk([following], known=self.told.keys() - {step, following}):
             return False  # it works beside this step, not on it
-        if call is self._call_of(following):
-            is_result = step.operation.activates or "graph" in (step.rows.kind, following.rows.kind)
-            return is_result and not (call and call.outer)
-        return True
+        after = self._call_of(following)
+        is_result = step.operation.activates or "graph" in (step.rows.kind, following.rows.kind)
+        if call.outer:  # it is a module's work
+            return after is not call
+        return is_result or not (after is call or is_plumbing(after.module))
 
     def _rebuild(self) -> None:
         for number, block in enumerate(self._blocks):
@@ -194,8 +205,8 @@ class Naming:
                 self.new[step] = new
 
     def _letter(self, step: Step) -> str:
-        letter = "Z" if step in self._derived else self.told[step].letter
-        return "E" if step.rows.kind == "edge" and letter in "ZFTQGK" else letter
+        letter = "Y" if step in self._derived else self.told[step].letter
+        return "E" if step.rows.kind == "edge" and letter in "YFTQGK" else letter
 
     def _role(self, step: Step, ahead: dict[Step, str]) -> Role:
         if step.is_relation and any(_mixes_by(x, step) for x in self._users[step]):

@@ -66,7 +66,6 @@ def product(at: Lowering, op: Op) -> Iterator[Proposal]:
         if c.kind is not Kind.CONSTANT or c.value.any():
             C = at.matrix(at.tensor(c).broadcast(op.shape).reshape(*shape), rows, broadcasts=True)
             step = step + (C if op["beta"] == 1 else number(op["beta"]) * C)
-            words = ("Z", words[1]) if len(parts) == 1 else words
     yield Proposal(step, rows, *words, shape=None if shape == op.shape else shape)
 
 

@@ -25,10 +25,11 @@ from gcntrace.recording import repeats
 from gcntrace.recording.layers import Part, own_layers, pyg_layers
 from gcntrace.recording.lowering import Lowering
 from gcntrace.recording.rules import rule_for
-from gcntrace.recording.running import module_of, record_on
+from gcntrace.recording.running import module_of, recordings
 from gcntrace.recording.tape import Kind
 from gcntrace.weights.keys import by_key
 
+_MOST_SEARCHED = 20_000  # nodes up to which every convention is tried
 _UNWEIGHTED = "The model does not use the edges' weights, so every edge weighs 1 here."
 _OTHER_EDGES = "The model's layers are given other edges or weights than the graph's. A is theirs."
 
@@ -41,37 +42,36 @@ class Run:
         data = given if self.is_on_data else data_of(graph, module_of(model))
         self._listings = EdgeIndex.all_of(data)  # before the run, which may edit them
         usual = options.convention or ("pyg" if self.is_on_data else "paper")
-        self.recording = record_on(model, data, graph, usual, inputs)
-        self.graph, self.name = graph, self.recording.calls[0].label
-        self.steps = Lowering(self.recording, graph, rule_for)
+        runs = []
+        for recording in recordings(model, data, graph, usual, inputs):
+            runs.append(steps := Lowering(recording, graph, rule_for))
+            # Given Â, a model that normalises A itself ends up with a matrix that has no name.
+            if not recording.is_on_matrix or Reading(steps, graph, usual, None).derived()[1]:
+                runs = [steps]
+                break
+        self.steps, self.recording = runs[0], runs[0].recording
+        self.graph, self.name = _as_given(graph, self.steps), self.recording.calls[0].label
         self.own = own_layers(self.steps)
         first = "pyg" if self.recording.has_graph_layers else usual
         self.conventions = [options.convention or first]
         if not options.convention:
-            self.conventions += [name for name in CONVENTIONS if name != first]
+            is_small = len(graph.nodes) <= _MOST_SEARCHED
+            self.conventions += [x for x in (CONVENTIONS if is_small else ["pyg"]) if x != first]
+        self._readings: dict[tuple[str, int], Reading] = {}
 
     def readings(self) -> Iterator[Reading]:
         """Yield each graph that the model may have used, under each convention."""
         for convention in self.conventions:
-            for graph, uncounted in self._all_graphs():
-                yield Reading(self.steps, graph, convention, uncounted)
+            for place, (graph, uncounted) in enumerate(self._all_graphs()):
+                found = Reading(self.steps, graph, convention, uncounted)
+                yield self._readings.setdefault((convention, place), found)
 
     def usual_readings(self) -> Iterator[Reading]:
         return (x for x in self.readings() if x.convention in (self.conventions[0], "pyg"))
 
     def _all_graphs(self) -> Iterator[tuple[Dataset, Value]]:
-        yield self._as_given, None
+        yield self.graph, None
         yield from self._other_graphs
-
-    @cached_property
-    def _as_given(self) -> Dataset:
-        """Return the graph with the x that the model was given, which has its precision."""
-        graph, features = copy.copy(self.graph), self.steps.features
-        graph.notes = [*graph.notes, *self.recording.notes]
-        if features:
-            graph.features, graph.has_features = self.steps.inputs["X"], True
-            graph.feature_names = tuple(features.columns.labels)
-        return graph
 
     @cached_property
     def _other_graphs(self) -> list[tuple[Dataset, Value]]:
@@ -80,7 +80,7 @@ class Run:
             listings.insert(
                 len(self._listings), listings[0]._replace(weights=None, note=_UNWEIGHTED)
             )
-        return list(relisted(self._as_given, listings, self._listings[0].note))
+        return list(relisted(self.graph, listings, self._listings[0].note))
 
     def _listings_of_layers(self) -> list[EdgeIndex]:
         """Return the edges that its layers were given, which the model may have changed."""
@@ -96,8 +96,17 @@ class Run:
 
     def as_meant(self, convention: str) -> list[Reading]:
         """Return the graph as it was read, then as PyG's layers read its Data."""
-        others = relisted(self._as_given, self._listings * self.is_on_data, self._listings[0].note)
-        return [Reading(self.steps, x, convention, R) for x, R in [(self._as_given, None), *others]]
+        others = relisted(self.graph, self._listings * self.is_on_data, self._listings[0].note)
+        return [Reading(self.steps, x, convention, R) for x, R in [(self.graph, None), *others]]
+
+
+def _as_given(graph: Dataset, steps: Lowering) -> Dataset:
+    """Return the graph with the x that the model was given, whatever numbers that holds."""
+    graph = copy.copy(graph)
+    graph.notes = [*graph.notes, *steps.recording.notes]
+    if steps.features:
+        graph.set_features(steps.inputs["X"], steps.features.columns.labels)
+    return graph
 
 
 def relisted(
@@ -110,12 +119,13 @@ def relisted(
             continue  # it is the graph as it was read
         theirs, uncounted = listing.as_run(len(graph.nodes))
         has_repeats = bool(storage.largest(uncounted))
-        if has_repeats or storage.largest_gap(theirs.adjacency, graph.adjacency):
-            twin = graph.with_matrices(adjacency=theirs.adjacency)
-            twin.notes = list(
-                dict.fromkeys([*(x for x in graph.notes if x != stale), *theirs.notes])
-            )
-            yield twin, uncounted if has_repeats else None
+        twin = copy.copy(graph)
+        if storage.largest_gap(theirs.matrix, graph.adjacency):
+            twin = graph.with_matrices(adjacency=theirs.matrix)
+        elif not has_repeats:
+            continue
+        twin.notes = list(dict.fromkeys([*(x for x in graph.notes if x != stale), *theirs.notes]))
+        yield twin, uncounted if has_repeats else None
 
 
 class Reading:

@@ -160,11 +160,11 @@ def _sum(at: Lowering, op: Op) -> Iterator[Proposal]:
     A, B = (B, A) if op.name == "rsub" else (A, B)
     B = B if op["alpha"] == 1 else number(op["alpha"]) * B
     if op.name != "add":
-        yield Proposal(A - B, rows, "Z", "subtract")
+        yield Proposal(A - B, rows, "Y", "subtract")
     for zero, other in (A, B), (B, A):
         if is_number(zero) and not at.compute(zero).any():  # as Python's sum() begins
             yield Proposal(other, rows)
-    letter = "" if is_number(A) or is_number(B) else "Z"
+    letter = "" if is_number(A) or is_number(B) else "Y"
     yield Proposal(
         A + B, rows, letter, "add the bias" if B.is_given and B.rows is SINGLE else "add"
     )

@@ -42,17 +42,23 @@ def module_of(model: Any) -> Any:
     return getattr(model, "__self__", model)
 
 
-def record_on(model: Any, data: Any, graph: Graph, convention: str, inputs: Any) -> Recording:
-    """Record the model. One that fails on an edge_index is given the graph as a matrix."""
+def recordings(
+    model: Any, data: Any, graph: Graph, convention: str, inputs: Any
+) -> Iterator[Recording]:
+    """Yield the model's run. One that fails on an edge_index is run on each matrix that it takes."""
     try:
-        return record(model, data, inputs)
+        yield record(model, data, inputs)
     except GcntraceError:
+        taken = set()
         for name, matrix in _matrices(graph, convention, model) if inputs is None else ():
             with suppress(GcntraceError):
-                recording = record(model, data, (data.x, matrix))
-                recording.notes.append(f"The model was called as model(x, {name}).")
-                return recording._replace(is_on_matrix=True)
-        raise
+                if name not in taken:
+                    recording = record(model, data, (data.x, matrix))
+                    recording.notes.append(f"The model was called as model(x, {name}).")
+                    taken.add(name)
+                    yield recording._replace(is_on_matrix=True)
+        if not taken:
+            raise
 
 
 def _matrices(graph: Graph, convention: str, model: Any) -> Iterator[tuple[str, Any]]:

@@ -16,7 +16,7 @@ from gcntrace.algebra.operations.edges import NeighbourMax
 from gcntrace.algebra.steps import Step, downstream, walk
 from gcntrace.algebra.storage import Array
 from gcntrace.data.dataset import Dataset
-from gcntrace.data.pyg import is_data
+from gcntrace.data.pyg import as_array, is_data
 from gcntrace.errors import GcntraceError
 from gcntrace.layers.base import Layer, Weighted
 from gcntrace.layers.batchnorm import BatchNorm
@@ -64,12 +64,14 @@ def cases_to_check(
     except GcntraceError:
         if has_output and inputs is None:  # the caller ran it, so its weights are all we need
             model = module_of(options.weights)
+            if is_data(given) and given.x is not None:
+                graph = graph.with_matrices(features=as_array(given.x))
             return [Case(graph, replace(options, weights=model, convention=convention))], None
         raise
     if run.recording.has_graph_layers or not (has_output or run.recording.is_on_matrix):
         convention = convention or "pyg"
     if run.own and not stated(options):
-        run.recording.notes.append(_OWN_LAYERS)
+        run.graph.notes.append(_OWN_LAYERS)
         candidates = [own_weights(run.own)]
     else:
         candidates = weights_for(run, options)
@@ -100,7 +102,9 @@ def weights_for(run: Run, options: ModelOptions) -> list[Weights]:
         with suppress(GcntraceError):
             found.append(_with_own_eps(arrays, run, options))
     try:
-        found.append(reading.read(replace(options, weights=module_of(options.weights)), run.graph))
+        found.append(
+            reading.read(replace(options, weights=run.recording.calls[0].module), run.graph)
+        )
     except GcntraceError as error:
         if not found and options.layers is not None and run.own:
             raise GcntraceError(_first_other_layer(meant, run.own)) from error
@@ -142,7 +146,8 @@ def _with_parameters(block: Sequence[Layer]) -> list[str]:
 
 
 def is_mixing(step: Step) -> bool:
-    return type(step.operation) in (Product, NeighbourMax) and step.operands[0].is_relation
+    is_product = type(step.operation) in (Product, NeighbourMax)
+    return is_product and step.operands[0].is_relation and not step.is_relation
 
 
 def main_path(at: Lowering) -> list[Step]:
@@ -240,7 +245,7 @@ def _bias(stage: _Stage) -> list[Array]:
 def _letters(layer: Layer, stage: _Stage, halves: tuple[str, str]) -> Arrays:
     """Return a layer's matrices by letter, or raise ValueError if the stage has others."""
     matrices = [W for _, W in sorted(stage.matrices, key=lambda x: x[0])]
-    found = {"b": b[None] for b in _bias(stage)}
+    found = dict(zip("b", _bias(stage), strict=False))
     if layer.name == "sage" and len(matrices) <= 2:
         return found | {"W": matrices[-1], "V": matrices[0]}  # with one, its own term is missing
     if layer.name == "cheb":

@@ -1,4 +1,4 @@
-"""Live PyTorch models: each is traced to its own output, or refused by name."""
+"""A live model that is a list of our layers has their steps and keys."""
 
 import copy
 
@@ -111,25 +111,24 @@ KNOWN = {
     "gcn:5 relu gcn:5 relu linear:3": lambda: nn.GCN(4, 5, 2, 3, jk="last"),
     "linear:5 batchnorm relu linear:3": lambda: plain(lambda m, x, _: m.f(x), f=nn.MLP([4, 5, 3])),
 }
-UNKNOWN = {
-    r"conv2 \(GATv2Conv\)": lambda: two(nn.GCNConv(4, 5), nn.GATv2Conv(5, 3)),
-    r"conv1 \(TransformerConv\)": lambda: two(nn.TransformerConv(4, 5), nn.GraphConv(5, 3)),
-    "gelu in Net": lambda: two(nn.GCNConv(4, 5), nn.GCNConv(5, 3), F.gelu),
-    "then elu in Net gives other": lambda: two(
+OTHERS = {
+    "GATv2": lambda: two(nn.GCNConv(4, 5), nn.GATv2Conv(5, 3)),
+    "transformer": lambda: two(nn.TransformerConv(4, 5), nn.GraphConv(5, 3)),
+    "gelu": lambda: two(nn.GCNConv(4, 5), nn.GCNConv(5, 3), F.gelu),
+    "elu of another height": lambda: two(
         nn.GCNConv(4, 5), nn.GCNConv(5, 3), lambda x: F.elu(x, 2.0)
     ),
-    "stays on in eval": lambda: two(nn.GCNConv(4, 5), nn.GCNConv(5, 3), F.dropout),
     "add_self_loops=False": lambda: two(nn.GCNConv(4, 5), nn.GCNConv(5, 3, add_self_loops=False)),
     "project=True": lambda: two(nn.SAGEConv(4, 5, project=True), nn.SAGEConv(5, 3)),
     "aggr=min": lambda: two(nn.SAGEConv(4, 5, "min"), nn.SAGEConv(5, 3)),
     "normalization=rw": lambda: nn.ChebConv(4, 3, 3, "rw"),
-    r"norms.0 \(LayerNorm\)": lambda: nn.GCN(4, 5, 2, 3, norm="layer_norm"),
+    "layer norm": lambda: nn.GCN(4, 5, 2, 3, norm="layer_norm"),
     "cat in jk": lambda: nn.GCN(4, 5, 2, 3, jk="cat"),
     "two branches": lambda: plain(
         lambda m, x, e: m.conv(x, e) + m.skip(x), conv=nn.GCNConv(4, 3), skip=Linear(4, 3)
     ),
-    "matmul in Net": lambda: plain(lambda m, x, _: x.matmul(other=m.f.weight), f=Linear(3, 4)),
-    "mul in Net": lambda: plain(lambda m, x, e: 2 * m.conv(x, e), conv=nn.GCNConv(4, 3)),
+    "matmul": lambda: plain(lambda m, x, _: x.matmul(other=m.f.weight), f=Linear(3, 4)),
+    "mul": lambda: plain(lambda m, x, e: 2 * m.conv(x, e), conv=nn.GCNConv(4, 3)),
     "over the nodes": lambda: plain(lambda m, x, e: m.conv(x, e).softmax(0), conv=nn.GCNConv(4, 3)),
     "not made from x": lambda: plain(
         lambda m, x, e: m.conv(m.table.weight[: len(x)], e),
@@ -176,10 +175,17 @@ def test_a_model_is_traced_to_its_own_output(data, layers):
     assert trace.model.convention == "pyg"
 
 
-@pytest.mark.parametrize("words", UNKNOWN)
-def test_any_other_is_refused_by_name(data, words):
-    with pytest.raises(gcntrace.GcntraceError, match=words):
-        gcntrace.forward(data, weights=made(UNKNOWN[words]))
+@pytest.mark.parametrize("name", OTHERS)
+def test_one_that_is_nearly_such_a_list_ends_in_its_output_too(data, name):
+    model = made(OTHERS[name])
+    trace = gcntrace.forward(data, weights=model)
+    expected = output(model, data.x, data.edge_index, data.edge_weight)
+    assert_allclose(last(trace), expected, atol=2e-5)
+
+
+def test_pygs_layers_keep_our_steps_among_others(data):
+    trace = gcntrace.forward(data, weights=two(nn.GCNConv(4, 5), nn.SAGEConv(5, 3), F.gelu))
+    assert {"A_hat", "AH0", "W0", "Z1", "H1", "PH1", "V1", "Z2", "H2"} <= set(trace)
 
 
 def test_the_model_is_left_as_it_was_and_training_mode_is_noted(data):
@@ -273,7 +279,6 @@ def test_a_model_is_run_on_a_file(samples):
         ({"layers": "gcn,relu,gcn,log-softmax"}, {"layers": "gcn,tanh,gcn,log-softmax"}),
         ({"dims": [5, 3]}, {"dims": [4, 3]}),
         ({"activation": "relu"}, {"activation": "tanh"}),
-        ({"convention": "pyg"}, {"convention": "paper"}),
         ({"formula": "log_softmax(Â relu(Â X W0 + b0) W1 + b1)"}, {"formula": "Â H W + b"}),
     ],
     ids=lambda options: next(iter(options)),
@@ -327,8 +332,10 @@ CHANGED = {
 @pytest.mark.parametrize("change", CHANGED)
 def test_no_route_loses_a_change_to_the_output(data, change):
     model = made(CHANGED[change])
+    expected = output(model, data.x, data.edge_index, *[data.edge_weight] * (change != "forward"))
     for given in (data, as_graph(data)):
-        for options in ({}, {"layers": "gcn"}, {"dims": 3}, {"last_activation": "none"}):
+        assert_allclose(last(gcntrace.forward(given, weights=model)), expected, atol=2e-5)
+        for options in ({"layers": "gcn"}, {"dims": 3}, {"last_activation": "none"}):
             with pytest.raises(gcntrace.GcntraceError):
                 gcntrace.forward(given, weights=model, **options)
         assert not gcntrace.check(given, weights=model, layers="gcn")
@@ -344,8 +351,7 @@ def test_a_class_is_not_known_by_its_name(data):
             return self.mlp(x + self.propagate(edge_index, x=x))
 
     model = GINConv()
-    with pytest.raises(gcntrace.GcntraceError, match=r"does not know GINConv.*namesake"):
-        gcntrace.forward(data, weights=model)
+    assert "CH0" not in gcntrace.forward(data, weights=model)
     assert gcntrace.check(data, weights=model, layers="gin,linear")
     trace = gcntrace.forward(data, weights=model, layers="gin,linear")
     assert_allclose(last(trace), output(model, data.x, data.edge_index), atol=2e-5)
@@ -457,7 +463,7 @@ def test_check_runs_the_model_and_names_the_first_layer_that_departs(data):
     assert other.first_difference == "H1"
 
 
-def test_check_finds_the_cause_in_a_model_that_forward_refuses(data):
+def test_check_finds_the_cause_in_a_model_that_is_held_to_its_own_layers(data):
     first, second = (nn.GCNConv(*x, add_self_loops=False) for x in ((4, 5), (5, 3)))
     found = gcntrace.check(data, weights=made(lambda: two(first, second, weighted=True)))
     assert found.first_difference == "Z1"
