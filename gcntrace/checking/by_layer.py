@@ -124,7 +124,7 @@ def _mixers(steps: Iterator[Step] | list[Step]) -> list[Step]:
 def _compare(
     ours: Value, theirs: Value, M: Step, tolerance: float, *, is_turned: bool
 ) -> list[list[tuple[int, int, str]]]:
-    """Return the cells and the names of the edges that are missing, extra, and weighted otherwise."""
+    """Return the cell and the name of each edge that is missing, extra, or weighted otherwise."""
     i, j, gaps = storage.entries(storage.add(ours, theirs, -1))
     is_other = ~(np.abs(gaps) <= tolerance * storage.largest(ours))
     cells = i[is_other].tolist(), j[is_other].tolist()

@@ -123,7 +123,8 @@ class EdgeIndex(NamedTuple):
                 note = "Of a loop that is listed again, A has only the last, as in PyG."
         built = looped.adjacency(size)
         built.notes.extend(filter(None, [note]))
-        counts = storage.from_entries(*self.ends, np.ones(len(is_loop)), (size, size))
+        sources, targets = self.ends
+        counts = storage.from_entries(sources, targets, np.ones(len(is_loop)), (size, size))
         return built, storage.add(counts, storage.nonzero(built.matrix), -1)
 
 

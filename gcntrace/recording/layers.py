@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ from gcntrace.layers.sage import AGGREGATIONS, Sage
 from gcntrace.layers.sgc import Sgc
 from gcntrace.models.model import blocks_of
 from gcntrace.recording.lowering import Lowering
-from gcntrace.recording.rules import BATCH_NORMS
+from gcntrace.recording.rules.normalising import BATCH_NORMS
 from gcntrace.recording.tape import Call, Op
 from gcntrace.weights.keys import Arrays, resize
 from gcntrace.weights.libraries import Module
@@ -148,6 +148,11 @@ def _batch_norm(at: Lowering, op: Op, step: Step) -> Part | None:
     return found and Part(found.layer, found.matrices, at.matrix_of(op["input"]), step)
 
 
+def in_blocks(parts: Sequence[Part]) -> list[list[Part]]:
+    waiting = iter(parts)
+    return [[next(waiting) for _ in block] for block in blocks_of([x.layer for x in parts])]
+
+
 def _extend(parts: list[Part], part: Part) -> bool:
     """Add a part, or join it to the one before. Return whether that is possible."""
     last = parts[-1] if parts else part._replace(layer=Layer())
@@ -158,8 +163,7 @@ def _extend(parts: list[Part], part: Part) -> bool:
         matrices = {**last.matrices, "b": last.matrices.get("b", 0) + part.matrices["b"]}
         parts[-1] = Part(replace(last.layer, bias=True), matrices, last.start, part.result)
     elif isinstance(part.layer, Residual):
-        waiting = iter(parts)
-        starts = [[next(waiting) for _ in x][0].start for x in blocks_of([x.layer for x in parts])]
+        starts = [block[0].start for block in in_blocks(parts)]
         skipped = next(x for x in part.result.operands if x is not part.start)
         if skipped not in starts:
             return False

@@ -19,7 +19,8 @@ from gcntrace.layers.scope import Scope, key_of
 from gcntrace.models.model import Model
 from gcntrace.models.presets import Preset
 from gcntrace.recording.layers import Part
-from gcntrace.recording.lowering import Lowering, Told
+from gcntrace.recording.lowering import Lowering
+from gcntrace.recording.matrices import Told
 from gcntrace.recording.readings import Reading, matrix_named, needed
 from gcntrace.recording.tape import Call, is_plumbing
 from gcntrace.recording.tensors import settled
@@ -112,11 +113,11 @@ class Naming:
             for term in [x for x in step.operands if x in told]:
                 if title := self._joint_title(term, step, told):
                     told[step] = words._replace(letter=told.pop(term).letter, title=title)
-        shown = {x: words for x, words in told.items() if words.letter or x in self._derived}
+        matrices = {x for x, found in self._derived.items() if isinstance(found, str)}
         shown = {
-            x: words for x, words in shown.items() if not isinstance(self._derived.get(x), str)
+            x: y for x, y in told.items() if (y.letter or x in self._derived) and x not in matrices
         }
-        if at.output.is_given or isinstance(self._derived.get(at.output), str):
+        if at.output.is_given or at.output in matrices:
             at.output = at.output.apply(Same())
             self._needed.append(at.output)
             self._users[at.output] = []
@@ -238,7 +239,7 @@ class Naming:
         scope = Scope(
             self._graph,
             [H] * (number + 1),
-            self.shown.setdefault(part.result, []),
+            shown=self.shown.setdefault(part.result, []),
             taken=self._taken,
         )
         self.inputs |= {numbered(letter, number): x for letter, x in part.matrices.items()}

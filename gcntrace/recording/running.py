@@ -45,7 +45,7 @@ def module_of(model: Any) -> Any:
 def recordings(
     model: Any, data: Any, graph: Graph, convention: str, inputs: Any
 ) -> Iterator[Recording]:
-    """Yield the model's run. One that fails on an edge_index is run on each matrix that it takes."""
+    """Yield the model's run. One that fails on an edge_index is run on Â, and then on A."""
     try:
         yield record(model, data, inputs)
     except GcntraceError:

@@ -28,8 +28,12 @@ MOVES = VIEWS | {"repeat", "flip", "roll"}  # these only move numbers about
 
 _SHAPE_ONLY = {"zero", "fill", "_indices", "indices", "_nnz"}
 _ESCAPES = {"numpy", "__array__", "tolist"}
-_PLUMBING = ("torch.", "torch_geometric.nn.dense.linear", "torch_geometric.nn.aggr")
-_PLUMBING += ("torch_geometric.nn.conv.message_passing",)
+_PLUMBING = (
+    "torch.",
+    "torch_geometric.nn.aggr",
+    "torch_geometric.nn.conv.message_passing",
+    "torch_geometric.nn.dense.linear",
+)
 _MOST_UNFUSED = 4_000  # nodes up to which fused attention is run in steps, which need N×N
 _MOST_KEPT = 2**22  # numbers in a table of edges; a larger one is made again if it is needed
 
@@ -134,7 +138,8 @@ def numbers_of(tensor: Any) -> Value:
     if str(tensor.layout) == "torch.strided" or tensor.ndim != 2 or tensor.dense_dim():
         return tensor.to_dense().resolve_conj().numpy()
     entries = tensor.to_sparse_coo().coalesce()
-    return storage.from_entries(*entries.indices().numpy(), entries.values().numpy(), tensor.shape)
+    rows, columns = entries.indices().numpy()
+    return storage.from_entries(rows, columns, entries.values().numpy(), tuple(tensor.shape))
 
 
 def leaves(tree: Any) -> list[Any]:
@@ -328,7 +333,9 @@ class Tape:
                 return function(*args, **kwargs or {})
 
         with ExitStack() as hooks:
-            if may_compile and hasattr(torch.compiler, "set_stance"):
+            if may_compile:  # else torch.compile would compile the tape too
+                hooks.enter_context(torch._dynamo.config.patch(disable=True))
+            if may_compile and hasattr(torch.compiler, "set_stance"):  # or run what it has compiled
                 hooks.enter_context(torch.compiler.set_stance("force_eager"))
             if self._nodes <= _MOST_UNFUSED:
                 attention = import_module("torch.nn.attention")

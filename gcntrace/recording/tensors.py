@@ -97,7 +97,7 @@ class Tensor(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.arrays[0].shape
+        return tuple(self.arrays[0].shape)
 
     @property
     def row_dims(self) -> Dims:

@@ -23,7 +23,8 @@ from gcntrace.layers.gcn import Gcn
 from gcntrace.models.inputs import feature_notes, values_for
 from gcntrace.models.options import ModelOptions
 from gcntrace.recording import sources
-from gcntrace.recording.lowering import Lowering, Told
+from gcntrace.recording.lowering import Lowering
+from gcntrace.recording.matrices import Told
 from gcntrace.recording.naming import Naming
 from gcntrace.recording.readings import Reading, Run
 from gcntrace.recording.weights import Case, case_of, own_weights, stated, weights_for
@@ -147,8 +148,8 @@ def _notes(at: Lowering, steps: Sequence[Step]) -> list[str]:
         )
         notes.append(
             f"The model {what}, first at {held[0].origin.name.strip('_')} in "
-            f"{sources.module_of(held[0].origin, at)}. The trace holds that fixed, in the shares by "
-            "node and the receptive field too."
+            f"{sources.module_of(held[0].origin, at)}. The trace holds that fixed, in the shares "
+            "by node and the receptive field too."
         )
     if drawn := [x.key for x in steps if x.title.endswith("random numbers")]:
         notes.append(

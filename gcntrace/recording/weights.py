@@ -25,7 +25,7 @@ from gcntrace.models.model import blocks_of
 from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import LIST
 from gcntrace.recording import repeats
-from gcntrace.recording.layers import Part, batch_norms
+from gcntrace.recording.layers import Part, batch_norms, in_blocks
 from gcntrace.recording.lowering import Lowering
 from gcntrace.recording.readings import Reading, Run
 from gcntrace.recording.running import module_of
@@ -127,9 +127,9 @@ def _with_own_eps(arrays: Arrays | list[Array], run: Run, options: ModelOptions)
 
 def _first_other_layer(meant: Sequence[Layer], own: Sequence[Part]) -> str:
     """Say where the model's layers first have other parameters than those that were meant."""
-    waiting = iter(own)
-    theirs = [[next(waiting) for _ in block] for block in blocks_of([x.layer for x in own])]
-    for number, (ours, parts) in enumerate(zip_longest(blocks_of(meant), theirs, fillvalue=()), 1):
+    for number, (ours, parts) in enumerate(
+        zip_longest(blocks_of(meant), in_blocks(own), fillvalue=()), 1
+    ):
         if _with_parameters(ours) != _with_parameters([x.layer for x in parts]):
             names = (x.call.label if x.call else x.layer.name for x in parts)
             return (

@@ -249,7 +249,7 @@ def test_whatever_it_does_or_returns(name):
 
 
 def test_a_wrong_rule_costs_detail_and_never_a_number(monkeypatch):
-    monkeypatch.setitem(rules._ACTIVATIONS, "tanh", rules._ACTIVATIONS["sigmoid"])
+    monkeypatch.setitem(rules.entries._ACTIVATIONS, "tanh", rules.entries._ACTIVATIONS["sigmoid"])
     monkeypatch.setitem(rules._RULES, "add", rules._RULES["mul"])
     data, model = graph(), Net(lambda m, x, e: m.conv(x, e).tanh())
     trace = gcntrace.forward(data, weights=model)

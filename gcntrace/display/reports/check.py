@@ -28,26 +28,37 @@ def report_check(check: Check, windows: Windows) -> Iterator[Block]:
         yield Text(text, _KINDS[line.kind])
     if mixer := check.mixer:
         cells = [(i, j) for i, j, _ in (*mixer.missing, *mixer.extra, *mixer.reweighted)]
-        yield _compare(check.trace.steps[mixer.key], mixer.theirs, cells, windows)
+        step = check.trace.steps[mixer.key]
+        yield _compare(step, mixer.theirs, cells, windows, in_decimals=True)
 
 
-def _compare(step: Step, theirs: Value, cells: list[tuple[int, int]], windows: Windows) -> Equation:
+def _compare(
+    step: Step,
+    theirs: Value,
+    cells: list[tuple[int, int]],
+    windows: Windows,
+    *,
+    in_decimals: bool = False,
+) -> Equation:
     """Return their matrix beside ours, in a window on the first of the cells that differ."""
     i, j = cells[0]
     focus = {step.rows: [i, *range(min(4, step.shape[0]))]}
     focus[step.columns] = [*focus.get(step.columns, [])[:1], j, *range(min(4, step.shape[1]))]
     marked, room = {Cell(step, *cell) for cell in cells}, windows.width // 2
     ours = windows.cut_grid(step, focus=focus, marked=marked, room=room, is_result=True)
-    return Equation([_fill_with_theirs(ours, theirs, windows.view.digits), "≠", ours])
+    yours = _fill(ours, theirs, windows)._replace(symbol="yours", key="", is_result=False)
+    if in_decimals:  # since 1/√6 is hard to compare with 0.4082
+        ours = _fill(ours, windows.trace.numbers[step], windows)
+    return Equation([yours, "≠", ours])
 
 
-def _fill_with_theirs(ours: Grid, values: Value, digits: int) -> Grid:
-    """Return our window with the user's numbers in it."""
+def _fill(grid: Grid, values: Value, windows: Windows) -> Grid:
+    """Return a window with these numbers in it."""
 
     def entry(x: Entry) -> Entry:
         if x.cell is None:
             return x
-        return Entry(notation.format_decimal(float(values[x.cell[1:]]), digits), marked=x.marked)
+        text = notation.format_decimal(float(values[x.cell[1:]]), windows.view.digits)
+        return Entry(text, marked=x.marked)
 
-    entries = [[entry(x) for x in row] for row in ours.entries]
-    return ours._replace(symbol="yours", key="", entries=entries, is_result=False)
+    return grid._replace(entries=[[entry(x) for x in row] for row in grid.entries])

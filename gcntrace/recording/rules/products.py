@@ -15,58 +15,63 @@ from gcntrace.algebra.operations.edges import NeighbourMax
 from gcntrace.algebra.operations.entrywise import Larger
 from gcntrace.algebra.operations.recorded import Function, regroup
 from gcntrace.algebra.steps import Step, constant
-from gcntrace.recording import messages, tensors
-from gcntrace.recording.lowering import Lowering, Proposal, number
+from gcntrace.algebra.storage import Value
+from gcntrace.recording import tensors
+from gcntrace.recording.lowering import Lowering, Proposal
+from gcntrace.recording.matrices import number
+from gcntrace.recording.rules import messages
 from gcntrace.recording.tape import Kind, Op
 from gcntrace.recording.tensors import Dims, Tensor, open_axis, others, size_of, unify
 
-PRODUCTS = "mm", "bmm", "mv", "dot", "addmm", "baddbmm", "addmv", "_sparse_addmm"
-PRODUCTS += ("_sparse_mm_reduce_impl",)  # type: ignore[assignment]
+PRODUCTS = {"mm", "bmm", "mv", "dot", "addmm", "baddbmm", "addmv"}
+PRODUCTS |= {"_sparse_addmm", "_sparse_mm_reduce_impl"}
 MOST_HEADS = 64
 
 
 def product(at: Lowering, op: Op) -> Iterator[Proposal]:
+    """Yield alpha × A B + beta × C, with a product for each head."""
     *added, a, b = op.sources
-    sizes = a.shape[-2] if len(a.shape) > 1 else 1, b.shape[-1] if len(b.shape) > 1 else 1
-    shape = (a.shape[0] if len(a.shape) == 3 else 1, *sizes)
-    if op.place:
-        return
-    left, right = _stacked(at, a, *shape[:2], -1), _stacked(at, b, shape[0], -1, shape[2])
-    if not added and any(x.row_dims == (0,) for x in (left, right)):
+    batches, height = (1, 1, *a.shape[:-1])[-2:]
+    width = b.shape[-1] if len(b.shape) > 1 else 1
+    left, right = _stacked(at, a, batches, height, -1), _stacked(at, b, batches, -1, width)
+    if not added and (0,) in (left.row_dims, right.row_dims):
         yield _row_by_row(at, left, right)
-    heads: Dims = (0,)
-    if left.step and shape[0] == 1 and {1, 2} <= set(left.column_dims):
+    heads, own = 0, 1
+    if left.step and batches == 1 and {1, 2} <= set(left.column_dims):
         # A Linear has seen the heads of each row as so many rows.
         size = left.step.rows.size
         ways = [left.reshape(-1, size, a.shape[1]), left.reshape(size, -1, a.shape[1])]
         left = min(ways, key=lambda x: len(x.row_dims))
-        heads, shape = others((*left.row_dims, 2), left.shape)[:1], (*left.shape[:2], shape[2])
-        right = right.broadcast((shape[heads[0]], *right.shape[1:]))
-    if shape[heads[0]] > MOST_HEADS:
+        heads, own = (0, 1) if left is ways[0] else (1, 0)
+        right = right.broadcast((left.shape[heads], *right.shape[1:]))
+    if op.place or left.shape[heads] > MOST_HEADS:
         return
 
-    own = 1 - heads[0]
-    is_turned = right.row_dims == (2,) if not left.step else left.row_dims == (2,)
-    if left.step and right.step:
-        is_turned = is_turned and right.step.is_relation and not left.step.is_relation
-    parts, words = [], ("", "")
-    for k, (A, B) in enumerate(zip(left.blocks(heads), right.blocks((0,)), strict=True)):
-        step, *words = _multiply(
-            at, op, *((B, (2,), A, (2,)) if is_turned else (A, (own,), B, (1,)))
-        )
-        parts.append(step)
-        if shape[heads[0]] > 1:
-            at.tell(step, words[0], f"{words[1]}, head {k + 1}")
-    step, rows = side_by_side(parts), (2,) if is_turned else (own,)
-    if len(parts) > 1:
-        words = "K", "put the heads side by side"
-    if op["alpha"] not in (None, 1):
-        step = number(op["alpha"]) * step
+    is_turned = _is_turned(left, right)
+    products = [
+        _multiply(at, op, B, (2,), A, (2,)) if is_turned else _multiply(at, op, A, (own,), B, (1,))
+        for A, B in zip(left.blocks((heads,)), right.blocks((0,)), strict=True)
+    ]
+    step, letter, title = products[0]
+    if len(products) > 1:
+        parts = [at.tell(x[0], letter, f"{title}, head {k}") for k, x in enumerate(products, 1)]
+        step, letter, title = side_by_side(parts), "K", "put the heads side by side"
+
+    shape, rows = (*left.shape[:2], width), (2 if is_turned else own,)
+    step = step if op["alpha"] in (None, 1) else number(op["alpha"]) * step
     for c in added if op["beta"] != 0 else ():
         if c.kind is not Kind.CONSTANT or c.value.any():
             C = at.matrix(at.tensor(c).broadcast(op.shape).reshape(*shape), rows, broadcasts=True)
             step = step + (C if op["beta"] == 1 else number(op["beta"]) * C)
-    yield Proposal(step, rows, *words, shape=None if shape == op.shape else shape)
+    yield Proposal(step, rows, letter, title, shape)
+
+
+def _is_turned(left: Tensor, right: Tensor) -> bool:
+    """Return whether the model has computed the transpose of M H or of H W."""
+    if not left.step:
+        return right.row_dims == (2,)
+    is_mixing = not right.step or (right.step.is_relation and not left.step.is_relation)
+    return left.row_dims == (2,) and is_mixing
 
 
 def _row_by_row(at: Lowering, left: Tensor, right: Tensor) -> Proposal:
@@ -89,29 +94,19 @@ def _stacked(at: Lowering, op: Op, *shape: int) -> Tensor:
 def _multiply(
     at: Lowering, op: Op, left: Tensor, left_rows: Dims, right: Tensor, right_rows: Dims
 ) -> tuple[Step, str, str]:
-    if right.op.kind is Kind.CONSTANT and storage.is_sparse(m := right.op.value):
-        B = at.fixed(right.op, m if right_rows == (1,) else m.T)
+    if right.op.kind is Kind.CONSTANT:
+        B = at.fixed(right.op, _numbers(right, right_rows))
     else:
         B = at.matrix(right, right_rows)
     size = at.nodes.size
     if left.op.kind is Kind.CONSTANT:
-        if not storage.is_sparse(m := left.op.value):
-            m = left.arrays[0].reshape(left.shape[1:])
-        m = storage.compact(m if left_rows == (1,) else m.T)
-        if m.shape == (size, size):
+        numbers = _numbers(left, left_rows)
+        if numbers.shape == (size, size):
             unify(B.rows, at.nodes)
-        rows = at.nodes if m.shape[0] == size else open_axis("row", m.shape[0])
-        if B.rows.is_nodes and m.shape[0] < size and storage.row_counts(m.T).max() == 1:
-            rows = Axis("graph", m.shape[0])
-        if op["reduce"] in ("max", "amax"):
-            C = messages.mixer(at, storage.nonzero(m), rows, B.rows)
-            return C.apply(NeighbourMax(), B), "S", "take the largest neighbour"
-        if op["reduce"] == "mean":
-            m = storage.multiply(m, 1 / np.maximum(storage.row_counts(m), 1)[:, None])
         if B.rows.is_entities:
-            S = messages.mixed(at, m, rows, B)
-            return S, "S", messages.describe(S, "sum", B)
-        A = at.fixed(left.op, m)
+            S = _mix(at, numbers, B, how=op["reduce"])
+            return S, "S", messages.describe(S, op["reduce"], B)
+        A = at.fixed(left.op, numbers)
     else:
         A = at.matrix(left, left_rows)
     unify(A.columns, B.rows)
@@ -120,6 +115,25 @@ def _multiply(
     if A.is_relation:
         return A @ B, "S", messages.describe(A, "sum", B)
     return A @ B, "G", "multiply" if right.step else "mix features"
+
+
+def _numbers(constant: Tensor, rows: Dims) -> Value:
+    m = constant.op.value
+    m = m if storage.is_sparse(m) else constant.arrays[0].reshape(constant.shape[1:])
+    return storage.compact(m if rows == (1,) else m.T)
+
+
+def _mix(at: Lowering, numbers: Value, H: Step, how: str | None) -> Step:
+    """Return M H for a constant M. One that has each node in a single row pools them."""
+    height = numbers.shape[0]
+    rows = at.nodes if height == at.nodes.size else open_axis("row", height)
+    if H.rows.is_nodes and height < H.rows.size and storage.row_counts(numbers.T).max() == 1:
+        rows = Axis("graph", height)
+    if how in ("max", "amax"):
+        return messages.mixer(at, storage.nonzero(numbers), rows, H.rows).apply(NeighbourMax(), H)
+    if how == "mean":
+        numbers = storage.multiply(numbers, 1 / np.maximum(storage.row_counts(numbers), 1)[:, None])
+    return messages.mixed(at, numbers, rows, H)
 
 
 def side_by_side(parts: list[Step]) -> Step:
@@ -167,22 +181,21 @@ def _along_columns(
             raise ValueError("too many columns to compare one by one")
         parts = [at.matrix(x, rows) for x in tensor.blocks(within)]
         if how == "amax":
-            return reduce(lambda a, b: a.apply(Larger(), b), parts), "take the largest"
+            return reduce(_larger, parts), "take the largest"
         if how == "amin":
-            return -1 * reduce(
-                lambda a, b: a.apply(Larger(), b), [-1 * x for x in parts]
-            ), "take the least"
+            return -1 * reduce(_larger, [-1 * x for x in parts]), "take the least"
         total = reduce(add, parts)
     else:
         total = _totals(H, tensor, rows, within)
-    where = (
-        "each row"
-        if width == 1
-        else "each head"
-        if within[-1] == len(tensor.shape) - 1
-        else "the heads"
+    where = "each head" if within[-1] == len(tensor.shape) - 1 else "the heads"
+    return (
+        share * total if how == "mean" else total,
+        f"{how} of {where if width > 1 else 'each row'}",
     )
-    return (share * total, f"mean of {where}") if how == "mean" else (total, f"sum of {where}")
+
+
+def _larger(A: Step, B: Step) -> Step:
+    return A.apply(Larger(), B)
 
 
 def _totals(H: Step, tensor: Tensor, rows: Dims, within: Dims) -> Step:

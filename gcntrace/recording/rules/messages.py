@@ -27,13 +27,14 @@ from gcntrace.algebra.operations.recorded import (
 from gcntrace.algebra.steps import Step, make, walk
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.recording import tensors
-from gcntrace.recording.lowering import Lowering, Proposal, Told, number, turned
+from gcntrace.recording.lowering import Lowering, Proposal
+from gcntrace.recording.matrices import Told, number, turned
 from gcntrace.recording.tape import Kind, Op
 from gcntrace.recording.tensors import EdgeAxis, open_axis, part_of, settled, unify
 
-GATHERS = "index_select", "index", "embedding", "gather"
-SCATTERS = "scatter_add", "scatter_reduce", "scatter", "index_add", "index_reduce"
-SCATTERS += "index_copy", "index_put", "_index_put_impl"  # type: ignore[assignment]
+GATHERS = {"index_select", "index", "embedding", "gather"}
+SCATTERS = {"scatter_add", "scatter_reduce", "scatter", "index_add", "index_reduce"}
+SCATTERS |= {"index_copy", "index_put", "_index_put_impl"}
 
 
 class Index(NamedTuple):
@@ -73,7 +74,7 @@ def _edges_of(at: Lowering, op: Op, index: Index, nodes: Axis) -> EdgeAxis | Non
     if made.name in ("select", "unbind") and len(made["self"].shape) == 2:
         ends = np.moveaxis(made["self"].value, made["dim"], 0)
         if len(ends) == 2 and ends.dtype != bool and ends.min() >= 0 and ends.max() < nodes.size:
-            return EdgeAxis(*ends, nodes)
+            return EdgeAxis(ends[0], ends[1], nodes)
     # The ends were listed apart, so the other is the nearest index of this length.
     uses = [x for x in at.ops if x.name in (*GATHERS, *SCATTERS) and x.kind is Kind.LIVE]
     uses = [x for x in uses if x.name in GATHERS or _how(x) != "place"]
@@ -170,10 +171,10 @@ def destination(at: Lowering, messages: Step, size: int, *, is_pooled: bool) -> 
     return Axis("graph", size) if messages.rows.is_entities else open_axis("row", size)
 
 
-def describe(step: Step, how: str, messages: Step) -> str:
+def describe(step: Step, how: str | None, messages: Step) -> str:
     if how == "place":
         return "put the rows in their places"
-    what = {"amax": "largest", "amin": "least"}.get(how)
+    what = {"max": "largest", "amax": "largest", "amin": "least"}.get(how or "")
     if step.rows.kind == "graph":
         return f"pool each graph's {what}" if what else "pool each graph"
     if not messages.rows.is_entities:
@@ -345,7 +346,7 @@ def constant_column(at: Lowering, step: Step) -> Array | None:
         return None
     if any(x.is_given or not set(x.operands).isdisjoint(at.results) for x in order):
         return None
-    return np.nan_to_num(at.compute(step))
+    return np.asarray(at.compute(step))
 
 
 def edge_softmax(at: Lowering, powers: Step, totals: Step) -> Iterator[Step]:
@@ -365,7 +366,8 @@ def edge_softmax(at: Lowering, powers: Step, totals: Step) -> Iterator[Step]:
 def sparse_matrix(at: Lowering, op: Op) -> Iterator[Proposal]:
     targets, sources = op["indices"].value
     table = at.matrix(at.tensor(op["values"]), (0,))
-    axes = [at.nodes if size == at.nodes.size else open_axis("row", size) for size in op.shape]
-    unify(table.rows, EdgeAxis(sources, targets, at.nodes) if axes[0] is axes[1] else table.rows)
-    M = spread(table, 0, make(Pairs(targets, sources, *axes)))
-    yield Proposal(M, (0,), *_words(*axes))
+    rows, columns = (at.nodes if n == at.nodes.size else open_axis("row", n) for n in op.shape)
+    if rows is columns:
+        unify(table.rows, EdgeAxis(sources, targets, at.nodes))
+    M = spread(table, 0, make(Pairs(targets, sources, rows, columns)))
+    yield Proposal(M, (0,), *_words(rows, columns))
