@@ -91,9 +91,8 @@ def measure(name, width):
         ]
     theirs, ours = map(statistics.median, zip(*pairs, strict=True))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"| {name} | {width} | {theirs:.2f} s | {ours:.1f} s | {ours / theirs:.1f}× | {peak:.0f} MB |"
-    )
+    times = f"{theirs:.2f} s | {ours:.1f} s | {ours / theirs:.1f}×"
+    print(f"| {name} | {width} | {times} | {peak:.0f} MB |")
 
 
 if __name__ == "__main__":

@@ -244,7 +244,7 @@ def check(
     [['convention-pygcn'], ['row-normalized']]
     """
     from gcntrace.checking.diagnosis import diagnose
-    from gcntrace.recording.weights import Case, cases_to_check
+    from gcntrace.recording.cases import Case, cases_to_check
 
     dataset, view, settings = _forward_inputs(graph, options, seed, progress)
     cases, theirs = [Case(dataset, settings)], None

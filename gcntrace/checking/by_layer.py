@@ -18,7 +18,7 @@ from gcntrace.checking.suspects import Suspect
 from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.recording.lowering import Lowering
 from gcntrace.recording.sources import module_of
-from gcntrace.recording.weights import is_mixing, main_path
+from gcntrace.recording.stages import is_mixing, main_path
 from gcntrace.system import silent
 from gcntrace.tracing.trace import Trace
 

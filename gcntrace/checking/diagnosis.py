@@ -21,8 +21,8 @@ from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.inputs import feature_notes, values_for
 from gcntrace.models.model import Model
 from gcntrace.models.options import ModelOptions
+from gcntrace.recording.cases import Case
 from gcntrace.recording.lowering import Lowering
-from gcntrace.recording.weights import Case
 from gcntrace.system import Progress
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View

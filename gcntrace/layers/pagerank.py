@@ -28,7 +28,9 @@ class PageRank(Layer):
     def __call__(self, H: Step, at: Scope) -> Step:
         A_hat, P, own = at.graph.A_hat, H, self.alpha * H
         for j in range(1, self.k + 1):
-            P = self.show_step((1 - self.alpha) * (A_hat @ P) + own, j, at)
+            P = self.show_step(
+                (1 - self.alpha) * (A_hat @ P) + own if self.alpha else A_hat @ P, j, at
+            )
         return P
 
     def show_step(self, P: Step, j: int, at: Scope) -> Step:

@@ -7,7 +7,7 @@ detail, and never a number.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations.recorded import (
     Recorded,
 )
-from gcntrace.algebra.steps import Step, given, make, walk
+from gcntrace.algebra.steps import Step, given, make, subscript, walk
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import by
 from gcntrace.graph.graph import Graph
@@ -54,6 +54,7 @@ class Lowering(Matrices):
         self.recording, self.ops = recording, _needed_for(recording.output, recording.ops)
         self.results: dict[Step, tuple[Op, Proposal]] = {}  # of the operations
         self.rescalers: dict[Step, Callable[[Array], Step]] = {}  # M H, with the rows of M scaled
+        self.assembled: set[Step] = set()  # M H that was put together row by row
 
         self.features = self._start(graph)
         for op in self.ops:
@@ -65,16 +66,28 @@ class Lowering(Matrices):
         self.output = self.matrix(output, rows)
 
     def _start(self, graph: Graph) -> Step | None:
-        for op in (x for x in self.recording.features[::-1] if x in self.ops):
+        """Make a step of each input that has features for the nodes, and return the first."""
+        steps: list[Step] = []
+        for op in (x for x in self.recording.features if x in self.ops):
             rows = (op.shape.index(self.nodes.size),)
-            X = self.inputs["X"] = storage.compact(_folded(op.value, rows))
-            is_graphs = X.shape == graph.features.shape
-            names = graph.feature_names if is_graphs else [f"f{k}" for k in range(X.shape[1])]
-            step = given("X", self.nodes, Axis("feature", names))
-            step = step.named("H0", "H⁽⁰⁾", "Features", role=Role.FEATURES)
-            self.tensors[op] = self._keep(op, Proposal(step, rows))
-            return step
-        return None
+            numbers = storage.compact(_folded(op.value, rows))
+            names: Sequence[str] = [f"f{k}" for k in range(numbers.shape[1])]
+            if steps:
+                key = f"X{len(steps) + 1}"
+                step = given(key, self.nodes, Axis("feature", names), role=Role.DESCRIPTOR)
+                step = step.named(
+                    key, f"X{subscript(len(steps) + 1)}", "More features", role=step.role
+                )
+            else:
+                key, names = (
+                    "X",
+                    graph.feature_names if numbers.shape == graph.features.shape else names,
+                )
+                step = given(key, self.nodes, Axis("feature", names))
+                step = step.named("H0", "H⁽⁰⁾", "Features", role=Role.FEATURES)
+            self.inputs[key], self.tensors[op] = numbers, self._keep(op, Proposal(step, rows))
+            steps.append(step)
+        return steps[0] if steps else None
 
     def _lower(self, rule: Rule) -> Tensor:
         op, is_known = self.op, False
@@ -122,6 +135,10 @@ class Lowering(Matrices):
         what = _UNKNOWN.get(op.name) or "unknown operation " * (not is_known) + op.name.strip("_")
         title = f"{what}, {by(op.shape) or 'one number'}, as recorded"
         return Proposal(make(operation, *operands), rows, "U", title)
+
+    def unused_weights(self) -> list[Op]:
+        weights = (op for op in self.recording.ops if op.kind is Kind.WEIGHT and not op.sources)
+        return [op for op in weights if op not in self.ops]
 
     # The recorded numbers
 
@@ -187,6 +204,7 @@ def _folded(value: Value, rows: Dims, shape: tuple[int, ...] | None = None) -> V
     if storage.is_sparse(value):
         return value if rows == (0,) else value.T
     value = np.real(value).reshape(shape or value.shape)
+    value = value if value.dtype.kind == "f" else value.astype(float)
     columns = tensors.others(rows, value.shape)
     sizes = [tensors.size_of(dims, value.shape) for dims in (rows, columns)]
     return value.transpose(rows + columns).reshape(sizes)
@@ -195,7 +213,7 @@ def _folded(value: Value, rows: Dims, shape: tuple[int, ...] | None = None) -> V
 def _magnitude(value: Value) -> float:
     """Return the largest magnitude, less any mask's."""
     numbers = storage.stored(value)
-    if numbers.dtype == bool or (largest := storage.largest(numbers)) < MASKED:
-        return 1.0 if numbers.dtype == bool else largest
+    if (largest := storage.largest(numbers if numbers.dtype != bool else 1 * numbers)) < MASKED:
+        return largest
     sizes = np.abs(numbers[np.isfinite(numbers)])
     return float(sizes[sizes < sizes.max(initial=0) / 2].max(initial=0))

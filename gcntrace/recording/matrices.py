@@ -13,18 +13,20 @@ from gcntrace.algebra.axes import SINGLE, Axis, Role
 from gcntrace.algebra.operations import Constant
 from gcntrace.algebra.operations.arithmetic import Columns, Concat, Hadamard, Transpose
 from gcntrace.algebra.operations.recorded import (
+    Pairs,
     Rearrange,
     Recorded,
     Regroup,
     Relabel,
     gather,
     regroup,
+    spread,
 )
 from gcntrace.algebra.steps import Step, constant, given, make
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.recording import tensors
 from gcntrace.recording.tape import MOVES, SAME, Kind, Op
-from gcntrace.recording.tensors import Dims, EdgeAxis, Tensor, fold, open_axis, part_of
+from gcntrace.recording.tensors import Dims, EdgeAxis, Tensor, fold, open_axis, part_of, settled
 
 _MOST_COMPARED = 8  # earlier constants that a new one may equal
 
@@ -80,6 +82,13 @@ class Matrices:
             return self._rows(self.columns(step, columns[0]), rows[:, 0])
         if by_row <= {1} and by_column <= {0}:
             return turned(self._rows(self.columns(step, columns[:, 0]), rows[0]))
+        edges = settled(step.rows)
+        if isinstance(edges, EdgeAxis) and not by_column and rows.size == edges.size:
+            pairs = make(Pairs(edges.targets, edges.sources, edges.nodes, edges.nodes))
+            if np.array_equal((edges.targets[rows], edges.sources[rows]), np.indices(pairs.shape)):
+                return self.tell(
+                    spread(step, int(columns[0, 0]), pairs), "R", "the pairs as a matrix"
+                )
         axes = open_axis("row", len(rows)), open_axis("column", rows.shape[1])
         moved = step.apply(Rearrange(rows * step.columns.size + columns, *axes))
         return self.tell(moved, "R", "rearrange")

@@ -30,6 +30,7 @@ from gcntrace.weights.keys import numbered
 _WORK = "mix", "pool", "look up", "take the"
 _FINISH = "add", "subtract the mean", "standardise", "rescale", "scale each", "random"
 _MOST_WRITTEN = 6  # operations in one term
+_INPUTS = Role.FEATURES, Role.DESCRIPTOR
 _STORED = {"running_mean": "μ", "running_var": "v"}
 _TITLES = {Role.BIAS: "bias", Role.STORED: "given numbers"}
 
@@ -107,7 +108,7 @@ class Naming:
     def _choose_shown(self) -> dict[Step, Told]:
         at = self._at
         told = {
-            x: words for x, words in at.told.items() if x in self._users and x is not at.features
+            x: words for x, words in at.told.items() if x in self._users and x.role not in _INPUTS
         }
         for step, words in list(told.items()):
             for term in [x for x in step.operands if x in told]:

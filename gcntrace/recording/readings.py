@@ -15,7 +15,7 @@ from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.storage import Value
 from gcntrace.data.dataset import Dataset
 from gcntrace.data.pyg import EdgeIndex, data_of, is_data
-from gcntrace.errors import GcntraceError
+from gcntrace.errors import GcntraceError, listed
 from gcntrace.layers.base import Layer
 from gcntrace.layers.operators import CONVENTIONS, Operators
 from gcntrace.layers.sage import Sage
@@ -104,6 +104,8 @@ def _as_given(graph: Dataset, steps: Lowering) -> Dataset:
     """Return the graph with the x that the model was given, whatever numbers that holds."""
     graph = copy.copy(graph)
     graph.notes = [*graph.notes, *steps.recording.notes]
+    if unused := [op.name for op in steps.unused_weights()]:
+        graph.notes.append(f"The output does not depend on these parameters: {listed(unused)}.")
     if steps.features:
         graph.set_features(steps.inputs["X"], steps.features.columns.labels)
     return graph

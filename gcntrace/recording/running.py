@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Values
-from gcntrace.data.pyg import as_tensor, pyg_class
+from gcntrace.data.pyg import as_tensor, is_data, pyg_class
 from gcntrace.errors import GcntraceError, clipped
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.operators import Operators
-from gcntrace.recording.tape import Call, Kind, Op, Tape, leaves
+from gcntrace.recording.tape import Call, Kind, Op, Tape, leaves, numbers_of
 
 # Of a matrix's largest value, by the bytes of the model's numbers: a few layers' rounding.
 _TOLERANCES = {8: 1e-9, 4: 5e-5, 2: 3e-2}
@@ -24,7 +26,7 @@ _WEIGHT_NAMES = "edge_weight", "edge_weights"
 class Recording(NamedTuple):
     ops: list[Op]  # in order
     calls: list[Call]  # the model's own comes first
-    features: list[Op]  # the graph's x, and what was passed for it
+    features: list[Op]  # x, and any other input with features for each node
     output: Op
     read_out: list[Op]
     notes: list[str]
@@ -88,16 +90,21 @@ def record(model: Any, data: Any, inputs: Any = None) -> Recording:
             if torch.is_tensor(x):
                 tape.start(x, name, Kind.CONSTANT)
         features = [tape.start(x, "x", Kind.LIVE) for x in given]
-        with _restored(module), tape.recording():
-            module.eval()
-            result = _run_model(model, arguments, keywords)
+        arguments = tuple(copy.copy(x) if is_data(x) else x for x in arguments)
+        with _restored(module), tape.undoing_writes():
+            with tape.recording():
+                module.eval()
+                result = _run_model(model, arguments, keywords)
+            output = tape.op_of(_output_among(result, tape, notes))
 
-    output = _output_among(result, tape, notes)
-    sizes = {x.element_size() for x in (output, *module.parameters()) if x.is_floating_point()}
-    sizes |= {x.element_size() for x in given if x.is_floating_point()}
-    tolerance = _TOLERANCES.get(min(sizes, default=8), 0.25)
-    last = tape.op_of(output)
-    return Recording(tape.ops, tape.calls, features, last, tape.read_out, notes, tolerance)
+    kept = (op.tensor for op in tape.ops if op.tensor is not None and op.kind is not Kind.CONSTANT)
+    size = min((x.element_size() for x in kept if x.is_floating_point()), default=8)
+    if size < 4:
+        notes.append(
+            f"The model has {8 * size}-bit numbers, so its own differ from these by rounding."
+        )
+    tolerance = _TOLERANCES.get(size, 0.25)
+    return Recording(tape.ops, tape.calls, features, output, tape.read_out, notes, tolerance)
 
 
 def _run_model(model: Any, arguments: Any, keywords: Any) -> Any:
@@ -117,7 +124,7 @@ def _output_among(result: Any, tape: Tape, notes: list[str]) -> Any:
     if not (tensors and tensors[0].numel()):
         raise GcntraceError(
             f"the model returns a {type(result).__name__} with no numbers, so there is nothing to "
-            "trace. Return its output as a tensor."
+            "trace."
         )
     if len(values) > 1:
         notes.append(f"The model returns {len(values)} values; the first is taken as its output.")
@@ -168,15 +175,24 @@ def _split(inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
 
 
 def _features_among(arguments: list[Any], data: Any) -> list[Any]:
-    """Find x among the arguments. Of several, a square one is more likely an adjacency."""
+    """Return the tensors that hold features for each node, the graph's own x first."""
     size = data.num_nodes
-    tensors = [getattr(given, "x", given) for given in arguments]
-    found = [x for x in tensors if hasattr(x, "is_floating_point") and x.is_floating_point()]
-    found = [x for x in found if x.shape[:1] == (size,) or x.shape[:2] == (1, size)]
-    found.sort(key=lambda x: (x is not data.x, x.ndim < 2, x.shape[-1] == size))
-    if len(found) == 1 and found[0].shape == (size, size) != getattr(data.x, "shape", None):
-        found = found if data.x is None and len(arguments) > 1 else []
-    return [x for x in dict.fromkeys([data.x, *found[:1]]) if x is not None]
+    given = [
+        x for one in leaves(arguments) for x in (leaves(one.to_dict()) if is_data(one) else [one])
+    ]
+    found = [x for x in given if hasattr(x, "is_floating_point") and x.is_floating_point()]
+    found = [x for x in found if size in x.shape[:-1] and not _is_adjacency(x, size)]
+    first = found[:1] if not any(x is data.x for x in given) else []
+    others = [x for x in found if x.shape[-1] > 1]  # a single column is more often a degree
+    return [x for x in dict.fromkeys([*first, data.x, *others]) if x is not None]
+
+
+def _is_adjacency(tensor: Any, size: int) -> bool:
+    if tensor.shape[-1] != size and tensor.shape[:2] != (size, size):
+        return False
+    values = storage.stored(numbers_of(tensor))
+    is_identity = values.ndim == 2 and np.array_equal(values, np.eye(size))
+    return not (is_identity or (values.all() and values.min() < 0))
 
 
 @contextmanager
@@ -196,6 +212,8 @@ def _restored(model: Any) -> Iterator[None]:
 def _explained(*, is_usual: bool) -> Iterator[None]:
     try:
         yield
+    except GcntraceError:
+        raise
     except Exception as error:
         how = "x and edge_index, or the Data" if is_usual else "these inputs"
         cause = clipped(" ".join(str(error).split()), 120)

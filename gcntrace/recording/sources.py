@@ -12,6 +12,7 @@ from gcntrace.algebra.storage import Array, Value
 from gcntrace.recording.layers import Part
 from gcntrace.recording.lowering import Lowering
 from gcntrace.recording.naming import Naming
+from gcntrace.recording.stages import is_mixing
 from gcntrace.recording.tape import Kind, Op
 from gcntrace.tracing.trace import Source
 
@@ -28,7 +29,10 @@ def of_recorded(
         if isinstance(part, Part) and part.call:
             module, code = part.call.label, [part.call.code]
         else:
-            module, code = module_of(op, at), [] if op in said else _lines(at, op, naming.told)
+            module, code = (
+                module_of(op, at),
+                [] if op in said else _lines(_ran(at, op, naming.told)),
+            )
         if old.operands or op.kind is Kind.LIVE:
             said.add(op)
         for place, step in enumerate(steps):
@@ -50,10 +54,14 @@ def by_numbers(
         waiting.append(step)
         if theirs := at.find(value, after=matched[-1] if matched else None):
             op = at.told[theirs].op
-            module, code = module_of(op, at), _lines(at, op, matched)
+            module, ran = module_of(op, at), _ran(at, op, matched)
+            ran = [x for x in ran if module_of(x, at) == module]
+            # Our layers mix the neighbours first, whenever the model does.
+            mixing = [x for x in ran if waiting[1:] and is_mixing(at.tensor(x).step or step)]
+            lines = {waiting[0]: _lines(mixing), step: _lines(x for x in ran if x not in mixing)}
             for x in waiting:
                 names = _name_weights(at, x, inputs, module)
-                sources[x] = Source(module, tuple(code) if x is waiting[0] else (), tuple(names))
+                sources[x] = Source(module, tuple(lines.get(x, ())), tuple(names))
             matched.append(theirs)
             waiting = []
     return sources
@@ -68,16 +76,19 @@ def module_of(op: Op, at: Lowering) -> str:
     return (op.call or at.recording.calls[0]).owner.label
 
 
-def _lines(at: Lowering, last: Op, shown: Collection[Step]) -> list[str]:
-    """Return the lines that ran between the steps that are shown and this operation."""
+def _lines(ops: Iterable[Op]) -> list[str]:
+    return list(dict.fromkeys(op.code for op in ops if op.code))[-_MOST_LINES:]
+
+
+def _ran(at: Lowering, last: Op, shown: Collection[Step]) -> list[Op]:
+    """Return what ran between the steps that are shown and this operation, in order."""
     found, pending = {last}, [last]
     while pending:
         for op in pending.pop().sources:
             if op.kind is Kind.LIVE and op not in found and at.tensor(op).step not in shown:
                 found.add(op)
                 pending.append(op)
-    lines = dict.fromkeys(op.code for op in sorted(found, key=at.ops.__getitem__) if op.code)
-    return list(lines)[-_MOST_LINES:]
+    return sorted(found, key=at.ops.__getitem__)
 
 
 def _name_weights(

@@ -169,6 +169,7 @@ class Tape:
         self._running = self.calls[0]
         self._latest: dict[Any, tuple[Op, Any]] = {}
         self._readers: dict[int, list[Op]] = defaultdict(list)  # of each block of memory
+        self._originals: list[tuple[Any, Any]] = []
         self._writers: dict[int, Op] = {}
         self._escaped: list[Op] = []  # to NumPy or Python, with nothing back from there yet
         classes = (kind for x in model.modules() for kind in type(x).__mro__)
@@ -228,7 +229,9 @@ class Tape:
         """Copy all that lies in a tensor's memory, which is about to change."""
         for op in self._readers.pop(self._memory(tensor), []):
             if op.tensor is not None and not op.may_be_stale:
-                op.tensor = op.tensor.clone()
+                own, op.tensor = op.tensor, op.tensor.clone()
+                if not (op.function or op.call):  # it was there before the run
+                    self._originals.append((own, op.tensor))
             op.may_be_stale = True
 
     def _dispatch(self, function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
@@ -303,6 +306,17 @@ class Tape:
             yield
 
     @contextmanager
+    def undoing_writes(self) -> Iterator[None]:
+        """Put back the inputs, weights and buffers that the model has written to."""
+        try:
+            yield
+        finally:
+            for tensor, numbers in list(self._originals):
+                if self._is_plain(tensor) and not _are_equal(*map(numbers_of, (tensor, numbers))):
+                    self._protect(tensor)
+                    tensor.copy_(numbers)
+
+    @contextmanager
     def recording(self) -> Iterator[None]:
         from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -355,9 +369,8 @@ def _classify(op: Op, tensor: Any) -> None:
     for index in leaves([op["indices"]]) if op.name.strip("_").startswith("index") else ():
         if index and index.kind is Kind.LIVE and index.as_tensor().element_size() == 1:
             index.is_choice = True  # a mask
-    sources = [
-        x for x in op.sources if x.kind is not Kind.CONSTANT and (is_moved or not x.is_choice)
-    ]
+    sources = [x for x in op.sources if x.kind is not Kind.CONSTANT and 0 not in x.shape]
+    sources = [x for x in sources if is_moved or not x.is_choice]
     is_new = op.name.startswith("new_") or op.name.endswith("_like")
     if not sources or is_new or (op.name in _SHAPE_ONLY and len(op.sources) == 1):
         op.kind = Kind.CONSTANT

@@ -23,11 +23,11 @@ from gcntrace.layers.gcn import Gcn
 from gcntrace.models.inputs import feature_notes, values_for
 from gcntrace.models.options import ModelOptions
 from gcntrace.recording import sources
+from gcntrace.recording.cases import Case, case_of, own_weights, stated, weights_for
 from gcntrace.recording.lowering import Lowering
 from gcntrace.recording.matrices import Told
 from gcntrace.recording.naming import Naming
 from gcntrace.recording.readings import Reading, Run
-from gcntrace.recording.weights import Case, case_of, own_weights, stated, weights_for
 from gcntrace.tracing.trace import Trace
 from gcntrace.weights.building import forward_model
 
@@ -67,7 +67,7 @@ def _cases(run: Run, options: ModelOptions) -> Iterator[Case]:
             raise
         return
     for reading in run.readings() if stated(options) else run.usual_readings():
-        yield from (case_of(reading, options, weights) for weights in candidates)
+        yield from (case_of(reading, options, x) for x in candidates)
 
 
 def _describes(options: ModelOptions, layers: Sequence[Layer]) -> bool:
@@ -118,12 +118,11 @@ def _as_it_ran(run: Run, how: dict[str, Any]) -> Trace:
     assert best is not None
     reading, derived = best
 
-    theirs = at.recorded(at.output)
     naming = Naming(at, reading, derived)
-    with np.errstate(all="ignore"):
-        inputs = naming.inputs
-        (ours,) = Replay([naming.new[at.output]], Values(inputs), inputs, float)(inputs)
-    if not at.is_close(ours, theirs, _DRIFT * storage.largest(theirs)):
+    if derived and not _ends_in_output(at, naming):  # as where ours would spread a NaN further
+        naming = Naming(at, reading, derived := {})
+    if not (derived or _ends_in_output(at, naming)):
+        theirs = at.recorded(at.output)
         at.output = at.output.apply(Recorded(theirs, at.output.rows, at.output.columns, "rounded"))
         title = "the output as recorded, which the model's own rounding has moved"
         at.told[at.output] = Told(at.recording.output, "H", title)
@@ -135,6 +134,14 @@ def _as_it_ran(run: Run, how: dict[str, Any]) -> Trace:
     return Trace(
         reading.graph, model, model.steps, Values(naming.inputs), notes=notes, sources=found, **how
     )
+
+
+def _ends_in_output(at: Lowering, naming: Naming) -> bool:
+    """Return whether the steps, each computed from ours before it, stay with the model's."""
+    inputs, theirs = naming.inputs, at.recorded(at.output)
+    with np.errstate(all="ignore"):
+        (ours,) = Replay([naming.new[at.output]], Values(inputs), inputs, float)(inputs)
+    return at.is_close(ours, theirs, _DRIFT * np.nan_to_num(storage.largest(theirs), posinf=0))
 
 
 def _notes(at: Lowering, steps: Sequence[Step]) -> list[str]:

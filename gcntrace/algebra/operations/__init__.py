@@ -37,7 +37,7 @@ class Operation:
     random: ClassVar[bool] = False  # the value differs each time
     linear: ClassVar[bool] = False  # in each operand on its own, once any gate is frozen
     activates: ClassVar[bool] = False  # a cell says little without the cell under it
-    mixes: ClassVar[bool] = True  # reading other rows than its own counts as a hop
+    mixes: bool = True  # reading other rows than its own counts as a hop
     is_recorded: ClassVar[bool] = False  # its numbers are a live model's, and have no arithmetic
     is_blind: ClassVar[bool] = False  # it is not known which rows it reads
 

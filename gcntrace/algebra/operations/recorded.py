@@ -74,6 +74,10 @@ class Gather(Product):
     def __init__(self, name: str, index: Array) -> None:
         self.name, self.index = name, index
 
+    def value(self, *operands: Value) -> Value:
+        storage.require_room(len(self.index), operands[1].shape[1])
+        return storage.take(operands[1], self.index)
+
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         return times(Cell(step.operands[1], int(self.index[i]), j))
 
@@ -102,7 +106,10 @@ class Regroup(Product):
         return Arithmetic(tuple(Term((Cell(step.operands[0], i, k),)) for k in columns))
 
     def notation(self, *operands: Step) -> list[str | Step]:
-        return _called(self.name, operands[0])
+        if self.name != "columns":
+            return _called(self.name, operands[0])
+        listed = [*map(str, self.sources[:4]), *"…" * (len(self.sources) > 4)]
+        return _called(self.name, operands[0], *listed)
 
     def links(self, step: Step) -> None:
         return None
@@ -209,14 +216,14 @@ class GroupSoftmax(Operation):
 class Spread(OnEdges):
     """Write one column of a table of edges as a matrix. Repeated edges add up."""
 
-    def __init__(self, targets: Array, sources: Array, head: int, incidence: Step) -> None:
-        self.targets, self.sources, self.head = targets, sources, head
-        self.incidence = incidence
+    def __init__(self, pairs: Pairs, head: int, incidence: Step, *, sparse: bool) -> None:
+        self.targets, self.sources, self.head = pairs.targets, pairs.sources, head
+        self.incidence, self.sparse = incidence, sparse
 
     def value(self, *operands: Value) -> Value:
         pattern, table = operands
-        numbers = storage.column(table, self.head)
-        return storage.from_entries(self.targets, self.sources, numbers, pattern.shape)
+        numbers, shape = storage.column(table, self.head), pattern.shape
+        return storage.from_entries(self.targets, self.sources, numbers, shape, sparse=self.sparse)
 
     def edge_terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         edges = np.flatnonzero((self.targets == i) & (self.sources == j)).tolist()
@@ -233,9 +240,9 @@ class Spread(OnEdges):
         return self.incidence
 
 
-def spread(table: Step, head: int, edges: Step) -> Step:
+def spread(table: Step, head: int, edges: Step, *, sparse: bool = False) -> Step:
     """Return a column of a table as a matrix. `edges` is the `Pairs` that its rows stand for."""
     pairs = edges.operation
     assert isinstance(pairs, Pairs)
     incidence = make(Pairs(pairs.targets, np.arange(table.rows.size), edges.rows, table.rows))
-    return edges.apply(Spread(pairs.targets, pairs.sources, head, incidence), table)
+    return edges.apply(Spread(pairs, head, incidence, sparse=sparse), table)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import chain
 
 from gcntrace.recording.lowering import Rule
-from gcntrace.recording.rules import entries, messages, moving, normalising, products
+from gcntrace.recording.rules import entries, loops, messages, moving, normalising, products
 from gcntrace.recording.tape import MOVES, SAME, Op
 
 
@@ -19,6 +19,7 @@ _OPERATIONS: dict[Rule, Collection[str]] = {
     moving.moved: MOVES,
     moving.joined: ["cat", "stack"],
     moving.filled: ["copy", "slice_scatter", "select_scatter"],
+    loops.edited: ["edit"],
     entries.added: ["add", "sub", "rsub"],
     entries.multiplied: ["mul", "div", "neg"],
     entries.masked: ["where", "masked_fill"],

@@ -68,25 +68,25 @@ def index_of(op: Op) -> Index | None:
     return Index(given, dim, positions % size if positions.min(initial=0) < 0 else positions, size)
 
 
-def _edges_of(at: Lowering, op: Op, index: Index, nodes: Axis) -> EdgeAxis | None:
+def _edges_of(
+    at: Lowering, op: Op, index: Index, nodes: Axis, *, is_table: bool
+) -> EdgeAxis | None:
     """Return the edges of which this index lists one end."""
     made = index.op.origin
-    if made.name in ("select", "unbind") and len(made["self"].shape) == 2:
+    is_row = made.name in ("select", "unbind") and len(made["self"].shape) == 2
+    if is_table and not (is_row and made["dim"] == 0):  # it may be a column of categories
+        return None
+    if is_row:
         ends = np.moveaxis(made["self"].value, made["dim"], 0)
         if len(ends) == 2 and ends.dtype != bool and ends.min() >= 0 and ends.max() < nodes.size:
             return EdgeAxis(ends[0], ends[1], nodes)
     # The ends were listed apart, so the other is the nearest index of this length.
     uses = [x for x in at.ops if x.name in (*GATHERS, *SCATTERS) and x.kind is Kind.LIVE]
     uses = [x for x in uses if x.name in GATHERS or _how(x) != "place"]
-    place = uses.index(op)
-    for k in sorted(
-        range(max(place - 3, 0), min(place + 4, len(uses))), key=lambda k: abs(k - place - 0.1)
-    ):
+    place, size = uses.index(op), (index.size, index.positions.shape)
+    for k in (place + shift for shift in (1, -1, 2, -2, 3, -3) if 0 <= place + shift < len(uses)):
         other = index_of(uses[k])
-        is_alike = other and (other.size, other.positions.shape) == (
-            index.size,
-            index.positions.shape,
-        )
+        is_alike = other and (other.size, other.positions.shape) == size
         if other and is_alike and not np.array_equal(other.positions, index.positions):
             ends = index.positions, other.positions
             return EdgeAxis(*(ends if k > place else ends[::-1]), nodes)
@@ -112,7 +112,8 @@ def gathered(at: Lowering, op: Op) -> Iterator[Proposal]:
         )
     may_be_nodes = H.rows.kind in ("node", "chosen node") or (is_nodes and not H.rows.is_entities)
     nodes = settled(H.rows) if H.rows.is_entities else at.nodes
-    if may_be_nodes and positions.ndim == 1 and (edges := _edges_of(at, op, index, nodes)):
+    is_list, is_table = may_be_nodes and positions.ndim == 1, not H.rows.is_entities
+    if is_list and (edges := _edges_of(at, op, index, nodes, is_table=is_table)):
         unify(H.rows, nodes)
         name = "source" if np.array_equal(flat, edges.sources) else "target"
         yield Proposal(gather(H, flat, edges, name), rows)
@@ -144,10 +145,12 @@ def scattered(at: Lowering, op: Op) -> Iterator[Proposal]:
     is_blank = into.kind is Kind.CONSTANT and not into.value.any()
     before = None if is_blank else at.matrix(at.tensor(into), rows)
 
-    is_pooled = messages.rows.kind in ("node", "chosen node") and how != "place"
     axis = before.rows if before and before.rows.is_entities else None
-    axis = axis or destination(at, messages, index.size, is_pooled=is_pooled)
-    step = Messages(at, targets, axis).combined(messages, how)
+    axis = axis or destination(at, messages, targets, index.size, how)
+    summed = Messages(at, targets, axis)
+    step = summed.combined(messages, "sum" if how == "mean" and op["include_self"] else how)
+    if how == "mean" and op["include_self"]:  # what was there counts as one more
+        step = at.rescalers[step](1 / (1 + np.bincount(targets, minlength=index.size))[:, None])
     title = describe(step, how, messages)
     if op["alpha"] not in (None, 1):
         step = number(op["alpha"]) * step
@@ -161,14 +164,17 @@ def scattered(at: Lowering, op: Op) -> Iterator[Proposal]:
         yield Proposal(before + step, rows, "S", title, is_guess=True)
 
 
-def destination(at: Lowering, messages: Step, size: int, *, is_pooled: bool) -> Axis:
-    """Return what the rows are that these messages are summed into."""
-    if is_pooled:
+def destination(at: Lowering, messages: Step, targets: Array, size: int, how: str) -> Axis:
+    """Return what the rows are that these messages go to."""
+    rows = settled(messages.rows)
+    if rows.kind in ("node", "chosen node") and how != "place":
         return Axis("graph", size)
-    nodes = getattr(settled(messages.rows), "nodes", at.nodes)
-    if size == nodes.size:
-        return nodes
-    return Axis("graph", size) if messages.rows.is_entities else open_axis("row", size)
+    nodes = rows.nodes if isinstance(rows, EdgeAxis) else at.nodes
+    if size in (nodes.size, at.nodes.size):
+        return nodes if size == nodes.size else at.nodes
+    if isinstance(rows, EdgeAxis) and size < nodes.size and np.array_equal(targets, rows.targets):
+        return part_of(nodes, np.arange(size))  # as when neighbours are sampled
+    return Axis("graph", size) if rows.is_entities and how != "place" else open_axis("row", size)
 
 
 def describe(step: Step, how: str | None, messages: Step) -> str:
@@ -187,6 +193,8 @@ class Messages:
 
     def __init__(self, at: Lowering, targets: Array, rows: Axis) -> None:
         self._at, self._targets, self._rows = at, targets, rows
+        # A sparse product leaves out the pairs that the model did, where 0 × NaN would be NaN.
+        self._has_nan = not storage.is_finite(at.op.value)
         self._pulled: dict[Step, tuple[Step, Step] | None] = {}
 
     def combined(self, messages: Step, how: str) -> Step:
@@ -234,7 +242,9 @@ class Messages:
         H, sources = self._source_of(messages)
         if not tables:
             shape = self._rows.size, H.rows.size
-            numbers = storage.from_entries(self._targets, sources, weights, shape)
+            numbers = storage.from_entries(
+                self._targets, sources, weights, shape, sparse=self._has_nan
+            )
             return mixed(self._at, numbers, self._rows, H)
         if (weights != 1).any():
             told = Told(self._at.op, "C", "the edges' weights")
@@ -292,7 +302,7 @@ class Messages:
         for head, columns in enumerate(np.split(np.arange(H.columns.size), count)):
             of = f", head {head + 1}" if count > 1 else ""
             own = at.tell(at.columns(H, columns), "V", f"the columns of head {head + 1}")
-            M = spread(table, head, edges)
+            M = spread(table, head, edges, sparse=self._has_nan)
             heads.append(at.tell(M, *_words(self._rows, H.rows, of)) @ own)
             if count > 1:
                 at.tell(heads[-1], "O", f"mix neighbours{of}")
@@ -309,7 +319,7 @@ def _by_head(scale: Step) -> Step | None:
     operation = scale.operation
     if scale.columns.size == 1:
         return scale.operands[0] if isinstance(operation, Relabel) else scale
-    if isinstance(operation, Regroup):
+    if isinstance(operation, Regroup) and not isinstance(scale.operands[0].operation, Gather):
         count = scale.operands[0].columns.size
         evenly = np.arange(count).repeat(scale.columns.size // count)
         return scale.operands[0] if np.array_equal(operation.sources, evenly) else None
@@ -335,18 +345,22 @@ def mixed(at: Lowering, numbers: Value, rows: Axis, H: Step) -> Step:
         if rest.shape == H.shape and (column := constant_column(at, scale)) is not None:
             return mixed(at, storage.multiply(numbers, column.T), rows, rest)
     S = mixer(at, numbers, rows, H.rows) @ H
+    S.operation.mixes = storage.count_nonzero(numbers) > np.count_nonzero(numbers.diagonal())
     at.rescalers[S] = lambda by: mixed(at, storage.multiply(numbers, by), rows, H)
     return S
 
 
+def is_constant(at: Lowering, step: Step) -> bool:
+    """Return whether a step depends on the graph alone."""
+    order = walk([step], known=at.results)
+    is_open = any(x.is_given or not at.results.keys().isdisjoint(x.operands) for x in order)
+    return bool(order) and not is_open
+
+
 def constant_column(at: Lowering, step: Step) -> Array | None:
     """Return its numbers, if it has one for each row and they depend on the graph alone."""
-    order = walk([step], known=at.results)
-    if step.columns.size > 1 or step.rows.size == 1 or not order:
-        return None
-    if any(x.is_given or not set(x.operands).isdisjoint(at.results) for x in order):
-        return None
-    return np.asarray(at.compute(step))
+    is_column = step.columns.size == 1 < step.rows.size
+    return np.asarray(at.compute(step)) if is_column and is_constant(at, step) else None
 
 
 def edge_softmax(at: Lowering, powers: Step, totals: Step) -> Iterator[Step]:

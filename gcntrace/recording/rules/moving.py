@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from gcntrace.algebra.steps import make
 from gcntrace.algebra.storage import Array
 from gcntrace.recording import tensors
 from gcntrace.recording.lowering import Lowering, Proposal
-from gcntrace.recording.rules import products
+from gcntrace.recording.rules import loops, products
 from gcntrace.recording.tape import Kind, Op
 from gcntrace.recording.tensors import Tensor, choose_rows, open_axis
 
@@ -48,6 +49,8 @@ def joined(at: Lowering, op: Op) -> Iterator[Proposal | Tensor]:
     if op.name == "stack":
         parts = [x.map(lambda array: np.expand_dims(array, dim)) for x in parts]
     rows = max((choose_rows(x) for x in parts), key=len)
+    if not rows and dim == 0 and len(op.shape) == 2:  # single rows, one under another
+        rows = (0,)
     if len(parts) == 1 and parts[0].step:
         yield parts[0]
     if dim in rows:
@@ -77,7 +80,7 @@ def filled(at: Lowering, op: Op) -> Iterator[Proposal]:
         rows = choose_rows(tensor)
         places[part] = torch.zeros(part.shape, dtype=torch.long)
         if 0 not in part.shape:
-            steps.append(step := at.matrix(tensor, rows, broadcasts=not tensor.step))
+            steps.append(step := at.matrix(tensor, rows, broadcasts=0 in tensor.arrays[0].strides))
             i, j = tensors.unfold(part, step, rows, part.shape).arrays
             places[part] = torch.tensor(start + i * step.columns.size + j)
             start += step.rows.size * step.columns.size
@@ -85,9 +88,15 @@ def filled(at: Lowering, op: Op) -> Iterator[Proposal]:
     taken = op.run(lambda x: places[x] if x in places else x.as_tensor().cpu(), function).numpy()
     rows = (0,) if len(op.shape) == 1 else choose_rows(Tensor(op, None, (taken,)))
     taken = tensors.fold(taken, rows)
+    width, first = taken.shape[1], taken[:, :1]
+    if {x.columns.size for x in steps} == {width} and (taken == first + np.arange(width)).all():
+        with suppress(ValueError):
+            yield from loops.assembled(at, steps, first[:, 0] // width)
     axis, own = open_axis("row", len(taken)), [x.rows for x in steps]
     is_stacked = sum(x.size for x in own) == len(taken) and len({x.kind for x in own}) == 1
     if is_stacked and own[0].is_entities:
-        axis = tensors.joined(own)
+        axis = at.nodes if len(own) == len(taken) == at.nodes.size else tensors.joined(own)
+    elif op["self"] and own[0].size == len(taken):
+        axis = own[0]
     operation = Rearrange(taken, axis, open_axis("column", taken.shape[1]))
-    yield Proposal(make(operation, *steps), rows, "R", "put together")
+    yield Proposal(make(operation, *steps), rows, "R", "assign" if op["self"] else "stack")

@@ -54,8 +54,9 @@ def product(at: Lowering, op: Op) -> Iterator[Proposal]:
     ]
     step, letter, title = products[0]
     if len(products) > 1:
-        parts = [at.tell(x[0], letter, f"{title}, head {k}") for k, x in enumerate(products, 1)]
-        step, letter, title = side_by_side(parts), "K", "put the heads side by side"
+        noun = "head" if step.rows.is_entities and left.op.kind is Kind.LIVE else "part"
+        parts = [at.tell(x[0], letter, f"{title}, {noun} {k}") for k, x in enumerate(products, 1)]
+        step, letter, title = side_by_side(parts), "K", f"put the {noun}s side by side"
 
     shape, rows = (*left.shape[:2], width), (2 if is_turned else own,)
     step = step if op["alpha"] in (None, 1) else number(op["alpha"]) * step
@@ -79,8 +80,9 @@ def _row_by_row(at: Lowering, left: Tensor, right: Tensor) -> Proposal:
     shape = *left.shape, right.shape[2]
     left = left.map(lambda x: x[..., None]).broadcast(shape)
     right = right.map(lambda x: x[:, None]).broadcast(shape)
-    step = at.matrix(left, (0,), broadcasts=True) * at.matrix(right, (0,), broadcasts=True)
-    step = _totals(step, left, (0,), (2,)) if shape[2] > 1 else step
+    A, B = (at.matrix(x, (0,), broadcasts=True) for x in (left, right))
+    unify(A.rows, B.rows)
+    step = _totals(A * B, left, (0,), (2,)) if shape[2] > 1 else A * B
     return Proposal(step, (0,), "T", "multiply within each row")
 
 
@@ -157,8 +159,8 @@ def reduction(at: Lowering, op: Op) -> Iterator[Proposal]:
         if within:
             at.tell(step, "T", title)
         targets = tensors.positions(tuple(map(rows.index, kept)), [shape[d] for d in rows]).ravel()
-        size, is_pooled = size_of(kept, shape), step.rows.kind in ("node", "chosen node")
-        axis = messages.destination(at, step, size, is_pooled=is_pooled or not kept)
+        size = size_of(kept, shape)
+        axis = messages.destination(at, step, targets, size, how) if kept else Axis("graph", 1)
         pooled = messages.Messages(at, targets, axis).combined(step, how)
         step, title = pooled, messages.describe(pooled, how, step)
     with_ones = tuple(1 if d in dims else size for d, size in enumerate(shape))
@@ -187,7 +189,7 @@ def _along_columns(
         total = reduce(add, parts)
     else:
         total = _totals(H, tensor, rows, within)
-    where = "each head" if within[-1] == len(tensor.shape) - 1 else "the heads"
+    where = "each head" if within[-1] == len(tensor.shape) - 1 else "the parts"
     return (
         share * total if how == "mean" else total,
         f"{how} of {where if width > 1 else 'each row'}",
