@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 from functools import total_ordering
-from math import gcd, isqrt
+from math import gcd, isfinite, isqrt
 
 TYPED_DIGITS = 12  # a float that needs more was computed, not typed, so it is already rounded
 LARGEST_FACTORED = 10**10
@@ -39,6 +39,8 @@ class Surd:
         """Return the number as it was typed: 0.1 is 1/10, not the nearest binary fraction."""
         if isinstance(number, Surd):
             return number
+        if not isfinite(number):
+            raise NotExact
         if number == int(number) and abs(number) < 2**53:
             return Surd({1: Fraction(int(number))})
         text = f"{number:.{TYPED_DIGITS}g}"

@@ -36,12 +36,15 @@ class ReceptiveField:
         self.wanted: dict[Step, Rows] = {output: rows}  # by all the steps that use it
         self.depth = {output: 0}  # the most mixings between a step and the output
         for step in reversed(self.order):
-            for operand, reads in zip(step.operands, step.operation.reads(step), strict=True):
-                asked = self.asked(step, reads)
-                self.wanted[operand] = _union(asked, self.wanted.get(operand, asked))
-                is_hop = reads is not Reads.OWN and step.operation.mixes
+            for place, reads in enumerate(step.operation.reads(step)):
+                operand, (asked, is_hop) = step.operands[place], self._follow(step, place, reads)
+                self.wanted[operand] = union(asked, self.wanted.get(operand, asked))
                 depth = self.depth[step] + 1 if is_hop else self.depth[step]
                 self.depth[operand] = max(depth, self.depth.get(operand, 0))
+
+    def _follow(self, step: Step, place: int, reads: Reads) -> tuple[Rows, bool]:
+        """Return the rows that a step needs of one operand, and whether that is a hop."""
+        return self.asked(step, reads), reads is not Reads.OWN and step.operation.mixes
 
     def computed(self, step: Step) -> Rows:
         """Return the rows that a step gives: all of them, unless it is worked row by row."""
@@ -66,7 +69,7 @@ class ReceptiveField:
         return self._found[key]
 
 
-def _union(a: Rows, b: Rows) -> Rows:
+def union(a: Rows, b: Rows) -> Rows:
     if a is None or b is None:
         return None
     return a if a is b else np.union1d(a, b)

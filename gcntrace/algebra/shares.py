@@ -97,9 +97,18 @@ def shares(step: Step, row: int, mix: Array, values: Values) -> Shares | None:
 def attention(step: Step) -> set[Step]:
     """Return the steps on edges that a step is made from. They mix the rows as Â would.
 
-    Statistics that are measured on the nodes are frozen in the same way, as if they were stored.
+    Any other matrix that mixes rows is frozen in the same way, and so are statistics that are
+    measured on the nodes, as if they were stored.
     """
-    return {x for x in walk([step]) if x.pattern or (x.role is Role.STORED and not x.is_given)}
+    held = Role.MIXER, Role.STORED
+    return {x for x in walk([step]) if x.pattern or (x.role in held and not x.is_given)}
+
+
+def carriers(step: Step) -> list[Step]:
+    """Return the steps by which the features reach this one, other than through attention."""
+    order = walk([step], known=attention(step))
+    reached = downstream(order, is_origin)
+    return [x for x in order if x in reached]
 
 
 def _dot_rows(a: Value, b: Value) -> Array:

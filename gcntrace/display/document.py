@@ -78,11 +78,14 @@ class Heading(NamedTuple):
     formula: str = ""  # ours alone, so it may be set as maths
     key: str = ""
     number: int | None = None
+    is_group: bool = False  # it names the module that ran the steps below it
 
 
 class Text(NamedTuple):
     text: str
-    kind: str = "plain"  # or note, quiet, strong, maths, code, or formula: our notation alone
+    # Or note, quiet, strong, maths; code, which is to be copied and so is never broken; source,
+    # which is a line of a live model; or formula, which is our notation alone.
+    kind: str = "plain"
 
 
 class Table(NamedTuple):

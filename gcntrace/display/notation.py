@@ -6,6 +6,7 @@ A name such as Â or a×b must never be taken for our notation. So the reports f
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -22,7 +23,7 @@ _CUT_OR_SHAPE = re.compile(r"(…|(?<=[a-z] )\d+(?:×\d+)+(?=[.,;]?(?: |$)))")
 _ASCII_ACCENTS = str.maketrans({symbols.HAT: "^", symbols.TILDE: "~", symbols.BAR: "bar"})
 _ASCII_SIGNS = str.maketrans(
     {"⊙": "(*)", "·": ".", "→": "->", "▶": ">", "▸": ">", "…": "...", "⋮": ":", "‖": "||"}
-    | {"∂": "d", "≈": "~", "≠": "!=", "×": "x", "─": "-", "│": "|"}
+    | {"∂": "d", "≈": "~", "≠": "!=", "×": "x", "─": "-", "═": "=", "│": "|"}
     | dict.fromkeys("┌┐└┘", "+")
     | dict(zip("▁▂▃▄▅▆▇█▀░", "_.-,=+*#'-", strict=True))
 )
@@ -154,6 +155,7 @@ def format_decimal(number: float, digits: int) -> str:
 
 def count_decimals(numbers: Sequence[float], digits: int) -> int | None:
     """Return the fewest decimals, up to `digits`, that show all the numbers unrounded."""
+    numbers = list(filter(math.isfinite, numbers))
     for count in range(digits + 1):
         limit = 1e15 / 10**count if count else 2**53
         if all(abs(x) < limit and round(x, count) == x for x in numbers):

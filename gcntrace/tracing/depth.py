@@ -9,7 +9,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.evaluation import Replay, Values
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.storage import Value
 
 FEWEST_LAYERS = 4  # that get the table
@@ -36,7 +36,10 @@ def without_edges(H: Step, values: Values) -> Summary | None:
     """Return the step's summary where each node is its only neighbour, unless nothing is left.
 
     Weights, biases and activations can make rows alike too. What they do is still done here.
+    A live model's recorded matrices would keep their edges, so there it cannot be tried.
     """
+    if any(x.operation.is_recorded for x in walk([H])):
+        return None
     inputs = {**values.inputs, "A": values.inputs["I"]}
     with np.errstate(all="ignore"):
         (alone,) = Replay([H], Values(inputs), ["X"], float)(inputs)

@@ -9,7 +9,7 @@ import numpy as np
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.explain import arithmetic
 from gcntrace.algebra.operations import Arithmetic, Cell
-from gcntrace.algebra.shares import Shares, shares
+from gcntrace.algebra.shares import Shares, carriers, shares
 from gcntrace.algebra.steps import Step, is_nodes_value
 from gcntrace.errors import GcntraceError, nearest, quoted
 from gcntrace.graph.names import as_known, clean
@@ -27,8 +27,8 @@ class Explanation(Shown):
     view: View
     cell: Cell
     value: float
-    arithmetic: Arithmetic | None  # None for a number that was given
-    shares: Shares | None  # None unless the cell is a node's value
+    arithmetic: Arithmetic | None  # None for a number that was given or recorded
+    shares: Shares | None  # None unless the cell is the value of a node, an edge or a graph
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.view.explain} = {self.value}>"
@@ -40,10 +40,13 @@ class Explanation(Shown):
 
     @property
     def has_no_exact_shares(self) -> bool:
-        """Return whether it is a node's value, made from the features, and yet cannot be split."""
+        """Return whether it is such a value, made from the features, and yet cannot be split."""
         if self.shares:
             return self.shares.split is self.shares.source and not self.shares.is_whole
-        return is_nodes_value(self.cell.step)
+        step = self.cell.step
+        # After a blind step it may be unknown what the rows stand for.
+        is_value = any(_is_by_entity(step) or x.operation.is_blind for x in carriers(step))
+        return is_nodes_value(step) or (is_value and not step.is_relation)
 
     @property
     def bias(self) -> float:
@@ -54,12 +57,19 @@ def explain(step: Step, place: str, trace: Trace) -> Explanation:
     values = trace.numbers
     cell = _, i, j = _find(step, place)
     split = None
-    if step.is_by_node:
-        node, column, axis = (i, j, step.columns) if step.rows.is_nodes else (j, i, step.rows)
-        split = shares(step, node, np.eye(1, axis.size, column)[0], values)
-    expression = None if step.is_given else arithmetic(cell, values)
+    if _is_by_entity(step):
+        row, column, axis = (i, j, step.columns) if step.rows.is_entities else (j, i, step.rows)
+        with np.errstate(all="ignore"):
+            split = shares(step, row, np.eye(1, axis.size, column)[0], values)
+        if split and not np.isfinite(np.append(split.by_node, split.bias)).all():
+            split = None
+    expression = arithmetic(cell, values) if step.has_arithmetic else None
     view = View(explain=f"{step.key}:{place}", digits=trace.view.digits, full=trace.view.full)
     return Explanation(trace, view, cell, float(values[step][i, j]), expression, split)
+
+
+def _is_by_entity(step: Step) -> bool:
+    return step.rows.is_entities != step.columns.is_entities
 
 
 def _find(step: Step, place: str) -> Cell:
@@ -85,6 +95,8 @@ def _find(step: Step, place: str) -> Cell:
 def _position(axis: Axis, name: str) -> int | None:
     if axis.is_nodes:
         name = as_known(name, axis.labels)
+    if axis.kind == "edge" and "→" not in name:
+        name = name.replace("->", "→")
     if name in axis.labels:
         return axis.labels.index(name)
     is_position = name.isdecimal() and len(name) < 12 and int(name) < axis.size

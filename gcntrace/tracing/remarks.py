@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Role
+from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.operations.activations import Relu, Sigmoid
 from gcntrace.algebra.steps import Step
-from gcntrace.algebra.storage import Extent
-from gcntrace.errors import GcntraceError, counted
+from gcntrace.algebra.storage import Array, Extent, Value
+from gcntrace.algebra.symbols import Naming
+from gcntrace.errors import GcntraceError, counted, quoted
 from gcntrace.layers.base import PartialTrace
 from gcntrace.layers.operators import self_loop_remarks
 from gcntrace.models.model import Model
@@ -21,9 +24,17 @@ from gcntrace.tracing.depth import FEWEST_LAYERS, Summary, summary
 _SATURATED = 1e-3
 
 
+class Fault(NamedTuple):
+    """It is the first NaN or infinity of a live model, which is traced to find just that."""
+
+    cell: Cell
+    note: str
+
+
 class Remarks:
-    def __init__(self, model: Model, trace: PartialTrace) -> None:
-        self._model, self._trace = model, trace
+    def __init__(self, model: Model, trace: PartialTrace, *, is_live: bool = False) -> None:
+        self._model, self._trace, self._is_live = model, trace, is_live
+        self.fault: Fault | None = None
         self.notes: dict[Step, list[str]] = {}
         self.extents: dict[Step, Extent] = {}
         self.rounded = trace.rounded
@@ -37,6 +48,12 @@ class Remarks:
         count, low, high = self.extents[step] = storage.extent(trace.values[step])
         trace.largest[step] = max(abs(low), abs(high)) if count else 0
         if not math.isfinite(trace.largest[step]):
+            if self._is_live:  # the usual remarks would mean nothing
+                self.notes[step] = []
+                if not self.fault:
+                    self.fault = _find_fault(step, trace.values[step])
+                    self.notes[step] = [self.fault.note]
+                return
             fix = model.layers[0].overflow_fix
             raise GcntraceError(f"{step.key} overflows: its values pass 1.8e308. {fix}")
         is_deep = len(model.blocks) >= FEWEST_LAYERS
@@ -48,6 +65,23 @@ class Remarks:
         else:
             notes += (x for layer in model.blocks[step.layer] for x in layer.remarks(step, trace))
         self.notes[step] = notes
+
+
+def _find_fault(step: Step, m: Value) -> Fault:
+    rows, columns, numbers = storage.entries(storage.entrywise(_keep_faults, m))
+    cell = _, i, j = Cell(step, int(rows[0]), int(columns[0]))
+    kinds = {"NaN": np.isnan(numbers).any(), "infinity": np.isinf(numbers).any()}
+    what = " or ".join(filter(kinds.__getitem__, kinds))
+    place = f"row {quoted(step.rows.labels[i])}, column {quoted(step.columns.labels[j])}"
+    note = (
+        f"{step.key} is the first step that holds {what}: in {len(numbers)} of "
+        f"{counted(math.prod(step.shape), 'cell')}, first at {place}."
+    )
+    return Fault(cell, Naming(note))
+
+
+def _keep_faults(x: Array) -> Array:
+    return np.where(np.isfinite(x), 0, x)
 
 
 def _activation(step: Step, trace: PartialTrace) -> Iterator[str]:

@@ -70,12 +70,13 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         self.order = walk([*formula, *further])
         self.steps = {step.key: step for step in self.order if step.key}
         self.opening_notes = [*graph.notes, *notes]
-        self.sources = sources or {}
+        self.sources, self.is_live = sources or {}, sources is not None
         self.inputs = list(graph.provenance.files)
         self.significant: dict[Step, int] = {}  # steps that need more digits than the rest
         self.remarks = Remarks(
             model,
             PartialTrace(graph, self.steps, values, is_exact=bool(exact), is_random=is_random),
+            is_live=self.is_live,
         )
         self.wants_exact = exact
         self._exact = ExactValues(values, limits.EXACT_WORK if exact else limits.EXACT_WORK_UNASKED)
@@ -88,8 +89,10 @@ class Trace(Shown, Mapping[str, "Matrix"]):
                 f"{limits.EXACT_CELLS:,} cells; it has {len(graph.nodes):,} and {cells:,}. "
                 "Drop --exact."
             )
-        if not self._is_large:
+        if self.is_live or not self._is_large:
             list(self.sweep())
+        if self.remarks.fault:
+            self.opening_notes.append(self.remarks.fault.note)
 
     @property
     def trace(self) -> Trace:  # type: ignore[override]
@@ -156,7 +159,8 @@ class Trace(Shown, Mapping[str, "Matrix"]):
         remarks = self.remarks.notes
         if len(remarks) < len(self.steps):
             list(self.sweep())
-        return [*self.opening_notes, *(note for notes in remarks.values() for note in notes)]
+        later = (x for notes in remarks.values() for x in notes if x not in self.opening_notes)
+        return [*self.opening_notes, *later]
 
     @property
     def headline(self) -> list[str]:

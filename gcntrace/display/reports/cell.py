@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE, Axis, Role
+from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.explain import arithmetic, cells_in
 from gcntrace.algebra.operations import Arithmetic, Call, Cell, Term
 from gcntrace.algebra.operations.activations import LeakyRelu, Relu
 from gcntrace.algebra.operations.arithmetic import Product
-from gcntrace.algebra.operations.edges import EdgeSoftmax, NeighbourMax
-from gcntrace.algebra.shares import Shares, attention
-from gcntrace.algebra.steps import Step, walk
+from gcntrace.algebra.operations.edges import NeighbourMax
+from gcntrace.algebra.shares import Shares, attention, carriers
+from gcntrace.algebra.steps import Step, replaced, walk
 from gcntrace.algebra.storage import Array
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Heading, Table, Text
-from gcntrace.display.reports.steps import build_equation
+from gcntrace.display.reports.steps import build_equation, name_learned
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.tracing.explanation import Explanation
@@ -42,7 +43,7 @@ def report_cell(explanation: Explanation, windows: Windows) -> Iterator[Block]:
         f"{name_cell(cell, in_full=True)} = {windows.format_decimal(cell)}", key=cell.step.key
     )
     *_, main = chain = look_under(cell)
-    parts = [] if main.step.is_given else list(cells_in(arithmetic(main, trace.numbers)))
+    parts = list(cells_in(arithmetic(main, trace.numbers))) if main.step.has_arithmetic else []
     focus: dict[Axis, list[int]] = defaultdict(list)
     for part in (main, *parts[: 4 * SMALL]):
         focus[part.step.rows].append(part.row)
@@ -60,15 +61,32 @@ def report_cell(explanation: Explanation, windows: Windows) -> Iterator[Block]:
     if shares and shares.split is not shares.source and (explanation.by_node or explanation.bias):
         yield from _report_shares(shares, cell, windows)
     elif explanation.has_no_exact_shares:
-        yield Text(NO_SHARES, "note")
+        yield Text(_say_why_not_split(cell.step, trace), "note")
+
+
+def _say_why_not_split(step: Step, trace: Trace) -> str:
+    if trace.remarks.fault and trace.remarks.fault.cell.step in walk([step]):
+        return "A NaN or an infinity lies on the way, so this has no split by node."
+    if blind := [x for x in carriers(step) if x.operation.is_blind]:
+        what = f"the {_name_obstacle(blind[-1])} in {blind[-1].symbol}"
+        return f"gcntrace cannot follow the nodes through {what}. So this has no split by node."
+    return NO_SHARES
+
+
+def _name_obstacle(step: Step) -> str:
+    if step.operation.is_blind:
+        return "unknown operation" if step.operation.is_recorded else "rearrangement"
+    return "activation" if step.operation.activates else "product"
 
 
 def name_cell(cell: Cell, *, in_full: bool = False) -> str:
     """Return a name such as `Z[0,1]`, or in full `Z[node 0, column 1]`."""
     step, i, j = cell
+    # After H Wᵀ the columns are the rows of W.
+    kinds = step.rows.kind, "column" if step.columns.kind == "row" else step.columns.kind
     places = [
-        (f"{axis.kind} " if in_full else "") + notation.fence(axis.labels[k])
-        for axis, k in ((step.rows, i), (step.columns, j))
+        (f"{kind} " if in_full else "") + notation.fence(axis.labels[k])
+        for kind, axis, k in zip(kinds, (step.rows, step.columns), (i, j), strict=True)
         if axis is not SINGLE
     ]
     return f"{step.symbol}[{(', ' if in_full else ',').join(places)}]" if places else step.symbol
@@ -94,7 +112,9 @@ def find_factors(cell: Cell) -> Iterator[tuple[Step, int | None, int | None]]:
     """Yield the row and the column that a product multiplies for this cell. None is "all"."""
     step, i, j = cell
     for product in (step, *(x for x in step.operands if not x.key)):
-        if isinstance(product.operation, Product):
+        # With a matrix that is not shown, it only picks rows or columns.
+        picks = any(x.operation.is_recorded and not x.key for x in product.operands)
+        if isinstance(product.operation, Product) and not picks:
             left, right = product.operands
             for operand, row, column in ((left, i, None), (right, None, j)):
                 if operand.key:
@@ -111,14 +131,14 @@ def _list_factor_cells(cell: Cell, most: int) -> Iterator[Cell]:
 
 
 def _report_shares(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Block]:
-    node = cell.row if cell.step.rows.is_nodes else cell.column
+    node = cell.row if cell.step.rows.is_nodes else cell.column if cell.step.is_by_node else None
     yield Text("")
     if shares.split is not cell.step:
-        before = name_cell(cell._replace(step=shares.split))
+        before = name_cell(cell._replace(step=shares.split)) if shares.split.symbol else "its input"
         yield Text(f"A sum does not pass through this activation, so it is {before} that is split.")
     yield Text(f"By the node it came from{describe_fixed_gates(shares)}:")
     extra = {}
-    if windows.reach.depth == 1 and len(windows.reach.mixers) == 1:
+    if node is not None and windows.reach.depth == 1 and len(windows.reach.mixers) == 1:
         (mixer,) = windows.reach.mixers
         name = notation.fence(mixer.rows.labels[node])
         extra[f"{mixer.symbol}[{name},j]"] = lambda j: windows.format_cell(Cell(mixer, node, j))
@@ -126,11 +146,12 @@ def _report_shares(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Blo
 
 
 def describe_fixed_gates(shares: Shares) -> str:
-    kinds = {Relu: "ReLU", LeakyRelu: "ReLU", NeighbourMax: "maximum", EdgeSoftmax: "attention"}
-    steps = walk(
-        [shares.split], known=[x for x in attention(shares.split) if x.role is not Role.MIXER]
-    )
-    fixed = dict.fromkeys(kinds[type(x.operation)] for x in steps if type(x.operation) in kinds)
+    kinds = {Relu: "ReLU", LeakyRelu: "ReLU", NeighbourMax: "maximum"}
+    # What lies behind a frozen step is held with it, and needs no word of its own.
+    stubs = {x: replace(x, operands=()) for x in attention(shares.split)}
+    words = {stub: name_learned(x) for x, stub in stubs.items()}
+    steps = walk([replaced(shares.split, stubs)])
+    fixed = dict.fromkeys(filter(None, (words.get(x, kinds.get(type(x.operation))) for x in steps)))
     return f", with each {' and '.join(fixed)} held as it fell" if fixed else ""
 
 
@@ -143,16 +164,18 @@ def _rank_sources(adds: Array) -> Array:
 
 
 def tabulate_shares(
-    shares: Shares, node: int, windows: Windows, extra: Mapping[str, Callable[[int], str]]
+    shares: Shares, node: int | None, windows: Windows, extra: Mapping[str, Callable[[int], str]]
 ) -> Iterator[Block]:
+    """Yield the table of shares. `node` is None where the value is an edge's or a graph's."""
     adds = shares.by_node
     sources = _rank_sources(adds)
     shown = (sources if windows.view.full else sources[:_MOST_SHARES]).tolist()
-    hops = windows.reach.hops(node)
-    rows = [
-        [windows.name_source(j, node), str(hops[j]), *(f(j) for f in extra.values())] for j in shown
-    ]
-    amounts, blanks = [float(adds[j]) for j in shown], [""] * (1 + len(extra))
+    if node is not None:
+        # A live model's output may be pooled, or lie past a step that cannot be followed.
+        hops = windows.reach.hops(node, shares.split if windows.trace.is_live else None)
+        extra = {"hops": lambda j: str(hops[j]), **extra}
+    rows = [[windows.name_source(j, node), *(f(j) for f in extra.values())] for j in shown]
+    amounts, blanks = [float(adds[j]) for j in shown], [""] * len(extra)
     if len(sources) > len(shown):
         rows.append([f"{len(sources) - len(shown)} other nodes", *blanks])
         amounts.append(float(adds[sources[len(shown) :]].sum()))
@@ -164,15 +187,17 @@ def tabulate_shares(
     top = storage.largest(np.array(amounts)) or 1
     rows = [[*row, write(x)] for row, x in zip(rows, amounts, strict=True)]
     yield Table(
-        ["node j", "hops", *extra, "adds"],
+        ["node j", *extra, "adds"],
         [*rows, ["total", *blanks, write(total)]],
-        "l" + "r" * (2 + len(extra)),
+        "l" + "r" * (1 + len(extra)),
         [x / top for x in amounts],
     )
     if 1 < len(amounts) <= _MOST_PARTS:
         yield Text(f"{notation.join_terms([write(x) for x in amounts])} = {write(total)}", "maths")
     if not shares.is_whole:
-        what = "activation" if shares.source.operation.activates else "product"
+        what = _name_obstacle(shares.source)
+        if windows.trace.is_live and what == "product" and not shares.source.operation.linear:
+            what = "function"
         yield Text(
             f"A sum does not pass through the {what} in {shares.source.symbol}, so these are "
             "the shares of its rows, not of the features.",
@@ -189,8 +214,8 @@ def format_arithmetic(
 ) -> str:
     """Return a line such as `Z[0,0] = ÂH[0,f0]×W[f0,0] + … = 0.2783×0.5 + … = 0.3358`."""
     sides = [name_cell(cell)]
-    if cell.step.is_given:
-        return f"{sides[0]} = {windows.format_cell(cell)}  (given)"
+    if not cell.step.has_arithmetic:
+        return f"{sides[0]} = {windows.format_cell(cell)}  ({_name_provenance(cell.step)})"
     expression = expression or arithmetic(cell, windows.trace.numbers)
     most = None if windows.view.full else most_terms
     if differences := _format_differences(cell, windows, most):
@@ -208,14 +233,25 @@ def format_arithmetic(
         windows.format_cell(cell),
         windows.format_decimal(cell),
     ]
-    zeros = f"  ({counted(expression.zeros, 'zero term')} left out)" if expression.zeros else ""
+    caveat = ", though 0 × nan or inf is nan" if sides[-1] == "nan" else ""
+    zeros = f"  ({counted(expression.zeros, 'zero term')} left out{caveat})" * (
+        expression.zeros > 0
+    )
     return " = ".join(dict.fromkeys(sides)) + zeros
+
+
+def _name_provenance(step: Step) -> str:
+    if step.is_given:
+        return "given"
+    if step.operands:
+        return "the number that was recorded, since its operation is unknown to gcntrace"
+    return "the number that the model used"
 
 
 def format_exact(cell: Cell, windows: Windows) -> str:
     """Return a line with the cell's exact value, if that says more than its decimal does."""
     surds = windows.trace.exact(cell.step, anywhere=True)
-    if surds is None or cell.step.is_given:
+    if surds is None or not cell.step.has_arithmetic:
         return ""
     exact = str(surds[cell.row, cell.column])
     is_news = exact != windows.format_cell(cell) and len(exact) <= _LONGEST_EXACT

@@ -76,11 +76,34 @@ def _explain_likeness(trace: Trace) -> Iterator[str]:
 def report_neighbourhood(windows: Windows, node: int) -> Iterator[Block]:
     yield Heading(f"Node {fence(windows.trace.graph.nodes[node])}: who reaches it")
     yield from _tabulate_coefficients(windows, node)
-    output = windows.trace.output  # of a typed formula, it may lack X or a part for each node
-    if output in _find_carriers(windows.trace) and (
-        output.rows.is_nodes or output.columns.is_nodes
-    ):
+    last = windows.reach.last  # of a typed formula, it may lack X or a part for each node
+    if last in _find_carriers(windows.trace) and (last.rows.is_nodes or last.columns.is_nodes):
         yield from _tabulate_receptive_field(windows, node)
+    yield from map(Text, describe_field_ends(windows, node))
+
+
+def locate_field(windows: Windows) -> str:
+    """Return the words that say in which step the fields are, unless that is the output."""
+    last = windows.reach.last
+    return "" if last is windows.trace.output else f" in {last.symbol}"
+
+
+def describe_field_ends(windows: Windows, node: int) -> Iterator[str]:
+    """Yield where a live model's field is lost, and where the node goes if it is not the output."""
+    reach, output = windows.reach, windows.trace.output
+    if not windows.trace.is_live:
+        return
+    if not reach.carries_features(output):
+        yield f"No step leads from the features to {output.symbol}, so the field is not known."
+        return
+    if reach.blind:
+        names = ", ".join(x.symbol for x in reach.blind)
+        yield f"The field is not known past {names}: gcntrace cannot tell which rows are read."
+    if output.rows.is_nodes or (rows := reach.rows_with(node, output)) is None:
+        return
+    kind, labels = output.rows.kind, [output.rows.labels[k] for k in rows.tolist()]
+    which = f"{kind}{'s' * (len(labels) > 1)} {join_names(labels, WINDOW_ROWS)}"
+    yield f"In {output.symbol}, its row goes into {which if labels else f'no {kind}'}."
 
 
 def _tabulate_coefficients(windows: Windows, node: int) -> Iterator[Block]:
@@ -110,10 +133,10 @@ def _tabulate_receptive_field(windows: Windows, node: int) -> Iterator[Block]:
         first = join_names([names[j] for j in ring[:WINDOW_ROWS]], WINDOW_ROWS)
         rows.append([str(number), str(total), first + (", …" if len(ring) > WINDOW_ROWS else "")])
     if rows:
-        yield Text(f"Its receptive field, of {len(names)} nodes:")
+        yield Text(f"Its receptive field{locate_field(windows)}, of {len(names)} nodes:")
         yield Table([windows.trace.model.preset.hop, "nodes", "newly reached"], rows, "rrl")
-    elif not windows.reach.from_whole_graph:
-        yield Text("Its receptive field is itself alone.")
+    elif not (windows.reach.from_whole_graph or windows.reach.blind):
+        yield Text(f"Its receptive field{locate_field(windows)} is itself alone.")
     for step in windows.reach.from_whole_graph:
         yield Text(f"It reads its row of {step.symbol}, which is found from the whole graph.")
 
@@ -123,7 +146,7 @@ def report_shapes(windows: Windows) -> Iterator[Block]:
     carriers = _find_carriers(trace)
     path = _find_path(trace, carriers)
     stops, arrows = [_format_caption(path[0])], []
-    for arrow, run in groupby(path[1:], lambda step: _label_arrow(step, carriers)):
+    for arrow, run in groupby(path[1:], lambda step: _label_arrow(step, carriers, trace)):
         *repeats, last = run
         arrows.append(f"{arrow}, {len(repeats) + 1} times" if repeats else arrow)
         stops.append(_format_caption(last))
@@ -138,7 +161,7 @@ def report_shapes(windows: Windows) -> Iterator[Block]:
 def _find_carriers(trace: Trace) -> set[Step]:
     """Return the steps that hold what has become of the features."""
     found = downstream(trace.order, lambda step: step.role is Role.DATA or is_origin(step))
-    return {step for step in found if step.role is not Role.SCALE and not step.pattern}
+    return {x for x in found if x.role not in (Role.SCALE, Role.MIXER) and not x.pattern}
 
 
 def _find_path(trace: Trace, carriers: set[Step]) -> list[Step]:
@@ -154,13 +177,17 @@ def _format_caption(step: Step) -> str:
     return f"{step.symbol} {by(step.shape)}"
 
 
-def _label_arrow(step: Step, carriers: set[Step]) -> str:
+def _label_arrow(step: Step, carriers: set[Step], trace: Trace) -> str:
     """Return what makes a step from the one before: other matrices, or else a function."""
     if others := [_format_caption(x) for x in named_operands(step) if x not in carriers]:
         return ", ".join(others)
     if isinstance(step.operation, Sum):
         return "add"
     first = step.spelled()[0]
+    if trace.is_live:  # its steps hold more, so the first sign may be an operand's
+        first = step.operation.notation(*step.operands)[0]
+        if isinstance(first, Step):
+            return step.title.partition(": ")[2] or step.title
     if isinstance(first, str) and first != "(":
         return first.rstrip("(")
     return "transpose" if isinstance(step.operation, Transpose) else "no activation"

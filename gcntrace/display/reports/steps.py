@@ -9,15 +9,15 @@ from itertools import count, pairwise
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE, Role
+from gcntrace.algebra.axes import LEARNED, SINGLE, Role
 from gcntrace.algebra.operations import Cell
-from gcntrace.algebra.steps import Step, named_operands
+from gcntrace.algebra.steps import Step, is_origin, named_operands, walk
 from gcntrace.algebra.symbols import Naming
 from gcntrace.display.document import Block, Equation, Grid, Heading, Item, Pattern, Text
 from gcntrace.display.notation import fence, fence_note
-from gcntrace.display.reports.windows import Focus, Windows
+from gcntrace.display.reports.windows import WINDOW_ROWS, Focus, Windows
 from gcntrace.errors import by, counted
-from gcntrace.tracing.trace import SMALL
+from gcntrace.tracing.trace import SMALL, Trace
 
 
 def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block]:
@@ -28,10 +28,11 @@ def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[B
     runs = _find_repetitions(windows) if chosen is None else {}
     waiting: list[Item] = []
     above = None  # the last result that was drawn
-    module = ""  # of a live model, that ran it
+    modules, module = _find_modules(trace), ""
+    fault = trace.remarks.fault and trace.remarks.fault.cell.step
     for step in trace.sweep():
         in_equation = _fits_an_equation(step, windows)
-        if chosen is None and step.is_given and in_equation:
+        if chosen is None and step.is_given and in_equation and step is not fault:
             continue  # it appears in the first equation that uses it
         if chosen is not None and step not in chosen:
             continue
@@ -42,13 +43,12 @@ def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[B
                 waiting = []
             above = None
             continue
-        source = trace.sources.get(step)
-        if source and source.module != module:
-            module = source.module
-            yield Heading(fence(module))
+        if modules.get(step, module) != module:
+            module = modules[step]
+            yield Heading(fence(module), is_group=True)
         yield Heading(step.title, step.formula, step.key, next(numbers))
-        if source:
-            yield from (Text(fence(line), "code") for line in source.code)
+        if source := trace.sources.get(step):
+            yield from (Text(fence(line), "source") for line in source.code)
             yield from (Text(fence(line), "quiet") for line in source.remarks)
         if in_equation:
             yield from _report_equation(step, windows, drawn, above)
@@ -65,6 +65,17 @@ def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[B
         above = None if windows.view.full or chosen is not None else step
 
 
+def _find_modules(trace: Trace) -> dict[Step, str]:
+    """Return the module of a live model that ran each step. An input goes with the next step."""
+    modules, module = {}, ""
+    for step in reversed(trace.steps.values()):
+        if step in trace.sources and not step.is_given:
+            module = trace.sources[step].module
+        if module:
+            modules[step] = module
+    return modules
+
+
 def _find_repetitions(windows: Windows) -> dict[Step, list[Step]]:
     """Return each step that does again what the one before it did, with all of its run."""
     if windows.view.full or windows.is_summary:
@@ -72,6 +83,8 @@ def _find_repetitions(windows: Windows) -> dict[Step, list[Step]]:
     runs: dict[Step, list[Step]] = {}
     for before, step in pairwise(windows.trace.steps.values()):
         is_alike = step.title == before.title and type(step.operation) is type(before.operation)
+        source = windows.trace.sources.get(step)
+        is_alike &= not (source and source.code)  # which a run would leave out
         if is_alike and step.is_by_node and before in named_operands(step):
             runs[step] = runs.get(before, [])
             runs[step].append(step)
@@ -97,7 +110,7 @@ def _report_equation(
     step: Step, windows: Windows, drawn: set[Step], above: Step | None
 ) -> Iterator[Block]:
     """Yield the step's equation, after any input that neither it nor an earlier one has drawn."""
-    items = build_equation(step, windows)
+    items = build_equation(step, windows, windows.focus_on(step))
     shown = {x.key for x in items if isinstance(x, Grid)}
     fresh = [x for x in named_operands(step) if x.is_given and x not in drawn]
     if left_out := [windows.cut_grid(x) for x in fresh if x.key not in shown]:
@@ -117,6 +130,16 @@ def _report_remarks(step: Step, windows: Windows) -> Iterator[Block]:
         yield from plot_response(step, windows)
     for remark in windows.trace.remarks.notes[step]:
         yield Text(fence_note(remark) if isinstance(remark, Naming) else remark, "note")
+
+
+def name_learned(step: Step) -> str:
+    """Return what to call a matrix that mixes rows, if it is made from features or weights."""
+    if step.role is not Role.MIXER:
+        return ""
+    if not any(is_origin(x) or x.role in LEARNED for x in walk([step])):
+        return ""
+    is_softmax = any("softmax(" in x.spelled() for x in (step, *named_operands(step)))
+    return "attention" if is_softmax else "learned matrix"
 
 
 def build_equation(
@@ -156,6 +179,7 @@ def _describe_values(step: Step, windows: Windows) -> str:
         return f"{caption}: all zero."
     write = windows.choose_formatter(step, [low, high])
     span = f"all {write(low)}" if low == high else f"from {write(low)} to {write(high)}"
+    span = "with NaN" if math.isnan(low) else span
     share = f"{filled} non-zero ({100 * filled / cells:.3g}%)" if filled < cells else "no zeros"
     may_be_diagonal = step.rows is step.columns and filled <= step.shape[0]
     if may_be_diagonal and filled == np.count_nonzero(m.diagonal()):
@@ -180,9 +204,18 @@ def _summarise(step: Step, windows: Windows) -> Iterator[Block]:
         )
     if step.role is Role.IDENTITY:
         return
-    if not (step.rows.is_nodes or step.columns.is_nodes):
-        rows = windows.choose_positions(step.rows, 3, {})
-        yield Equation([windows.cut_grid(step, is_result=True, rows=rows)])
+    if windows.trace.remarks.fault and windows.trace.remarks.fault.cell.step is step:
+        yield Equation([windows.cut_grid(step, is_result=True, focus=windows.focus_on(step))])
+    elif not (step.rows.is_nodes or step.columns.is_nodes):
+        own = windows.reach.rows_with(node, step) if step.rows.is_entities else None
+        focus = {step.rows: [] if own is None else own[:WINDOW_ROWS].tolist()}
+        rows = windows.choose_positions(step.rows, WINDOW_ROWS if focus[step.rows] else 3, focus)
+        grid = windows.cut_grid(step, is_result=True, rows=rows)
+        if own is not None and len(own) and None in rows:
+            grid = grid._replace(
+                remark=f"(part: {counted(len(own), step.rows.kind)} with the node)"
+            )
+        yield Equation([grid])
     elif step.rows.is_nodes:
         places = np.flatnonzero(storage.row(m, node)).tolist()
         remark = f"(one row: {len(places)} non-zero)" if step.columns.size > SMALL else "(one row)"

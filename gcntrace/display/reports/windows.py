@@ -22,6 +22,7 @@ from gcntrace.tracing.view import View
 
 MEDIUM = 64  # nodes: up to here a window and the pattern of non-zeros say something
 WINDOW_ROWS = 8
+_PLAIN_KINDS = "node", "column", "row"
 _LONGEST_EXACT, _LONGEST_BY_DEFAULT = 40, 12  # characters
 
 Positions = Sequence[int | None]  # None is a gap
@@ -56,6 +57,16 @@ class Windows:
             return {}
         neighbours = np.flatnonzero(storage.row(self.trace.graph.adjacency, self.node)).tolist()
         return {self.trace.graph.node_axis: [self.node, *neighbours]}
+
+    def focus_on(self, step: Step) -> Focus:
+        """Return the focus, moved to the first NaN or infinity if that is in this step."""
+        fault = self.trace.remarks.fault
+        if not fault or fault.cell.step is not step:
+            return self.focus
+        focus: dict[Axis, list[int]] = {step.rows: [], step.columns: []}
+        for axis, place in zip((step.rows, step.columns), fault.cell[1:], strict=True):
+            focus[axis] += range(place, min(place + 3, axis.size))
+        return focus
 
     def choose_positions(self, axis: Axis, most: int, focus: Focus) -> Positions:
         if self.view.full or axis.size <= SMALL:
@@ -94,7 +105,7 @@ class Windows:
             columns=_pick_labels(step.columns, columns, COLUMN_GAP),
             entries=self._fill(step, rows, columns, marked),
             is_result=is_result,
-            spare_columns=not (is_result or is_part) and step.columns.kind in ("node", "column"),
+            spare_columns=not (is_result or is_part) and step.columns.kind in _PLAIN_KINDS,
             remark="(part)" if is_part else "",
         )
 
@@ -116,8 +127,9 @@ class Windows:
         places = [(i, j) for i in rows if i is not None for j in columns if j is not None]
         cells = [Cell(base, i, j) if step is base else Cell(base, j, i) for i, j in places]
         numbers = self._read(base, cells)
-        top = max(map(abs, numbers), default=0) or 1
         texts = self._format(base, cells, numbers)
+        numbers = [x if math.isfinite(x) else 0 for x in numbers]  # for the shades
+        top = max(map(abs, numbers), default=0) or 1
         filled: dict[tuple[int | None, int | None], Entry] = {
             place: Entry(text, cell, number / top, marked=cell in marked)
             for place, cell, number, text in zip(places, cells, numbers, texts, strict=True)
@@ -173,7 +185,7 @@ class Windows:
         (value,) = self._read(cell.step, [cell])
         return self.choose_formatter(cell.step, [value])(value)
 
-    def name_source(self, source: int, node: int) -> str:
+    def name_source(self, source: int, node: int | None) -> str:
         """Return a node's name for a table of those that reach `node`."""
         name = notation.fence(self.trace.graph.nodes[source])
         return f"{name} (self)" if source == node else name

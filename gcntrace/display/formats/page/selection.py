@@ -18,6 +18,7 @@ from gcntrace.algebra.operations.arithmetic import Transpose
 from gcntrace.algebra.steps import Step, walk
 from gcntrace.algebra.storage import Array
 from gcntrace.display import notation
+from gcntrace.display.formats.page.edges import rows_gather
 from gcntrace.display.formats.page.markup import format_address
 from gcntrace.display.notation import fence, join_names
 from gcntrace.display.reports.cell import (
@@ -29,6 +30,7 @@ from gcntrace.display.reports.cell import (
     look_under,
     name_cell,
 )
+from gcntrace.display.reports.flow import describe_field_ends, locate_field
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.tracing.reach import rings
@@ -78,7 +80,7 @@ class _Descriptions:
         windows = self._windows
         lines, opened, sources, spans = [], [], [], []
         for link in look_under(cell):
-            terms = None if link.step.is_given else arithmetic(link, windows.trace.numbers)
+            terms = arithmetic(link, windows.trace.numbers) if link.step.has_arithmetic else None
             lines.append(format_arithmetic(link, windows, terms))
             opened.append(format_arithmetic(link, windows, terms, most_terms=_MOST_TERMS))
             if terms:
@@ -122,6 +124,11 @@ def _is_transposed(step: Step) -> bool:
     return any(isinstance(x.operation, Transpose) and x.is_node_by_node for x in walk([step]))
 
 
+@lru_cache(maxsize=64)
+def _is_recorded(step: Step) -> bool:
+    return any(x.operation.is_recorded for x in walk([step]))
+
+
 class _Lighting:
     """It finds the nodes and edges of the drawing that a cell comes from."""
 
@@ -131,6 +138,7 @@ class _Lighting:
         self._edges = self._find_pairs(windows.trace.graph.adjacency, self._drawn)
         trace = windows.trace
         self._forward = {x for x in walk([trace.output]) if self._reach.carries_features(x)}
+        self._rows_receive = trace.is_live and not rows_gather(trace)
         self._rows: dict[tuple[Step, int], _Light] = {}
 
     def light_cell(self, cell: Cell, sources: list[Cell]) -> _Light:
@@ -140,23 +148,31 @@ class _Lighting:
         other cell comes from the nodes in its arithmetic.
         """
         step, i, j = cell
-        if not (step.is_by_node and step in self._forward):
+        is_value = step.is_by_node or (step.rows.is_entities and not step.is_relation)
+        if not (is_value and step in self._forward):
             return self._light_cells([cell, *sources])
-        node = i if step.rows.is_nodes else j
-        if (step, node) not in self._rows:
-            self._rows[step, node] = self._light_row(step, node)
-        return self._rows[step, node]
+        row = i if step.rows.is_entities else j
+        if (step, row) not in self._rows:
+            self._rows[step, row] = self._light_row(step, row)
+        return self._rows[step, row]
 
-    def _light_row(self, step: Step, node: int) -> _Light:
-        nodes, field = self._reach.within_layer(step, node)
+    def _light_row(self, step: Step, row: int) -> _Light:
+        nodes, field = self._reach.within_layer(step, row)
         pairs: set[Pair] = set()
         for mixing in field.order:
-            links = mixing.operation.links(mixing)
-            if links and Reads.NEIGHBOURS in mixing.operation.reads(mixing):
-                rows = field.computed(mixing)
+            operation, rows = mixing.operation, field.computed(mixing)
+            links = operation.links(mixing) if operation.mixes else None
+            if links and links.is_node_by_node and Reads.NEIGHBOURS in operation.reads(mixing):
                 found = self._find_pairs(self._values[links], self._drawn if rows is None else rows)
-                pairs |= {(j, i) for i, j in found} if _is_transposed(links) else found
+                pairs |= {(j, i) for i, j in found} if self._is_turned(links) else found
+            elif rows is not None and hasattr(mixing.rows, "sources"):  # a live model's edges
+                ends = (getattr(mixing.rows, x)[rows].tolist() for x in ("sources", "targets"))
+                pairs.update(zip(*ends, strict=True))
         return self._keep_drawn(nodes, pairs)
+
+    def _is_turned(self, step: Step) -> bool:
+        """Say whether its cell [i,j] belongs to the edge j → i, as in what a live model built."""
+        return _is_transposed(step) or (self._rows_receive and _is_recorded(step))
 
     def _light_cells(self, cells: list[Cell]) -> _Light:
         nodes, pairs = set(), set()
@@ -168,7 +184,7 @@ class _Lighting:
             is_on_edges = step.is_node_by_node and step.role not in (Role.DEGREES, Role.IDENTITY)
             could_be_drawn = (i, j) in self._edges or (j, i) in self._edges
             if is_on_edges and could_be_drawn and self._values[step][i, j] != 0:
-                pairs.add((j, i) if _is_transposed(step) else (i, j))
+                pairs.add((j, i) if self._is_turned(step) else (i, j))
         return self._keep_drawn(nodes, pairs)
 
     def _find_pairs(self, matrix: storage.Value, rows: storage.Array) -> set[Pair]:
@@ -188,15 +204,18 @@ def describe_node(node: int, windows: Windows, fit: Fit | None, drawn: list[int]
     """Return the drawn nodes in its receptive field, the hop of each, and the lines to show."""
     hops = windows.reach.hops(node)
     sizes = np.cumsum(np.bincount(hops[hops >= 0]))[1:].tolist() or [1]
-    text = f"Receptive field of {fence(windows.trace.graph.nodes[node])}: "
+    text = f"Receptive field of {fence(windows.trace.graph.nodes[node])}{locate_field(windows)}: "
     text += f"{' → '.join(map(str, [1, *sizes]))} of {len(hops)} nodes, hop by hop."
+    lines = [*_describe_rings(hops, windows), *describe_field_ends(windows, node)]
+    if windows.trace.is_live and not windows.reach.carries_features(windows.reach.last):
+        text = lines.pop()  # there is no field, and this says why
     inside = [other for other in drawn if hops[other] >= 0]
     return {
         "nodes": inside,
         "hops": hops[inside].tolist(),
         "label": [notation.unfence(x) for x in _describe_label(fit, node, windows)] if fit else [],
         "text": notation.unfence(text),
-        "rings": [notation.unfence(x) for x in _describe_rings(hops, windows)],
+        "rings": [notation.unfence(x) for x in lines],
     }
 
 
