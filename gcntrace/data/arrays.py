@@ -21,6 +21,7 @@ from gcntrace.graph import column_names
 
 _HALVES = {"float16": 4 * 2.0**-10, "bfloat16": 2 * 2.0**-7}  # a few units of the last place
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf)", re.IGNORECASE)
+_KINDS_OF_ROWS = "feature", "class", "row", "graph", "edge", "chosen node"
 
 
 class Numbers(NamedTuple):
@@ -90,7 +91,7 @@ def _read_body(source: Source, found: dialect.Layout) -> Iterator[Row]:
 
 def _heads_names(cell: str) -> bool:
     """Say whether a cell heads a column of row names, as in what `-o` and pandas write."""
-    is_index = bool(column_names.INDEX.fullmatch(cell)) or cell in ("feature", "class", "row")
+    is_index = bool(column_names.INDEX.fullmatch(cell)) or cell in _KINDS_OF_ROWS
     return is_index or column_names.has_role(column_names.NODE, cell)
 
 

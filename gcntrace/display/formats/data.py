@@ -83,7 +83,10 @@ def render_json(result: Shown, view: View) -> Iterator[str]:
 
 
 def _dumps(value: object) -> str:
-    return json.dumps(value, allow_nan=False)
+    try:
+        return json.dumps(value, allow_nan=False)
+    except ValueError:  # JSON has no NaN or Infinity, so they become strings
+        return json.dumps(json.loads(json.dumps(value), parse_constant=str))
 
 
 def _stream_object(record: dict[str, Any]) -> Iterator[str]:

@@ -89,6 +89,7 @@ def format_number(text: str) -> str:
         return re.sub(r"√(\d+)", r"\\sqrt{\1}", written)
 
     text = re.sub(r"e([-+]\d+)", lambda x: rf"\times 10^{{{int(x[1])}}}", text)
+    text = re.sub("nan|inf", r"\\mathrm{\g<0>}", text)
     for sign in "≈…⋮":
         text = text.replace(sign, SIGNS[sign])
     return _EXACT_TERM.sub(term, text)

@@ -42,6 +42,7 @@ _FITTED = r"""\[
 _PULL_UP = r"\noalign{\kern-\arraystretch\normalbaselineskip}"
 _ROOM_BELOW = r"\rule[-1.15\normalbaselineskip]{0pt}{0pt}"
 _TALL = re.compile(r"\\frac|\\sqrt|\\boxed|\\vdots|\^")
+_FONTS = {"note": "emph", "strong": "textbf", "code": "texttt", "source": "texttt"}
 _LONG_WORD = re.compile(r"\S{26,}")
 _ESCAPES = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
     "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}",
@@ -133,7 +134,7 @@ def _format_block(block: Block) -> Iterator[str]:
         case Text(words, "formula"):
             yield _display([equations.format_maths(words.strip())])
         case Text(words, kind) if words:
-            font = {"note": "emph", "strong": "textbf", "code": "texttt"}.get(kind)
+            font = _FONTS.get(kind)
             paragraph = notation.translate(words.strip(), _escape_prose, _escape_breakable_name)
             yield rf"\{font}{{{paragraph}}}" if font else paragraph
         case Equation():
@@ -150,6 +151,8 @@ def _format_block(block: Block) -> Iterator[str]:
 def _format_heading(heading: Heading) -> str:
     """Return a subsection, with the key as a comment by which to find the step in the file."""
     words = escape(heading.title)
+    if heading.is_group:
+        return rf"\section*{{\large\texttt{{{words}}} \hrulefill}}"
     if heading.number:
         words = f"{heading.number}. {words}"
     if heading.formula:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 
 from gcntrace.display import notation
@@ -52,6 +53,9 @@ def _format_block(block: Block) -> Iterator[str]:
             yield from _format_heading(block)
         case Text(words, "code"):
             yield "    " + notation.unfence(words.strip())
+        case Text(words, "source"):
+            line = notation.unfence(words).strip()
+            yield textwrap.fill(line, 80, initial_indent=" " * 4, subsequent_indent=" " * 6)
         case Text(words, "formula"):
             yield _display(equations.format_maths(words.strip()))
         case Text(words, kind) if words:
@@ -95,7 +99,7 @@ def _format_matrix(grid: Grid) -> str:
 def _format_heading(heading: Heading) -> Iterator[str]:
     number = f"{heading.number}. " if heading.number else ""
     key = f" (`{heading.key}`)" if heading.key else ""
-    yield f"## {number}{escape(heading.title)}{key}"
+    yield f"{'#' if heading.is_group else '##'} {number}{escape(heading.title)}{key}"
     if " = " in heading.formula:
         yield _display(equations.format_maths(heading.formula))
 

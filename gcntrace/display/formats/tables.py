@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ from gcntrace.errors import GcntraceError, by, quoted
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import number_text, visible
 from gcntrace.system import limits
+from gcntrace.tracing.reach import Reach
 from gcntrace.tracing.view import Shown, View
 from gcntrace.training.result import Fit, Label
 
@@ -51,6 +53,17 @@ def _tabulate_fit(fit: Fit) -> list[Column]:
 def _tabulate_matrix(names: Sequence[str], m: Value) -> list[Column]:
     pairs = zip(names, storage.dense(m).T, strict=True)
     return [Column(name, float, cells) for name, cells in pairs]
+
+
+def _tabulate_step(names: Sequence[str], m: Value) -> list[Column]:
+    """Return a step's columns, with NaN and Infinity spelled as in JSON, and not left blank."""
+    columns = _tabulate_matrix(names, m)
+    if storage.is_finite(m):
+        return columns
+    return [
+        column._replace(cells=[x if np.isfinite(x) else json.dumps(x) for x in column.cells])
+        for column in columns
+    ]
 
 
 def _tabulate_inputs(graph: Graph) -> list[Column]:
@@ -172,7 +185,7 @@ def _tabulate_sheet(result: Shown, view: View) -> tuple[str, list[Column]]:
     step = data.select_one_step(result, view, "an .xlsx file")
     _require_room_in_sheet(step.shape[0], step.shape[1] + 1)
     names = Column(data.name_rows(step), str, step.rows.labels)
-    numbers = _tabulate_matrix(step.columns.labels, result.trace.value(step))
+    numbers = _tabulate_step(step.columns.labels, result.trace.value(step))
     return re.sub(r"\W", "_", step.key)[:31], [names, *_rename_clashes(numbers, [names.name])]
 
 
@@ -223,6 +236,8 @@ def _tabulate_nodes(result: Shown, view: View) -> list[Column]:
         _require_room_in_gexf(len(graph.nodes) * (len(graph.table.header) + len(result.classes)))
         return _tabulate_fit(result)
     step = data.select_one_step(result, view, "a .gexf file")
+    if view.show is None and result.kind == "trace" and result.trace.is_live:
+        step = Reach(result.trace).last  # what it pools, if its output has no row for each node
     _require_room_in_gexf(step.shape[0] * step.shape[1])
     m = result.trace.value(step)
     if step.rows.is_nodes:
@@ -234,7 +249,7 @@ def _tabulate_nodes(result: Shown, view: View) -> list[Column]:
             f"a .gexf file holds values for each node, but {step.key} ({by(step.shape)}) has "
             "none. Name another key with --show, or write .xlsx or .csv."
         )
-    return _tabulate_matrix([f"{step.key}_{name}" for name in names], m)
+    return _tabulate_step([f"{step.key}_{name}" for name in names], m)
 
 
 def _require_room_in_gexf(cells: int) -> None:

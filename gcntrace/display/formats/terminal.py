@@ -92,6 +92,8 @@ class Terminal:
                     yield from self._draw_heading(block)
                 case Text(text, "code"):
                     yield [("  " + self._make_encodable(notation.unfence(text.strip())), "bold")]
+                case Text(text, "source"):
+                    yield from ([(x, "bold")] for x in self._fold(f"  {text}"))
                 case Text(text, kind):
                     text = self._star_products(text) if kind == "maths" else text
                     yield from ([(x, _TEXT_STYLES.get(kind, ""))] for x in self._fold(text))
@@ -128,11 +130,11 @@ class Terminal:
         return lines
 
     def _draw_heading(self, heading: Heading) -> Iterator[Line]:
-        rule = self.spell("─")
+        rule = self.spell("═" if heading.is_group else "─")
         number = "" if heading.number is None else f"{heading.number}  "
         title, formula = self.spell(number + heading.title), self.spell(heading.formula)
         key = f" [{heading.key}] " + 2 * rule if heading.key else ""
-        line: Line = [(2 * rule + " ", "dim"), (title, "bold")]
+        line: Line = [(2 * rule + " ", "dim"), (title, "bold blue" if heading.is_group else "bold")]
         spare = self.width - _measure_line(line) - len(key) - 1
         yield []
         if spare < 0:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from gcntrace.display.reports.windows import Windows
 from gcntrace.tracing.trace import SMALL
 from gcntrace.training.result import Fit
 
-PLAIN = "#e4e7ec"
+PLAIN, _FAULT = "#e4e7ec", "#e5689b"
 _CLASS_COLOURS = (
     "#3b7dd8", "#e8862b", "#2fa37a", "#c9529c", "#8a6bd4", "#b99a1a", "#2aa6c4", "#d1524b",
     "#7f9a3a", "#9a7560",
@@ -100,7 +101,10 @@ def _colour_by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[
     used = np.flatnonzero(values.any(0)) if axis.size > SMALL else np.arange(axis.size)
     for j in used[:SMALL].tolist():
         column = values[:, j].tolist()
-        low, high, write = min(column), max(column), windows.choose_formatter(step, column)
+        finite = list(filter(math.isfinite, column))
+        faults = sorted({str(x) for x in column if not math.isfinite(x)})
+        low, high = min(finite, default=0), max(finite, default=0)
+        write = windows.choose_formatter(step, column)
         if write(low) == write(high):  # what differs is too small to print, so also to colour
             low = high
         yield Colouring(
@@ -108,7 +112,8 @@ def _colour_by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[
             column=notation.visible(axis.labels[j]),
             fills=[_shade(x, low, high) for x in column],
             texts=list(map(write, column)),
-            legend=[(_shade(x, low, high), write(x)) for x in _pick_stops(column, low, high)],
+            legend=[(_shade(x, low, high), write(x)) for x in _pick_stops(finite, low, high)]
+            + [(_FAULT, text) for text in faults],
             is_result=step.role in (Role.SCORE, Role.HIDDEN) or step is windows.trace.output,
         )
 
@@ -116,11 +121,13 @@ def _colour_by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[
 def _pick_stops(column: list[float], low: float, high: float) -> list[float]:
     """Return values of the column itself, spread evenly over its range."""
     wanted = np.linspace(low, high, _SCALE_STOPS).tolist()
-    return sorted({min(column, key=lambda x: abs(x - stop)) for stop in wanted})
+    return sorted({min(column, key=lambda x: abs(x - stop)) for stop in wanted if column})
 
 
 def _shade(x: float, low: float, high: float) -> str:
     """Return blue above 0 and orange below. Values of one sign use all of their colour's range."""
+    if not math.isfinite(x):
+        return _FAULT
     if low == high:
         return PLAIN
     palest = min(max(0, low), high)

@@ -12,11 +12,13 @@ from gcntrace.algebra.operations.edges import EdgeSoftmax
 from gcntrace.algebra.storage import Array
 from gcntrace.display.formats.page.markup import Markup, join, tag
 from gcntrace.display.formats.page.placing import Room, measure_text
+from gcntrace.display.reports.steps import name_learned
 from gcntrace.display.reports.windows import Windows
 from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.tracing.trace import Trace
 
 _MOST_ATTENTION = 10_000  # arrows on one page, over all layers and heads
+_MOST_PAIRS = 400  # arrows of attention between all nodes; more would hide the graph
 _NUMBERED_UP_TO = 30  # edges; past it a number is only in its edge's tooltip
 _FONT_SIZE = 10
 _STOPS = np.array([0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8])  # along an edge, where its number may go
@@ -53,11 +55,14 @@ def list_weightings(windows: Windows, nodes: Array) -> Iterator[Weighting]:
         yield Weighting("weights", meaning, pairs, weights, graph.directed)
     count = 0
     for step in trace.steps.values():
-        if isinstance(step.operation, EdgeSoftmax) and count < _MOST_ATTENTION:
+        name = "attention" if isinstance(step.operation, EdgeSoftmax) else name_learned(step)
+        if name and step.is_node_by_node and count < _MOST_ATTENTION:
             sent = storage.dense(storage.take(trace.value(step), nodes, nodes)).T
-            pairs = np.argwhere(sent)
+            pairs = np.argwhere((sent != 0) & np.isfinite(sent))
+            if not len(pairs) or (len(pairs) > _MOST_PAIRS and not step.pattern):
+                continue
             values = sent[tuple(pairs.T)]
-            meaning = f"Width shows the attention {step.key}, {_format_span(values)}. "
+            meaning = f"Width shows the {name} {step.key}, {_format_span(values)}. "
             meaning += "Arrows point to the node that gathers."
             count += len(pairs)
             yield Weighting(

@@ -85,9 +85,9 @@ def _format_piece(piece: Piece) -> str:
 
 def _format_block(block: Block) -> Markup:
     match block:
-        case Heading(title, formula, key, number):
+        case Heading(title, formula, key, number, is_group):
             return tag(
-                "h2",
+                "h2.group" if is_group else "h2",
                 tag("span.number", str(number)) if number else None,
                 tag("span", title),
                 tag("span.formula", _format_maths(formula)) if formula else None,
