@@ -114,12 +114,12 @@ def edges_of(graph):
 
 
 def operations():
-    """Every class of operation in gcntrace.algebra."""
+    """Every class of operation in gcntrace.algebra, but those that tests/recording tries."""
     kinds = set()
     for module in pkgutil.walk_packages(gcntrace.algebra.__path__, "gcntrace.algebra."):
         members = vars(importlib.import_module(module.name)).values()
         kinds |= {x for x in members if isinstance(x, type) and issubclass(x, Operation)}
-    return kinds
+    return {x for x in kinds if not x.__module__.endswith(".recorded")}
 
 
 SCALAR = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from itertools import islice, product
+from itertools import count, islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +56,8 @@ class ByLayer:
             return []
         if (number, start) in self._failed:
             return None
-        search = self._search.of_layer(number, inputs)
+        is_last = number == len(self._results) - 1
+        search = self._search.narrowed(inputs, "" if is_last else self._results[number].key)
         for suspects in self._list_suspects(search):
             found: dict[Step, list[Cause]] = {}
             for suspect in suspects:
@@ -104,7 +105,7 @@ class ByLayer:
         if not 0 < len(ours) <= len(theirs):
             return None
         used = {M.key: at.recorded(other) for M, other in zip(ours, theirs, strict=False)}
-        if not any(self._reached(search.assuming(used), Suspect(), start)):
+        if not any(self._reached(search.narrowed(used), Suspect(), start)):
             return None
         for M in ours:
             if not at.is_close(meant := search.value(M), used[M.key]):
@@ -140,15 +141,21 @@ def _compare(
 
 def find_departure(trace: Trace, at: Lowering) -> Departure | None:
     """Return the first layer whose result is none of the matrices that the model computed."""
-    results, last = with_role(trace.steps.values(), Role.SCORE, Role.HIDDEN), at.features
-    for number, block in enumerate(trace.model.blocks):
-        steps = [step for step in results if step.layer == number]
+    steps: list[Step] = []
+    last, numbers = at.features, count(1)
+    for H in with_role(trace.steps.values(), Role.SCORE, Role.HIDDEN):
+        steps.append(H)
+        if H.role is not Role.HIDDEN:
+            continue
         found = [at.find(trace.value(step), after=last) for step in steps]
         # What stands before the block's last result may be hidden inside one of their steps.
         last = next(filter(None, reversed(found)), last)
-        if not steps or found[-1]:
+        number = next(numbers)
+        if found[-1]:
+            steps = []
             continue
-        step, layers = steps[found.index(None)], ", ".join(layer.describe() for layer in block)
+        step, block = steps[found.index(None)], trace.model.blocks[H.layer or 0]
+        layers = H.formula if block[0].name == "formula" else ", ".join(x.describe() for x in block)
         users = (
             x
             for x in at.results
@@ -157,7 +164,7 @@ def find_departure(trace: Trace, at: Lowering) -> Departure | None:
         where = next((f" Look at {_place(at, x)}" for x in users), "")
         return Departure(
             step.key,
-            f"Your model first departs in layer {number + 1} ({layers}): it never computes "
+            f"Your model first departs in layer {number} ({layers}): it never computes "
             f"{step.key}.{where}",
         )
     return None

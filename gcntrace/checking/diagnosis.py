@@ -85,7 +85,7 @@ def diagnose(
     trace = Trace(graph, model, formula, values.fork({}), notes=notes, exact=exact, view=view)
     trace.inputs += [*weights.files, *theirs.files]
     findings = [[_describe_suspect(part, search) for part in cause.parts()] for cause in causes]
-    findings += [_describe_layers(cause, trace) for cause in in_layers]
+    findings += [_describe_layers(cause) for cause in in_layers]
     hidden = list(dict.fromkeys(suspect.ids[0] for suspect in singles)) if agreement else []
     difference = None if agreement else _find_difference(trace, theirs)
     check = Check(
@@ -150,14 +150,12 @@ def _describe_suspect(part: Suspect, search: Search) -> Finding:
     )
 
 
-def _describe_layers(causes: Sequence[Cause], trace: Trace) -> list[Finding]:
+def _describe_layers(causes: Sequence[Cause]) -> list[Finding]:
     """Return a finding for each mistake, with the layers that it is made in."""
     found: dict[str, Finding] = {}
     for cause in causes:
         for part in cause.suspect.parts():
             finding = _describe_suspect(part, cause.search)
-            if finding.step not in trace:  # a layer on its own has one more step
-                finding = finding._replace(step=f"H{cause.layer + 1}")
             finding = found.get(finding.id, finding)
             found[finding.id] = finding._replace(layers=(*finding.layers, cause.layer + 1))
     return list(found.values())

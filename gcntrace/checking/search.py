@@ -6,7 +6,6 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from gcntrace.algebra.axes import Role
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.operations import Operation
 from gcntrace.algebra.operations.activations import LogSoftmax, NoActivation, Softmax
+from gcntrace.algebra.operations.entrywise import Same
 from gcntrace.algebra.pruning import ReceptiveField
 from gcntrace.algebra.reordering import weights_first
 from gcntrace.algebra.steps import Step, by_key, downstream, given, replaced, walk, with_role
@@ -38,7 +38,6 @@ from gcntrace.checking.suspects import (
 from gcntrace.checking.targets import Target
 from gcntrace.graph.edges import build_adjacency
 from gcntrace.graph.graph import Graph
-from gcntrace.layers.activations import ACTIVATIONS
 from gcntrace.layers.base import Layer
 from gcntrace.layers.operators import CONVENTIONS
 from gcntrace.models.model import Model
@@ -48,6 +47,13 @@ from gcntrace.system import Progress
 FEWEST_NODES = 5_000  # in a graph that is worth an excerpt
 _PROBES = 4
 _LARGEST_SHARE = 0.2  # of the edges
+
+
+class Part(NamedTuple):
+    """It is one layer of a formula: from the steps that are assumed, up to one or to the end."""
+
+    assumed: Collection[str]
+    until: str
 
 
 class Search:
@@ -62,10 +68,9 @@ class Search:
         *,
         endings: Mapping[str, Operation],
         activation: Operation,
-        assumed: Collection[str] = (),
+        part: Part | None = None,
     ) -> None:
-        """The steps with the `assumed` keys are not computed, since `values` has them as inputs."""
-        self._assumed = assumed
+        self._part = part
         self.targets, self.endings, self.model = targets, endings, model
         self._graph, self._ending = graph, next(iter(endings))
         self._open_ended = model.ending_in("none")
@@ -83,14 +88,16 @@ class Search:
     def _build_formula(self, convention: str, layers: tuple[Layer, ...]) -> dict[str, Step]:
         model = replace(self._open_ended, convention=convention, layers=layers)
         steps = by_key(model.formula(self._graph.node_axis))
-        if not self._assumed:
+        if not self._part:
             return steps
+        assumed, until = self._part
+        end = steps[until].apply(Same()).named("end") if until else list(steps.values())[-1]
         cuts = {
-            x: given(x.key, x.rows, x.columns).named_like(x)
-            for x in steps.values()
-            if x.key in self._assumed
+            steps[x]: given(x, steps[x].rows, steps[x].columns).named_like(steps[x])
+            for x in assumed
+            if x in steps
         }
-        return by_key([replaced(list(steps.values())[-1], cuts)])
+        return by_key([replaced(end, cuts)])
 
     @property
     def output(self) -> Step:
@@ -99,37 +106,18 @@ class Search:
     def value(self, step: Step) -> Value:
         return self._values[step]
 
-    def of_layer(self, number: int, inputs: Mapping[str, Value]) -> Search:
-        """Return the search in one layer, given the results of those before it by key."""
-        blocks = self.model.blocks
-        if number == len(blocks) - 1:
-            return self.assuming(inputs)
-        layers = (*chain(*blocks[: number + 1]), ACTIVATIONS["none"]())
-        model, values = (
-            replace(self.model, layers=layers),
-            Values({**self._values.inputs, **inputs}),
-        )
-        endings = {"none": NoActivation()}
-        return Search(
-            self._graph,
-            model,
-            values,
-            {},
-            endings=endings,
-            activation=self._activation,
-            assumed=inputs,
-        )
-
-    def assuming(self, inputs: Mapping[str, Value]) -> Search:
-        """Return the search with these values for the steps of their keys."""
+    def narrowed(self, inputs: Mapping[str, Value], until: str | None = None) -> Search:
+        """Return the search that takes these steps as given, and ends at the step `until`."""
+        assumed, before = self._part or ((), "")
+        part = Part({*assumed, *inputs}, before if until is None else until)
         return Search(
             self._graph,
             self.model,
             Values({**self._values.inputs, **inputs}),
-            self.targets,
-            endings=self.endings,
+            {} if part.until else self.targets,
+            endings={"none": NoActivation()} if part.until else self.endings,
             activation=self._activation,
-            assumed={*self._assumed, *inputs},
+            part=part,
         )
 
     def list_outputs(self, suspect: Suspect) -> Iterator[Value]:
@@ -138,7 +126,8 @@ class Search:
     @cached_property
     def _candidates(self) -> tuple[list[str], list[Mistake]]:
         conventions = [name for name in CONVENTIONS if name != self.model.convention]
-        layers = self.model.blocks[-1] if self._assumed else self.model.layers
+        numbers = {step.layer for step in self._asked.values() if step.operands}
+        layers = [x for k, block in enumerate(self.model.blocks) if k in numbers for x in block]
         mistakes = possible_mistakes(layers, self._asked, self._graph)
         if not self.targets:  # the layer is not the last
             mistakes = [mistake for mistake in mistakes if not mistake.is_in_last_layer]
@@ -177,7 +166,7 @@ class Search:
     def _nearby(self) -> Search | None:
         """Return the same search for a few rows of the output, on the nodes that make them."""
         Z, target = self._asked[self.last], self.targets.get(self.last)
-        if not (target and Z.rows.is_nodes and Z.rows.size >= FEWEST_NODES) or self._assumed:
+        if not (target and Z.rows.is_nodes and Z.rows.size >= FEWEST_NODES) or self._part:
             return None
         ours = self._values[Z.apply(self.endings[self._ending])]
         worst = target.find_worst(ours)[0] if target.count_wrong(ours) else 0

@@ -124,7 +124,7 @@ def _as_weights(arrays: Arrays | list[Array], run: Run, options: ModelOptions) -
     layers, shares = list(weights.layers), own_shares(run.steps)
     for place, typed in enumerate(options.stated() * options.copies):
         if isinstance(layers[place], Gin) and (share := next(shares, 1)) != 1 and not typed:
-            layers[place] = Gin(round(share - 1, 7))
+            layers[place] = Gin(share - 1)
     return weights._replace(name=NAME, layers=tuple(layers), notes=())
 
 

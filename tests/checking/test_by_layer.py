@@ -41,7 +41,7 @@ class Gcn(torch.nn.Module):
             M[1, 0], M[0, 1], M[2, 2] = 0, 0.25, 0.9
         if self.fault == "bias-before-aggregation":
             return M @ (self.project(x) + self.shift)
-        return M @ self.project(x) + self.shift
+        return M @ self.project(x) + (0 if self.fault == "no-bias" else self.shift)
 
 
 class Sage(nn.MessagePassing):
@@ -90,7 +90,7 @@ def checked(data, model, name):
 
 
 FAULTS = {
-    Gcn: ["double-self-loops", "row-normalized", "bias-before-aggregation"],
+    Gcn: ["double-self-loops", "row-normalized", "bias-before-aggregation", "no-bias"],
     Sage: ["sum-for-mean", "max-for-mean", "self-in-mean", "no-self-weight"],
     Gat: ["default-slope", "softmax-wrong-axis"],
 }
@@ -109,7 +109,7 @@ def test_a_mistake_in_one_layer_of_three_is_named(data, kind, fault, place):
     model = Three(kind, [fault if k == place else "" for k in range(3)])
     check = checked(data, model, kind.__name__.lower())
     assert [fault] in check.causes
-    assert check.first_difference == f"{'H' if place == 2 else 'Z'}{place + 1}" or place == 2
+    assert check.first_difference == f"Z{place + 1}"
     assert f"{fault} in layer {place + 1}, entering at" in repr(check)
     assert f"Look at layers.{place} ({kind.__name__})" in repr(check)
 
@@ -128,6 +128,31 @@ def test_one_of_pygs_layers_with_another_option_is_named(data):
     check = checked(data, Three(layer, ["x", "", "x"]), "gcn")
     assert check.causes == [["no-self-loops"]]
     assert "no-self-loops in layers 1, 3" in repr(check)
+
+
+def test_a_formula_that_spells_out_its_layers_is_checked_by_layer(data):
+    formula = "Â relu(Â relu(Â X W0 + b0) W1 + b1) W2 + b2"
+    check = gcntrace.check(data, weights=Three(Gcn, ["", "row-normalized", ""]), formula=formula)
+    assert "row-normalized in layer 2" in repr(check)
+    assert "first departs in layer 2" in repr(check)
+
+
+def test_gins_eps_is_taken_from_its_sum(data):
+    class Gin(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.share, self.network = torch.nn.Parameter(torch.tensor(0.25)), Linear(4, 2)
+
+        def forward(self, x, edge_index):
+            return self.network((1 + self.share) * x + dense(edge_index, len(x)) @ x)
+
+    assert gcntrace.check(data, weights=Gin(), layers="gin,linear")
+    assert not gcntrace.check(data, weights=Gin(), layers="gin:eps=0,linear")
+
+
+def test_weights_that_do_not_fit_are_listed(data):
+    with pytest.raises(gcntrace.GcntraceError, match="multiply by: 4×4 and 4×4; 4×4 and 4×4; "):
+        checked(data, Three(Sage), "gcn")
 
 
 def test_a_cause_must_hold_to_the_output(data):
@@ -163,15 +188,15 @@ def test_a_dropped_edge_changes_the_mean_of_its_target(data):
         ("own_gcn", {"layers": "gcn,relu,gcn"}),
         ("own_sage", {"layers": "sage,relu,sage"}),
         ("concat_sage", {"layers": "sage:normalize=yes,relu,sage:normalize=yes"}),
+        ("einsum_attention", {"layers": "gat"}),
         ("own_gcn", {"formula": "Â relu(Â X W0 + b0) W1 + b1"}),
     ],
 )
 def test_weights_are_taken_as_they_are_used(data, name, meant):
-    model = HAND_WRITTEN[name].build(4, len(data.x))
-    check = gcntrace.check(data, weights=model, **meant)
-    assert check
-    trace = gcntrace.forward(data, weights=model, **meant)
-    expected = model(data.x, data.edge_index).detach()
+    model, inputs = HAND_WRITTEN[name].build(4, len(data.x)), HAND_WRITTEN[name].inputs(data)
+    assert gcntrace.check(data, weights=model, inputs=inputs, **meant)
+    trace = gcntrace.forward(data, weights=model, inputs=inputs, **meant)
+    expected = model(*inputs).detach()
     assert_allclose(np.asarray(trace[trace.output.key]), expected, atol=2e-5)
 
 

@@ -217,6 +217,8 @@ KNOWN = {
     "repeated edges": lambda m, x, e: m.conv(x, e.repeat(1, 2)),
     "in place": lambda m, x, e: m.conv(x, e).mul_(2).add_(1).relu_(),
     "rows assigned": assigned,
+    "a mask among the results": lambda m, x, e: m.lin(x) * (m.lin(x) > 0),
+    "fewer targets than sources": lambda m, x, e: m.conv((x, x[:3]), e[:, :5]),
     "a dense matrix of scores": dense_from_edges,
     "inference mode": in_inference,
     "a function of its own": own_function,
@@ -230,7 +232,7 @@ UNKNOWN = {
     "unknown operation fft_r2c": lambda m, x, e: torch.fft.rfft(m.conv(x, e)).abs(),
     "unknown operation cdist": lambda m, x, e: torch.cdist(x, x) @ m.lin(x),
     "unknown operation linalg_inv": lambda m, x, e: (x.T @ x).inverse(),
-    "changed in place": loop,
+    "changed in place": lambda m, x, e: (h := m.lin(x), h[:, 1].zero_())[0],
     "computed outside PyTorch, 7×3": lambda m, x, e: m.lin(torch.from_numpy(np.sin(x.numpy()))),
     "computed outside PyTorch, 7×4": lambda m, x, e: m.conv(x, e).detach().numpy() + 1,
 }
@@ -246,6 +248,72 @@ def test_whatever_it_does_or_returns(name):
     text = " ".join(str(trace).split())
     assert bool(unknown(trace)) == (name in UNKNOWN) == ("Shown as recorded" in text)
     assert name in KNOWN or any(name in trace.steps[key].title for key in unknown(trace))
+
+
+def over_nodes(m, x, edges):
+    h = m.lin(x)
+    return torch.stack([h[edges[0, edges[1] == i]].sum(0) for i in range(len(x))])
+
+
+def overwritten(m, x, edges):
+    out = torch.zeros(len(x), 4)
+    out[edges[1]] += m.lin(x)[edges[0]]  # which keeps only the last edge into each node
+    return out
+
+
+@pytest.mark.parametrize("steps", [loop, over_nodes, overwritten])
+def test_a_loop_or_an_assignment_is_one_matrix_too(steps):
+    data = graph()
+    A = np.zeros((7, 7))
+    for source, target in data.edge_index.T.tolist():
+        A[target] *= steps is not overwritten
+        A[target, source] = 1
+    trace = gcntrace.forward(data, weights=Net(steps))
+    M, H = trace.output.operands
+    assert_allclose(np.asarray(trace[M.key]), A)
+    assert (H.formula, trace.output.rows.kind) == ("H⁽¹⁾ = H⁽⁰⁾ W⁽⁰⁾ᵀ + b⁽⁰⁾", "node")
+
+
+def test_what_the_model_writes_to_is_put_back():
+    def steps(m, x, edges):
+        x -= x.mean(0)
+        edges.add_(1).remainder_(7)
+        m.lin.bias.data += 1
+        return x
+
+    data, model = graph(), Net(steps)
+    before = [x.clone() for x in (data.x, data.edge_index, model.lin.bias)]
+    trace = gcntrace.forward(data, weights=model)
+    assert all(map(torch.equal, before, (data.x, data.edge_index, model.lin.bias)))
+    assert_ends_in(trace, data.x - data.x.mean(0))
+    assert_allclose(np.asarray(trace["H0"]), data.x)
+
+
+def test_positions_are_features_too():
+    class Distances(Net):
+        def forward(self, x, edge_index, pos):
+            sources, targets = edge_index
+            near = (pos[sources] - pos[targets]).pow(2).sum(1, keepdim=True).neg().exp()
+            return torch.zeros_like(x).index_add(0, targets, near * x[sources])
+
+    data = graph()
+    data.pos = torch.randn(7, 2)
+    trace = gcntrace.forward(data, weights=Distances(None))
+    assert trace["E0_1"].formula == "E₁⁽⁰⁾ = source(X₂) - target(X₂)"
+    assert np.asarray(trace["M0"])[1, 0] == pytest.approx(
+        np.exp(-data.pos[:2].diff(dim=0).pow(2).sum())
+    )
+
+
+@pytest.mark.parametrize("name", ["own_gcn", "own_sage", "edge_heads"])
+def test_a_nan_in_the_features_spreads_only_along_the_edges(name):
+    data = graph()
+    model, data.x[0, 0] = built(name, data), torch.nan
+    trace = gcntrace.forward(data, weights=model)
+    assert_ends_in(trace, model(data.x, data.edge_index))
+    assert np.isfinite(last(trace)[3:]).all()
+    assert unknown(trace) == []
+    assert "H0 is the first step that holds NaN" in " ".join(trace.notes)
 
 
 def test_a_wrong_rule_costs_detail_and_never_a_number(monkeypatch):
@@ -269,10 +337,12 @@ def test_rounding_that_moves_the_output_is_a_step_of_its_own():
     [
         (lambda m, x, e: F.dropout(m.conv(x, e)), "pass it training=self.training"),
         (lambda m, x, e: m.lin(x)[x[:, 0].topk(3).indices], "by their numbers, first at topk"),
+        (lambda m, x, e: m.conv(x, e), "not depend on these parameters: lin.weight, lin.bias."),
+        (lambda m, x, e: m.conv(x, e).half(), "has 16-bit numbers"),
         (lambda m, x, e: x / x.max().item(), "takes a number out of a tensor, first at max"),
     ],
 )
-def test_what_the_trace_holds_fixed_is_said(steps, words):
+def test_what_a_reader_would_not_see_in_the_steps_is_said(steps, words):
     assert words in " ".join(gcntrace.forward(graph(), weights=Net(steps)).notes)
 
 

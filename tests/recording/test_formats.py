@@ -95,12 +95,12 @@ def test_the_hint_names_a_cell(name):
 
 def test_each_arrow_of_the_shapes_says_what_is_done():
     shapes = prose(traced("dot_links")[0]).partition("Shapes")[2]
-    assert re.search(r"7×3 ──multiply entry by entry──▶ \S+ 11×3 ──rowsum──▶ \S+ 11×1", shapes)
+    assert re.search(r"7×3 ──rowsum──▶ \S+ 11×1", shapes)
     assert "──α⁽⁰⁾ 7×7──▶" in prose(written(lambda _, x, edges: (x @ x.T).softmax(1) @ x))
 
 
 def test_a_summary_shows_the_edges_of_the_followed_node():
-    text = prose(trace_of("dot_links", RING), node=20, show="E1")
+    text = prose(trace_of("dot_links", RING), node=20, show="H2")
     assert re.findall(r"\d+→\d+", text.partition("who reaches")[0]) == [
         *("19→20", "20→21", "13→20", "20→27")
     ]

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 import pytest
-from helpers import pyg
+from helpers import pyg, slow
 from numpy.testing import assert_allclose
 
 import gcntrace
@@ -138,7 +138,7 @@ OTHERS = {
 }
 
 
-@pytest.fixture(params=[9, 250])
+@pytest.fixture(params=[9, *slow(250)])
 def data(request):
     """Directed and weighted, with a loop; its last node is isolated."""
     size = request.param

@@ -345,7 +345,7 @@ def mixed(at: Lowering, numbers: Value, rows: Axis, H: Step) -> Step:
         if rest.shape == H.shape and (column := constant_column(at, scale)) is not None:
             return mixed(at, storage.multiply(numbers, column.T), rows, rest)
     S = mixer(at, numbers, rows, H.rows) @ H
-    S.operation.mixes = storage.count_nonzero(numbers) > np.count_nonzero(numbers.diagonal())
+    S.operation.mixes = storage.count_nonzero(numbers) > storage.count_nonzero(numbers.diagonal())
     at.rescalers[S] = lambda by: mixed(at, storage.multiply(numbers, by), rows, H)
     return S
 
