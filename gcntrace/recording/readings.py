@@ -59,6 +59,12 @@ class Run:
             self.conventions += [x for x in (CONVENTIONS if is_small else ["pyg"]) if x != first]
         self._readings: dict[tuple[str, int], Reading] = {}
 
+    def close(self) -> None:
+        """Free the model's tensors now. They lie in cycles, so else they would stay for a while."""
+        for op in self.recording.ops:
+            op.tensor = None
+        vars(self.steps).clear()
+
     def readings(self) -> Iterator[Reading]:
         """Yield each graph that the model may have used, under each convention."""
         for convention in self.conventions:

@@ -23,18 +23,15 @@ _DERIVED = "The model did not run these steps. They lead to the matrix that it w
 def of_recorded(
     at: Lowering, naming: Naming, derived: Mapping[Step, Part | str], formula: Sequence[Step]
 ) -> dict[Step, Source]:
-    sources, said = _of_graph(formula), set()
+    sources, said = _of_graph(formula), set[Op]()
     for old, steps in naming.shown.items():
         op, part = naming.told[old].op, derived.get(old)
         if isinstance(part, Part) and part.call:
             module, code = part.call.label, [part.call.code]
         else:
-            module, code = (
-                module_of(op, at),
-                [] if op in said else _lines(_ran(at, op, naming.told)),
-            )
-        if old.operands or op.kind is Kind.LIVE:
-            said.add(op)
+            ran = [x for x in _ran(at, op, naming.told) if x not in said]
+            module, code = module_of(op, at), _lines(ran)
+            said.update(ran)
         for place, step in enumerate(steps):
             names = _name_weights(at, step, naming.inputs, module)
             sources[step] = Source(module, tuple(filter(None, code * (not place))), tuple(names))
@@ -57,7 +54,7 @@ def by_numbers(
             module, ran = module_of(op, at), _ran(at, op, matched)
             ran = [x for x in ran if module_of(x, at) == module]
             # Our layers mix the neighbours first, whenever the model does.
-            mixing = [x for x in ran if waiting[1:] and is_mixing(at.tensor(x).step or step)]
+            mixing = [x for x in ran if waiting[1:] and _passes_messages(at.tensor(x).step)]
             lines = {waiting[0]: _lines(mixing), step: _lines(x for x in ran if x not in mixing)}
             for x in waiting:
                 names = _name_weights(at, x, inputs, module)
@@ -65,6 +62,10 @@ def by_numbers(
             matched.append(theirs)
             waiting = []
     return sources
+
+
+def _passes_messages(step: Step | None) -> bool:
+    return step is not None and (is_mixing(step) or step.rows.kind == "edge")
 
 
 def _of_graph(formula: Sequence[Step]) -> dict[Step, Source]:

@@ -67,7 +67,8 @@ class Call:
         if self.outer is None or not is_plumbing(self.module):
             return self
         owner = self.outer.owner
-        return self if owner.outer is None and list(self.module.parameters()) else owner
+        is_in_layer = owner.outer or hasattr(owner.module, "propagate")
+        return owner if is_in_layer or not list(self.module.parameters()) else self
 
 
 def is_plumbing(module: Any) -> bool:

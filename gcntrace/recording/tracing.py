@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -36,12 +36,12 @@ _DRIFT = 20  # times the tolerance of one step, for all of them together
 
 def trace_live(given: Any, graph: Dataset, options: ModelOptions, inputs: Any, **how: Any) -> Trace:
     """Trace it as a list of our layers if it is one, and else as it ran."""
-    run = Run(given, graph, options, inputs)
-    for case in _cases(run, options):
-        if trace := _as_layers(run, case, how):
-            return trace
-    if not stated(options):
-        return _as_it_ran(run, how)
+    with closing(Run(given, graph, options, inputs)) as run:
+        for case in _cases(run, options):
+            if trace := _as_layers(run, case, how):
+                return trace
+        if not stated(options):
+            return _as_it_ran(run, how)
     runs = f"It runs: {','.join(x.layer.describe() for x in run.own)}. " if run.own else ""
     raise GcntraceError(
         f"with {' and '.join(stated(options))}, the trace would not end in the model's output. "

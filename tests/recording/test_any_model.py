@@ -1,5 +1,8 @@
 """Any model that runs is traced to its own output, with the matrices that its code used."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from helpers import pyg
@@ -402,6 +405,22 @@ def test_other_forms_of_a_model(wrap):
     else:
         expected = model(data.x, data.edge_index).detach().double()
         assert_allclose(last(trace), expected, atol=0.03 if data.x.element_size() == 2 else 1e-5)
+
+
+def test_the_models_tensors_are_freed_without_a_collection():
+    seen = []
+
+    def steps(m, x, edges):
+        h = m.conv(x, edges)
+        seen.append(weakref.ref(h))
+        return h.tanh()
+
+    gc.disable()
+    try:
+        trace = gcntrace.forward(graph(), weights=Net(steps))
+        assert (len(trace) > 0, seen[0]()) == (True, None)
+    finally:
+        gc.enable()
 
 
 def test_a_large_table_of_edges_is_neither_kept_nor_shown(monkeypatch):

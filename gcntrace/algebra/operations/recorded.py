@@ -190,13 +190,13 @@ class GroupSoftmax(Operation):
         self.groups, self.name, self.rivals = groups, name, rivals
 
     def value(self, *operands: Value) -> Value:
-        E = storage.dense(operands[0])
-        tops = np.full((self.groups.max(initial=0) + 1, E.shape[1]), -np.inf)
-        totals = np.zeros(tops.shape)
-        np.maximum.at(tops, self.groups, E)
-        powers = np.exp(E - tops[self.groups])
-        np.add.at(totals, self.groups, powers)
-        return powers / totals[self.groups]
+        columns = []
+        for scores in storage.dense(operands[0]).T:  # NumPy groups a flat array far more quickly
+            tops = np.full(self.groups.max(initial=0) + 1, -np.inf)
+            np.maximum.at(tops, self.groups, scores)
+            powers = np.exp(scores - tops[self.groups])
+            columns.append(powers / np.bincount(self.groups, powers)[self.groups])
+        return np.stack(columns, axis=1)
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         (E,) = step.operands
