@@ -241,7 +241,7 @@ def test_the_page_in_a_browser(visit):  # noqa: F811
     assert page.input_value("#weighting") == "M1_1"
     page.hover('.result [data-cell="E1_1:2,0"]')
     assert having(page, ".edge.lit", "ends") == {"2 0"}
-    assert having(page, ".used, .span", "cell") == {"T1_1:0,0", "T1_2:2,0"}
+    assert having(page, ".used, .span", "cell") == {"Q1_1:0,0", "Q1_2:2,0"}
     for trace in traced("attention_pool")[0], written(opaque), with_fault("log"):
         page = visit(trace)
         page.click(f'.result [data-cell="{trace.output.key}:0,0"]')
