@@ -54,6 +54,7 @@ class WithModel(Common, total=False):
 
     layers: str | Sequence[str] | None
     formula: str | None
+    let: str | Sequence[str] | Mapping[str, Any] | None
     repeat: int | None
     dims: str | int | Sequence[int] | None
     init: str | float | None
@@ -112,7 +113,7 @@ def forward(
     trace = Trace(
         dataset, model, steps, values, notes=notes, is_random=is_random, exact=exact, view=view
     )
-    trace.inputs += weights.files
+    trace.inputs += [*weights.files, *settings.let_files]
     return trace
 
 
@@ -206,6 +207,7 @@ def fit(
     dataset, view = _inputs(
         graph, "colors", others, seed, progress, labels=labels, weights=settings.weights
     )
+    settings = settings.with_lets(dataset, options.get("encoding"))
     notes: list[str] = []
     if spectrum:
         require_spectrum(dataset)
@@ -282,7 +284,7 @@ def _forward_inputs(
     elif is_data(graph):
         model["convention"] = model["convention"] or "pyg"
     dataset, view = _inputs(graph, "graph", others, seed, progress, weights=model["weights"])
-    return dataset, view, ModelOptions(**model)
+    return dataset, view, ModelOptions(**model).with_lets(dataset, options.get("encoding"))
 
 
 def _is_live(weights: Any, inputs: Any) -> bool:

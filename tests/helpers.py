@@ -143,6 +143,8 @@ SCALAR = {
 
 def recomputed(working, values):
     def factor(x):
+        if isinstance(x, Call) and x.function == "pow":
+            return recomputed(x.argument, values) ** float(x.others)
         if isinstance(x, Call):
             return SCALAR[x.function](recomputed(x.argument, values))
         return values[x.step][x.row, x.column]

@@ -20,6 +20,10 @@ class Axis:
         return self._labels or tuple(map(str, range(self.size)))
 
     @property
+    def is_named(self) -> bool:
+        return self._labels is not None
+
+    @property
     def is_nodes(self) -> bool:
         return self.kind == "node"
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.exact import NotExact, Surd
-from gcntrace.algebra.operations import Constant, Input
+from gcntrace.algebra.operations import Constant, Input, Undefined
 from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.steps import Step, downstream, walk
 from gcntrace.algebra.storage import Array, Value
@@ -37,11 +37,13 @@ class Values:
 
     def _compute(self, step: Step) -> Value:
         if isinstance(step.operation, Input):
-            return self.inputs[step.operation.name]
+            return step.operation.read(self.inputs)
         operands = [self._known[operand] for operand in step.operands]
         try:
             with np.errstate(all="ignore"):  # whoever asked reports overflow, in its own words
                 return step.operation.value(*operands)
+        except Undefined as error:
+            raise GcntraceError(f"{step.origin or step.key}: {error}") from None
         except limits.TooLarge as error:
             if not step.origin:
                 raise

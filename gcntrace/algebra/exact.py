@@ -36,7 +36,7 @@ class Surd:
 
     @staticmethod
     def of(number: Surd | float) -> Surd:
-        """Return the number as it was typed: 0.1 is 1/10, not the nearest binary fraction."""
+        """Return the number as it was typed: 1/10 or 1/3, not the nearest binary fraction."""
         if isinstance(number, Surd):
             return number
         if not isfinite(number):
@@ -44,9 +44,10 @@ class Surd:
         if number == int(number) and abs(number) < 2**53:
             return Surd({1: Fraction(int(number))})
         text = f"{number:.{TYPED_DIGITS}g}"
-        if float(text) != number:
+        typed = Fraction(text if float(text) == number else Fraction(number).limit_denominator(999))
+        if float(typed) != number:
             raise NotExact
-        return Surd({1: Fraction(text)})
+        return Surd({1: typed})
 
     def __add__(self, other: Surd | float) -> Surd:
         parts = dict(self.parts)

@@ -83,7 +83,7 @@ def diagnose(
     notes = [*feature_notes(graph), *weights.notes]
     formula = model.formula(graph.node_axis)
     trace = Trace(graph, model, formula, values.fork({}), notes=notes, exact=exact, view=view)
-    trace.inputs += [*weights.files, *theirs.files]
+    trace.inputs += [*weights.files, *theirs.files, *options.let_files]
     findings = [[_describe_suspect(part, search) for part in cause.parts()] for cause in causes]
     findings += [_describe_layers(cause) for cause in in_layers]
     hidden = list(dict.fromkeys(suspect.ids[0] for suspect in singles)) if agreement else []

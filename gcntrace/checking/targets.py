@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,8 +18,8 @@ from gcntrace.data.arrays import Numbers
 from gcntrace.data.dataset import Dataset
 from gcntrace.data.samples import require_file
 from gcntrace.data.source import Source
-from gcntrace.errors import GcntraceError, by, listed, nearest, quoted
-from gcntrace.graph.names import clean_all, read_back
+from gcntrace.errors import GcntraceError, by, nearest, quoted
+from gcntrace.graph.names import match_nodes
 from gcntrace.layers.operators import OPTIONAL_KEYS
 from gcntrace.weights.files import PICKLES
 
@@ -141,24 +140,6 @@ def _read_node_names(given: Any) -> list[str]:
     return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in names]
 
 
-def _match_nodes(names: list[str], graph: Dataset, name: str) -> list[int]:
-    """Return where each of the graph's nodes stands among their names, which must all match."""
-    names = read_back(clean_all(names), graph.nodes)
-    position = {node: k for k, node in enumerate(names)}
-    known = set(graph.nodes)
-    faults = {
-        "not in the graph": [node for node in position if node not in known],
-        "missing": [node for node in graph.nodes if node not in position],
-        "listed twice": [node for node, count in Counter(names).items() if count > 1],
-    }
-    if found := [f"{fault}: {listed(nodes)}" for fault, nodes in faults.items() if nodes]:
-        raise GcntraceError(
-            f"{name} names other nodes than the graph's ({'; '.join(found)}). Name each node "
-            "once, or leave the names out and keep the graph's order."
-        )
-    return [position[node] for node in graph.nodes]
-
-
 def _reshape_to(step: Step, numbers: Numbers, name: str) -> tuple[Value, Array | float]:
     """Return their values and rounding in the step's shape, also from a vector or a batch."""
     values, rounding = numbers.values, numbers.rounding
@@ -183,7 +164,7 @@ def _reshape_to(step: Step, numbers: Numbers, name: str) -> tuple[Value, Array |
 def _build_target(numbers: Numbers, step: Step, name: str, graph: Dataset) -> Target:
     order = None
     if numbers.names is not None and (step.rows.is_nodes or step.columns.is_nodes):
-        order = _match_nodes(numbers.names, graph, name)
+        order = match_nodes(numbers.names, graph.nodes, name)
     values, rounding = _reshape_to(step, numbers, name)
     if order is not None:
         places = [order if axis.is_nodes else None for axis in (step.rows, step.columns)]

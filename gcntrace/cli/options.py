@@ -94,6 +94,11 @@ layers = group(
         {"metavar": "LIST"},
     ),
     ("--formula", 'A layer as on paper, such as "relu(D^-1 A H W)".', {"metavar": "TEXT"}),
+    (
+        "--let",
+        "Give a name in --formula a number, a [[matrix]], a file or a formula.",
+        {"metavar": "NAME=VALUE", "multiple": True},
+    ),
     ("--dims", "Each layer's width, such as 16,7.", {"metavar": "D1,D2,..."}),
     ("--repeat", "Run the layers N times over.", _whole()),
     ("--init", "Weights: a number, identity, or glorot for random.", {"metavar": "VALUE"}),

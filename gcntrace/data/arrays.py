@@ -29,6 +29,7 @@ class Numbers(NamedTuple):
     rounding: Array | float = 0.0  # the most by which writing it down moved each number
     precision: str = "float32"
     names: list[str] | None = None  # a first column that was not numbers, or was named as ids
+    header: Sequence[str] = ()  # of the numbers' columns
 
 
 def of_array(given: Any, name: str) -> Numbers:
@@ -124,7 +125,8 @@ def _parse(
     )
     names = [row.cells[0] for row in rows]
     is_index = header and column_names.INDEX.fullmatch(header[0]) and dialect.is_counting(names)
-    return Numbers(values, rounding, precision, names if is_named and not is_index else None)
+    ids = names if is_named and not is_index else None
+    return Numbers(values, rounding, precision, ids, header[-values.shape[1] :])
 
 
 def _starts_with_names(rows: list[Row], header: list[str]) -> bool:

@@ -183,6 +183,8 @@ def _parse_number(cell: str, source: Source, line: int, row: int, column: int) -
     text = cell.replace("−", "-").lower()
     if PLAIN.fullmatch(text):
         return float(text)
+    if fraction := re.fullmatch(r"([-+]?[0-9]{1,15}) ?/ ?(0*[1-9][0-9]{0,14})", text):
+        return int(fraction[1]) / int(fraction[2])
     if text in _WORDS:
         return _WORDS[text]
     raise source.error(

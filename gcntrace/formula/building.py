@@ -6,15 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis, Role
-from gcntrace.algebra.operations import Parameter
-from gcntrace.algebra.steps import Step, by_key, make, superscript
+from gcntrace.algebra.operations import Literal, Parameter
+from gcntrace.algebra.steps import Step, by_key, make
+from gcntrace.algebra.storage import Value
 from gcntrace.formula import messages, operators, tree
 from gcntrace.formula.messages import Place
-from gcntrace.formula.naming import Names, Part
+from gcntrace.formula.naming import Names, Part, weight_symbol
 from gcntrace.formula.tree import Link, Node
-from gcntrace.formula.vocabulary import FEATURES, GRAPH, INPUT, SIGMA
+from gcntrace.formula.vocabulary import GRAPH, INPUT, ONES, SIGMA, parameter_key
 from gcntrace.layers.scope import Scope
 from gcntrace.system import limits
 
@@ -32,33 +35,94 @@ class Builder:
         is_repeated: bool,
     ) -> None:
         self.formula, self.at, self.widths, self.activation = formula, at, widths, activation
+        self.is_repeated = is_repeated
         self.names = Names(formula, at, is_repeated=is_repeated)
-        self.known: dict[str, Part] = {}
+        self.known: dict[tree.Definition, Part] = {}
         self.parameters: dict[str, Part] = {}
         self.is_large = at.graph.nodes.size > storage.DENSE_NODES
 
     def body(self) -> Part:
-        for name, place in self.formula.given.items():
-            if name in (*GRAPH, *FEATURES, INPUT):
-                self.known[name] = self.given(name, place)
+        for name in self.formula.given:
+            if name in GRAPH:
+                self.at.taken.update(by_key([getattr(self.at.graph, name)]))
         for definition in self.formula.definitions:
-            self.known[definition.name] = self.names.define(self.draft(definition.node), definition)
+            if not isinstance(definition.node, tree.Literal):  # which waits for its neighbours
+                self.defined(definition, None)
         return self.draft(self.formula.body)
 
-    def given(self, name: str, place: Place) -> Part:
-        if name in GRAPH:
-            step: Step = getattr(self.at.graph, name)
-            self.at.taken.update(by_key([step]))
+    def defined(self, definition: tree.Definition, rows: Axis | None) -> Part:
+        """Return a named step. One that is the same in every run is built in the first alone."""
+        if definition not in self.known:
+            kept, number = self.at.graph.kept, self.formula.definitions.index(definition)
+            is_once = not definition.varies and (definition.is_let or not self.formula.is_layer)
+            if not (is_once and number in kept):
+                node = definition.node
+                part = self.literal(definition, rows) if type(node) is tree.Literal else None
+                part = part or self.draft(node)
+                kept[number] = self.names.define(part, definition, is_once=is_once)
+            self.known[definition] = kept[number]
+        return self.known[definition]
+
+    def given(self, node: tree.Given, rows: Axis | None) -> Part:
+        name, nodes = node.name, self.at.graph.nodes
+        if name == INPUT:
+            return self.input(node)
+        if name == ONES:
+            step = self.constant(ONES, ONES, np.ones((nodes.size, 1)), nodes, SINGLE)
+        elif name == "I" and rows and rows is not SINGLE and rows.size != nodes.size:
+            step = self.constant(f"I{rows.size}", "I", storage.identity(rows.size), rows, rows)
         else:
-            step = self.at.inputs[-1 if name == INPUT else 0]
+            step = getattr(self.at.graph, name) if name in GRAPH else self.at.inputs[0]
+        part = _as_part(step, node.place, name)
+        return replace(
+            part,
+            is_fixed=name in (*GRAPH, ONES),
+            is_diagonal=name == "I" or step.role is Role.DEGREES,
+        )
+
+    def constant(self, key: str, symbol: str, value: Value, rows: Axis, columns: Axis) -> Step:
+        self.at.taken.add(key)
+        step = make(Literal(value, rows, columns))
+        title = "Ones" if key == ONES else "Identity"
+        return self.at.graph.once(f"constant {key}", lambda: step.named(key, symbol, title))
+
+    def input(self, node: tree.Given) -> Part:
+        """Return the result of an earlier run or, before there is one, a start."""
+        stem = INPUT if self.is_repeated or self.formula.letter == INPUT else "X"
+        starts = self.formula.starts
+        if not starts or node.lag <= self.at.number:
+            return _as_part(self.at.inputs[-node.lag], node.place, stem)
+        start = self.show(starts[self.at.number - node.lag])
+        if self.is_repeated:
+            return _as_part(start.step, node.place, stem)
+        return start
+
+    def literal(self, definition: tree.Definition, rows: Axis | None) -> Part:
+        """Return a matrix of `--let`. A side as long as the nodes are many has their names."""
+        assert isinstance(definition.node, tree.Literal)
+        matrix, nodes = definition.node.matrix, self.at.graph.nodes
+        height, width = matrix.shape
+        axes = [_axis(size, nodes if matrix.nodes else None) for size in matrix.shape]
+        starts = [x.definition for x in self.formula.starts if isinstance(x, tree.Defined)]
+        if height == width and not matrix.is_adjacency:  # as many features as nodes
+            if rows and rows.size == height and not rows.is_nodes:
+                axes = [rows, _axis(width)]
+            elif definition.key == "X" or definition in starts:
+                axes[1] = _axis(width)
+        values = matrix.in_order_of(*axes)
+        step = make(Literal(storage.compact(values), *axes))
+        has_rows = step.rows.is_nodes and step.is_by_node
+        role = Role.MIXER if step.is_node_by_node else Role.DESCRIPTOR if has_rows else Role.OTHER
+        is_diagonal = np.count_nonzero(values) == np.count_nonzero(values.diagonal())
         return Part(
             step=step,
-            place=place,
-            stem=name,
-            symbol=step.symbol,
-            role=step.role,
-            is_fixed=name in GRAPH,
-            is_diagonal=step.role in (Role.IDENTITY, Role.DEGREES),
+            place=definition.place,
+            stem=definition.key,
+            symbol=definition.symbol,
+            title="given",
+            role=role,
+            is_fixed=not has_rows,
+            is_diagonal=is_diagonal and height == width > 1,
         )
 
     def show(self, node: Node, rows: Axis | None = None) -> Part:
@@ -68,8 +132,10 @@ class Builder:
         match node:
             case tree.Number():
                 part = operators.number(node.value, node.place)
-            case tree.Name():
-                part = self.known[node.name]
+            case tree.Given():
+                part = self.given(node, rows)
+            case tree.Defined():
+                part = self.defined(node.definition, rows)
             case tree.Parameter():
                 part = self.weight(node, rows)
             case tree.Transposed(base=tree.Parameter() as base):
@@ -84,61 +150,94 @@ class Builder:
                 part = self.power(node, rows)
             case tree.Call():
                 function = self.activation if node.function == SIGMA else node.function
-                part = operators.call(function, [self.show(x, rows) for x in node.arguments])
+                part = self.call(function, [self.show(x, rows) for x in node.arguments])
             case tree.Sum():
                 part = self.sum(node.links, rows)
             case tree.Product():
                 part = self.product(node.links, rows)
         return replace(part, place=node.place)
 
+    def call(self, function: str, arguments: list[Part]) -> Part:
+        if function.endswith(" over"):
+            edges = self.names.show(operators.mark_edges(arguments[1]))
+            return operators.over_edges(function, arguments[0], edges)
+        return operators.call(function, arguments)
+
     def weight(self, node: tree.Parameter, rows: Axis | None) -> Part:
         if node.name in self.parameters:
             return self.parameters[node.name]
+        if node.values:
+            return self.given_weight(node, rows)
         if node.is_bias:
             raise node.place.error(f"the bias is added to a matrix, as in H W + {node.name}.")
         if rows is None:
-            raise node.place.error(
-                f"{node.name} takes its rows from a product's left, and nothing stands there. "
-                f"Each node is a row of H, so write H {node.name}."
-            )
+            raise node.place.error(messages.no_rows(node.name))
         width = self.widths[node.name] or self.at.inputs[-1].columns.size
-        is_last = node.name in self.formula.last_weights
-        columns = self.at.columns(width) if is_last else Axis("column", width)
-        axes = (columns, rows) if node.name in self.formula.transposed else (rows, columns)
-        return self.parameter(node, *axes)
+        columns = self.columns(node, width)
+        axes = (columns, rows) if node.name in self.formula.out_by_in else (rows, columns)
+        return self.parameter(node, *axes, None)
 
-    def parameter(self, node: tree.Parameter, rows: Axis, columns: Axis) -> Part:
-        letter, number = node.name[0], int(node.name[1:] or self.at.number)
-        key, symbol = f"{letter}{number}", letter + superscript(number)
-        role, title, start = Role.WEIGHT, "Weights", None
+    def given_weight(self, node: tree.Parameter, rows: Axis | None) -> Part:
+        if len(node.values) > 1 and self.at.number >= len(node.values):
+            raise node.place.error(f"--let gives this for only {len(node.values)} runs.")
+        values = node.values[self.at.number % len(node.values)].values
+        if values.ndim == 1:  # a flat list is a column only after a matrix
+            values = values[None] if node.is_bias or rows is None else values[:, None]
+        height, width = values.shape
         if node.is_bias:
-            role, title, start = Role.BIAS, "Bias", 0.0
-        if self.formula.is_layer:
-            title = f"Layer {number + 1}: {title.lower()}"
+            axes = _axis(height), _axis(width)
+        elif node.name in self.formula.transposed:
+            axes = self.columns(node, height), _axis(width, rows)
+        else:
+            axes = _axis(height, rows), self.columns(node, width)
+        return self.parameter(node, *axes, values)
+
+    def columns(self, node: tree.Parameter, width: int) -> Axis:
+        is_last = node.name in self.formula.last_weights
+        return self.at.columns(width) if is_last else Axis("column", width)
+
+    def parameter(self, node: tree.Parameter, rows: Axis, columns: Axis, start: Value) -> Part:
+        key = parameter_key(node.name, self.at.number, is_repeated=self.is_repeated)
+        role, title = (Role.BIAS, "Bias") if node.is_bias else (Role.WEIGHT, "Weights")
+        if self.formula.is_layer or self.is_repeated:
+            title = f"Layer {self.at.number + 1}: {title.lower()}"
         step = make(Parameter(key, rows, columns, start))
-        step = step.named(key, symbol, title, role=role, layer=self.at.number)
-        part = Part(step=step, place=node.place, stem=node.name, symbol=symbol, role=role)
-        self.parameters[node.name] = part
-        return part
+        step = step.named(key, weight_symbol(key), title, role=role, layer=self.at.number)
+        self.at.taken.add(key)
+        self.parameters[node.name] = _as_part(step, node.place, node.name)
+        return self.parameters[node.name]
 
     def sum(self, links: Sequence[Link], rows: Axis | None) -> Part:
         if self.is_new_bias(links[0].node) and links[1].sign == "+":  # it needs the other's width
             links = [links[1], links[0], *links[2:]]
-        total = self.draft(links[0].node, rows)
+        total = self.draft(links[0].node, self.rows_in_sum(links[0].node, links, rows))
         for sign, node in links[1:]:
             total = self.names.show(total)
             if isinstance(node, tree.Parameter) and self.is_new_bias(node):
-                self.parameter(node, SINGLE, total.step.columns)
-            total = self.entrywise(total, sign, self.show(node, rows))
+                step = total.step
+                is_by_column = self.formula.out_by_in and step.is_by_node and step.columns.is_nodes
+                axes = (step.rows, SINGLE) if is_by_column else (SINGLE, step.columns)
+                self.parameter(node, *axes, 0.0)
+            term = self.show(node, self.rows_in_sum(node, links, rows))
+            total = self.entrywise(total, sign, term)
         return total
 
+    def rows_in_sum(self, node: Node, links: Sequence[Link], rows: Axis | None) -> Axis | None:
+        """A multiple of I is as large as what it is added to."""
+        if _is_identity(node):
+            for _, other in links:
+                if not (
+                    _is_identity(other) or type(other) is tree.Number or self.is_new_bias(other)
+                ):
+                    return self.show(other, rows).step.rows
+        return rows
+
     def is_new_bias(self, node: Node) -> bool:
-        return (
-            isinstance(node, tree.Parameter) and node.is_bias and node.name not in self.parameters
-        )
+        is_bias = isinstance(node, tree.Parameter) and node.is_bias and not node.values
+        return is_bias and getattr(node, "name", "") not in self.parameters
 
     def entrywise(self, left: Part, sign: str, right: Part) -> Part:
-        if sign != "*":
+        if sign in "+-":
             left, right = self.addend(left, right), self.addend(right, left)
         return operators.entrywise(left, sign, right, has_weights=bool(self.formula.weights))
 
@@ -149,16 +248,22 @@ class Builder:
         return part
 
     def power(self, node: tree.Power, rows: Axis | None) -> Part:
-        base = power = self.square(node, rows)
-        if node.exponent < 1:
-            return operators.inverse_or_root(base, node.exponent, node.place)
-        for exponent in range(2, int(node.exponent) + 1):
-            power = operators.next_power(self.names.show(power), base, exponent)
+        base, exponent = self.square(node, rows), node.exponent
+        if exponent == 0:
+            return self.given(tree.Given(node.place, "I"), base.step.rows)
+        if exponent % 1:
+            return operators.root(base, exponent)
+        power = base = self.names.show(operators.inverse(base)) if exponent < -1 else base
+        if exponent == -1:
+            return operators.inverse(base)
+        for k in range(2, abs(int(exponent)) + 1):
+            power = operators.next_power(self.names.show(power), base, k)
         return power
 
     def square(self, node: tree.Power, rows: Axis | None) -> Part:
         base = replace(self.show(node.base, rows), place=node.place)
-        if node.exponent > 1 and base.step.rows.size != base.step.columns.size:
+        is_of_each = 1 in base.step.shape and (node.exponent == -1 or node.exponent % 1)
+        if base.step.rows.size != base.step.columns.size and node.exponent != 1 and not is_of_each:
             raise node.place.error(messages.not_square(base.step))
         return base
 
@@ -168,15 +273,17 @@ class Builder:
     def factors(self, links: Sequence[Link], rows: Axis | None) -> list[Part]:
         """Return the matrices whose product this is, any number first. Their shapes fit."""
         factors: list[Part] = []
-        for sign, node in links:
-            if sign == "*":
-                factors = [self.mask(factors, node)]
+        for k, (sign, node) in enumerate(links):
+            if sign != "@":
+                factors = [self.mask(factors, node) if sign == "*" else self.divide(factors, node)]
                 continue
             factors = [self.names.show(x) for x in factors]
             left = next((x for x in reversed(factors) if not x.is_number), None)
             if left and not self.is_large:  # from the left, as on paper
                 left = self.names.show(self.multiply(factors))
                 factors = [left]
+            if not left and not rows and links[k + 1 :] and links[k + 1].sign == "@":
+                rows = self.rows_from_the_right(node, links[k + 1].node)
             more = self.open_factor(node, left.step.columns if left else rows)
             if left:
                 operators.require_product(left, more[0])
@@ -185,9 +292,21 @@ class Builder:
                 raise node.place.error(f"a product is limited to {limits.FORMULA_STEPS} factors.")
         return factors
 
+    def rows_from_the_right(self, node: Node, right: Node) -> Axis | None:
+        """Size a weight or an I that starts a product. A weight never mixes nodes unasked."""
+        weight = tree.as_weight(node)
+        is_open = weight and not weight.values and weight.name not in self.parameters
+        if tree.as_weight(right) or not (is_open or (_is_identity(node) and not self.is_large)):
+            return None
+        rows = self.show(right).step.rows
+        return None if is_open and rows.is_nodes else rows
+
+    def divide(self, left: Sequence[Part], node: Node) -> Part:
+        return self.entrywise(self.names.show(self.multiply(left)), "/", self.show(node))
+
     def open_factor(self, node: Node, rows: Axis | None) -> list[Part]:
         """Return one factor or, on a large graph, those of A^3 or (X X^T), to be reordered."""
-        if self.is_large and isinstance(node, tree.Power) and node.exponent > 1:
+        if self.is_large and isinstance(node, tree.Power) and node.exponent in range(2, 1000):
             return [self.square(node, rows)] * int(node.exponent)
         if self.is_large and isinstance(node, tree.Product):
             factors = [self.names.show(x) for x in self.factors(node.links, rows)]
@@ -222,6 +341,23 @@ class Builder:
         left, right = (show(self.multiply(x)) for x in (factors[:cut], factors[cut:]))
         edges = show(operators.mark_edges(mask))
         return self.entrywise(mask, "*", show(operators.product_on_edges(edges, left, right)))
+
+
+def _as_part(step: Step, place: Place, stem: str) -> Part:
+    return Part(step=step, place=place, stem=stem, symbol=step.symbol, role=step.role)
+
+
+def _axis(size: int, like: Axis | None = None) -> Axis:
+    if like and like.size == size:
+        return like
+    return SINGLE if size == 1 else Axis("column", size)
+
+
+def _is_identity(node: Node) -> bool:
+    """Return whether it is I or a multiple of it."""
+    factors = [x.node for x in node.links] if isinstance(node, tree.Product) else [node]
+    matrices = [x for x in factors if not isinstance(x, tree.Number)]
+    return len(matrices) == 1 and isinstance(matrices[0], tree.Given) and matrices[0].name == "I"
 
 
 def _size(left: Part, right: Part) -> int:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from gcntrace.algebra.steps import Step, superscript, walk
-from gcntrace.errors import GcntraceError, by, counted, require_choice
+from gcntrace.algebra.operations.activations import Softmax
+from gcntrace.algebra.operations.arithmetic import Hadamard
+from gcntrace.algebra.operations.functions import Exp
+from gcntrace.algebra.steps import Step, walk
+from gcntrace.errors import GcntraceError, by, counted, listed, require_choice
 from gcntrace.formula.building import Builder
-from gcntrace.formula.naming import Part, located
-from gcntrace.formula.parser import parse
-from gcntrace.formula.tokens import tidy
-from gcntrace.formula.tree import Tree
-from gcntrace.formula.vocabulary import INPUT, SIGMA
+from gcntrace.formula.naming import Part, located, weight_symbol
+from gcntrace.formula.reading import parse
+from gcntrace.formula.tree import Defined, Tree
+from gcntrace.formula.vocabulary import INPUT, SIGMA, parameter_key, split_parameter
+from gcntrace.graph.graph import Graph
 from gcntrace.layers.activations import ACTIVATIONS
-from gcntrace.layers.base import Layer, require_width
+from gcntrace.layers.base import Layer, PartialTrace, require_width
 from gcntrace.layers.scope import Scope
 
 
@@ -31,6 +33,7 @@ class Formula(Layer):
     dims: str = ""  # the columns of each weight, such as "4,2"; 0 is as many as H has
     activation: str = "relu"  # for σ
     is_repeated: bool = False
+    let: str = ""  # as lets.read writes it
 
     name = "formula"
     is_selectable = False
@@ -45,7 +48,7 @@ class Formula(Layer):
 
     @property
     def tree(self) -> Tree:
-        return parse(self.text)
+        return parse(self.text, self.let)
 
     @property
     def widths(self) -> dict[str, int]:
@@ -67,17 +70,15 @@ class Formula(Layer):
             {name: width or lasts.get(name) or usual or 0 for name, width in self.widths.items()}
         )
 
-    @staticmethod
-    def key(name: str, number: int) -> str:
-        """Return a weight's key: W is W0 in the first run, and W1 in the next."""
-        return name if name[1:] else f"{name}{number}"
+    def key(self, name: str, run: int) -> str:
+        return parameter_key(name, run, is_repeated=self.is_repeated)
 
     def with_activation(self, name: str) -> Self:
         return replace(self, activation=name)
 
     def __call__(self, H: Step, at: Scope) -> Step:
         builder = Builder(
-            self.tree,
+            parse(self.text, self.let, at.graph.nodes.size),
             at,
             widths=self.widths,
             activation=self.activation,
@@ -87,6 +88,7 @@ class Formula(Layer):
         _require_used(builder.parameters, body)
         if at.classes:
             _require_scores(body, at.classes.size)
+        at.state = self.tree.letter if self.is_repeated else INPUT
         if not self.is_repeated:
             at.span = self._span(at)
         if self.tree.ending and body.step.key:
@@ -106,38 +108,67 @@ class Formula(Layer):
         return self.tree.body.place.text not in {x.place.text for x in self.tree.definitions}
 
     def describe(self) -> str:
-        return unicodedata.normalize("NFC", tidy(self.text))
+        return self.tree.printed
+
+    def notes(self, graph: Graph) -> list[str]:
+        unused = self.tree.unused
+        return [f"The formula does not use {listed(unused)} from --let."] if unused else []
+
+    def remarks(self, step: Step, trace: PartialTrace) -> Iterator[str]:
+        if isinstance(step.operation, Exp) and step.is_node_by_node and trace.once("exp"):
+            yield "exp goes entry by entry, so a 0 becomes 1. This is not the matrix exponential."
+        if not isinstance(step.operation, Softmax):
+            return
+        scores = step.operands[0]
+        is_masked = isinstance(scores.operation, Hadamard) and scores.is_node_by_node
+        if is_masked and trace.once("masked softmax"):
+            yield (
+                "A pair with no edge has the score 0 here, and exp(0) = 1, so it keeps a weight. "
+                "softmax(S, A) shares each row among A's edges alone."
+            )
+        if step.columns.size == 1 < step.rows.size and trace.once("softmax of a column"):
+            yield "softmax goes along each row, so a single column is all 1. Write softmax(Z^T)^T."
 
     def input_name(self, *, is_scaled: bool) -> tuple[str, str]:
-        if {INPUT, "H0"} & set(self.tree.given):
-            return super().input_name(is_scaled=is_scaled)
+        tree = self.tree
+        is_state = INPUT in tree.given and not tree.starts
+        if "H0" in tree.given or (is_state and (tree.letter == INPUT or self.is_repeated)):
+            return "H0", f"{tree.letter if self.is_repeated else INPUT}⁽⁰⁾"
         return ("X_scaled", "X′") if is_scaled else ("X", "X")
+
+    def starts(self, order: Sequence[Step]) -> list[Step]:
+        keys = [x.definition.key for x in self.tree.starts if isinstance(x, Defined)]
+        if not self.tree.starts:
+            return super().starts(order)
+        return [step for step in order if step.key in keys]
 
     def shapes(self, output: Step) -> str:
         last = [name for name in self.tree.weights if name in self.tree.last_weights]
-        if self.is_repeated or not self.tree.weights:
+        if self.is_repeated or not self.tree.weights or self.tree.out_by_in - self.tree.transposed:
             return ""
         if not last:
             return "A product has the rows of its first matrix and the columns of its last."
-        return f"The result has the columns of {last[0][0]}{superscript(int(last[0][1:] or 0))}."
+        return f"The result has the columns of {weight_symbol(self.key(last[0], 0))}."
 
 
 def layers_of(
-    text: str, dims: Sequence[int] | None, activation: str, copies: int
+    text: str, let: str, dims: Sequence[int] | None, activation: str, copies: int
 ) -> tuple[Layer, ...]:
     """Return one copy of the layers that `--formula` and `--dims` stand for."""
-    formula = Formula(text, activation=activation)
+    formula = Formula(text, activation=activation, let=let)
     tree = formula.tree
     if dims and not tree.weights:
         raise GcntraceError(
-            "--dims sets the columns of W, and this formula has no W. Drop --dims; --repeat N runs "
-            "a formula with H again."
+            "--dims sets the columns of W, and this formula has no W that --let leaves open. Drop "
+            "--dims; --repeat N runs a formula with H again."
         )
-    if copies > 1 and not tree.is_layer:
+    if copies > 1 and not tree.has_input:
         raise GcntraceError(f"--repeat runs a layer again. {_HOW_TO_REPEAT}")
     if not dims:
         runs = [formula]
-    elif tree.is_layer:
+    elif tree.is_layer or (
+        tree.numbers == [""] and tree.has_input and len(dims) != len(tree.weights)
+    ):
         runs = [formula.with_widths(dict.fromkeys(tree.weights, width)) for width in dims]
     else:
         runs = [formula.with_widths(_widths(tree, dims))]
@@ -148,7 +179,10 @@ def layers_of(
     return tuple(layer for run in runs for layer in (run, ending))
 
 
-_HOW_TO_REPEAT = "A formula is a layer if it has H and no numbered weights, as in relu(A H W)."
+_HOW_TO_REPEAT = (
+    "A formula is a layer if it has H, as in relu(A H W), or updates a letter, as in X' = A X, "
+    "and states no last index."
+)
 
 
 def _widths(tree: Tree, dims: Sequence[int]) -> dict[str, int]:
@@ -156,7 +190,7 @@ def _widths(tree: Tree, dims: Sequence[int]) -> dict[str, int]:
     if len(dims) == 1:
         return dict.fromkeys(tree.weights, dims[0])
     if len(dims) == len(tree.numbers):
-        return {name: dims[tree.numbers.index(name[1:])] for name in tree.weights}
+        return {x: dims[tree.numbers.index(split_parameter(x)[1])] for x in tree.weights}
     if len(dims) == len(tree.weights):
         return dict(zip(tree.weights, dims, strict=True))
     raise GcntraceError(
@@ -168,7 +202,7 @@ def _widths(tree: Tree, dims: Sequence[int]) -> dict[str, int]:
 def _require_used(parameters: Mapping[str, Part], body: Part) -> None:
     used = set(walk([body.step]))
     for name, part in parameters.items():
-        if part.step not in used:
+        if part.step not in used and part.step.layer == 0:
             raise part.place.error(f"{name} never reaches the result. Use its step, or drop it.")
 
 

@@ -2,30 +2,63 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from gcntrace.algebra.steps import Step
-from gcntrace.errors import GcntraceError, by, clipped, counted, nearest, quoted
-from gcntrace.formula.vocabulary import DERIVED, GRAPH, PARAMETER
+from gcntrace.algebra.symbols import HAT, TILDE
+from gcntrace.errors import GcntraceError, by, clipped, counted, listed, quoted
+from gcntrace.formula.vocabulary import DERIVED, FUNCTIONS, GRAPH, PARAMETER
+from gcntrace.system import limits
 
 _CONTEXT = 30  # characters on each side of the place
 
-ONES = "a vector of ones multiplies only from the right, as in A 1. For 1ᵀ X, write colsum(X)."
+NEIGHBOURHOOD = re.compile(r"(N|ne|Ne|Γ|nbr|neighbou?rs?)(hat|tilde|bar)?[(_^]|\(?[a-z]\)?∪")
+PER_NODE = (
+    "this is a formula for one node, and gcntrace traces all nodes at once, as the rows of H. "
+    "Write the sum over the neighbours as A H, and their mean as D^-1 A H. Then W h is H W^T, "
+    "as in relu(D^-1 A H W^T + H V^T)."
+)
+NO_RANGE = (
+    "a sum needs a finite range, as in \\sum_{k=0}^K. If it runs over a node's neighbours, write "
+    "A H for their sum, or D^-1 A H for their mean."
+)
+RUNS_ON = "this may be one thing or a product. Write it in one piece, or put * between the two."
+TWO_RESULTS = "this never reaches the result, and a formula has only one. Trace each on its own."
+TOO_LONG = (
+    f"the formula is past the limit of {limits.FORMULA_STEPS} steps. Use lower powers or shorter "
+    "sums, or run one step again with --repeat."
+)
+MEANINGS = {
+    "A": "A is the adjacency",
+    "D": "D has A's row sums",
+    "L": "L = D - A",
+    "A_tilde": "Ã = A + I",
+    "D_tilde": "D̃ has the row sums of A + I",
+    "A_hat": "Â = D̃^-1/2 Ã D̃^-1/2, with Ã = A + I",
+}
+BY_CONVENTION = {
+    MEANINGS[name]: f"{MEANINGS[name].split()[0]} follows --convention"
+    for name in ("A_tilde", "D_tilde", "A_hat")
+}
+_PYG = 'PyG writes Â for A + I, and D̂ for its degrees: --let "A_hat=A+I" --let "D_hat=D+I".'
 
 
 class Place(NamedTuple):
     formula: str
     start: int
     end: int
+    flag: str = "--formula"
 
     @property
     def text(self) -> str:
         return _compose(self.formula[self.start : self.end])
 
     def to(self, last: Place) -> Place:
-        return self._replace(end=last.end)
+        return self._replace(end=last.end) if last.formula == self.formula else self
 
     @property
     def pointer(self) -> str:
@@ -37,7 +70,7 @@ class Place(NamedTuple):
         before, after = _compose(self.formula[: self.start]), _compose(self.formula[self.end :])
         lead = before if len(before) <= _CONTEXT else "…" + before[-_CONTEXT:]
         marked = f"{lead}>>{clipped(self.text)}<<{clipped(after, _CONTEXT)}"
-        return f'--formula, character {len(before) + 1} of "{marked}"'
+        return f'{self.flag}, character {len(before) + 1} of "{marked}"'
 
     def error(self, problem: str) -> GcntraceError:
         return GcntraceError(f"{self.pointer}: {problem}")
@@ -47,18 +80,39 @@ def _compose(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def unknown_name(word: str, known: Sequence[str]) -> str:
-    if word[0] in "WVBU":
-        hint = "Weights are W and V, or W0, W1, …, and the bias is b."
-    else:
-        hint = nearest(word, known)
-    return f"there is no name {quoted(word)}. {hint} To give a name, start with NAME = …;"
+def as_printed(text: str) -> str:
+    """
+    >>> as_printed("D_tilde^-1/2 A_tilde")
+    'D̃^-1/2 Ã'
+    """
+    return _compose(text.replace("_tilde", TILDE).replace("_hat", HAT))
+
+
+def unknown_name(word: str, known: Sequence[str], *, is_called: bool) -> str:
+    near = get_close_matches(word, FUNCTIONS if is_called else [*known, *FUNCTIONS], 1, 0.7)
+    hint = f" Did you mean {near[0]}?" if near and len(word) > 3 else ""
+    if word == "D_hat":
+        return f"there is no name {quoted(word)}. {_PYG}"
+    if word == "e":
+        hint = " For e to the power of each entry, write exp(…)."
+    if is_called:
+        fix = f'--let {word}=relu, or --let "{word}(Z)=relu(Z W1) W2" for one of your own'
+        return f"there is no name {quoted(word)}.{hint} If it is a function, add {fix}."
+    example = "0.5" if word[0].islower() else "A X"
+    return (
+        f'there is no name {quoted(word)}.{hint} Add --let "{word}=VALUE", with a number, a '
+        f'matrix in brackets, a file or a formula: --let "{word}={example}".'
+    )
+
+
+def unused_matrix(weights: Sequence[str]) -> str:
+    return f"the formula has no such name. Its weights are {listed(weights)}."
 
 
 def two_spellings(name: str, first: Place, second: Place) -> str:
     other = "Two weights are W and V, or W0, W1, …"
     if not PARAMETER.fullmatch(name):
-        other = "A layer sees only its own input H, and X; give any other step a name of its own."
+        other = "For two steps of a recurrence, give it a left side, as in H^{(l+1)} = …"
     return (
         f"{first.text} and {second.text} would share the one matrix {name}. If that is meant, "
         f"write it the same way twice. {other}"
@@ -70,6 +124,13 @@ def out_of_date(name: str, source: str) -> str:
     return (
         f"{name} comes from {source} as it was given, but the formula has replaced {source}. "
         f"Give the new {source} another name{define}"
+    )
+
+
+def no_rows(weight: str) -> str:
+    return (
+        f"{weight} needs a matrix beside it that gives it a size. Each node is a row of H, so "
+        f'write H {weight}, or {weight} H^T. Or give its numbers with --let "{weight}=[[…]]".'
     )
 
 
@@ -119,10 +180,9 @@ def not_square(base: Step) -> str:
 
 
 def not_diagonal(base: Step) -> str:
-    fix = f" diag({base.symbol}) is one." if 1 in base.shape else ""
     return (
-        f"{base.symbol} ({by(base.shape)}) need not be diagonal, and an inverse or a root is taken "
-        f"only of a diagonal matrix, such as D or diag(rowsum(A)).{fix}"
+        f"a power that is no whole number is taken only of a diagonal matrix, such as D, and "
+        f"{base.symbol} may not be one. For the root of each entry, write sqrt({base.symbol})."
     )
 
 

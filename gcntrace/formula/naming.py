@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from itertools import chain, count
 
 from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations.entrywise import Same
 from gcntrace.algebra.steps import Step, subscript, superscript
+from gcntrace.formula import messages
 from gcntrace.formula.messages import Place
-from gcntrace.formula.tokens import ACCENTS
 from gcntrace.formula.tree import Definition, Tree
+from gcntrace.formula.vocabulary import split_parameter
 from gcntrace.layers.scope import Scope
 from gcntrace.system import limits
 
 _LONGEST_KEY, _LONGEST_SYMBOL = 20, 22  # past these come the keys T1, T2, … and symbols T₁, T₂, …
-_OF_THE_MODEL = re.compile(r"d?[WVb]\d+(_next)?|d[HZ]\d+(_\d+)?")  # keys that may come later
+_OF_THE_MODEL = re.compile(r"d?([WVb]|Theta)\d+(_\w+)?|d[HZ]\d+(_\d+)?")  # keys that may come later
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,9 +55,12 @@ class Names:
     """Show the parts of one run of a formula, each once and under a key that nothing else has."""
 
     def __init__(self, formula: Tree, at: Scope, *, is_repeated: bool) -> None:
-        self._at, self._is_layer, self._is_repeated = at, formula.is_layer, is_repeated
-        self._hidden = iter(range(1, len(formula.numbers)))  # between the layers that it spells out
-        self._users = {definition.name for definition in formula.definitions}
+        self._at, self._is_repeated = at, is_repeated
+        self._is_layer = formula.is_layer or is_repeated
+        # These numbers lie between the layers that it spells out.
+        self._hidden = iter(range(1, 0 if is_repeated else len(formula.numbers)))
+        self._users = {definition.key for definition in formula.definitions}
+        self._order = formula.definitions
         self._shown: dict[str, Step] = {}
         self._asked = 0
 
@@ -75,16 +78,17 @@ class Names:
             part, step=step, symbol=step.symbol, stem=part.stem if is_short else step.key
         )
 
-    def define(self, part: Part, definition: Definition) -> Part:
+    def define(self, part: Part, definition: Definition, *, is_once: bool) -> Part:
         """Show a part under the user's name. If the layer runs again, each run adds its number."""
-        part, key, symbol = part.drafted(), definition.name, _symbol_of(definition)
-        if self._is_repeated and not part.is_fixed:
+        part, key, symbol = part.drafted(), definition.key, definition.symbol
+        if self._is_repeated and not (part.is_fixed or is_once):
             key, symbol = f"{key}{self._at.number}", symbol + superscript(self._at.number)
         shown = self._at.graph.built if part.is_fixed else self._shown
-        where = f"defined at {definition.place.start}"
+        where = f"definition {self._order.index(definition)}"
         if where not in shown:
+            self._count(part.place)
             shown[where] = self._named(part, self._unused(key, is_users=True), symbol)
-        return replace(part, step=shown[where], symbol=symbol, stem=definition.name)
+        return replace(part, step=shown[where], symbol=symbol, stem=definition.key)
 
     def _choose_name(self, part: Part) -> tuple[str, str]:
         if part.role is Role.HIDDEN:
@@ -123,9 +127,7 @@ class Names:
     def _count(self, place: Place) -> None:
         self._asked += 1
         if self._asked > limits.FORMULA_STEPS:
-            raise place.error(
-                f"the formula is past the limit of {limits.FORMULA_STEPS} steps. Use lower powers."
-            )
+            raise place.error(messages.TOO_LONG)
 
 
 def located(part: Part) -> Step:
@@ -137,17 +139,14 @@ def _identity(step: Step) -> str:
     return f"[{step.key}]" if step.key else f"[{step.operands[0].key}]ᵀ"
 
 
-def _symbol_of(definition: Definition) -> str:
-    """Return a name as it would be printed: D_hat is D̂, and H1 is H⁽¹⁾."""
-    name, typed = definition.name, definition.place.text
-    if len(typed) == 1:
-        return typed
-    if re.fullmatch(r"[HZ][0-9]+", name):
-        return name[0] + superscript(int(name[1:]))
-    for accent, word in ACCENTS.items():
-        if name[1:] == word:
-            return unicodedata.normalize("NFC", name[0] + accent)
-    return name
+def weight_symbol(key: str) -> str:
+    """
+    >>> weight_symbol("W1"), weight_symbol("W0_2"), weight_symbol("Theta0_self")
+    ('W⁽¹⁾', 'W₂⁽⁰⁾', 'Θ_self⁽⁰⁾')
+    """
+    letter, number, label = split_parameter(key)
+    label = re.sub("_([0-9]+)", lambda part: subscript(int(part[1])), label)
+    return letter.replace("Theta", "Θ") + label + superscript(int(number))
 
 
 def join_stems(left: Part, right: Part) -> str:

@@ -6,34 +6,59 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-import numpy as np
-
-from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis, Role
+from gcntrace.algebra.operations import Operation
 from gcntrace.algebra.operations.arithmetic import Concat, Product, Total
-from gcntrace.algebra.operations.edges import EdgeDot
+from gcntrace.algebra.operations.edges import EdgeDot, EdgeSoftmax, NeighbourMax
 from gcntrace.algebra.operations.entrywise import (
+    Absolute,
     Diagonal,
     DiagonalOf,
-    Entrywise,
     Inverse,
-    InverseRoot,
+    Larger,
     Nonzero,
 )
+from gcntrace.algebra.operations.functions import (
+    CheckedInverseRoot,
+    Exp,
+    Largest,
+    Log,
+    MatrixInverse,
+    Norm,
+    Quotient,
+    Root,
+    Trace,
+)
 from gcntrace.algebra.steps import Step, constant
-from gcntrace.algebra.storage import Array
 from gcntrace.errors import by
 from gcntrace.formula import messages
 from gcntrace.formula.messages import Place
 from gcntrace.formula.naming import Part, join_stems, join_symbols, raise_symbol, strip_brackets
 from gcntrace.layers.activations import ACTIVATIONS, activate
+from gcntrace.system import limits
 
-_KEEP_ZEROS = ("relu", "elu", "leaky-relu", "tanh", "none")
+_KEEP_ZEROS = ("relu", "elu", "leaky-relu", "tanh", "none", "abs", "sqrt")
+_SCALED = "scaled_", "minus_"
+_OF_ONE_MATRIX: dict[str, tuple[Operation, str]] = {
+    "abs": (Absolute(), "drop the signs"),
+    "exp": (Exp(), "exponential of each entry"),
+    "log": (Log(), "natural logarithm of each entry"),
+    "sqrt": (Root(Fraction(1, 2)), "root of each entry"),
+    "rowsum": (Total(1), "sum each row"),
+    "colsum": (Total(0), "sum each column"),
+    "rowmax": (Largest(1), "largest of each row"),
+    "colmax": (Largest(0), "largest of each column"),
+    "tr": (Trace(), "sum the diagonal"),
+    "norm": (Norm(), "root of the sum of all squares"),
+    "length": (Norm(), "root of the sum of all squares"),
+}
 
 
-def number(value: Fraction, place: Place) -> Part:
+def number(value: Fraction | float, place: Place) -> Part:
     text = repr(float(value)).removesuffix(".0")
-    if Fraction(text) != value and value.denominator < 10**6:
+    if isinstance(value, float):
+        text = f"{value:.6g}"
+    elif Fraction(text) != value and value.denominator < 10**6:
         text = f"({value})"
     step = constant(value, text)
     return Part(step=step, place=place, stem="number", symbol=text, is_fixed=True, is_number=True)
@@ -79,8 +104,13 @@ def _scale(factor: Part, part: Part) -> Part:
     return _mark_diagonal(replace(result, is_diag=part.is_diag), part.is_diagonal)
 
 
+def _is_scalar(part: Part) -> bool:
+    return part.step.rows is part.step.columns is SINGLE
+
+
 def require_product(left: Part, right: Part) -> None:
-    if left.step.columns.size != right.step.rows.size:
+    is_scaled = _is_scalar(left) or _is_scalar(right)
+    if left.step.columns.size != right.step.rows.size and not is_scaled:
         raise right.place.error(messages.product_misfit(left.step, right.step))
 
 
@@ -88,6 +118,8 @@ def product(left: Part, right: Part) -> Part:
     if left.is_number:
         return _scale(left, right)
     require_product(left, right)
+    if left.step.columns.size != right.step.rows.size:
+        return _scale(left, right) if _is_scalar(left) else _scale(right, left)
     step = left.step.apply(ScaleRows(), right.step) if left.is_diagonal else left.step @ right.step
     stem, symbol = join_stems(left, right), join_symbols(left, right)
     result = _draft(
@@ -111,13 +143,13 @@ def _describe_product(left: Part, right: Part) -> str:
 
 
 def entrywise(left: Part, sign: str, right: Part, *, has_weights: bool) -> Part:
-    """Return left + right, left - right or left * right."""
+    """Return left + right, left - right, left * right or left / right."""
     a, b = left.step, right.step
     if not (_fit(a.rows, b.rows) and _fit(a.columns, b.columns)):
         raise right.place.error(messages.entrywise_misfit(a, sign, b, has_weights=has_weights))
     for part, other in ((left, b), (right, a)):
         is_repeated = any(x < y for x, y in zip(part.step.shape, other.shape, strict=True))
-        if part.has_diag and is_repeated and (sign != "*" or is_square(other)):
+        if part.has_diag and is_repeated and (sign in "+-" or is_square(other)):
             raise part.place.error(messages.two_diagonals(part.step, other))
     is_diagonal = left.is_diagonal and right.is_diagonal
     if sign == "+":
@@ -128,6 +160,9 @@ def entrywise(left: Part, sign: str, right: Part, *, has_weights: bool) -> Part:
             title = "add self-loops"
     elif sign == "-":
         step, word, title = a - b, "minus", "subtract"
+    elif sign == "/":
+        step, word, title = a.apply(Quotient(), b), "over", "divide entry by entry"
+        is_diagonal = left.is_diagonal and left.step.shape == step.shape
     else:
         step, word, title, sign = a * b, "times", "multiply entry by entry", "⊙"
         is_diagonal = any(x.is_diagonal and x.step.shape == step.shape for x in (left, right))
@@ -166,24 +201,41 @@ def next_power(power: Part, base: Part, exponent: int) -> Part:
     return replace(product(power, base), stem=stem, symbol=symbol)
 
 
-def inverse_or_root(base: Part, exponent: Fraction, place: Place) -> Part:
-    if not base.is_diagonal:
-        raise place.error(messages.not_diagonal(base.step))
-    operation, word, title = {
-        "-1": (Inverse(), "inv", "invert the diagonal"),
-        "-1/2": (CheckedInverseRoot(place), "inv_sqrt", "inverse root of the diagonal"),
-        "1/2": (Root(place), "sqrt", "root of the diagonal"),
-    }[str(exponent)]
-    stem = f"{base.stem.removesuffix('_tilde')}_{word}"
-    symbol = raise_symbol(base.symbol, exponent)
-    return _mark_diagonal(
-        _draft(base.step.apply(operation), base, stem=stem, symbol=symbol, title=title)
+def inverse(base: Part) -> Part:
+    """Invert a diagonal, a row or a column entry by entry, where 0 stays 0, or else a matrix."""
+    if base.is_diagonal or 1 in base.step.shape:
+        return _raise(base, Inverse(), "inv", -1, "invert the diagonal")
+    if base.step.rows.size > limits.INVERSE_ROWS:
+        raise base.place.error(
+            f"an inverse is limited to {limits.INVERSE_ROWS:,} rows. In place of (I - αA)^-1 X, "
+            'run "α A H + X" with --repeat.'
+        )
+    return _raise(base, MatrixInverse(), "inv", -1, "invert")
+
+
+def root(base: Part, exponent: Fraction | float) -> Part:
+    if not (base.is_diagonal or 1 in base.step.shape):
+        raise base.place.error(messages.not_diagonal(base.step))
+    word, what = {-0.5: ("inv_sqrt", "inverse root"), 0.5: ("sqrt", "root")}.get(
+        float(exponent), ("pow", "power")
     )
+    printed = exponent if word != "pow" else f"({float(exponent):.6g})"
+    operation = CheckedInverseRoot() if exponent == -0.5 else Root(exponent)
+    return _raise(base, operation, word, printed, f"{what} of the diagonal")
+
+
+def _raise(base: Part, operation: Operation, word: str, exponent: object, title: str) -> Part:
+    stem, symbol = f"{base.stem.removesuffix('_tilde')}_{word}", raise_symbol(base.symbol, exponent)
+    title = title if base.is_diagonal else title.replace("the diagonal", "each entry")
+    result = _draft(base.step.apply(operation), base, stem=stem, symbol=symbol, title=title)
+    return _mark_diagonal(result, base.is_diagonal)
 
 
 def call(function: str, arguments: Sequence[Part]) -> Part:
     if function == "concat":
         return _concat(arguments)
+    if function == "max":
+        return _maximum(*arguments)
     (part,) = arguments
     if function in ACTIVATIONS:
         return _activate(function, part)
@@ -191,14 +243,57 @@ def call(function: str, arguments: Sequence[Part]) -> Part:
         return _diag(part)
     if function == "diag":
         return replace(_diag(part), is_diag=is_square(part.step), has_diag=is_square(part.step))
-    if function == "rowsum":
-        return _draft_call(function, part.step.apply(Total(1)), "sum each row", part)
-    sums, rows = part.step.apply(Total(0)), part.step.rows.size
-    if function == "colsum":
-        return _draft_call(function, sums, "sum each column", part)
-    return _draft_call(
-        function, constant(Fraction(1, rows), f"1/{rows}") * sums, "average each column", part
-    )
+    if function == "colmean":
+        rows = part.step.rows.size
+        means = constant(Fraction(1, rows), f"1/{rows}") * part.step.apply(Total(0))
+        return _draft_call(function, means, "average each column", part)
+    _require_one_reading(function, part)
+    operation, title = _OF_ONE_MATRIX[function]
+    name = {"tr": "trace", "length": "norm"}.get(function, function)
+    result = _draft_call(name, part.step.apply(operation), title, part)
+    return _mark_diagonal(result, part.is_diagonal and function in _KEEP_ZEROS)
+
+
+def _require_one_reading(function: str, part: Part) -> None:
+    step, symbol = part.step, strip_brackets(part.symbol)
+    if function == "tr" and step.rows.size != step.columns.size:
+        raise part.place.error(
+            f"{symbol} is {by(step.shape)}, but only a square matrix has a trace."
+        )
+    if function == "length" and 1 not in step.shape:
+        raise part.place.error(
+            f"a matrix has several norms. For Frobenius's, write norm({symbol})."
+        )
+    is_multiple = step.operands and step.operands[0].is_number and step.key.startswith(_SCALED)
+    if function == "exp" and is_multiple and part.is_fixed and step.is_node_by_node:
+        raise part.place.error(
+            "in a heat kernel this is the matrix exponential, but exp goes entry by entry. Write "
+            'its series as a sum or, for each entry, name it first: "S = -t L; exp(S)".'
+        )
+
+
+def _maximum(left: Part, right: Part | None = None) -> Part:
+    if right is None:
+        largest = left.step.apply(Largest(0)).apply(Largest(1))
+        return _draft_call("max", largest, "largest entry", left)
+    a, b = left.step, right.step
+    if not (_fit(a.rows, b.rows) and _fit(a.columns, b.columns)):
+        raise right.place.error(messages.entrywise_misfit(a, "max", b, has_weights=False))
+    return _draft_call("max", a.apply(Larger(), b), "take the larger", left, right)
+
+
+def over_edges(function: str, part: Part, edges: Part) -> Part:
+    """Return softmax(S, A) or max(H over A)."""
+    M, step = edges.step, part.step
+    if function == "max over":
+        require_product(edges, part)
+        largest = M.apply(NeighbourMax(), step)
+        return _draft_call("max", largest, "largest among the neighbours", part, edges)
+    if M.shape != step.shape:
+        raise part.place.error(messages.entrywise_misfit(step, "softmax", M, has_weights=False))
+    weights = M.apply(EdgeSoftmax(), step)
+    result = _draft_call("softmax", weights, "softmax over each row's edges", part, edges)
+    return replace(result, role=Role.MIXER) if weights.is_node_by_node else result
 
 
 def _draft_call(function: str, step: Step, title: str, *arguments: Part) -> Part:
@@ -245,29 +340,3 @@ class ScaleRows(Product):
     """Multiply a diagonal matrix by another."""
 
     mixes = False
-
-
-class CheckedInverseRoot(InverseRoot):
-    def __init__(self, place: Place) -> None:
-        self.place = place
-
-    def of(self, x: Array) -> Array:
-        if not storage.is_exact(x) and (x < 0).any():
-            raise self.place.error(
-                f"the diagonal holds {x.min():g}, and a negative number has no root."
-            )
-        return super().of(x)
-
-
-class Root(Entrywise):
-    name = "√"
-
-    def __init__(self, place: Place) -> None:
-        self.inverse = CheckedInverseRoot(place)
-
-    def of(self, x: Array) -> Array:
-        inverse = self.inverse.of(x)
-        return np.asarray(x * inverse if storage.is_exact(x) else np.sqrt(x))
-
-    def gradient(self, step: Step, G: Step, index: int) -> Step:
-        return 0.5 * G * step.operands[0].apply(self.inverse)

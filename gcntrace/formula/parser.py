@@ -1,350 +1,416 @@
-"""Parse tokens into a tree, by a method for each rule. Arithmetic on numbers is done at once.
+"""Parse one side of an equation into a tree, by a method for each rule of the grammar.
 
-formula = (word "=" sum ";")* (word "=")? sum
-sum     = product (("+" | "-") product)*
-product = factor (("@" | "*" | "/")? factor | "@"? ones)*
-factor  = "-" factor | atom power*
-atom    = number | fraction | name | function "(" sum ("," sum)* ")" | "(" sum ")"
+formula  = statement (";" statement)*                       in statements.py
+statement = clause (("," | newline) clause)*
+clause   = (left "=")* row ("∈" anything)?
+row      = sum ("‖" sum)*
+sum      = "+"? product (("+" | "-") product)*
+product  = factor (("@" | "*" | "/")? factor)*
+factor   = "-" factor | atom ("^" exponent)*
+exponent = "⊤" | "-"? (number | "1/" number | argument)
+atom     = number | ones | name | function "(" row (("," | "over") row)* ")"
+         | "(" row ")" | "[" row ("," row)* "]" | "|" sum "|" | "‖" sum "‖" "_F"?
+         | frac argument argument | "√" argument | "∑" range? product
+argument = "{" row "}" | "(" row ")" | number | letter
+range    = "_" letter | "_{" letter "=" sum "}^" argument
+name     = letter+ (mark | digits | "_" script | "^" script)*   in names.py
 """
 
 from __future__ import annotations
 
-import math
 import re
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
-from itertools import takewhile
+from typing import TYPE_CHECKING
 
+from gcntrace.algebra.symbols import spelled
 from gcntrace.errors import quoted
-from gcntrace.formula import messages, tree
+from gcntrace.formula import folding, messages, tree
 from gcntrace.formula.messages import Place
-from gcntrace.formula.tokens import Token, tokens
+from gcntrace.formula.names import Name, readings
+from gcntrace.formula.tokens import CLOSING, Token, end_of_argument, outermost
 from gcntrace.formula.tree import Link, Node, Number
-from gcntrace.formula.vocabulary import (
-    DERIVED,
-    FEATURES,
-    FUNCTIONS,
-    GRAPH,
-    INPUT,
-    PARAMETER,
-    find_function,
-    find_replaced_source,
-)
+from gcntrace.formula.vocabulary import FEATURES, INPUT
 from gcntrace.system import limits
 
-_CLOSING = {"(": ")", "[": "]"}
-_STARTS_A_FACTOR = ("word", "name", "function", "number", "fraction", "ones", *_CLOSING)
-_ROOTS = Fraction(1, 2), Fraction(-1, 2)
+if TYPE_CHECKING:
+    from gcntrace.formula.meanings import Frame, Meanings
+    from gcntrace.formula.statements import Clause
+
+_STARTS_A_FACTOR = "letter", "number", "ones", "frac", "√", "∑", "stray", "(", "["
 _OTHER_ACTIVATION = re.compile("[CGLPS](?i:r?elu)")  # LReLU is not L times ReLU
-_MOST_BITS = 1000  # of a number's numerator or denominator: float64 ends at 1024
+_WITH_A_SECOND = {
+    ("softmax", ","): "softmax over",
+    ("softmax", "over"): "softmax over",
+    ("max", "over"): "max over",
+    ("max", ","): "max",
+}
 
 
-@lru_cache(maxsize=16)
-def parse(text: str) -> tree.Tree:
-    return _Parser(text).formula()
+class Parser:
+    def __init__(self, tokens: Sequence[Token], meanings: Meanings, frame: Frame) -> None:
+        self.tokens, self.meanings, self.frame = tokens, meanings, frame
+        self.at = 0
+        self.bars: list[str] = []  # the | and ‖ that are open
 
+    @property
+    def next(self) -> Token:
+        return self.tokens[self.at]
 
-class _Parser:
-    def __init__(self, text: str) -> None:
-        self.ahead = deque(tokens(text))
-        self.defined: dict[str, Node] = {}
-        self.given: dict[str, Place] = {}
-        self.replaced: set[str] = set()  # the defined names that no longer mean what they did
-        self.spellings: dict[str, Token] = {}  # of each name, where it was defined or first used
-        self.transposed: set[str] = set()
-        self.functions: set[str] = set()
-        self.depth = 0
-
-    def formula(self) -> tree.Tree:
-        definitions = []
-        while True:
-            label = self.label()
-            restates = label and self.restates(label.text)
-            node = self.sum()
-            has_semicolon = self.take(";")
-            if self.ahead[0].kind == "end":
-                break
-            if not has_semicolon:
-                raise self.ahead[0].place.error(_unexpected(self.ahead[0]))
-            if not label:
-                raise node.place.error("a step before the last needs a name, as in P = D^-1 A;")
-            self.defined[label.text], self.spellings[label.text] = node, label
-            if not restates and not (label.text == "H0" and INPUT in self.given):  # H came first
-                self.replaced.add(label.text)
-            if not isinstance(node, Number):
-                definitions.append(tree.Definition(label.place, label.text, node))
-        if isinstance(node, Number):
-            raise node.place.error("this is only a number. A formula gives a matrix, such as A X.")
-        _require_one_numbering(self.given)
-        before = label and self.spellings.get(label.text)
-        if label and before and "+1" in label.variant and "-1" in before.variant:
-            raise before.place.error(f"this is two layers before {label.place.text}, not one.")
-        return tree.Tree(
-            tuple(definitions),
-            node,
-            self.given,
-            frozenset(self.transposed),
-            frozenset(self.functions),
-        )
-
-    def label(self) -> Token | None:
-        if self.ahead[0].kind != "word" or self.ahead[1].kind != "=":
+    def take(self, *kinds: str) -> Token | None:
+        if self.next.kind not in kinds:
             return None
-        label, _ = self.ahead.popleft(), self.ahead.popleft()
-        if find_function(label.text):
-            raise label.place.error("this is a function. Give the step another name.")
-        return label
+        self.at += 1
+        return self.tokens[self.at - 1]
 
-    def restates(self, name: str) -> bool:
-        """Return whether the step ahead only says what the name means anyway, as Ã = A + I does."""
-        step = [x.text for x in takewhile(lambda x: x.kind not in (";", "end"), self.ahead)]
-        return any(step == [x.text for x in tokens(usual)[:-1]] for usual in DERIVED.get(name, ()))
+    def since(self, start: int) -> Place:
+        return self.tokens[start].place.to(self.tokens[self.at - 1].place)
+
+    def whole(self) -> Node:
+        node = self.row()
+        if self.next.kind != "end":
+            raise self.next.place.error(_unexpected(self.next))
+        return node
+
+    def row(self) -> Node:
+        start, parts = self.at, [self.sum()]
+        while self.bars[-1:] != ["‖"] and self.take("‖"):
+            parts.append(self.sum())
+        return folding.call(self.since(start), "concat", parts) if parts[1:] else parts[0]
 
     def sum(self) -> Node:
+        self.take("+")
         links = [Link("+", self.product())]
         while sign := self.take("+", "-"):
             links.append(Link(sign.kind, self.product()))
-        if len(links) == 1:
-            return links[0].node
-        place = links[0].node.place.to(links[-1].node.place)
-        numbers = [x.value if sign == "+" else -x.value for sign, x in links if type(x) is Number]
-        if len(numbers) == len(links):
-            return _number(place, sum(numbers), links)
-        return tree.Sum(place, tuple(links))
+        return folding.total(links)
 
     def product(self) -> Node:
         links = [Link("@", self.factor())]
-        while (sign := self.take("@", "*", "/")) or self.ahead[0].kind in _STARTS_A_FACTOR:
-            if sign and sign.kind == "/":
-                links.append(Link("@", _reciprocal(self.factor())))
-            elif (not sign or sign.kind == "@") and (ones := self.ones(links)):
-                left = _product(links)
-                links = [Link("@", tree.Call(left.place.to(ones.place), "rowsum", (left,)))]
+        while (sign := self.take("@", "*", "/")) or self.starts_a_factor():
+            kind = sign.kind if sign else "@"
+            if kind == "@" and not all(type(x.node) is Number for x in links) and self.is_ones():
+                left = folding.product(links)
+                rowsum = tree.Call(left.place.to(self.atom().place), "rowsum", (left,))
+                links = [Link("@", rowsum)]
             else:
-                links.append(Link(sign.kind if sign else "@", self.factor()))
-        return _product(links)
+                links.append(Link(kind, self.factor()))
+        return folding.product(links)
 
-    def ones(self, left: list[Link]) -> Token | None:
-        """Take a 1 that follows a matrix, which is a column of ones unless it starts 1/2."""
-        if self.ahead[0].text != "1" or all(isinstance(x.node, Number) for x in left):
-            return None
-        one, following = self.ahead[0], self.ahead[1]
-        if following.kind == "power" or one.place.formula.startswith("1/", one.place.start):
-            return None
-        return self.take("number", "ones")
+    def starts_a_factor(self) -> bool:
+        """A bar opens unless it closes. ‖ also joins, so it opens only if its partner has a _F."""
+        kind = self.next.kind
+        if kind not in ("|", "‖") or self.bars[-1:] == [kind]:
+            return kind in _STARTS_A_FACTOR
+        ahead = outermost(self.tokens, self.at + 1)
+        partner = next((k for k in ahead if self.tokens[k].kind == kind), None)
+        return partner is not None and (kind == "|" or self.tokens[partner + 1].kind in ("_", "^"))
+
+    def is_ones(self) -> bool:
+        """Return whether a 1 is next that is a column of ones, as it is unless it starts 1/2."""
+        if self.next.kind != "ones" and self.next.text != "1":
+            return False
+        following = self.tokens[self.at + 1]
+        is_fraction = self.next.kind == "number" and following.kind == "/" and not following.gap
+        return following.kind != "^" and not is_fraction
 
     def factor(self) -> Node:
-        outside = self.depth
-        self.descend(self.ahead[0])
-        if minus := self.take("-"):
-            node = _product(
-                [Link("@", Number(minus.place, Fraction(-1))), Link("@", self.factor())]
-            )
-        else:
-            node, before = self.atom(), "T"
-            while power := self.take("power"):
-                self.descend(power)
-                if "T" not in (before, power.text):
-                    raise power.place.error("a power of a power needs brackets, as in (A^2)^3.")
-                node, before = self.apply_power(node, power), power.text
-        self.depth = outside
-        return node
+        with self.deeper():
+            if minus := self.take("-"):
+                return folding.product(
+                    [Link("@", Number(minus.place, Fraction(-1))), Link("@", self.factor())]
+                )
+            return self.powers(self.at, self.atom())
 
-    def apply_power(self, base: Node, power: Token) -> Node:
-        place = base.place.to(power.place)
-        if power.text != "T":
-            return _power(place, base, power)
-        if not isinstance(base, Number):
-            return tree.Transposed(place, base, isinstance(self.defined.get(power.variant), Number))
-        if base.is_ones or base.place.text == "1":
-            raise place.error(messages.ONES)
-        return base
+    def powers(self, start: int, node: Node, *, is_raised: bool = False) -> Node:
+        sign = self.take("^")
+        if not sign:
+            return node
+        end = end_of_argument(self.tokens, self.at)
+        script = "".join(x.text for x in self.tokens[self.at : end]).strip("{}()")
+        if script in ("T", "⊤"):
+            self.at = end
+            node = self.transposed(self.since(start), node, script)
+        elif is_raised:
+            raise sign.place.error("a power of a power needs brackets, as in (A^2)^3.")
+        else:
+            exponent = self.exponent()
+            _require_power(self.since(start), node, exponent)
+            node = folding.power(self.since(start), node, exponent)
+        with self.deeper():
+            return self.powers(start, node, is_raised=script not in ("T", "⊤"))
+
+    def transposed(self, place: Place, base: Node, script: str) -> Node:
+        if isinstance(base, Number) and base.place.text == "1":
+            base = replace(base, is_ones=True)
+        self.meanings.note_transposed(base)
+        is_number = script == "T" and self.meanings.number_of("T", self.frame) is not None
+        return folding.transposed(place, base, may_be_power=is_number)
+
+    def exponent(self) -> Node:
+        start, minus = self.at, self.take("-")
+        links = [Link("@", Number(minus.place, Fraction(-1)))] if minus else []
+        links.append(Link("@", self.argument()))
+        slash, *below = self.tokens[self.at : self.at + 2]
+        is_fraction = slash.kind == "/" and not slash.gap and below[0].kind == "number"
+        if is_fraction and self.tokens[self.at - 1].kind == "number" and not below[0].gap:
+            top = self.tokens[self.at - 1].text
+            if top == "1" and below[0].text.isdigit():
+                self.take("/")
+                links.append(Link("/", self.atom()))
+            elif top == "1" or (top in "3579" and self.tokens[start - 2].text in ("D", "tilde")):
+                raise (
+                    self.since(start)
+                    .to(below[0].place)
+                    .error("what divides may belong to this power. Write D^{3/2}, or 1/2 D^3.")
+                )
+        return folding.product(links)
+
+    def argument(self) -> Node:
+        if self.next.kind == "letter":  # which is one letter, whatever follows
+            alone = [self.next, self.tokens[-1]]
+            self.at += 1
+            return Parser(alone, self.meanings, self.frame).whole()
+        if opening := self.take("{"):
+            return self.inside(opening)
+        return self.atom()
 
     def atom(self) -> Node:
-        if word := self.take("word"):
-            self.ahead.extendleft(reversed(self.split(word)))
-        token = self.ahead.popleft()
-        if token.kind == "number":
-            return _number(token.place, Fraction(token.text))
-        if token.kind == "ones":
-            return Number(token.place, Fraction(1), is_ones=True)
-        if token.kind == "fraction":
-            top, bottom = (_number(token.place, int(x)) for x in token.text.split("/"))
-            return _number(token.place, top.value * _reciprocal(bottom).value)
-        if token.kind == "name":
-            return self.name(token)
-        if token.kind == "function":
-            return self.call(token)
-        if token.kind in _CLOSING:
-            inside = self.sum()
-            return replace(inside, place=token.place.to(self.close(token)))
-        raise token.place.error("a matrix or a number is missing here.")
+        self.meanings.count_work(self.next.place)
+        start, token = self.at, self.next
+        is_sigma = token.text == "Σ" and not self.meanings.is_defined(Name("Sigma"), self.frame)
+        if token.kind == "letter" and not is_sigma:
+            return self.name()
+        self.at += token.kind != "end"
+        match token.kind:
+            case "number":
+                return folding.number(token.place, Fraction(token.text))
+            case "ones":
+                if self.take("_"):  # its length, which follows anyway
+                    self.at = end_of_argument(self.tokens, self.at)
+                return Number(token.place, Fraction(1), is_ones=True)
+            case "(" | "[":
+                return self.inside(token)
+            case "|" | "‖":
+                return self.between_bars(start)
+            case "frac":
+                top, bottom = self.argument(), self.argument()
+                quotient = folding.product([Link("@", top), Link("/", bottom)])
+                return replace(quotient, place=self.since(start))
+            case "√" if self.next.kind != "[":
+                inside = self.name() if self.next.kind == "letter" else self.argument()
+                return folding.call(self.since(start), "sqrt", [inside])
+            case "∑" | "letter":
+                return self.series(token)
+        raise token.place.error(_missing(token))
 
-    def name(self, token: Token) -> Node:
-        self.require_one_meaning(token)
-        if token.text in self.defined:
-            node = self.defined[token.text]
-            if isinstance(node, Number):
-                return replace(node, place=token.place)
-            return tree.Name(token.place, token.text)
-        if source := find_replaced_source(token.text, self.replaced):
-            raise token.place.error(messages.out_of_date(token.text, source))
-        is_transposed = (self.ahead[0].kind, self.ahead[0].text) == ("power", "T")
-        if is_transposed and PARAMETER.fullmatch(token.text) and token.text not in self.given:
-            self.transposed.add(token.text)
-        self.given.setdefault(token.text, token.place)
-        if PARAMETER.fullmatch(token.text):
-            return tree.Parameter(token.place, token.text)
-        return tree.Name(token.place, token.text)
+    def inside(self, opening: Token) -> Node:
+        start, (parts, _) = self.at - 1, self.listed(opening)
+        if parts[1:] and opening.kind != "[":
+            raise self.since(start).error("to set matrices side by side, write [H, A H].")
+        if parts[1:]:
+            return folding.call(self.since(start), "concat", parts)
+        return replace(parts[0], place=self.since(start))
 
-    def require_one_meaning(self, name: Token) -> None:
-        """Refuse a name whose marks say more than is read: H^(l) and H^(l-1) are both H here."""
-        first = self.spellings.setdefault(name.text, name)
-        if first.variant != name.variant:
-            raise name.place.error(messages.two_spellings(name.text, first.place, name.place))
-        if self.defined.keys() & re.findall("[lk]", name.variant):
-            raise name.place.error("this letter counts the layers, but is also defined. Rename it.")
-        index = re.match(r"[(\[][0-9]+[)\]]", name.place.formula[name.place.end :])
-        if index and not isinstance(self.defined.get(name.text), Number):
-            raise name.place.error(
-                f"this takes no index such as {index[0]}. To multiply, put the number first."
-            )
+    def listed(self, opening: Token) -> tuple[list[Node], str]:
+        """Return what stands in the brackets, and the sign between its parts."""
+        bars, self.bars = self.bars, []
+        parts, between = [self.row()], ""
+        while sign := self.take(",", "over"):
+            parts.append(self.row())
+            between = sign.kind
+        self.bars = bars
+        if self.take(CLOSING[opening.kind]):
+            return parts, between
+        if self.next.kind not in ("end", *CLOSING.values()):
+            raise self.next.place.error(_unexpected(self.next))
+        raise opening.place.error(f"this bracket is never closed. Add {CLOSING[opening.kind]}.")
 
-    def call(self, function: Token) -> Node:
-        opening = self.take("(")
-        if not opening:
-            raise function.place.error(f"a function needs brackets, as in {function.text}(A X).")
-        self.functions.add(function.text)
-        arguments = [self.sum()]
-        while comma := self.take(","):
-            if function.text != "concat":
-                raise comma.place.error(f"{function.text} takes one matrix.")
-            arguments.append(self.sum())
-        for argument in arguments:
-            if isinstance(argument, Number):
-                raise argument.place.error(f"{function.text} takes a matrix, not a number.")
-        return tree.Call(function.place.to(self.close(opening)), function.text, tuple(arguments))
+    def between_bars(self, start: int) -> Node:
+        bar = self.tokens[start]
+        is_nodes = [x.text for x in self.tokens[start : start + 3]] == ["|", "V", "|"]
+        if is_nodes and not self.meanings.is_defined(Name("V"), self.frame):
+            self.at += 2
+            return self.meanings.node_count(self.since(start))
+        self.bars.append(bar.kind)
+        inside = self.sum()
+        self.bars.pop()
+        if not self.take(bar.kind):
+            raise bar.place.error(f"this bar is never closed. Add {bar.kind}.")
+        function = "abs" if bar.kind == "|" else "length"
+        if bar.kind == "‖" and self.take("_"):
+            first, self.at = self.at, end_of_argument(self.tokens, self.at)
+            which = "".join(x.text for x in self.tokens[first : self.at]).strip("{}")
+            if which not in ("F", "2"):
+                raise self.since(first).error("the norm that can be traced is Frobenius's, ‖X‖_F.")
+            function = "norm" if which == "F" else "length"
+        return folding.call(self.since(start), function, [inside])
 
-    def split(self, word: Token) -> list[Token]:
-        """Split AXW into A, X and W. The longest name wins, and a function can only come last."""
-        names = [*self.defined, *GRAPH, *FEATURES, INPUT]
-        pieces: list[Token] = []
-        rest = word.text
-        while rest:
-            if function := find_function(rest):
-                return [*pieces, Token("function", function, word.place)]
-            starts = [name for name in names if rest.startswith(name)]
-            if parameter := PARAMETER.match(rest):
-                starts.append(parameter[0])
-            if not starts or (rest not in names and _OTHER_ACTIVATION.fullmatch(rest)):
-                known = FUNCTIONS if self.is_called(word) else [*names, "W", "V", "b", *FUNCTIONS]
-                raise word.place.error(messages.unknown_name(word.text, known))
-            name = max(starts, key=len)
-            rest = rest.removeprefix(name)
-            pieces.append(Token("name", name, word.place, "" if rest else word.variant))
-        return pieces
+    # Names and functions
 
-    def is_called(self, word: Token) -> bool:
-        return self.ahead[0].kind == "(" and self.ahead[0].place.start == word.place.end
+    def name(self) -> Node:
+        """Return the longest name here that has a meaning."""
+        start = self.at
+        names = list(readings(self.tokens, start, self.meanings.counters))
+        for longer, name in zip([None, *names[:0:-1]], names[::-1], strict=True):
+            if self.goes_on(start, name, longer):
+                continue
+            self.at = name.end
+            if function := self.meanings.find_function(name, self.frame):
+                if self.next.kind in ("(", "["):
+                    return self.call(start, function)
+                if name is names[-1]:
+                    place = self.since(start)
+                    raise place.error(f"a function needs brackets, as in {place.text}(A X).")
+            elif node := self.meanings.find(name, self.since(start), self.frame):
+                return node
+        raise self.unknown(start, names)
 
-    def take(self, *kinds: str) -> Token | None:
-        return self.ahead.popleft() if self.ahead[0].kind in kinds else None
+    def goes_on(self, start: int, name: Name, longer: Name | None) -> bool:
+        """Return whether what follows can only be more of this name, as a subscript must."""
+        following = self.tokens[name.end]
+        if longer is None:
+            if following.kind == "number" and not following.gap and not name.raised:
+                raise self.tokens[start].place.to(following.place).error(messages.RUNS_ON)
+            return False
+        if following.kind == "letter":
+            return bool(_OTHER_ACTIVATION.fullmatch(self.word(start)))
+        if following.kind == "(" or longer.raised == "index" != name.raised:
+            is_layered = name.base in (*FEATURES, INPUT, "W", "V", "b", "Theta", "Z")
+            return is_layered or "⁽" in following.printed
+        return following.kind != "^"
 
-    def close(self, opening: Token) -> Place:
-        if closing := self.take(_CLOSING[opening.kind]):
-            return closing.place
-        if self.ahead[0].kind == ",":
-            raise self.ahead[0].place.error(_unexpected(self.ahead[0]))
-        raise opening.place.error(f"this bracket is never closed. Add {_CLOSING[opening.kind]}.")
+    def word(self, start: int) -> str:
+        """Return the letters from here to the next token of another kind."""
+        end = start + 1
+        while self.tokens[end].kind == "letter" and not self.tokens[end].gap:
+            end += 1
+        return "".join(x.text for x in self.tokens[start:end])
 
-    def descend(self, token: Token) -> None:
-        self.depth += 1
-        if self.depth > limits.FORMULA_DEPTH:
-            raise token.place.error(
+    def unknown(self, start: int, names: Sequence[Name]) -> Exception:
+        """Point at a whole word, but at one letter of a product such as QKᵀ."""
+        first = start
+        while first and self.tokens[first - 1].kind == "letter" and not self.tokens[first].gap:
+            first -= 1
+        word = self.word(first)
+        if word.isascii() and len(word) > 2 and not word.isupper():
+            start, names = first, list(readings(self.tokens, first, self.meanings.counters))
+        elif self.tokens[first + len(word)].kind != "(" or len(word) < 3:
+            names = [x for x in names if x.base.partition("_")[0] == names[0].base]
+        name = [x for x in names if x.raised not in ("power", "factor") or x is names[0]][-1]
+        self.at = name.end
+        is_called = self.next.kind in ("(", "[") and not self.next.gap
+        return self.meanings.unknown(name, self.since(start), self.frame, is_called=is_called)
+
+    def call(self, start: int, function: str | Clause) -> Node:
+        self.at += 1
+        arguments, between = self.listed(self.tokens[self.at - 1])
+        place = self.since(start)
+        if not isinstance(function, str):
+            return self.meanings.apply(function, arguments, place)
+        if len(arguments) == 2 and (function, between) in _WITH_A_SECOND:
+            function = _WITH_A_SECOND[function, between]
+        elif arguments[1:] and function != "concat":
+            most = "one or two matrices" if function in ("max", "softmax") else "one matrix"
+            raise arguments[-1].place.error(f"{function} takes {most}.")
+        self.meanings.functions.add(function)
+        return folding.call(place, function, arguments)
+
+    # Sums
+
+    def series(self, sign: Token) -> Node:
+        """Return the sum of a term, which is read once for each value of its index."""
+        letter, values = self.range(sign)
+        start, links, outer = self.at, [], self.frame
+        for value in values:
+            self.at, self.frame = start, outer.binding(letter, folding.number(sign.place, value))
+            links.append(Link("+", self.product()))
+        self.frame = outer
+        return replace(folding.total(links), place=sign.place.to(self.since(start)))
+
+    def range(self, sign: Token) -> tuple[str, Iterable[int]]:
+        scripts: dict[str, int] = {}
+        while self.next.kind not in scripts and (mark := self.take("_", "^")):
+            scripts[mark.kind], self.at = self.at, end_of_argument(self.tokens, self.at)
+        term, place = self.at, sign.place.to(self.tokens[self.at - 1].place)
+        below = self.tokens[scripts["_"] :][:3] if "_" in scripts else []
+        if [x.kind for x in below] == ["{", "letter", "="] and "^" in scripts:
+            self.at = scripts["_"] + 3
+            first = self.bound(self.inside(below[0]))
+            self.at = scripts["^"]
+            last = self.bound(self.argument())
+            self.at = term
+            if not 0 <= last - first < limits.FORMULA_TERMS:
+                raise place.error(
+                    f"this runs from {first} to {last}, but a sum has from 1 to "
+                    f"{limits.FORMULA_TERMS} terms."
+                )
+            return spelled(below[1].text), range(first, last + 1)
+        kinds = [x.kind for x in below]
+        is_bare = kinds[:1] in ([], ["letter"]) or kinds == ["{", "letter", "}"]
+        if is_bare and "^" not in scripts:
+            letters = [spelled(x.text) for x in below[:2] if x.kind == "letter"][:1]
+            if found := self.meanings.find_indices(self.names_in_term(), letters, self.frame):
+                return found
+        raise place.error(messages.NO_RANGE)
+
+    def bound(self, node: Node) -> int:
+        if not isinstance(node, Number) or node.value % 1:
+            raise node.place.error("a sum runs from one whole number to another.")
+        if self.meanings.is_node_count(node):
+            raise node.place.error(messages.PER_NODE)
+        return int(node.value)
+
+    def names_in_term(self) -> Iterator[Name]:
+        ends = "+", "-", "end", ",", "‖"
+        ahead = outermost(self.tokens, self.at)
+        end = next((k for k in ahead if self.tokens[k].kind in ends), len(self.tokens) - 1)
+        for start in range(self.at, end):
+            if self.tokens[start].kind == "letter":
+                yield from readings(self.tokens, start, self.meanings.counters)
+
+    @contextmanager
+    def deeper(self) -> Iterator[None]:
+        if self.meanings.depth >= limits.FORMULA_DEPTH:
+            raise self.next.place.error(
                 f"the nesting is past the limit of {limits.FORMULA_DEPTH} deep. Name a part first, "
                 "as in P = D^-1 A; P X."
             )
+        self.meanings.depth += 1
+        try:
+            yield
+        finally:
+            self.meanings.depth -= 1
 
 
-def _unexpected(token: Token) -> str:
-    if token.kind in _CLOSING.values():
-        return "this bracket was never opened."
-    if token.kind == ",":
-        return "a comma belongs only in concat(H, A H). Steps end in a semicolon."
-    return f"{quoted(token.text)} follows one name that starts a step, as in P = D^-1 A; P X."
-
-
-def _number(place: Place, value: Fraction | int, parts: Sequence[Link] = ()) -> Number:
-    if max(value.numerator.bit_length(), value.denominator.bit_length()) > _MOST_BITS:
-        raise place.error("this number has too many digits. Keep it between 1e-300 and 1e300.")
-    return Number(place, Fraction(value), any(_is_ones(x.node) for x in parts))
-
-
-def _is_ones(node: Node) -> bool:
-    return isinstance(node, Number) and node.is_ones
-
-
-def _product(links: list[Link]) -> Node:
-    if len(links) == 1:
-        return links[0].node
-    place = links[0].node.place.to(links[-1].node.place)
-    numbers = [node.value for _, node in links if isinstance(node, Number)]
-    if len(numbers) == len(links):
-        return _number(place, math.prod(numbers), links)
-    if any(_is_ones(link.node) for link in links):
-        raise place.error(messages.ONES)
-    matrices = [link for link in links if not isinstance(link.node, Number)]
-    matrices[0] = Link("@", matrices[0].node)
-    if numbers:  # it is all one where they stand, so 1/2 A and A/2 are the same
-        matrices.insert(0, Link("@", _number(place, math.prod(numbers))))
-    return tree.Product(place, tuple(matrices))
-
-
-def _reciprocal(node: Node) -> Number:
-    if not isinstance(node, Number):
-        raise node.place.error("only a number can divide. To divide rows by degrees, write D^-1 A.")
-    if not node.value:
-        raise node.place.error("this divides by 0.")
-    return Number(node.place, 1 / node.value)
-
-
-def _power(place: Place, base: Node, power: Token) -> Node:
-    exponent = _exponent(power)
-    name = base.name if isinstance(base, tree.Name | tree.Parameter) else ""
-    is_index = exponent == 1 or re.fullmatch(r"\^\([0-9]+\)", power.place.text)
-    if is_index and (name in (*FEATURES, INPUT) or isinstance(base, tree.Parameter)):
+def _require_power(place: Place, base: Node, exponent: Node) -> None:
+    is_layered = isinstance(base, tree.Parameter) or (
+        isinstance(base, tree.Given) and base.name in (*FEATURES, INPUT)
+    )
+    if is_layered and re.fullmatch(r"\{?[01]\}?", exponent.place.text):
         raise place.error(
             "this may be a power or a layer's number. Write W^2 for a power, and W2 for a layer."
         )
-    if name in ("D", "D_tilde") and re.match(r"\^[3579]/2\b", place.formula[power.place.start :]):
-        raise place.error("the /2 may belong to this power, as in D^1/2. To halve, put 1/2 first.")
-    if not isinstance(base, Number):
-        return tree.Power(place, base, exponent)
-    if exponent in _ROOTS:
-        if base.value < 0:
-            raise place.error("a negative number has no root.")
-        raise place.error("a root is taken only of a diagonal matrix. Type this one as a decimal.")
-    if exponent < 0:
-        return _reciprocal(replace(base, place=place))
-    return _number(place, base.value ** int(exponent))
 
 
-def _exponent(power: Token) -> Fraction:
-    _, is_fraction, denominator = power.text.partition("/")
-    if not is_fraction or denominator == "2":
-        exponent = Fraction(power.text)
-        if exponent in (-1, *_ROOTS) or exponent in range(1, limits.FORMULA_POWER + 1):
-            return exponent
-    raise power.place.error(
-        f"a power is a whole number from 1 to {limits.FORMULA_POWER}, or -1, -1/2 or 1/2."
-    )
+def _missing(token: Token) -> str:
+    if token.kind == "stray" and token.text[0] == "\\":
+        return (
+            f"gcntrace does not know the LaTeX command {token.text}. If it is a macro of the "
+            "paper's, write out what it stands for."
+        )
+    if token.kind == "stray":
+        return f"{quoted(token.text)} has no meaning in a formula."
+    if token.kind == "√":
+        return "for another root than the second, write a power, as in D^{1/3}."
+    return "a matrix or a number is missing here."
 
 
-def _require_one_numbering(given: dict[str, Place]) -> None:
-    parameters = list(filter(PARAMETER.fullmatch, given))
-    plain = [name for name in parameters if len(name) == 1]
-    if 0 < len(plain) < len(parameters):
-        raise given[plain[0]].error("other weights here have numbers. Number all of them, or none.")
+def _unexpected(token: Token) -> str:
+    if token.kind in CLOSING.values():
+        return "this bracket was never opened."
+    if token.kind in ("_", "mark"):
+        return "only a name takes an accent, a prime or a subscript. To transpose, write ^T."
+    return f"{quoted(token.place.text)} cannot stand here."

@@ -1,249 +1,282 @@
-"""Cut a formula's text into tokens. The many ways to print one thing end here.
+"""Cut a formula's text into tokens. LaTeX, Unicode and plain spellings of one thing end here.
 
-The text is cut as it was typed, LaTeX included, so no command can join or part its neighbours.
+Each letter is a token of its own, since only the names in use can tell AXW from ReLU. Fonts, sizes
+and spacing leave no token. An accent follows its letter, and a raised or lowered character is a
+^ or _ with braces.
 """
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gcntrace.algebra.symbols import BAR, HAT, TILDE, on_the_line, spelled
-from gcntrace.errors import GcntraceError, quoted
-from gcntrace.formula.messages import Place
+from gcntrace.formula.messages import RUNS_ON, Place
+from gcntrace.formula.vocabulary import find_function
 from gcntrace.system import limits
 
-ACCENTS = {HAT: "_hat", TILDE: "_tilde", BAR: "_bar", "′": "_prime"}
+MARKS = {HAT: "hat", TILDE: "tilde", BAR: "bar", "′": "prime", "^*": "star"}
+CLOSING = {"(": ")", "[": "]", "{": "}"}
 
-_LOOKALIKES = str.maketrans("−–×⋅∗∘⊤’ϵ", "--··*⊙ᵀ'ε")
-_TYPED_ACCENTS = str.maketrans({"^": HAT, "~": TILDE, "'": "′"})
-_SIGNS = {"·": "@", "⊙": "*"}
-
-_LATEX_ACCENTS = {"hat": HAT, "widehat": HAT, "tilde": TILDE, "widetilde": TILDE, "bar": BAR}
-_LATEX_LETTERS = {"sigma": "σ", "Theta": "Θ", "alpha": "α", "beta": "β", "epsilon": "ε"}
-_LATEX_PRINTED = _LATEX_LETTERS | {"cdot": "·", "odot": "⊙", "top": "T", "tanh": "tanh"}
-
-
-def _command(*names: str) -> str:
-    """Return the pattern of these commands. A command's name runs to its last letter."""
-    return rf"\\(?:{'|'.join(names)})(?![A-Za-z])"
-
-
-_BOLD = "mathbf", "boldsymbol", "bm"
-LATEX_FONT = _command(*_BOLD, "mathrm", "mathit", "text", "textrm", "operatorname") + r"[ ]*\{"
-_LATEX_SIZE = _command("left", "right", "big", "Big")
-_LATEX_LETTER = _command(*_LATEX_LETTERS)
-LATEX_ACCENT = _command(*_LATEX_ACCENTS)
-LATEX_FRACTION = _command("[td]?frac") + r"[ ]*\{([0-9]+)\}[ ]*\{([0-9]+)\}"
-_LATEX_ONES = _command(*_BOLD) + r"[ ]*\{[ ]*1[ ]*\}"
-
-
-def _in_any_font(pattern: str) -> str:
-    return rf"(?: {LATEX_FONT} (?:{pattern}) \}} | (?:{pattern}) )"
-
-
-_LETTER = "[A-Za-zΑ-ΡΣ-Ωα-ρσ-ω]"
-_ONE_LETTER = _in_any_font(_LETTER)
-_THETA = "(?:Θ|Theta)"  # as some papers call the weights
-_ACCENT = f"[~'{''.join(ACCENTS)}]"
-_ASCII_HAT = r"(?<=A) \^ (?= [ ]* (?: [HX=] | $ ) )"  # as --format ascii prints Â
-_LAYER = rf"(?:{_LATEX_SIZE})? \( (?: [0-9]+ | [lk] (?: [-+]1 )? ) (?:{_LATEX_SIZE})? \)"
-_RAISED_LAYER = "⁽ (?: [⁰¹²³⁴-⁹]+ | [ˡᵏ] (?: [⁺⁻]¹ )? ) ⁾"
-_TYPED_LAYER = rf"\^\{{ {_LAYER} \}} | \^? {_LAYER}"
-# H⁽ˡ⁾, H^{(l)}, H^(l) or H(l). After other letters, such brackets hold a power or a factor.
-_LAYERED = "HWVbZΘ"
-_LAYER_MARK = re.compile(f"{_RAISED_LAYER} | (?<=[{_LAYERED}]) (?:{_TYPED_LAYER})", re.VERBOSE)
-_MARK = rf"""
-    {_RAISED_LAYER} | {_ACCENT} | [₀-₉]+
-    | _ (?: \{{ [0-9]+ \}} | {_in_any_font(f"[0-9]+ | {_LETTER}+ | {_LATEX_LETTER}")} )
-"""
-_EXPONENT = _in_any_font(
-    rf"""T | {_command("top")}
-    | -? [ ]* (?: {LATEX_FRACTION} | 1/[0-9]+ | [0-9]+ (?:\.[0-9]+)? )"""
-)
-_TOKEN = re.compile(
+# Each kind of token, with its other spellings. The first is how LaTeX's is printed.
+_SPELLINGS = {
+    "@": r"· ⋅ × \cdot \times",
+    "*": r"⊙ ∘ ∗ \odot \circ \ast",
+    "/": r"/ ÷ ⊘ ᐟ \div \oslash",
+    "-": "- − –",
+    "=": r"= := ← ≈ \coloneqq \triangleq \equiv \approx \leftarrow \gets",
+    "^": "^ **",
+    "_": r"_ \_",
+    "(": r"( \{ \lbrace",
+    ")": r") \} \rbrace",
+    "|": r"| ∣ \vert \lvert \rvert \mid",
+    "‖": r"‖ ∥ || \| \Vert \lVert \rVert \parallel",
+    "⊤": r"T ⊤ \top \intercal",
+    "√": r"√ \sqrt",
+    "∑": r"∑ \sum sum",
+    "∈": r"∈ \in",
+    "∀": r"∀ \forall",
+    ",": ", where with and",
+    "frac": r"\frac \dfrac \tfrac",
+    "ones": "ones 𝟏 𝟙",
+    "over": "over",
+    **{sign: sign for sign in "+;[]"},
+}
+_KINDS = {text: kind for kind, texts in _SPELLINGS.items() for text in (kind, *texts.split())}
+_ACCENTS = {"hat": HAT, "widehat": HAT, "tilde": TILDE, "widetilde": TILDE}
+_ACCENTS |= {"bar": BAR, "overline": BAR}
+_FONT = "math(?:bf|rm|it|cal|sf|tt|scr|bb|ds|frak|op|bin)|text(?:rm|bf|it|sf|sc|tt|normal)?"
+_FONT += r"|boldsymbol|bm|pmb|operatorname\*?|mbox|bf|rm|cal|it|vec|boxed"
+_LAYOUT = "left|right|middle|[bB]igg?[lrm]?|(?:text|display)style|(?:no)?limits|nonumber|notag"
+_RAISED, _LOWERED = "⁰¹²³⁴-⁹⁺⁻ᐟᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᴷᴸᴺ", "₀-₉₊₋ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ"
+_LEXEME = re.compile(
     rf"""
-    (?P<space> [ $] | \\[,;! ] )
-    | (?P<ones> {_LATEX_ONES} )
-    | (?P<font> {LATEX_FONT} )
-    | (?P<size> {_LATEX_SIZE} )
-    | (?P<word> (?i: leaky-relu | log-softmax ) | {_LATEX_LETTER} | {_command("tanh")}
-        | {LATEX_ACCENT} [ ]* (?: \{{ [ ]* {_ONE_LETTER} [ ]* \}} | {_ONE_LETTER} )
-        | {_THETA} [0-9]*
-        | {_LETTER} (?: (?!{_THETA}) {_LETTER} | [0-9] | _(?![{{\\]) | {_ACCENT} | {_ASCII_HAT} )*
-    )
-    | (?P<number> (?: [0-9]+ (?:\.[0-9]+)? | \.[0-9]+ ) (?: e [-+]? [0-9]{{1,3}} (?![0-9]) )? )
-    | (?P<fraction> {LATEX_FRACTION} )
-    | (?P<power> \.T | ᵀ | ⁻?[⁰¹²³⁴-⁹]+ | \^ᵀ
-        | (?: \^ | \*\* ) [ ]* (?: {_EXPONENT} | \( {_EXPONENT} \) | \{{ {_EXPONENT} \}} )
-    )
-    | (?P<sign> [-+*/@·⊙=;,()\[\]] | {_command("cdot", "odot")} )
-    | (?P<stray> \\[A-Za-z]+ | . )
+    (?P<newline> \n | \\\\ (?: \[ [0-9.]+ (?:pt|em|ex|mm) \] )? )
+    | (?P<hyphen> (?i: (?<=leaky) [- ] (?=relu) | (?<=log) - (?=softmax) ) )
+    | (?P<prime> ['’′] | \^ \s* (?: \\prime | \{{ \s* \\prime \s* \}} ) )
+    | (?P<star> \^ (?: \* | \\ast | \\star | \{{ (?: \* | \\ast | \\star ) \}} ) )
+    | (?P<tilde> (?<=[A-Za-z]) ~ )
+    | (?P<hat> (?<=A) \^ (?= \^ | [ ]* (?: [HX=] | $ ) | [ ]P ) )  # as --format ascii prints Â
+    | (?P<accent> [{HAT}{TILDE}{BAR}] )
+    | (?P<space> [\s$&~] | \\ (?: [,;:\s\[\]()] | q?quad )
+        | \\ (?: begin | end | label | tag | hspace ) \{{ [^{{}}]* \}} )
+    | (?P<ones> \\ (?: mathbf | boldsymbol | bm | mathbbm? | mathds | vec ) \s* \{{ \s* 1 \s* \}} )
+    | (?P<layout> \\! | \\ (?:{_LAYOUT}) (?![A-Za-z]) )
+    | (?P<font> \\ (?:{_FONT}) (?![A-Za-z]) ) [ ]*
+    | (?P<number> (?<=frac) [0-9] | (?<=frac[0-9]) [0-9]
+        | (?: [0-9]+ (?:\.[0-9]+)? | \.[0-9]+ ) (?: e [-+]? [0-9]{{1,3}} (?![0-9]) )? )
+    | (?P<transpose> \.T | \^? ᵀ )
+    | (?P<raised> ⁽ [{_RAISED}]+ ⁾ | [{_RAISED}]+ )
+    | (?P<lowered> [{_LOWERED}]+ )
+    | (?P<other> \\ (?: [A-Za-z]+ | [_|{{}}] ) | \*\* | \|\| | :=
+        | (?<![A-Za-z_]) (?: where | with | and | ones | over | Sigma ) (?![A-Za-z])
+        | (?<![A-Za-z_]) sum (?=_) | . )
     """,
     re.VERBOSE,
 )
 
 
-class Lexeme(NamedTuple):
-    """A lexeme is a token's text, before it is given a meaning."""
-
-    kind: str  # a group of _TOKEN
-    typed: str
-    printed: str
-
-
 class Token(NamedTuple):
-    kind: str  # "word", "number", "fraction", "ones", "power", "end", or the sign itself
-    text: str  # in its one plain spelling
-    place: Place  # in the formula as it is printed
-    variant: str = ""  # what that spelling leaves out: the Θ and the (l-1) of Θ^(l-1), which is W
+    kind: str  # "letter", "mark", "number", "stray", "end", or a kind in _SPELLINGS or CLOSING
+    text: str
+    place: Place
+    gap: str = ""  # before it: nothing, a space or a newline
+    printed: str = ""
 
 
-def print_latex(token: str) -> str:
-    r"""Return one token as a paper prints it. Given more, it would run their digits together.
+def tokens(text: str, flag: str = "--formula") -> list[Token]:
+    r"""Return the tokens, and then one that marks the end.
 
-    >>> [print_latex(x) for x in (r"^{-\frac{1}{2}}", r"^\mathrm{T}", "_{0}")]
-    ['^{-1/2}', '^T', '_0']
-    """
-    token = re.sub(LATEX_FRACTION, r"\1/\2", token)
-    token = re.sub(LATEX_FONT + r"([^{}]*)\}", r"\1", token)
-    accent = re.match(LATEX_ACCENT, token)
-    token = re.sub(r"\\([A-Za-z]+)", lambda found: _LATEX_PRINTED.get(found[1], ""), token)
-    if accent:
-        return token.strip("{ }") + _LATEX_ACCENTS[accent[0][1:]]
-    return re.sub(r"_\{(.*)\}", r"_\1", token)
-
-
-def lexemes(text: str) -> list[Lexeme]:
-    """Cut the text. A word takes the marks after it, and fonts and sizes leave nothing."""
-    text = unicodedata.normalize("NFD", " ".join(text.split())).translate(_LOOKALIKES)
-    found = [Lexeme("space", "", "")]
-    start = open_fonts = 0
-    while start < len(text):
-        last = found[-1]
-        marks = f"{_MARK} | {_TYPED_LAYER}" if last.printed.endswith((*_LAYERED,)) else _MARK
-        mark = last.kind == "word" and re.compile(marks, re.VERBOSE).match(text, start)
-        match = mark or _TOKEN.match(text, start)
-        assert match  # any character is at least a stray one
-        kind, typed, start = match.lastgroup or "", match[0], match.end()
-        if mark:
-            found[-1] = Lexeme("word", last.typed + typed, last.printed + print_latex(typed))
-        elif kind == "font":
-            open_fonts += 1
-        elif typed == "}" and open_fonts:
-            open_fonts -= 1
-        elif kind == "space":
-            found += [Lexeme(kind, typed, " ")] * (last.kind != "space")
-        elif kind != "size":
-            found.append(Lexeme(kind, typed, typed if kind == "stray" else print_latex(typed)))
-    if found[-1].kind == "space":
-        found.pop()
-    return found[1:] + [Lexeme("stray", "{", "{")] * open_fonts
-
-
-def _print_lexemes(found: list[Lexeme]) -> Iterator[str]:
-    """Set a fraction or a bold 1 apart wherever the line would otherwise read as another."""
-    line = ""
-    for k, (kind, _, printed) in enumerate(found):
-        runs_on = line[-1:].isalnum() or line[-1:] in ACCENTS
-        if kind == "fraction":
-            following = next((x.kind for x in found[k + 1 :] if x.kind != "space"), "")
-            if runs_on or line.rstrip().endswith("/") or following == "power":
-                printed = f"({printed})"
-        elif kind == "ones":
-            is_divided = any(x.printed == "/" for x in found[k + 1 : k + 2])
-            printed = " " * runs_on + "1" + " " * is_divided
-        line += printed
-        yield printed
-
-
-def tidy(text: str) -> str:
-    r"""Return the formula as it is printed: on one line, with each accent apart from its letter.
-
-    >>> tidy(r"\sigma\left(2\frac{1}{2} \mathbf{D}^{-\frac{1}{2}} X W_{0}\right)")
-    'σ(2(1/2) D^{-1/2} X W_0)'
-    """
-    return "".join(_print_lexemes(lexemes(text)))
-
-
-def tokens(text: str) -> list[Token]:
-    """Return the tokens in their plain spellings, and then one that marks the end.
-
-    >>> [token.text for token in tokens("σ(D̃^{−1/2} ÂH⁽ˡ⁾ · W⁽⁰⁾ᵀ)")]
-    ['sigma', '(', 'D_tilde', '-1/2', 'A_hatH', '@', 'W0', 'T', ')', '']
+    >>> [token.text for token in tokens(r"\tilde{\mathbf{D}}^{-1} Wᵀ")]
+    ['D', 'tilde', '^', '{', '-', '1', '}', 'W', '^', '⊤', '']
     """
     fix = "Write one layer with H, and run it again with --repeat."
-    limits.require("characters in --formula", len(text), limits.FORMULA_LENGTH, fix)
-    found, place = lexemes(text), Place(tidy(text), 0, 0)
-    if not found:
-        raise GcntraceError('--formula is empty. Give one such as "relu(D^-1 A H W)".')
-    result: list[Token] = []
-    for lexeme, printed in zip(found, _print_lexemes(found), strict=True):
-        place = place._replace(start=place.end, end=place.end + len(printed))
-        if "\\" in text and (digits := re.search(r"([_^]) *([0-9]{2,})", lexeme.typed)):
-            raise place.error(
-                f"in LaTeX, {digits[1]} takes only one digit. Write {digits[1]}{{{digits[2]}}}."
+    limits.require(f"characters in {flag}", len(text), limits.FORMULA_LENGTH, fix)
+    return _Lexer(text, flag).read()
+
+
+class _Group(NamedTuple):
+    """A pair of braces is open. It holds an argument, a font's text, or neither."""
+
+    role: str
+    place: Place
+    first: int  # of the tokens in it
+
+
+class _Lexer:
+    def __init__(self, text: str, flag: str) -> None:
+        self.text, self.place = text, Place(re.sub(r"\s", " ", text), 0, 0, flag)
+        self.found: list[Token] = []
+        self.groups: list[_Group] = []
+        self.accents: list[str] = []  # that wait for their letter
+        self.gap = self.last = ""
+        self.denominator = -1  # where a fraction's second argument will start
+
+    def read(self) -> list[Token]:
+        for match in _LEXEME.finditer(self.text):
+            self.place = self.place._replace(start=match.start(), end=match.end())
+            self.add_lexeme(match.lastgroup or "", match[0])
+            self.last = match.lastgroup or ""
+        if self.groups:
+            raise self.groups[-1].place.error("braces come in pairs. Add }.")
+        if self.accents:
+            raise self.place.error("an accent needs a letter, as in \\hat{A}.")
+        end = Token("end", "", self.place._replace(start=self.place.end))
+        return [*self.found, end]
+
+    def add(self, kind: str, text: str, printed: str) -> None:
+        self.found.append(Token(kind, text, self.place, self.gap, printed))
+        self.gap = ""
+
+    def add_lexeme(self, kind: str, text: str) -> None:
+        match kind:
+            case "newline":
+                self.gap = "\n"
+            case "space":
+                self.gap = self.gap or " "
+            case "hyphen":
+                self.add("_", "_", "-")
+            case "prime" | "star" | "tilde" | "hat" | "accent":
+                usual = {"prime": "′", "star": "^*"}.get(kind, text)
+                self.add("mark", MARKS.get(text, kind), usual)
+            case "ones":
+                self.add("ones", "1", " ones ")
+            case "number":
+                self.add_number(text)
+            case "transpose":
+                self.add("^", "^", text)
+                self.add("⊤", "⊤", "")
+            case "raised" | "lowered":
+                self.add_script("^" if kind == "raised" else "_", text)
+            case "other":
+                self.add_other(text)
+
+    def add_number(self, text: str) -> None:
+        before = self.found[-1] if self.found else None
+        if before and before.kind in ("^", "_") and "\\" in self.text and text[1:2].isdigit():
+            raise before.place.to(self.place).error(
+                f"in LaTeX, {before.text} takes only one digit. Write {before.text}{{{text}}}."
             )
-        if lexeme.kind == "number" and result:
-            _require_apart(result[-1], place)
-        if lexeme.kind != "space":
-            result.append(_token(lexeme, place))
-    return [*result, Token("end", "", place._replace(start=place.end))]
+        is_argument = self.text[: self.place.start - 1].endswith("frac")
+        runs_on = not self.gap or re.fullmatch("[0-9]{3}", text)  # as in 1 000
+        if before and before.kind == "number" and runs_on and not is_argument:
+            raise before.place.to(self.place).error(RUNS_ON)
+        self.add("number", text, text)
+
+    def add_script(self, sign: str, text: str) -> None:
+        inside = tokens(on_the_line(text))[:-1]
+        self.add(sign, sign, text)
+        for kind, plain in [("{", "{"), *(x[:2] for x in inside), ("}", "}")]:
+            self.add(kind, plain, "")
+
+    def add_other(self, text: str) -> None:
+        if text == "{":
+            self.open()
+        elif text == "}":
+            self.close()
+        elif kind := _KINDS.get(text) if text != "T" else None:
+            self.add(kind, kind, _SPELLINGS[kind].split()[0] if text[0] == "\\" else text)
+        elif text[0] == "\\" and text[1:] in _ACCENTS:
+            self.accents.append(_ACCENTS[text[1:]])
+        elif letters := _letters(text):
+            for letter in letters:
+                self.add("mark" if letter in MARKS else "letter", MARKS.get(letter, letter), letter)
+            while self.accents:
+                self.add("mark", MARKS[self.accents[-1]], self.accents.pop())
+        else:
+            self.add("stray", text, text)
+
+    def open(self) -> None:
+        kinds = [token.kind for token in self.found[-2:]]
+        is_denominator = self.denominator == len(self.found) or kinds == ["frac", "number"]
+        if kinds[-1:] in (["^"], ["_"], ["√"], ["frac"]) or is_denominator:
+            self.groups.append(_Group(kinds[-1], self.place, len(self.found)))
+            self.add("{", "{", "{")
+        else:
+            role = "accent" if self.accents else "font" if self.last == "font" else "plain"
+            self.groups.append(_Group(role, self.place, len(self.found)))
+
+    def close(self) -> None:
+        if not self.groups:
+            raise self.place.error("braces come in pairs. This one was never opened.")
+        group = self.groups.pop()
+        if group.role not in ("accent", "font", "plain"):
+            self.add("}", "}", "}")
+            if group.role == "frac":
+                self.denominator = len(self.found)
+        elif group.role != "font" and self.would_group(group):
+            raise group.place.to(self.place).error(
+                "braces do not show in print, and an accent is on one letter. To group, use ( )."
+            )
+
+    def would_group(self, group: _Group) -> bool:
+        """Return whether these braces would change the meaning if they were brackets."""
+        inside, after = self.found[group.first :], self.text[self.place.end :]
+        kinds = [inside[k].kind for k in outermost(inside)]
+        letters = len(re.findall("(?<![_^] )letter", " ".join(kinds)))
+        if group.role == "accent":
+            return letters > 1
+        if re.match(r"\s*\^", after) and letters > 1 and kinds[-1] not in (")", "]"):
+            return True
+        opens = not group.first or self.found[group.first - 1].kind in ("=", ",", ";", *CLOSING)
+        closes = re.match(r"\s*($|[)\]}$,;=.]|\\right)", after)
+        return not {"+", "-"}.isdisjoint(kinds[1:]) and not (opens and closes)
 
 
-def _require_apart(before: Token, number: Place) -> None:
-    """Refuse digits that could continue the name or number before them, as in 1 000."""
-    if before.place.end == number.start:
-        runs_on = before.kind == "word" or before.place.text[-1] in "0123456789"
-    else:
-        runs_on = before.kind == "number" and bool(re.match(r"[0-9]{3}\b", number.text))
-    if runs_on:
-        raise before.place.to(number).error(
-            "this may be one thing or a product. Write it in one piece, or put * between the two."
-        )
+def _letters(text: str) -> str:
+    """Return the Latin or Greek letters and accents that a character or a command prints."""
+    if text[0] == "\\" or text == "Sigma":
+        name = text.lstrip("\\").removeprefix("var")
+        greek = {spelled(x): x for x in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"} | {"ell": "l"}
+        return greek.get(name) or (name if find_function(name) else "")
+    plain = unicodedata.normalize("NFKD", text)  # which also ends fonts, as in 𝐀 and ℓ
+    return plain if re.fullmatch(f"[A-Za-zΑ-Ωα-ω][{HAT}{TILDE}{BAR}]*", plain) else ""
 
 
-def _token(lexeme: Lexeme, place: Place) -> Token:
-    kind, typed, text = lexeme
-    match kind:
-        case "word":
-            return _word(text, place)
-        case "number" | "fraction" | "ones":
-            return Token(kind, text.strip(), place)
-        case "power":  # a typed T may also be a number's name
-            exponent = re.sub(r"^\.|[ ^*(){}]", "", on_the_line(text))
-            return Token(kind, exponent, place, "T" if "T" in typed and typed != ".T" else "")
-        case "sign":
-            sign = _SIGNS.get(text, text)
-            return Token(sign, sign, place)
-    if text == "^":
-        raise place.error("after ^ comes T or a number, as in A^T, A^3 or D^-1/2.")
-    if text in "|‖∥":
-        raise place.error("to set matrices side by side, write concat(H, A H).")
-    if text in "{}":
-        raise place.error("braces come in pairs, after ^, _ or a command. To group, use ( and ).")
-    if text.endswith("frac"):
-        raise place.error(r"this takes two whole numbers, as in \frac{1}{2}. Or divide with /.")
-    raise place.error(
-        f"{quoted(text)} has no meaning in a formula. Write it as in relu(D^-1 A H W + b)."
-    )
+def outermost(found: Sequence[Token], start: int = 0) -> Iterator[int]:
+    """Yield the positions outside all brackets that open from `start` on, and of those brackets."""
+    depth = 0
+    for position in range(start, len(found)):
+        kind = found[position].kind
+        if kind in CLOSING.values():
+            depth -= 1
+        if depth <= 0:
+            yield position
+        if kind in CLOSING:
+            depth += 1
 
 
-def _word(word: str, place: Place) -> Token:
-    variant = "".join(f"({_layer(mark)})" for mark in _LAYER_MARK.findall(word))
-    if re.match(_THETA, word):
-        variant = f"Θ{variant}"
-    word = on_the_line(drop_layer_marks(word)).translate(_TYPED_ACCENTS)
-    word = "".join(ACCENTS.get(x) or spelled(x) for x in word).replace("Theta", "W")
-    return Token("word", re.sub(r"(?<=[WVb])_(?=[0-9])", "", word), place, variant)
+def end_of_argument(found: Sequence[Token], start: int) -> int:
+    """Return the position after one token, or after the brackets that it opens."""
+    if found[start].kind not in CLOSING:
+        return min(start + 1, len(found) - 1)
+    return next((k + 1 for k in outermost(found, start) if k > start), len(found) - 1)
 
 
-def drop_layer_marks(text: str) -> str:
-    """Turn W⁽⁰⁾ into W0, and W⁽ˡ⁾ into plain W."""
-    return _LAYER_MARK.sub(lambda mark: x if (x := _layer(mark[0])).isdecimal() else "", text)
+def printed(found: Sequence[Token]) -> str:
+    r"""Return the tokens on one line, as a paper prints them. It can be read again.
 
+    >>> printed(tokens(r"\sigma\left(\frac{1}{1+K} \mathbf{D}^{-\frac{1}{2}} X W_{0}\right)"))
+    'σ((1/(1+K)) D^{-1/2} X W_{0})'
+    """
+    ahead, line = deque(found), ""
 
-def _layer(mark: str) -> str:
-    return on_the_line(mark).strip("^{()}")
+    def argument() -> str:
+        inside = [ahead.popleft() for _ in range(end_of_argument(ahead, 0))]
+        text = printed(inside[1:-1] if len(inside) > 1 else inside)
+        return text if re.fullmatch(r"[0-9.]+|\w", text) else f"({text})"
+
+    ahead.append(Token("end", "", Place("", 0, 0)))
+    while (token := ahead.popleft()).kind != "end":
+        text = token.printed
+        if token.kind == "frac":
+            text = f"{argument()}/{argument()}"
+            is_exponent = line.endswith(("{", "{-")) and ahead[0].kind == "}"
+            text = text if is_exponent else f"({text})"
+        elif token.kind == "√" and ahead[0].kind == "{":
+            text += argument()
+        line += " " * bool(token.gap) + text
+    return unicodedata.normalize("NFC", " ".join(line.split()))

@@ -6,10 +6,10 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable, Sequence
 from decimal import Decimal
 
-from gcntrace.errors import GcntraceError, quoted
+from gcntrace.errors import GcntraceError, listed, quoted
 
 # What people and programs write for "no value", in lower case. It is one list for every column.
 BLANKS = frozenset(
@@ -215,3 +215,21 @@ def natural(name: str) -> tuple[bool, float, str, str]:
     if _DECIMAL.fullmatch(name):
         return False, float(name), name.zfill(40), name
     return True, 0, _DIGITS.sub(lambda run: run[0].zfill(24), name.casefold()), name
+
+
+def match_nodes(names: Sequence[str], nodes: Sequence[str], name: str) -> list[int]:
+    """Return where each of the graph's nodes stands among their names, which must all match."""
+    names = read_back(clean_all(list(names)), nodes)
+    position = {node: k for k, node in enumerate(names)}
+    known = set(nodes)
+    faults = {
+        "not in the graph": [node for node in position if node not in known],
+        "missing": [node for node in nodes if node not in position],
+        "listed twice": [node for node, count in Counter(names).items() if count > 1],
+    }
+    if found := [f"{fault}: {listed(some)}" for fault, some in faults.items() if some]:
+        raise GcntraceError(
+            f"{name} names other nodes than the graph's ({'; '.join(found)}). Name each node "
+            "once, or leave the names out and keep the graph's order."
+        )
+    return [position[node] for node in nodes]

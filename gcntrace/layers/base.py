@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
+from gcntrace.algebra.axes import Role
 from gcntrace.algebra.evaluation import Values
-from gcntrace.algebra.steps import Step
+from gcntrace.algebra.steps import Step, with_role
 from gcntrace.errors import GcntraceError
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.scope import Scope
@@ -68,6 +69,10 @@ class Layer:
     def examples(self, steps: Mapping[str, Step]) -> list[Step]:
         """Return the steps that get one cell worked out, unasked."""
         return []
+
+    def starts(self, order: Sequence[Step]) -> list[Step]:
+        """Return the steps that a model of such layers starts from."""
+        return with_role(order, Role.FEATURES)[:1]
 
     def shapes(self, output: Step) -> str:
         """Say what fixes the output's shape, if it is not the last weights' columns."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis, Role
@@ -22,6 +22,7 @@ class Operators:
         self.A = given("A", nodes, nodes, title="Adjacency", role=Role.ADJACENCY)
         self.I = given("I", nodes, nodes, title="Identity", role=Role.IDENTITY)
         self.built: dict[str, Step] = {}  # a trace shows these first
+        self.kept: dict[int, Any] = {}  # what a typed formula's later runs take from its first
 
     def once(self, key: str, build: Callable[[], Step]) -> Step:
         if key not in self.built:

@@ -25,6 +25,7 @@ class Scope:
     shown: list[Step] = field(default_factory=list)  # the order in which a trace shows its steps
     taken: set[str] = field(default_factory=set)  # the model's keys that a new step must avoid
     span: int = 1  # the layers that it stands for: a typed formula may spell out several
+    state: str = "H"  # the letter that its result is printed with
     _part: int | None = None
     _part_name: str = ""
 
@@ -68,7 +69,10 @@ class Scope:
         """Show a layer's result, numbered like the H that the block ends in."""
         number, parts = self.number + self.span, chain([None], count(2))
         part = next(x for x in parts if key_of(letter, number, x) not in self.taken)
-        return self.show_named(self.part(part)._named(step, letter, title, role, ahead=self.span))
+        step = self.part(part)._named(step, letter, title, role, ahead=self.span)
+        if letter == "H":
+            step = replace(step, symbol=self.state + step.symbol[1:])
+        return self.show_named(step)
 
     def show_named(self, step: Step) -> Step:
         """Show a step that has its name already."""

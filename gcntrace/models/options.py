@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
+from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError, quoted, require_choice
 from gcntrace.layers import LAYERS
 from gcntrace.layers.activations import ACTIVATIONS, Activation, with_ending
@@ -20,6 +22,7 @@ class ModelOptions:
 
     layers: str | Sequence[str] | None = None
     formula: str | None = None
+    let: Any = None  # as it was given, and then as `with_lets` has read it
     repeat: int | None = None
     dims: str | int | Sequence[int] | None = None
     init: str | float | None = None
@@ -37,6 +40,8 @@ class ModelOptions:
             raise GcntraceError(f"--repeat must be from 1 to {limits.DEPTH}, not {self.repeat}.")
         if self.layers is not None and self.formula is not None:
             raise GcntraceError("--layers and --formula both say what runs. Give one.")
+        if self.let and self.formula is None:
+            raise GcntraceError("--let gives a meaning to a name in --formula. Add --formula.")
         if self.layers is not None and (self.dims is not None or self.activation):
             raise GcntraceError(
                 "--layers lists the widths and the activations itself, as in gcn:16,relu,gcn:7. "
@@ -47,12 +52,25 @@ class ModelOptions:
     def copies(self) -> int:
         return self.repeat or 1
 
+    def with_lets(self, graph: Dataset, encoding: str | None) -> Self:
+        """Return them with `--let` read, which needs the graph to join a file's rows to."""
+        if not self.let:
+            return replace(self, let=None)
+        from gcntrace.formula import lets
+
+        return replace(self, let=lets.read(self.let, graph, encoding))
+
+    @property
+    def let_files(self) -> tuple[Path, ...]:
+        return self.let.files if self.let else ()
+
     def layer_list(self) -> tuple[Layer, ...] | None:
         """Return one copy of the layers of `--layers` or `--formula`. Some may lack a width."""
         if self.formula is not None:
             from gcntrace.formula.layer import layers_of
 
-            return layers_of(self.formula, self.widths(), self.activation or "relu", self.copies)
+            let, activation = self.let.text if self.let else "", self.activation or "relu"
+            return layers_of(self.formula, let, self.widths(), activation, self.copies)
         if self.layers is None:
             return None
         layers = parse_layers(self.layers)

@@ -171,6 +171,10 @@ class Preset:
     def describe(self, model: Model) -> str:
         return ", ".join(layer.describe() for layer in model.layers)
 
+    def legend(self, model: Model) -> Sequence[str]:
+        """Return what each symbol was taken to be, where users chose the symbols."""
+        return ()
+
     def layout(self, model: Model) -> Layout | None:
         """Return how its headline formula is laid out, if it has one."""
         first, *others = model.blocks
@@ -215,6 +219,16 @@ class FormulaPreset(ListPreset):
 
     def layout(self, model: Model) -> None:
         """Return no layout, since its description is the formula."""
+
+    def legend(self, model: Model) -> Sequence[str]:
+        from gcntrace.formula import messages
+        from gcntrace.formula.layer import Formula
+
+        formula = model.layers[0]
+        if not isinstance(formula, Formula):
+            return ()
+        others = {} if model.convention == "paper" else messages.BY_CONVENTION
+        return [others.get(line, line) for line in formula.tree.legend]
 
     def notes(self, request: Request) -> list[str]:
         if not isinstance(self.layers(request)[-1], ReluLayer):

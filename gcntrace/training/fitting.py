@@ -64,6 +64,7 @@ def fit(
     )
     if weights:
         trace.inputs += weights.files
+    trace.inputs += options.let_files
     command = _command(graph, options, outcome.winner) if len(tried) > 1 else None
     return Fit(trace, problem, labels.names, outcome, _rule(outcome, problem, weights), command)
 

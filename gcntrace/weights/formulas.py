@@ -11,6 +11,7 @@ import numpy as np
 
 from gcntrace.errors import GcntraceError, counted, listed
 from gcntrace.formula.layer import Formula
+from gcntrace.formula.vocabulary import PARAMETER, parameter_key
 from gcntrace.graph.graph import Graph
 from gcntrace.graph.names import natural
 from gcntrace.layers.base import Layer
@@ -19,7 +20,7 @@ from gcntrace.models.options import ModelOptions
 from gcntrace.models.presets import FORMULA
 from gcntrace.weights.binding import Weights, bind
 from gcntrace.weights.files import Contents
-from gcntrace.weights.keys import Arrays, build_model, copied, is_own_key, with_numbers
+from gcntrace.weights.keys import Arrays, build_model, is_own_key
 from gcntrace.weights.libraries import LINEAR_WEIGHT, family_of
 
 _BIAS = re.compile(r"(.*\.)?(b\d*|bias)")
@@ -31,9 +32,17 @@ def match(contents: Contents, options: ModelOptions, graph: Graph) -> Weights:
     matcher, arrays = _Matcher(contents, options, graph), contents.arrays
     if not contents.are_named:
         return matcher.by_order()
-    if all(map(is_own_key, arrays)):
-        return matcher.by_keys(with_numbers(arrays))
+    keys = {
+        parameter_key(x, 0, is_repeated=False) if PARAMETER.fullmatch(x) else x: array
+        for x, array in arrays.items()
+    }
+    if all(map(is_own_key, arrays)) or keys.keys() <= {*matcher.keys(matcher.tree.parameters)}:
+        return matcher.by_keys(keys)
     return matcher.by_names()
+
+
+def _shifted(key: str, runs: int) -> str:
+    return re.sub("[0-9]+", lambda number: str(int(number[0]) + runs), key, count=1)
 
 
 class _Matcher:
@@ -51,13 +60,14 @@ class _Matcher:
         loaded = len(self.matrices) // max(len(self.tree.weights), 1)
         if loaded == len(runs):
             self.shifts = [copy * len(runs) for copy in range(copies)]
-        elif loaded > 1 and self.tree.is_layer and not (options.dims or options.repeat):
+        elif loaded > 1 and self.tree.has_input and not (options.dims or options.repeat):
             layers, copies = replace(options, repeat=loaded).layer_list() or (), loaded
         self.layers, self.runs = layers * copies, len(runs) * copies // len(self.shifts)
+        self.first = next(layer for layer in layers if isinstance(layer, Formula))
 
     def keys(self, names: Sequence[str]) -> list[str]:
         """Return the keys that the file must fill, for these names in every run."""
-        return [Formula.key(name, number) for number in range(self.runs) for name in names]
+        return [self.first.key(name, number) for number in range(self.runs) for name in names]
 
     def by_order(self) -> Weights:
         """Give out W before V. A flat row after a matrix is that layer's bias."""
@@ -98,7 +108,7 @@ class _Matcher:
         """Return each set of keys whose matrices may need transposing, the likeliest first."""
         matrices = [key for key in sources if key[0] != "b"]
         unsure = [key for key in matrices if not LINEAR_WEIGHT.fullmatch(sources[key])]
-        as_stored = self.keys(sorted(self.tree.transposed))  # H W^T takes W out×in
+        as_stored = self.keys(sorted(self.tree.out_by_in))  # H W^T takes W out×in
         sure = set(matrices) - {*unsure, *as_stored}
         if len(unsure) > _MOST_GUESSES:
             return [sure, sure | set(unsure)]
@@ -127,7 +137,11 @@ class _Matcher:
         return keys if self.are_ordered and not is_one_family else sorted(keys, key=natural)
 
     def by_keys(self, given: Arrays) -> Weights:
-        given = {key: np.atleast_2d(x) for key, x in copied(given, self.shifts).items()}
+        given = {
+            _shifted(key, shift): np.atleast_2d(x)
+            for shift in self.shifts
+            for key, x in given.items()
+        }
         model = build_model(tuple(self.resize(given)), self.graph)
         if left := [key for key in given if key not in model.parameters]:
             raise GcntraceError(
@@ -146,11 +160,11 @@ class _Matcher:
             if not isinstance(layer, Formula):
                 yield layer
                 continue
-            keys = {name: Formula.key(name, number) for name in tree.weights}
+            keys = {name: layer.key(name, number) for name in tree.weights}
             if missing := [key for key in keys.values() if key not in given]:
                 raise GcntraceError(f"{self.name} lacks {listed(missing)}. It has {listed(given)}.")
             sized = layer.with_widths(
-                {x: given[key].shape[0 if x in tree.transposed else -1] for x, key in keys.items()}
+                {x: given[key].shape[0 if x in tree.out_by_in else -1] for x, key in keys.items()}
             )
             if layer.dims not in ("", sized.dims):
                 raise GcntraceError(

@@ -34,7 +34,7 @@ def test_the_sign_is_right_where_floats_cancel():
 
 
 @pytest.mark.parametrize(
-    "make", [lambda: Surd.of(1 / 3), lambda: root(10**11 + 3), lambda: root(-2)]
+    "make", [lambda: Surd.of(2**0.5), lambda: root(10**11 + 3), lambda: root(-2)]
 )
 def test_what_is_not_exact_is_refused(make):
     with pytest.raises(NotExact):

@@ -29,6 +29,8 @@ def every_kind_of_trace(seed):
             activation=activation,
             last_activation="log-softmax",
         )
+    formula = "S = (I + L)^-1 D^0.3 D^1/2 D^-1/2; S log(exp(X)) / norm(X) + tr(S) colmax(X)"
+    yield gcntrace.forward(graph, formula=f"{formula} + ones ones^T X - max(X, 0) * rowmax(X)")
     yield gcntrace.laplacian(graph, k=2, normalized=True)
     yield gcntrace.fit(
         random_graph(seed, 12), labels=by_degree(random_graph(seed, 12)), model="ridge"

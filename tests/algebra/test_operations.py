@@ -9,7 +9,7 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.evaluation import Values
 from gcntrace.algebra.gradient import gradients
-from gcntrace.algebra.operations import Constant, Input, Operation, Parameter, Rowwise
+from gcntrace.algebra.operations import Constant, Input, Literal, Operation, Parameter, Rowwise
 from gcntrace.algebra.operations.activations import LogSoftmax, Softmax
 from gcntrace.algebra.operations.arithmetic import (
     Columns,
@@ -45,6 +45,17 @@ from gcntrace.algebra.operations.entrywise import (
     Same,
     Soften,
 )
+from gcntrace.algebra.operations.functions import (
+    CheckedInverseRoot,
+    Exp,
+    Largest,
+    Log,
+    MatrixInverse,
+    Norm,
+    Quotient,
+    Root,
+    Trace,
+)
 from gcntrace.algebra.operations.learning import (
     Combination,
     CrossEntropy,
@@ -70,7 +81,11 @@ CASES = [
     (Degrees(), "nn"),
     (DiagonalOf(), "nn"),
     (Diagonal(), "n1"),
-    (Larger(), "nn nn"),
+    *((operation, x) for operation in (Larger(), Quotient()) for x in STRETCHED),
+    *((operation, "+nf") for operation in (Log(), Root(0.5), Root(-0.3), CheckedInverseRoot())),
+    *((operation, "nf") for operation in (Exp(), Largest(0), Largest(1), Norm())),
+    (Trace(), "nn"),
+    (MatrixInverse(), "nn"),
     (Concat(Axis("column", 6)), "nf n1 nk"),
     (Columns(1, SINGLE), "nf"),
     (EdgeSum(), "#nn n1 n1"),
@@ -133,7 +148,7 @@ def test_a_chain_through_an_inverse_root():
 
 def test_no_operation_is_left_out():
     bases = {Operation, Rowwise, Entrywise, Flat, OnEdges}
-    others = {Input, Parameter, Constant, CrossEntropy, DropoutMask, ToWinners, _Pick}
+    others = {Input, Literal, Parameter, Constant, CrossEntropy, DropoutMask, ToWinners, _Pick}
     assert operations() - bases - others == {type(operation) for operation, _ in CASES}
 
 

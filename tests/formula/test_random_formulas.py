@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 
 import numpy as np
 import pytest
@@ -41,6 +42,13 @@ class Writer:
         leaves = {"A": A, "I": I, "L": np.diag(d) - A, "Ã": A + I, "A^2": A @ A, "A^T": A.T}
         leaves |= {"D^-1": np.diag(inverse), "D^1/2": np.diag(d**0.5), "(X X^T)": X @ X.T}
         leaves |= {"A_hat": (A + I) / np.sqrt(np.outer(looped, looped))}
+        leaves |= {
+            "(I + L)^-1": np.linalg.inv(I + leaves["L"]),
+            "(ones ones^T/N)": 0 * I + 1 / self.N,
+        }
+        powers = np.exp(X @ X.T) * (A + I != 0)
+        leaves |= {"softmax(X X^T, Ã)": powers / powers.sum(1, keepdims=True)}
+        leaves |= {"(sum_{k=0}^2 A^k/2^k)": I + A / 2 + A @ A / 4}
         leaves |= {"diag(colsum(A_tilde))^-1/2": np.diag((A + I).sum(0) ** -0.5)}
         return self.pick(list(leaves.items()))
 
@@ -64,6 +72,12 @@ class Writer:
                 (f"(-({a})/3)", -x / 3),
                 (f"({a} - colmean({a}))", x - x.mean(0)),
                 (f"(rowsum({a}) * {a})", x.sum(1, keepdims=True) * x),
+                (f"({a} / (2 + abs({a})))", x / (2 + abs(x))),
+                (f"log(1 + exp(tanh({a})))", np.log1p(np.exp(np.tanh(x)))),
+                (f"sqrt(1 + {a} * {a})", np.sqrt(1 + x * x)),
+                (f"max({a} - colmax({a}), -0.7)", np.maximum(x - x.max(0), -0.7)),
+                (f"({a} / (1 + norm({a})))", x / (1 + np.linalg.norm(x))),
+                (f"({a} / (1 + tr(({a})^T {a})))", x / (1 + (x * x).sum())),
             ]
             if "W" not in a
             else [(f"relu({a})", np.maximum(x, 0)), (f"(0.5 {a})", x / 2)]
@@ -95,6 +109,32 @@ def test_random_formulas_match_numpy(size):
         if found.shares and found.shares.split is result.step:
             total = found.shares.by_node.sum() + found.bias
             assert total == pytest.approx(found.value, abs=1e-8 * scale), text
+
+
+def in_latex(text):
+    text = re.sub(r"\^(-?)1/2", r"^{\1\\frac{1}{2}}", text).replace("^-1", "^{-1}")
+    text = re.sub(r"\b([A-Z])_(hat|tilde)", r"\\\2{\1}", text).replace("Ã", r"\tilde A")
+    text = re.sub(r"\bW(\d+)", r"W^{(\1)}", re.sub(r"\.T|\^T|ᵀ", r"^{\\top}", text))
+    text = re.sub(r"\b([AXDLIW])\b", r"\\mathbf{\1}", text)
+    text = re.sub(r"\b([a-z]+)\((?!\d+\))", r"\\operatorname{\1}\\!(", text)
+    commands = {"*": r" \odot ", "@": r"\cdot", "ones": r"\mathbf{1}", "sum_": r"\sum\limits_"}
+    for plain, command in (commands | {"(": r"\left(", ")": r"\right)"}).items():
+        text = text.replace(plain, command)
+    return text
+
+
+def test_latex_and_plain_spellings_agree():
+    graph = random_graph(5, 5, directed=True)
+    for seed in range(ROUNDS):
+        writer = Writer(graph, seed)
+        text, _ = writer.matrix(5, writer.pick([5, 3]), depth=1 + seed % 2)
+        if len(in_latex(text)) <= 1000:
+            plain, latex = (
+                gcntrace.forward(graph, formula=x, weights=writer.weights or None)
+                for x in (text, in_latex(text))
+            )
+            assert list(plain) == list(latex), text
+            assert_allclose(latex[latex.output.key], plain[plain.output.key], err_msg=text)
 
 
 @pytest.mark.parametrize("size", [5, 210])
@@ -136,7 +176,26 @@ MATRICES = [
     "1e99",
 ]
 OTHERS = "+ - * / @ ( ) [ ] , ; = P= ^T ᵀ ^2 ^-1 ^1/2 ^-1/2 ^ ⁽ˡ⁾ ⁽ _ ' ~ . \\ % $ é \0 😀 ² ٣"
-CALLS = ["relu", "σ", "softmax", "rowsum", "colsum", "colmean", "diag", "concat"]
+OTHERS += r" { } | ‖ \frac \sum \sum_{k=0}^2 _k _{t+1} ^{(k)} \hat \sqrt"
+OTHERS += r" ∈ N ones \\ X'= F_{t+1}= Σ"
+CALLS = [
+    "exp",
+    "log",
+    "tr",
+    "norm",
+    "inv",
+    "max",
+    "colmax",
+    "sqrt",
+    "relu",
+    "σ",
+    "softmax",
+    "rowsum",
+    "colsum",
+    "colmean",
+    "diag",
+    "concat",
+]
 
 
 def any_text(pick, depth):

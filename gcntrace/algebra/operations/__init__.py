@@ -6,6 +6,7 @@ of one cell, and how it is written. Gradients are built from steps, so they are 
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from enum import Enum, auto
 from fractions import Fraction
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -14,6 +15,7 @@ import numpy as np
 
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.storage import Value
+from gcntrace.errors import GcntraceError
 
 if TYPE_CHECKING:
     from gcntrace.algebra.evaluation import Values
@@ -37,6 +39,7 @@ class Operation:
     random: ClassVar[bool] = False  # the value differs each time
     linear: ClassVar[bool] = False  # in each operand on its own, once any gate is frozen
     activates: ClassVar[bool] = False  # a cell says little without the cell under it
+    divides: ClassVar[bool] = False  # or takes roots, so that decimals hide what its numbers are
     mixes: bool = True  # reading other rows than its own counts as a hop
     is_recorded: ClassVar[bool] = False  # its numbers are a live model's, and have no arithmetic
     is_blind: ClassVar[bool] = False  # it is not known which rows it reads
@@ -108,6 +111,9 @@ class Input(Operation):
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         return self.rows, self.columns
 
+    def read(self, inputs: Mapping[str, Value]) -> Value:
+        return inputs[self.name]
+
     def notation(self, *operands: Step) -> list[str | Step]:
         return [self.name]
 
@@ -115,9 +121,24 @@ class Input(Operation):
 class Parameter(Input):
     """This input belongs to the model. Its step's role says whether it is learned."""
 
-    def __init__(self, name: str, rows: Axis, columns: Axis, start: float | None = None) -> None:
+    def __init__(self, name: str, rows: Axis, columns: Axis, start: Value = None) -> None:
         super().__init__(name, rows, columns)
-        self.start = start  # every entry, before training; None leaves it to --init
+        self.start = start  # a number or a matrix, before training; None leaves it to --init
+
+
+class Literal(Input):
+    """This input was typed with the formula, and so holds its own numbers."""
+
+    def __init__(self, numbers: Value, rows: Axis, columns: Axis) -> None:
+        super().__init__("", rows, columns)
+        self.numbers = numbers
+
+    def read(self, inputs: Mapping[str, Value]) -> Value:
+        return self.numbers
+
+
+class Undefined(GcntraceError):
+    """An operation has no value for these numbers. Whoever runs it adds where it was typed."""
 
 
 class Constant(Operation):

@@ -16,6 +16,7 @@ from gcntrace.algebra.operations import (
     Rowwise,
     Term,
     call,
+    cell,
     times,
 )
 from gcntrace.algebra.operations.arithmetic import broadcast, joint_pattern, line_sum, unbroadcast
@@ -134,6 +135,7 @@ class Inverse(Entrywise):
     """Compute 1/x of each entry. Zeros stay, so a diagonal matrix gets its inverse."""
 
     name = "1/"
+    divides = True
 
     def of(self, x: Array) -> Array:
         return np.asarray(storage.inverse(x, root=False))
@@ -169,7 +171,8 @@ class Larger(Rowwise):
         return unbroadcast(share, step.operands[index])
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
-        return times(Cell(max(step.operands, key=lambda operand: values[operand][i, j]), i, j))
+        rivals = [cell(operand, i, j) for operand in step.operands]
+        return times(max(rivals, key=lambda x: values[x.step][x.row, x.column]))
 
     def notation(self, *operands: Step) -> list[str | Step]:
         return ["max(", operands[0], ",", operands[1], ")"]

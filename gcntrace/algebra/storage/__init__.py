@@ -386,8 +386,11 @@ def multiply(a: Value, b: Value) -> Value:
 
 
 def maximum(a: Value, b: Value) -> Value:
-    if is_sparse(a) and is_sparse(b):
+    if is_sparse(a) and is_sparse(b) and a.shape == b.shape:
         return a.maximum(b).tocsr()
+    for m, floor in ((a, b), (b, a)):
+        if is_sparse(m) and floor.shape == (1, 1) and floor[0, 0] <= 0:
+            return with_data(m, np.maximum(m.data, floor[0, 0]))
     return np.maximum(*_dense_pair(a, b))
 
 

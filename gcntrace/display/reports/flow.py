@@ -18,9 +18,10 @@ from gcntrace.display.reports.windows import WINDOW_ROWS, Windows
 from gcntrace.errors import by
 from gcntrace.tracing.depth import FEWEST_LAYERS, FINEST, has_equal_columns, without_edges
 from gcntrace.tracing.reach import rings
-from gcntrace.tracing.trace import Trace
+from gcntrace.tracing.trace import SMALL, Trace
 
 _NEIGHBOURS, _MIXERS = 12, 3  # the most rows and columns of coefficients
+_STEPS = 32  # of an iteration's table
 
 
 def report_depth(windows: Windows) -> Iterator[Block]:
@@ -50,6 +51,38 @@ def report_depth(windows: Windows) -> Iterator[Block]:
         "quiet",
     )
     yield from (Text(cause, "note") for cause in _explain_likeness(windows.trace))
+
+
+def find_iterates(trace: Trace) -> list[Step]:
+    """Return each value of a typed recurrence on one column with no weights, from its start."""
+    model = trace.model
+    if model.preset.name != "formula" or len(model.blocks) < 2 or model.parameters:
+        return []
+    results = {step.layer: step for step in with_role(trace.order, Role.HIDDEN)}
+    iterates = [*model.layers[0].starts(trace.order), *results.values()]
+    is_column = all(step.rows.is_nodes and step.columns.size == 1 for step in iterates)
+    return iterates if is_column else []
+
+
+def report_iteration(iterates: list[Step], windows: Windows) -> Iterator[Block]:
+    """Yield a row for each node and a column for each step, in as many tables as the width asks."""
+    rows = windows.choose_positions(iterates[0].rows, SMALL, windows.focus)
+    is_long = len(iterates) > _STEPS and not windows.view.full
+    shown = [*iterates[: _STEPS - 4], *iterates[-4:]] if is_long else iterates
+    grids = [windows.cut_grid(step, rows=rows) for step in shown]
+    names = ["…" if i is None else fence(windows.trace.graph.nodes[i]) for i in rows]
+    columns = [[grid.symbol, *(entry.text for (entry,) in grid.entries)] for grid in grids]
+    room = windows.width - max(map(len, ["node", *names]))
+    count = max(room // (max(len(text) for column in columns for text in column) + 2), 1)
+    yield Heading("Step by step")
+    for start in range(0, len(columns), count):
+        headers, *cells = zip(["node", *names], *columns[start : start + count], strict=True)
+        yield from [Text("")] * bool(start)
+        yield Table(headers, cells, "l".ljust(len(headers), "r"))
+    if is_long or None in rows:
+        yield Text("This is a part; --full prints all of it.", "quiet")
+    change = storage.largest_gap(*(windows.trace.value(x) for x in iterates[-2:]))
+    yield Text(f"In the last step, no entry moved by more than {change:.2g}.", "quiet")
 
 
 def _explain_likeness(trace: Trace) -> Iterator[str]:

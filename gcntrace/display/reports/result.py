@@ -11,7 +11,13 @@ from gcntrace.algebra.axes import SINGLE, Role
 from gcntrace.algebra.steps import with_role
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Text
-from gcntrace.display.reports.flow import report_depth, report_neighbourhood, report_shapes
+from gcntrace.display.reports.flow import (
+    find_iterates,
+    report_depth,
+    report_iteration,
+    report_neighbourhood,
+    report_shapes,
+)
 from gcntrace.display.reports.steps import report_steps
 from gcntrace.display.reports.windows import Windows
 from gcntrace.system import command_line
@@ -76,10 +82,15 @@ def _report_trace(windows: Windows, *, all_by_default: bool) -> Iterator[Block]:
         )
     elif not view.full and any(max(step.shape) > SMALL for step in shown):
         yield Text("A matrix marked (part) is windowed; --full prints all of it.", "quiet")
-    yield from report_steps(windows, None if shows_all else chosen)
-    if shows_all:
+    iterates = find_iterates(trace) if all_by_default else []
+    is_first_run = iterates and shows_all and not view.full  # the table has the rest
+    last = next(x for x in iterates if x.role is Role.HIDDEN) if is_first_run else None
+    yield from report_steps(windows, None if shows_all else chosen, last)
+    if shows_all and not iterates:
         yield from report_shapes(windows)
-    if all_by_default:
+    if iterates:
+        yield from report_iteration(iterates, windows)
+    elif all_by_default:
         yield from report_depth(windows)
     if windows.node is not None:
         yield from report_neighbourhood(windows, windows.node)
@@ -94,6 +105,8 @@ def _report_opening(trace: Trace) -> Iterator[Block]:
     model = f"Model: {trace.model.preset.describe(trace.model)}."
     H = trace.features
     yield Text(f"{model} {H.formula}." if H and H.is_given and H.key != "X" else model)
+    if legend := trace.model.preset.legend(trace.model):
+        yield Text(f"Here {'; '.join(legend)}.")
     yield from (Text(line, "formula") for line in trace.headline)
 
 

@@ -20,12 +20,14 @@ from gcntrace.errors import by, counted
 from gcntrace.tracing.trace import SMALL, Trace
 
 
-def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[Block]:
-    """Yield a section for every step, or only for those that were chosen."""
+def report_steps(
+    windows: Windows, chosen: Container[Step] | None, last: Step | None = None
+) -> Iterator[Block]:
+    """Yield a section for every step up to `last`, or only for those that were chosen."""
     trace, numbers = windows.trace, count(1)
     drawn = set() if chosen is None else set(trace.order)  # a choice brings no other inputs
     examples = {x for layer in set(trace.model.layers) for x in layer.examples(trace.steps)}
-    runs = _find_repetitions(windows) if chosen is None else {}
+    runs = _find_repetitions(windows) if chosen is None and not last else {}
     waiting: list[Item] = []
     above = None  # the last result that was drawn
     modules, module = _find_modules(trace), ""
@@ -63,6 +65,8 @@ def report_steps(windows: Windows, chosen: Container[Step] | None) -> Iterator[B
             yield from report_example(step, windows)
         yield from _report_remarks(step, windows)
         above = None if windows.view.full or chosen is not None else step
+        if step is last:
+            return
 
 
 def _find_modules(trace: Trace) -> dict[Step, str]:

@@ -11,7 +11,6 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.operations import Cell
-from gcntrace.algebra.operations.entrywise import Inverse
 from gcntrace.algebra.steps import Step, downstream
 from gcntrace.display import notation
 from gcntrace.display.document import COLUMN_GAP, ROW_GAP, Entry, Grid
@@ -38,7 +37,7 @@ class Windows:
         self.node = None if view.node is None else trace.graph.row_of(view.node)
         self.reach = Reach(trace)
         self._smooth = downstream(trace.order, lambda step: not step.operation.exact)
-        self._rooted = downstream(trace.order, lambda step: isinstance(step.operation, Inverse))
+        self._rooted = downstream(trace.order, lambda step: step.operation.divides)
 
     @cached_property
     def followed(self) -> int:
