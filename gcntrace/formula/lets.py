@@ -73,7 +73,8 @@ def read(given: Any, graph: Dataset, encoding: str | None) -> Lets:
         size = len(graph.nodes)
         held.append({"name": str(name), "values": values.tolist()})
         if size in values.shape:
-            is_adjacency = values.shape == (size, size) and size != len(graph.feature_names)
+            may_be_features = graph.has_features and size == len(graph.feature_names)
+            is_adjacency = values.shape == (size, size) and not may_be_features
             held[-1] |= {"nodes": list(graph.nodes), "is_adjacency": is_adjacency}
     return Lets(json.dumps(held), tuple(files))
 

@@ -50,6 +50,9 @@ class Name(NamedTuple):
         scripts = (script if k == position else x for k, x in enumerate(self.scripts))
         return self._replace(scripts=tuple(scripts))
 
+    def with_theta_as_w(self) -> Name:
+        return self._replace(base=re.sub("^Theta", "W", self.base))
+
     def without(self, position: int) -> Name:
         return self._replace(scripts=self.scripts[:position] + self.scripts[position + 1 :])
 

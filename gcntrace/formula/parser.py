@@ -36,7 +36,8 @@ from gcntrace.formula.vocabulary import FEATURES, INPUT
 from gcntrace.system import limits
 
 if TYPE_CHECKING:
-    from gcntrace.formula.meanings import Frame, Meanings
+    from gcntrace.formula.definitions import Frame
+    from gcntrace.formula.meanings import Meanings
     from gcntrace.formula.statements import Clause
 
 _STARTS_A_FACTOR = "letter", "number", "ones", "frac", "√", "∑", "stray", "(", "["
@@ -145,8 +146,9 @@ class Parser:
     def transposed(self, place: Place, base: Node, script: str) -> Node:
         if isinstance(base, Number) and base.place.text == "1":
             base = replace(base, is_ones=True)
-        self.meanings.note_transposed(base)
-        is_number = script == "T" and self.meanings.number_of("T", self.frame) is not None
+        if isinstance(base, tree.Parameter) and base.is_first:
+            self.meanings.transposed.add(base.name)
+        is_number = self.meanings.definitions.number_of(script, self.frame) is not None
         return folding.transposed(place, base, may_be_power=is_number)
 
     def exponent(self) -> Node:
@@ -172,7 +174,7 @@ class Parser:
         if self.next.kind == "letter":  # which is one letter, whatever follows
             alone = [self.next, self.tokens[-1]]
             self.at += 1
-            return Parser(alone, self.meanings, self.frame).whole()
+            return self.meanings.parse(alone, self.frame)
         if opening := self.take("{"):
             return self.inside(opening)
         return self.atom()
@@ -180,7 +182,7 @@ class Parser:
     def atom(self) -> Node:
         self.meanings.count_work(self.next.place)
         start, token = self.at, self.next
-        is_sigma = token.text == "Σ" and not self.meanings.is_defined(Name("Sigma"), self.frame)
+        is_sigma = token.text == "Σ" and not self.frame.has("Sigma")
         if token.kind == "letter" and not is_sigma:
             return self.name()
         self.at += token.kind != "end"
@@ -231,7 +233,7 @@ class Parser:
     def between_bars(self, start: int) -> Node:
         bar = self.tokens[start]
         is_nodes = [x.text for x in self.tokens[start : start + 3]] == ["|", "V", "|"]
-        if is_nodes and not self.meanings.is_defined(Name("V"), self.frame):
+        if is_nodes and not self.frame.has("V"):
             self.at += 2
             return self.meanings.node_count(self.since(start))
         self.bars.append(bar.kind)
@@ -309,7 +311,7 @@ class Parser:
         arguments, between = self.listed(self.tokens[self.at - 1])
         place = self.since(start)
         if not isinstance(function, str):
-            return self.meanings.apply(function, arguments, place)
+            return self.meanings.definitions.apply(function, arguments, place)
         if len(arguments) == 2 and (function, between) in _WITH_A_SECOND:
             function = _WITH_A_SECOND[function, between]
         elif arguments[1:] and function != "concat":
@@ -352,14 +354,15 @@ class Parser:
         is_bare = kinds[:1] in ([], ["letter"]) or kinds == ["{", "letter", "}"]
         if is_bare and "^" not in scripts:
             letters = [spelled(x.text) for x in below[:2] if x.kind == "letter"][:1]
-            if found := self.meanings.find_indices(self.names_in_term(), letters, self.frame):
-                return found
+            for letter, values in self.frame.indices(self.names_in_term()):
+                if letters in ([], [letter]):
+                    return letter, values
         raise place.error(messages.NO_RANGE)
 
     def bound(self, node: Node) -> int:
         if not isinstance(node, Number) or node.value % 1:
             raise node.place.error("a sum runs from one whole number to another.")
-        if self.meanings.is_node_count(node):
+        if re.search(r"N|\|", node.place.text) and not self.frame.has("N"):
             raise node.place.error(messages.PER_NODE)
         return int(node.value)
 
@@ -369,7 +372,8 @@ class Parser:
         end = next((k for k in ahead if self.tokens[k].kind in ends), len(self.tokens) - 1)
         for start in range(self.at, end):
             if self.tokens[start].kind == "letter":
-                yield from readings(self.tokens, start, self.meanings.counters)
+                for name in readings(self.tokens, start, self.meanings.counters):
+                    yield self.meanings.resolved(name, self.frame)
 
     @contextmanager
     def deeper(self) -> Iterator[None]:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from gcntrace.errors import GcntraceError
 from gcntrace.formula import folding, lets, messages, tree
-from gcntrace.formula.meanings import Frame, Meanings, Update
+from gcntrace.formula.definitions import Frame
+from gcntrace.formula.meanings import Meanings
 from gcntrace.formula.names import Name, find_counters, symbol_of
-from gcntrace.formula.parser import Parser
 from gcntrace.formula.statements import Clause, read_clause, read_statements, require_matrix_form
 from gcntrace.formula.tokens import Token, printed, tokens
-from gcntrace.formula.vocabulary import GRAPH, INPUT, split_parameter
+from gcntrace.formula.vocabulary import INPUT, split_parameter
 
 ANY_NODES = 97  # stands for N where no graph is at hand, and cancels with no usual number
 
@@ -57,13 +56,12 @@ class _Reader:
         sides = [self.tokens, *(x.tokens for x in self.lets)]
         self.has_w = any(token.text == "W" for side in sides for token in side)
         for clause in (*self.lets, *(x for clauses in self.statements for x in clauses)):
-            if clause.name and not self.has_w:  # then Θ is another letter for W
-                clause.name = clause.name._replace(base=re.sub("^Theta", "W", clause.name.base))
+            clause.name = clause.name if self.has_w else clause.name.with_theta_as_w()
 
     def _read_let(self, found: Sequence[Token], value: str | lets.Matrix) -> Clause:
         require_matrix_form(found)
         clause = read_clause(found, self.counters)[0]
-        if not clause.name:
+        if not clause.name.base:
             raise clause.place.error("this is no name. Write one as alpha, A_hat or W^{(0)}.")
         if isinstance(value, lets.Matrix):
             place = clause.place._replace(formula=f"{value.name}=…")
@@ -72,8 +70,7 @@ class _Reader:
 
     def read(self, result: Clause) -> tree.Tree:
         """An H that nothing defines is the input, even where the left side names another."""
-        update = _find_update(result)
-        found, stray = self._read(result, update)
+        found, stray = self._read(result, result.name)
         if stray:
             try:
                 return self._read(result, None)[0]
@@ -81,46 +78,43 @@ class _Reader:
                 raise stray.error(messages.unknown_name(INPUT, [], is_called=False)) from None
         return found
 
-    def _read(
-        self, result: Clause, update: Update | None
-    ) -> tuple[tree.Tree, messages.Place | None]:
-        meanings = Meanings(self.counters, update, self.nodes, has_w=self.has_w)
+    def _read(self, result: Clause, left: Name | None) -> tuple[tree.Tree, messages.Place | None]:
+        meanings = Meanings(self.counters, left, self.nodes, has_w=self.has_w)
         scope = _open_scope(self.lets, {})
         for clauses in self.statements[:-1]:
             if len(clauses) == 1:
                 clauses[0].origin = "step"
             scope = _open_scope(clauses, scope)
             for clause in clauses:  # a step shows even if unused; a rule waits for an index
-                name = clause.name or Name("")
-                if not (name.counter or meanings.find_function(name, Frame(scope))):
-                    meanings.evaluate(clause)
+                if not (clause.name.counter or meanings.find_function(clause.name, Frame(scope))):
+                    meanings.definitions.use(clause, clause.place)
         others = [x for x in self.statements[-1] if x is not result]
         frame = Frame(_open_scope(others, scope))
-        node = folding.as_matrix(Parser(result.tokens, meanings, frame).whole())
+        node = folding.as_matrix(meanings.parse(result.tokens, frame))
         if isinstance(node, tree.Number):
             raise node.place.error("this is only a number. A formula gives a matrix, such as A X.")
         for clause in others:
-            if clause not in meanings.used:
+            if clause not in meanings.definitions.used:
                 raise _LeftOver(f"{clause.place.pointer}: {messages.TWO_RESULTS}")
         _require_own_keys(meanings.parameters)
         return self._tree(node, meanings, result), meanings.stray_h
 
     def _tree(self, node: tree.Node, meanings: Meanings, result: Clause) -> tree.Tree:
-        letter, legend = meanings.update.letter, list(meanings.legend.values())
-        unused = [x for x in self.lets if x not in meanings.used]
+        letter, legend = meanings.input.letter, list(meanings.definitions.legend.values())
+        unused = [x for x in self.lets if x not in meanings.definitions.used]
         is_open = any(not x.values and not x.is_bias for x in meanings.parameters.values())
         for clause in unused:
             if clause.matrix and is_open:  # most likely it was meant for that weight
                 raise clause.place.error(messages.unused_matrix(list(meanings.parameters)))
         symbol = symbol_of(Name(letter), [x for x in result.left[:1] if x.kind == "letter"])
-        if INPUT in meanings.given and (letter != INPUT or meanings.starts):
-            start = "is as given" if meanings.starts else "is the features"
-            legend.insert(0, f"{symbol} is the layer's input, and at first {start}")
+        if INPUT in meanings.given and (letter != INPUT or meanings.input.starts):
+            start = "as given" if meanings.input.starts else "as the features"
+            legend.insert(0, f"{symbol} is the layer's input, and starts {start}")
         return tree.Tree(
-            definitions=tuple(meanings.definitions),
+            definitions=tuple(meanings.definitions.made),
             result=node,
             letter=symbol if INPUT in meanings.given else INPUT,
-            starts=tuple(meanings.starts),
+            starts=tuple(meanings.input.starts),
             given=meanings.given,
             known=meanings.parameters,
             transposed=frozenset(meanings.transposed),
@@ -128,23 +122,15 @@ class _Reader:
             legend=tuple(legend),
             unused=tuple(printed(x.left) for x in unused),
             printed=_print(self.statements),
-            has_unrolled=meanings.has_unrolled,
+            has_unrolled=meanings.definitions.has_unrolled,
         )
-
-
-def _find_update(result: Clause) -> Update | None:
-    """Return the letter that the left side updates, if it can be one. The graph stays as it is."""
-    if not result.name:
-        return None
-    letter = result.name.text.removesuffix("_prime")
-    return None if letter in GRAPH else Update(letter, result.name.counter)
 
 
 def _open_scope(clauses: Sequence[Clause], outer: dict[str, Clause]) -> dict[str, Clause]:
     """Return the names with these clauses' too. They see each other, in whatever order."""
     scope = dict(outer)
     for clause in clauses:
-        if not clause.name:
+        if not clause.name.base:
             raise clause.place.error("a step before the last needs a name, as in P = D^-1 A;")
         if scope.get(clause.key) in clauses:
             raise clause.place.error("this name is given twice. Keep one.")

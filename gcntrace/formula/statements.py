@@ -19,7 +19,7 @@ _ENDS_A_LINE = "letter", "mark", "number", "ones", "⊤", ")", "]", "}", "|", "�
 class Clause:
     """A clause gives a name its meaning. Its right side is parsed when the name is first used."""
 
-    name: Name | None  # the result's left side need not be one
+    name: Name  # with no letters, if the left side is missing or is no name
     place: Place  # of the name
     tokens: Sequence[Token]  # of the right side, with an end
     left: Sequence[Token] = ()
@@ -31,7 +31,6 @@ class Clause:
 
     @property
     def key(self) -> str:
-        assert self.name
         return key_of(self.name, is_rule=bool(self.name.counter))
 
 
@@ -51,18 +50,17 @@ def read_statements(found: Sequence[Token], counters: Collection[str]) -> list[l
             name = clauses[0].name
             if statements[-1] and (part[0].kind == "∀" or _is_range(part, name, counters)):
                 break
-            if name and any(x.name and x.key == clauses[0].key for x in statements[-1]):
+            if name.base and any(x.key == clauses[0].key for x in statements[-1]):
                 statements.append([])
             statements[-1] += clauses
     return [x for x in statements if x]
 
 
-def _is_range(part: Sequence[Token], name: Name | None, counters: Collection[str]) -> bool:
-    """Return whether it is like the "l = 0, 1, …" after an equation."""
-    is_listed = len(part) > 2 and part[1].kind == "∈"
-    return bool(name and name.text in counters and len(part) <= 4 and part[2].text in "01") or (
-        is_listed and part[0].text in counters
-    )
+def _is_range(part: Sequence[Token], name: Name, counters: Collection[str]) -> bool:
+    """Return whether it is like the "l = 0, 1, …" or "k ∈ {…}" after an equation."""
+    texts = [token.text for token in part[1:-1]]
+    is_first = texts in (["=", "0"], ["=", "1"]) and name.text in counters
+    return is_first or (texts[:1] == ["∈"] and part[0].text in counters)
 
 
 def _split(found: Sequence[Token], signs: Iterable[int]) -> Iterator[list[Token]]:
@@ -98,10 +96,10 @@ def read_clause(found: Sequence[Token], counters: Collection[str]) -> list[Claus
     if shape is not None:
         right = [*right[:shape], right[-1]]
     clauses = [_read_left(left, right, counters) for left in lefts]
-    named = [x for x in clauses[1:] if x.name and not x.parameters]
+    named = [x for x in clauses[1:] if x.name.base and not x.parameters]
     if named:
         clauses[0].tokens = named[0].left
-    return [*clauses[:1], *named[:1]] or [Clause(None, right[0].place, right)]
+    return [*clauses[:1], *named[:1]] or [Clause(Name(""), right[0].place, right)]
 
 
 def _split_sides(found: Sequence[Token]) -> list[list[Token]]:
@@ -120,7 +118,7 @@ def _read_left(left: list[Token], right: list[Token], counters: Collection[str])
         kinds = "".join(x.kind for x in rest)
         if not rest or kinds == f"({','.join(['letter'] * len(letters))})":
             return Clause(name, place, right, left, letters)
-    return Clause(None, place, right, left)
+    return Clause(Name(""), place, right, left)
 
 
 def require_matrix_form(found: Sequence[Token]) -> None:

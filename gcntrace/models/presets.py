@@ -37,6 +37,7 @@ class Recipe(NamedTuple):
     rate: float
     is_solved: bool = False  # in closed form, in place of all this
     init: str | float = "glorot"
+    stated: Mapping[str, Array] = {}  # the first weights that --let gives, in the training's order
     rate_factor: Callable[[Step], float] = lambda _: 1.0
     decay: Callable[[Step], float] = lambda _: 0.0
     dropout: Callable[[Step], bool] | None = None  # whether it loses half its entries

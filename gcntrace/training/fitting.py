@@ -52,6 +52,8 @@ def fit(
     by_id = ById(graph, problem)
     folds = _folds(graph, by_id.task, options, weights)
     tried = _candidates(graph, problem, options, weights=weights, folds=folds, notes=notes)
+    if options.let:
+        tried = [x._replace(recipe=by_id.sorted_recipe(x.model, x.recipe)) for x in tried]
     start = by_id.sorted_weights(tried[0].model, weights.arrays) if weights else None
     selection = ModelSelection(
         by_id.graph, by_id.task, tried, folds, seed=options.seed, start=start, progress=progress

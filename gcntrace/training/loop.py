@@ -70,7 +70,7 @@ class Trainer:
         if self.given:
             self.start = self.basis.from_formula(self.given)
         else:
-            initial = initial_weights(model, recipe.init, seed)
+            initial = initial_weights(model, recipe.init, seed) | dict(recipe.stated)
             self.start = self.basis.start({key: initial[key] for key in learned})
         # Single precision halves the work on a large graph. The trace is always double.
         is_large = storage.is_sparse(graph.adjacency) or storage.is_sparse(graph.features)

@@ -23,6 +23,7 @@ from gcntrace.graph.names import natural
 from gcntrace.models.inputs import values_for
 from gcntrace.models.model import Model
 from gcntrace.models.prediction import class_scores
+from gcntrace.models.presets import Recipe
 from gcntrace.training.selection import Outcome
 from gcntrace.training.task import NONE, Task
 
@@ -60,6 +61,11 @@ class ById:
         if self.graph is self._given:
             return dict(weights)
         return _reordered(model, weights, self._rows, self._columns)
+
+    def sorted_recipe(self, model: Model, recipe: Recipe) -> Recipe:
+        starts = {key: getattr(x.operation, "start", None) for key, x in model.parameters.items()}
+        stated = {key: x for key, x in starts.items() if isinstance(x, np.ndarray)}
+        return recipe._replace(stated=self.sorted_weights(model, stated))
 
     def restored(self, outcome: Outcome) -> Outcome:
         """Return what was found on the sorted graph, in the order of the given one."""

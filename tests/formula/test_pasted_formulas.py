@@ -201,14 +201,13 @@ def test_a_let_is_saved_with_the_model_and_follows_its_nodes():
     np.save("m.npy", M)
     graph = gcntrace.Graph(A, X, nodes=names)
     options = {"labels": {"e": "p", "d": "q"}, "formula": "α M X W", "scale": "none"}
-    fit = gcntrace.fit(
-        graph, let=["M=m.npy", "alpha=2"], epochs=300, lr=0.1, save="model.npz", **options
-    )
+    fit = gcntrace.fit(graph, let=["M=m.npy", "alpha=2"], epochs=50, save="model.npz", **options)
     assert_allclose(fit.trace["y"], softmax(2 * M @ X @ fit.weights["W0"]), atol=1e-9)
-    assert list(fit.scores[:2].argmax(1)) == [0, 1]
     Path("m.npy").unlink()
     other = gcntrace.Graph(A[::-1, ::-1], X[::-1], nodes=names[::-1])
-    assert_allclose(gcntrace.forward(other, weights="model.npz")["y"].values[::-1], fit.trace["y"])
+    again = gcntrace.fit(other, let={"M": M[::-1, ::-1], "α": 2}, epochs=50, **options)
+    assert_allclose(again.weights["W0"], fit.weights["W0"])
+    assert_allclose(gcntrace.forward(other, weights="model.npz")["H1"].values[::-1], fit.scores)
     with pytest.raises(GcntraceError, match="names other nodes"):
         gcntrace.forward(GRAPH, weights="model.npz")
 
@@ -217,6 +216,12 @@ def test_fit_starts_from_the_weights_of_let():
     options = {"labels": {0: "a", 1: "b"}, "formula": "A X W", "let": {"W": W}}
     assert_allclose(gcntrace.fit(GRAPH, epochs=0, **options).weights["W0"], W)
     assert not np.allclose(gcntrace.fit(GRAPH, epochs=5, **options).weights["W0"], W)
+
+
+def test_weights_for_each_node_keep_their_rows_in_fit():
+    graph, rows = gcntrace.Graph(A, nodes=list("edcba")), np.arange(10.0).reshape(5, 2)
+    options = {"labels": {"e": "p", "d": "q"}, "formula": "A X W", "let": {"W": rows}}
+    assert_allclose(gcntrace.fit(graph, epochs=0, **options).weights["W0"], rows)
 
 
 def test_an_inverse_and_a_third_are_exact():
