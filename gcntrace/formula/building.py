@@ -161,7 +161,16 @@ class Builder:
         if function.endswith(" over"):
             edges = self.names.show(operators.mark_edges(arguments[1]))
             return operators.over_edges(function, arguments[0], edges)
+        if function == "softmax":
+            self.require_row(arguments[0])
         return operators.call(function, arguments)
+
+    def require_row(self, scores: Part) -> None:
+        """Refuse the softmax of a column that --let made one: it was meant to go down the nodes."""
+        is_stated = any(x.is_let for x in self.formula.definitions)
+        is_stated |= any(x.values for x in self.formula.known.values())
+        if is_stated and scores.step.columns.size == 1 and scores.step.rows.size > 1:
+            raise scores.place.error(messages.ONE_COLUMN)
 
     def weight(self, node: tree.Parameter, rows: Axis | None) -> Part:
         if node.name in self.parameters:
@@ -181,8 +190,9 @@ class Builder:
         if len(node.values) > 1 and self.at.number >= len(node.values):
             raise node.place.error(f"--let gives this for only {len(node.values)} runs.")
         values = node.values[self.at.number % len(node.values)].values
-        if values.ndim == 1:  # a flat list is a column only after a matrix
-            values = values[None] if node.is_bias or rows is None else values[:, None]
+        if values.ndim == 1:  # a flat list lies as its place needs
+            is_row = (node.is_bias or rows is None) != (node.name in self.formula.transposed)
+            values = values[None] if is_row else values[:, None]
         height, width = values.shape
         if node.is_bias:
             axes = _axis(height), _axis(width)
@@ -249,6 +259,10 @@ class Builder:
 
     def power(self, node: tree.Power, rows: Axis | None) -> Part:
         base, exponent = self.square(node, rows), node.exponent
+        terms = [x.node for x in node.base.links] if isinstance(node.base, tree.Sum) else []
+        has_number = any(isinstance(x, tree.Number) for x in terms)
+        if exponent < 0 and has_number and operators.is_square(base.step):
+            raise node.place.error(messages.NUMBER_FOR_I)
         if exponent == 0:
             return self.given(tree.Given(node.place, "I"), base.step.rows)
         if exponent % 1:
@@ -302,7 +316,10 @@ class Builder:
         return None if is_open and rows.is_nodes else rows
 
     def divide(self, left: Sequence[Part], node: Node) -> Part:
-        return self.entrywise(self.names.show(self.multiply(left)), "/", self.show(node))
+        top, bottom = self.names.show(self.multiply(left)), self.show(node)
+        if top.role is Role.IDENTITY and operators.is_square(bottom.step):
+            raise bottom.place.error("/ goes entry by entry. For an inverse, write (…)^-1.")
+        return self.entrywise(top, "/", bottom)
 
     def open_factor(self, node: Node, rows: Axis | None) -> list[Part]:
         """Return one factor or, on a large graph, those of A^3 or (X X^T), to be reordered."""

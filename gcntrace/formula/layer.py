@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from gcntrace.algebra.operations.activations import Softmax
-from gcntrace.algebra.operations.arithmetic import Hadamard
+from gcntrace.algebra.operations.arithmetic import Hadamard, Sum
 from gcntrace.algebra.operations.functions import Exp
 from gcntrace.algebra.steps import Step, walk
 from gcntrace.errors import GcntraceError, by, counted, listed, require_choice
 from gcntrace.formula.building import Builder
+from gcntrace.formula.messages import ONE_COLUMN
 from gcntrace.formula.naming import Part, located, weight_symbol
 from gcntrace.formula.reading import parse
 from gcntrace.formula.tree import Defined, Tree
@@ -85,6 +86,8 @@ class Formula(Layer):
             is_repeated=self.is_repeated,
         )
         body = builder.body()
+        if self.tree.ending == "softmax":
+            builder.require_row(body)
         _require_used(builder.parameters, body)
         if at.classes:
             _require_scores(body, at.classes.size)
@@ -117,6 +120,9 @@ class Formula(Layer):
     def remarks(self, step: Step, trace: PartialTrace) -> Iterator[str]:
         if isinstance(step.operation, Exp) and step.is_node_by_node and trace.once("exp"):
             yield "exp goes entry by entry, so a 0 becomes 1. This is not the matrix exponential."
+        adds_number = isinstance(step.operation, Sum) and any(x.is_number for x in step.operands)
+        if adds_number and step.is_node_by_node and trace.once("number for I"):
+            yield "The number is added to every entry. For the diagonal alone, multiply it by I."
         if not isinstance(step.operation, Softmax):
             return
         scores = step.operands[0]
@@ -127,7 +133,7 @@ class Formula(Layer):
                 "softmax(S, A) shares each row among A's edges alone."
             )
         if step.columns.size == 1 < step.rows.size and trace.once("softmax of a column"):
-            yield "softmax goes along each row, so a single column is all 1. Write softmax(Z^T)^T."
+            yield ONE_COLUMN
 
     def input_name(self, *, is_scaled: bool) -> tuple[str, str]:
         tree = self.tree

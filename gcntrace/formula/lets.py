@@ -63,6 +63,7 @@ def read(given: Any, graph: Dataset, encoding: str | None) -> Lets:
     for name, value in pairs:
         if isinstance(value, np.number):
             value = value.item()
+        value = _in_brackets(value) if isinstance(value, str) else value
         if not _is_matrix(value):
             held.append({"name": str(name), "formula": str(value)})
             continue
@@ -89,8 +90,22 @@ def _listed(given: Any) -> Sequence[Any]:
 def _split(text: Any) -> tuple[str, str]:
     name, _, value = map(str.strip, str(text).partition("="))
     if not name or not value:
-        raise GcntraceError(f"--let takes NAME=VALUE, such as alpha=0.1, not {quoted(str(text))}.")
+        typed = quoted(" ".join(str(text).split()))
+        raise GcntraceError(f"--let takes NAME=VALUE, such as alpha=0.1, not {typed}.")
     return name, value
+
+
+def _in_brackets(value: str) -> str:
+    r"""
+    >>> _in_brackets(r"\begin{pmatrix} 1 & 2 \\ \frac{1}{3} & 4 \end{pmatrix}")
+    '[[1,2],[1/3,4]]'
+    """
+    found = re.fullmatch(r"\s*\\begin\{[pb]?matrix\}(.*)\\end\{[pb]?matrix\}\s*", value, re.S)
+    if not found:
+        return value
+    body = re.sub(r"\\[td]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", found[1])
+    rows = ([x.strip() for x in row.split("&")] for row in body.split("\\\\") if row.strip())
+    return "[" + ",".join(f"[{','.join(row)}]" for row in rows) + "]"
 
 
 def _is_matrix(value: Any) -> bool:

@@ -139,9 +139,13 @@ class Meanings:
 
     def _give(self, name: str, place: Place) -> Node:
         self.given.setdefault(name, place)
-        if name in messages.MEANINGS:
-            self.definitions.legend.setdefault(name, messages.MEANINGS[name])
+        self.explain(name)
         return tree.Given(place, name)
+
+    def explain(self, symbol: str) -> None:
+        """Put it in the legend, if papers differ on it."""
+        if symbol in messages.MEANINGS:
+            self.definitions.legend.setdefault(symbol, messages.MEANINGS[symbol])
 
     def _derive(self, name: str, place: Place, frame: Frame) -> Node | None:
         """Return D, L and the like anew, where what they come from has a new meaning."""
@@ -185,6 +189,10 @@ class Meanings:
     def unknown(self, name: Name, place: Place, frame: Frame, *, is_called: bool) -> GcntraceError:
         known = [*frame.scope, *GRAPH, "X", INPUT, "W", "V", "b"]
         text = self.resolved(name, frame).text
+        listed = frame.scope.get(name.base)
+        if listed and listed.matrix and listed.matrix.values.ndim == 1:
+            last = len(listed.matrix.values) - 1
+            return place.error(f"this is {text}, but that list counts from 0 and ends at {last}.")
         return place.error(messages.unknown_name(text, known, is_called=is_called))
 
 

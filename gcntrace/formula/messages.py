@@ -26,6 +26,8 @@ NO_RANGE = (
     "a sum needs a finite range, as in \\sum_{k=0}^K. If it runs over a node's neighbours, write "
     "A H for their sum, or D^-1 A H for their mean."
 )
+NUMBER_FOR_I = "a number is added to every entry, not to the diagonal. For 1 - αA, write I - αA."
+ONE_COLUMN = "softmax goes along each row, so a single column is all 1. Write softmax(Z^T)^T."
 RUNS_ON = "this may be one thing or a product. Write it in one piece, or put * between the two."
 TWO_RESULTS = "this never reaches the result, and a formula has only one. Trace each on its own."
 TOO_LONG = (
@@ -36,6 +38,8 @@ MEANINGS = {
     "A": "A is the adjacency",
     "D": "D has A's row sums",
     "L": "L = D - A",
+    "*": "* and ⊙ go entry by entry, and from the left like any product",
+    "leaky-relu": "LeakyReLU has the slope 0.01",
     "A_tilde": "Ã = A + I",
     "D_tilde": "D̃ has the row sums of A + I",
     "A_hat": "Â = D̃^-1/2 Ã D̃^-1/2, with Ã = A + I",
@@ -94,15 +98,30 @@ def unknown_name(word: str, known: Sequence[str], *, is_called: bool) -> str:
     if word == "D_hat":
         return f"there is no name {quoted(word)}. {_PYG}"
     if word == "e":
-        hint = " For e to the power of each entry, write exp(…)."
+        return 'there is no name "e". For e to the power of each entry, write exp(…).'
+    if word == "T" or "_prime" in word:
+        hint = " For a transpose, write ^T."
+    elif word[0] in "UB" or word.startswith("Omega"):
+        hint = " If it is a weight to learn, call it W or V, with any subscript."
     if is_called:
         fix = f'--let {word}=relu, or --let "{word}(Z)=relu(Z W1) W2" for one of your own'
         return f"there is no name {quoted(word)}.{hint} If it is a function, add {fix}."
-    example = "0.5" if word[0].islower() else "A X"
+    example = "N" if word == "n" else "0.5" if word[0].islower() else "A X"
     return (
         f'there is no name {quoted(word)}.{hint} Add --let "{word}=VALUE", with a number, a '
         f'matrix in brackets, a file or a formula: --let "{word}={example}".'
     )
+
+
+def stray(text: str) -> str:
+    if text == "\\begin":
+        return 'give a matrix of numbers with --let, as in "M=[[1,2]]", and join others as [A, B].'
+    if text[0] == "\\":
+        return (
+            f"gcntrace does not know the LaTeX command {text}. If it is a macro of the paper's, "
+            "write out what it stands for."
+        )
+    return f"{quoted(text)} has no meaning in a formula."
 
 
 def unused_matrix(weights: Sequence[str]) -> str:

@@ -13,6 +13,7 @@ from gcntrace.algebra.symbols import BAR, HAT, TILDE, on_the_line, spelled
 from gcntrace.errors import GcntraceError
 from gcntrace.formula.messages import Place
 from gcntrace.formula.reading import parse
+from gcntrace.formula.tree import Definition
 from gcntrace.formula.vocabulary import DERIVED, FEATURES, GRAPH, INPUT, find_function, sources_of
 
 _ACCENTS = {"hat": HAT, "widehat": HAT, "tilde": TILDE, "widetilde": TILDE, "bar": BAR}
@@ -20,6 +21,7 @@ _COMMANDS = {"cdot": "·", "odot": "⊙", "top": "T", "left": "", "right": "", "
 _COMMANDS |= {"sigma": "σ", "Theta": "Θ", "alpha": "α", "beta": "β", "epsilon": "ε", "tanh": "tanh"}
 _FONT = r"\\(?:math(?:bf|rm|it)|boldsymbol|bm|text(?:rm)?|operatorname)\s*\{([^{}]*)\}"
 _MARKS = {HAT: "_hat", "^": "_hat", TILDE: "_tilde", "~": "_tilde", BAR: "_bar", "'": "_prime"}
+_NOW_TAKEN = re.compile("ones|over|where|with|and|sum_.*|[HX]_0|X0")  # free names in format 2
 _LAYER = r"(?: [0-9]+ | [lk] (?: [-+]1 )? )"
 _LAYER_MARK = rf"""
     ⁽ (?: [⁰¹²³⁴-⁹]+ | [ˡᵏ] (?: [⁺⁻]¹ )? ) ⁾
@@ -48,8 +50,9 @@ def from_format_2(settings: Mapping[str, Any]) -> dict[str, Any]:
     last = max((k + 1 for k, x in enumerate(words[:-1]) if x == ";"), default=0)
     if words[last + 1 : last + 2] == ["="]:  # the result's left side meant nothing
         del words[last : last + 2]
+    words = [f"{x}_step" if _NOW_TAKEN.fullmatch(x) else x for x in words]
     text = " ".join(words)
-    if _meaning(text) is None or re.search(r"\bH0 =", text):
+    if _meaning(text) is None or "H0 =" in text:
         text = _keep_given_matrices(words) + text
     is_same = _meaning(text) == _meaning(settings["text"])
     return dict(settings) if is_same else {**settings, "text": text}
@@ -118,11 +121,13 @@ def _keep_given_matrices(words: list[str]) -> str:
 
 
 def _meaning(text: str) -> object:
-    """Return a formula's result without its places, or None if it is refused."""
+    """Return a formula's tree without its places, or None if it is refused."""
 
     def bare(x: object) -> object:
+        if isinstance(x, Definition):
+            return tree.definitions.index(x)
         if is_dataclass(x):
-            return type(x), bare(tuple(v for k, v in vars(x).items() if k != "symbol"))
+            return type(x), bare(tuple(vars(x).values()))
         if isinstance(x, Place):
             return None
         return tuple(map(bare, x)) if isinstance(x, tuple) else x
@@ -131,4 +136,5 @@ def _meaning(text: str) -> object:
         tree = parse(text)
     except GcntraceError:
         return None
-    return bare(tree.result), tree.letter, bare(tree.starts)
+    steps = [(x.key, bare(x.node)) for x in tree.definitions]
+    return steps, bare(tree.result), tree.letter, bare(tree.starts)

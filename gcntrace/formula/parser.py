@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from gcntrace.formula.meanings import Meanings
     from gcntrace.formula.statements import Clause
 
-_STARTS_A_FACTOR = "letter", "number", "ones", "frac", "√", "∑", "stray", "(", "["
+_STARTS_A_FACTOR = "letter", "number", "ones", "frac", "√", "∑", "(", "["
 _OTHER_ACTIVATION = re.compile("[CGLPS](?i:r?elu)")  # LReLU is not L times ReLU
 _WITH_A_SECOND = {
     ("softmax", ","): "softmax over",
@@ -85,8 +85,20 @@ class Parser:
         self.take("+")
         links = [Link("+", self.product())]
         while sign := self.take("+", "-"):
+            if not isinstance(links[-1].node, Number):
+                self.require_no_lost_power(sign)
             links.append(Link(sign.kind, self.product()))
         return folding.total(links)
+
+    def require_no_lost_power(self, sign: Token) -> None:
+        """Refuse the D−1A that D⁻¹A becomes when it is copied from a PDF."""
+        after = sign.place.formula[sign.place.start :]
+        is_copied = after.startswith("−1") and self.tokens[self.at - 2].text not in "XH"
+        if not sign.gap and (is_copied or re.match(r"[-−]1(/2)?[^\W\d]", after)):
+            raise sign.place.to(self.next.place).error(
+                "this looks like a power that was lowered in copying. Write ^-1 or ^-1/2, or put "
+                "spaces around the minus."
+            )
 
     def product(self) -> Node:
         links = [Link("@", self.factor())]
@@ -96,8 +108,16 @@ class Parser:
                 left = folding.product(links)
                 rowsum = tree.Call(left.place.to(self.atom().place), "rowsum", (left,))
                 links = [Link("@", rowsum)]
-            else:
-                links.append(Link(kind, self.factor()))
+                continue
+            is_tight = not (sign or self.next.gap)
+            links.append(Link(kind, self.factor()))
+            if is_tight and links[-2].sign == "/" and isinstance(links[-1].node, Number):
+                place = links[-2].node.place.to(links[-1].node.place)
+                raise place.error(
+                    f"all of this may divide, or only its first part. Write /({place.text})."
+                )
+            if kind == "*" and not any(isinstance(x.node, Number) for x in links[-2:]):
+                self.meanings.explain("*")
         return folding.product(links)
 
     def starts_a_factor(self) -> bool:
@@ -318,6 +338,7 @@ class Parser:
             most = "one or two matrices" if function in ("max", "softmax") else "one matrix"
             raise arguments[-1].place.error(f"{function} takes {most}.")
         self.meanings.functions.add(function)
+        self.meanings.explain(function)
         return folding.call(place, function, arguments)
 
     # Sums
@@ -400,13 +421,6 @@ def _require_power(place: Place, base: Node, exponent: Node) -> None:
 
 
 def _missing(token: Token) -> str:
-    if token.kind == "stray" and token.text[0] == "\\":
-        return (
-            f"gcntrace does not know the LaTeX command {token.text}. If it is a macro of the "
-            "paper's, write out what it stands for."
-        )
-    if token.kind == "stray":
-        return f"{quoted(token.text)} has no meaning in a formula."
     if token.kind == "√":
         return "for another root than the second, write a power, as in D^{1/3}."
     return "a matrix or a number is missing here."

@@ -46,21 +46,20 @@ def read_statements(found: Sequence[Token], counters: Collection[str]) -> list[l
     for statement in _split(found, (k for k in outermost(found) if found[k].kind == ";")):
         statements.append(list[Clause]())
         for part in _split_clauses(statement):
-            clauses = read_clause(part, counters)
-            name = clauses[0].name
-            if statements[-1] and (part[0].kind == "∀" or _is_range(part, name, counters)):
+            if statements[-1] and _is_range(part, counters):
                 break
-            if name.base and any(x.key == clauses[0].key for x in statements[-1]):
+            clauses = read_clause(part, counters)
+            if clauses[0].name.base and any(x.key == clauses[0].key for x in statements[-1]):
                 statements.append([])
             statements[-1] += clauses
     return [x for x in statements if x]
 
 
-def _is_range(part: Sequence[Token], name: Name, counters: Collection[str]) -> bool:
-    """Return whether it is like the "l = 0, 1, …" or "k ∈ {…}" after an equation."""
-    texts = [token.text for token in part[1:-1]]
-    is_first = texts in (["=", "0"], ["=", "1"]) and name.text in counters
-    return is_first or (texts[:1] == ["∈"] and part[0].text in counters)
+def _is_range(part: Sequence[Token], counters: Collection[str]) -> bool:
+    """Return whether it is like the "l = 0, 1, …", "k ∈ {…}" or "∀ k" after an equation."""
+    first, *texts = (token.text for token in part[:-1])
+    is_counted = texts in (["=", "0"], ["=", "1"]) or texts[:1] == ["∈"]
+    return first == "∀" or (first in counters and is_counted)
 
 
 def _split(found: Sequence[Token], signs: Iterable[int]) -> Iterator[list[Token]]:
@@ -95,6 +94,8 @@ def read_clause(found: Sequence[Token], counters: Collection[str]) -> list[Claus
     shape = next((k for k in outermost(right) if right[k].kind in ("∈", "∀")), None)
     if shape is not None:
         right = [*right[:shape], right[-1]]
+    if stray := next((token for token in right if token.kind == "stray"), None):
+        raise stray.place.error(messages.stray(stray.text))
     clauses = [_read_left(left, right, counters) for left in lefts]
     named = [x for x in clauses[1:] if x.name.base and not x.parameters]
     if named:

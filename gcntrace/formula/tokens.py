@@ -25,7 +25,7 @@ CLOSING = {"(": ")", "[": "]", "{": "}"}
 _SPELLINGS = {
     "@": r"· ⋅ × \cdot \times",
     "*": r"⊙ ∘ ∗ \odot \circ \ast",
-    "/": r"/ ÷ ⊘ ᐟ \div \oslash",
+    "/": r"/ ÷ ⊘ \div \oslash",
     "-": "- − –",
     "=": r"= := ← ≈ \coloneqq \triangleq \equiv \approx \leftarrow \gets",
     "^": "^ **",
@@ -50,6 +50,7 @@ _ACCENTS = {"hat": HAT, "widehat": HAT, "tilde": TILDE, "widetilde": TILDE}
 _ACCENTS |= {"bar": BAR, "overline": BAR}
 _FONT = "math(?:bf|rm|it|cal|sf|tt|scr|bb|ds|frak|op|bin)|text(?:rm|bf|it|sf|sc|tt|normal)?"
 _FONT += r"|boldsymbol|bm|pmb|operatorname\*?|mbox|bf|rm|cal|it|vec|boxed"
+_AROUND = "equation|align|aligned|eqnarray|gather|gathered|split|multline|displaymath"
 _LAYOUT = "left|right|middle|[bB]igg?[lrm]?|(?:text|display)style|(?:no)?limits|nonumber|notag"
 _RAISED, _LOWERED = "⁰¹²³⁴-⁹⁺⁻ᐟᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᴷᴸᴺ", "₀-₉₊₋ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ"
 _LEXEME = re.compile(
@@ -62,13 +63,15 @@ _LEXEME = re.compile(
     | (?P<hat> (?<=A) \^ (?= \^ | [ ]* (?: [HX=] | $ ) | [ ]P ) )  # as --format ascii prints Â
     | (?P<accent> [{HAT}{TILDE}{BAR}] )
     | (?P<space> [\s$&~] | \\ (?: [,;:\s\[\]()] | q?quad )
-        | \\ (?: begin | end | label | tag | hspace ) \{{ [^{{}}]* \}} )
+        | \\ (?: begin | end ) \{{ (?:{_AROUND}) \*? \}}
+        | \\ (?: label | tag | hspace ) \{{ [^{{}}]* \}} )
     | (?P<ones> \\ (?: mathbf | boldsymbol | bm | mathbbm? | mathds | vec ) \s* \{{ \s* 1 \s* \}} )
     | (?P<layout> \\! | \\ (?:{_LAYOUT}) (?![A-Za-z]) )
     | (?P<font> \\ (?:{_FONT}) (?![A-Za-z]) ) [ ]*
     | (?P<number> (?<=frac) [0-9] | (?<=frac[0-9]) [0-9]
         | (?: [0-9]+ (?:\.[0-9]+)? | \.[0-9]+ ) (?: e [-+]? [0-9]{{1,3}} (?![0-9]) )? )
-    | (?P<transpose> \.T | \^? ᵀ )
+    | (?P<transpose> \.T | \^? ᵀ | (?<![\^{{-]) ⊤ )
+    | (?P<vulgar> [½⅓¼] )
     | (?P<raised> ⁽ [{_RAISED}]+ ⁾ | [{_RAISED}]+ )
     | (?P<lowered> [{_LOWERED}]+ )
     | (?P<other> \\ (?: [A-Za-z]+ | [_|{{}}] ) | \*\* | \|\| | :=
@@ -150,7 +153,10 @@ class _Lexer:
                 self.add("^", "^", text)
                 self.add("⊤", "⊤", "")
             case "raised" | "lowered":
-                self.add_script("^" if kind == "raised" else "_", text)
+                sign = "^" if kind == "raised" else "_"
+                self.add_spelled(f"{sign}{{{on_the_line(text).replace('ᐟ', '/')}}}", text)
+            case "vulgar":
+                self.add_spelled(f"({on_the_line(text).replace('⁄', '/')})", text)
             case "other":
                 self.add_other(text)
 
@@ -166,11 +172,10 @@ class _Lexer:
             raise before.place.to(self.place).error(RUNS_ON)
         self.add("number", text, text)
 
-    def add_script(self, sign: str, text: str) -> None:
-        inside = tokens(on_the_line(text))[:-1]
-        self.add(sign, sign, text)
-        for kind, plain in [("{", "{"), *(x[:2] for x in inside), ("}", "}")]:
-            self.add(kind, plain, "")
+    def add_spelled(self, plain: str, printed: str) -> None:
+        """Add the tokens of a plain spelling, for what is printed in one piece."""
+        for k, token in enumerate(tokens(plain)[:-1]):
+            self.add(token.kind, token.text, "" if k else printed)
 
     def add_other(self, text: str) -> None:
         if text == "{":
@@ -205,12 +210,22 @@ class _Lexer:
         group = self.groups.pop()
         if group.role not in ("accent", "font", "plain"):
             self.add("}", "}", "}")
+            if group.role == "^":
+                self.part_transpose(group.first)
             if group.role == "frac":
                 self.denominator = len(self.found)
         elif group.role != "font" and self.would_group(group):
             raise group.place.to(self.place).error(
                 "braces do not show in print, and an accent is on one letter. To group, use ( )."
             )
+
+    def part_transpose(self, first: int) -> None:
+        """Make the T of ^{(l)T} and of ^{-T} a script of its own."""
+        script = "".join(token.text for token in self.found[first:])
+        if found := re.fullmatch(r"\{(\(.+\)|-)\^?\{?[T⊤]\}?\}", script):
+            del self.found[first - 1 :]
+            plain = f"^{{{'-1' if found[1] == '-' else found[1]}}}^T"
+            self.add_spelled(plain, plain)
 
     def would_group(self, group: _Group) -> bool:
         """Return whether these braces would change the meaning if they were brackets."""
@@ -219,6 +234,8 @@ class _Lexer:
         letters = len(re.findall("(?<![_^] )letter", " ".join(kinds)))
         if group.role == "accent":
             return letters > 1
+        if kinds[1:] and kinds[0] == kinds[-1] in ("|", "‖"):
+            return False
         if re.match(r"\s*\^", after) and letters > 1 and kinds[-1] not in (")", "]"):
             return True
         opens = not group.first or self.found[group.first - 1].kind in ("=", ",", ";", *CLOSING)

@@ -69,6 +69,8 @@ class Input:
             return replace(self.starts[0], place=place) if self.starts else None
         for key in (f"{self.letter}0", self.letter, "X"):
             if clause := self.definitions.visible(key, frame):
+                if key == self.letter and clause.origin != "let" and not self.is_stated:
+                    continue  # which is a step like any other
                 if key == "X" != self.letter and clause.origin == "step":
                     raise place.error(messages.out_of_date(self.letter, "X"))
                 return self._as_start(clause, place)

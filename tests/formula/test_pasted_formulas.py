@@ -119,6 +119,8 @@ def test_collected_formulas_give_their_numbers_or_are_refused(cli):
         ("X Θ_self", {r"\mathbf{W}_{\text{self}}": W}, 1, X @ W),
         ("W X^T + b", {"W": W, "b": [[1], [2]]}, 1, W @ X.T + [[1], [2]]),
         ("X W + b", {"W": W, "b": "[1/3, -2]"}, 1, X @ W + [1 / 3, -2]),
+        (r"X + \mathbf{1} b^T", {"b": [1, 2]}, 1, X + np.array([1, 2])),
+        ("X W", {"W": r"\begin{pmatrix}1 & 2\\ 3 & 4\end{pmatrix}"}, 1, X @ [[1, 2], [3, 4]]),
         ("V relu(W X^T)", {}, 1, half(3, 3) @ relu(half(2, 3) @ X.T)),
         ("D^-1 W X", {"W": A}, 1, P @ X),
         ("D̃ + L", {"A": "2 A"}, 1, 2 * D + I + 2 * L),
@@ -234,6 +236,7 @@ def test_the_first_lines_say_what_each_symbol_is(cli):
     said = cli.prose("forward --show none --let alpha=0.1 --let k=2 --formula", "X' = σ(α Â L X)")
     for part in ["σ is relu", "alpha = 0.1", "L = D - A", "Â = D̃^-1/2 Ã D̃^-1/2", "not use k"]:
         assert part in said
+    assert "go entry by entry" in cli.prose("forward --show none --formula", "D^-1 * A")
     assert "L = D - A" not in cli.prose("forward --show none --let L=A --formula", "L X")
 
 
@@ -270,6 +273,8 @@ def test_an_iteration_ends_in_a_table(cli):
         (r"\sum_{i=0}^{99} \sum_{j=0}^{99} \sum_{k=0}^{99} A", [], "limit of 300"),
         ("x⁽ᵏ⁾ = A x⁽ᵏ⁻¹⁾; x⁽⁹⁹⁹⁾", [], "limited to 100"),
         ("x⁽ᵏ⁾ = A x⁽ᵏ⁺¹⁾; x⁽²⁾", [], "not below"),
+        ("softmax(X a)", ["a=[1,2]"], "single column"),
+        (r"\sum_{k=1}^2 θ_k A^k", ["theta=[1,2]"], "counts from 0"),
         ("A / D", [], "divides by 0"),
         ("log(A)", [], "logarithm"),
         ("tr(X)", [], "square"),

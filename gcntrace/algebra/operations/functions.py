@@ -55,8 +55,8 @@ class Quotient(Rowwise):
         repeats = np.prod(divided.shape) // np.prod(a.shape)
         if storage.count_nonzero(divided) < repeats * storage.count_nonzero(a):
             raise Undefined(
-                "this divides by 0, since / goes entry by entry. To divide each row by its "
-                "degree, write D^-1 A."
+                "this divides by 0, since / goes entry by entry. To invert a matrix, write a "
+                "power, as in D^-1 A, D^-1/2 or (I + L)^-1."
             )
         return storage.multiply(a, storage.inverse(b, root=False))
 
