@@ -148,6 +148,8 @@ class Builder:
                     )
             case tree.Power():
                 part = self.power(node, rows)
+            case tree.Call(function="softmax over" | "max over"):
+                part = self.over_edges(node)
             case tree.Call():
                 function = self.activation if node.function == SIGMA else node.function
                 part = self.call(function, [self.show(x, rows) for x in node.arguments])
@@ -158,12 +160,18 @@ class Builder:
         return replace(part, place=node.place)
 
     def call(self, function: str, arguments: list[Part]) -> Part:
-        if function.endswith(" over"):
-            edges = self.names.show(operators.mark_edges(arguments[1]))
-            return operators.over_edges(function, arguments[0], edges)
         if function == "softmax":
             self.require_row(arguments[0])
         return operators.call(function, arguments)
+
+    def over_edges(self, node: tree.Call) -> Part:
+        """On a large graph, the scores of softmax(H H^T, A) are worked out on A's edges alone."""
+        inside, mask = node.arguments
+        factors = self.open_factor(inside, None)
+        edges = self.names.show(operators.mark_edges(self.show(mask)))
+        is_sparse = self.is_large and node.function == "softmax over" and _compares_nodes(factors)
+        part = self.on_edges(edges, factors) if is_sparse else self.multiply(factors)
+        return operators.over_edges(node.function, self.names.show(part), edges)
 
     def require_row(self, scores: Part) -> None:
         """Refuse the softmax of a column that --let made one: it was meant to go down the nodes."""
@@ -348,16 +356,17 @@ class Builder:
         )
         for mask, others in ((left, right), (right, left)):
             if self.is_large and _is_mask(mask) and _compares_nodes(others):
-                return self.on_edges(self.names.show(self.multiply(mask)), others)
+                weights = self.names.show(self.multiply(mask))
+                edges = self.names.show(operators.mark_edges(weights))
+                return self.entrywise(weights, "*", self.names.show(self.on_edges(edges, others)))
         a, b = (self.names.show(self.multiply(x)) for x in (left, right))
         return self.entrywise(a, "*", b)
 
-    def on_edges(self, mask: Part, factors: Sequence[Part]) -> Part:
+    def on_edges(self, edges: Part, factors: Sequence[Part]) -> Part:
         show = self.names.show
         cut = min(range(1, len(factors)), key=lambda k: _waist(factors[k - 1]))
         left, right = (show(self.multiply(x)) for x in (factors[:cut], factors[cut:]))
-        edges = show(operators.mark_edges(mask))
-        return self.entrywise(mask, "*", show(operators.product_on_edges(edges, left, right)))
+        return operators.product_on_edges(edges, left, right)
 
 
 def _as_part(step: Step, place: Place, stem: str) -> Part:
@@ -391,7 +400,7 @@ def _is_mask(factors: Sequence[Part]) -> bool:
 
 def _compares_nodes(factors: Sequence[Part]) -> bool:
     """Return whether their product is N×N, but passes through fewer columns on the way."""
-    matrices = [x.step for x in factors if not x.is_number]
+    matrices = [x.step for x in factors if not x.is_number] or [factors[0].step]
     is_square = matrices[0].rows.is_nodes and matrices[-1].columns.is_nodes
     return is_square and not all(x.columns.is_nodes for x in matrices)
 

@@ -50,7 +50,7 @@ def from_format_2(settings: Mapping[str, Any]) -> dict[str, Any]:
     last = max((k + 1 for k, x in enumerate(words[:-1]) if x == ";"), default=0)
     if words[last + 1 : last + 2] == ["="]:  # the result's left side meant nothing
         del words[last : last + 2]
-    words = [f"{x}_step" if _NOW_TAKEN.fullmatch(x) else x for x in words]
+    words = [f"step_{x}" if _NOW_TAKEN.fullmatch(x) else x for x in words]
     text = " ".join(words)
     if _meaning(text) is None or "H0 =" in text:
         text = _keep_given_matrices(words) + text

@@ -75,6 +75,8 @@ class _Reader:
             try:
                 return self._read(result, None)[0]
             except GcntraceError:
+                if INPUT not in found.given:
+                    raise
                 raise stray.error(messages.unknown_name(INPUT, [], is_called=False)) from None
         return found
 

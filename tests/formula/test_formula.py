@@ -311,7 +311,18 @@ def large():
 
 @pytest.mark.parametrize(
     "formula",
-    ["A^3 X W", "A A X W", "D^-1 A H W", "(A + I) X", "X X^T X", "(2 X X^T) X", "A * (H H^T)"],
+    [
+        "A^3 X W",
+        "A A X W",
+        "D^-1 A H W",
+        "(A + I) X",
+        "X X^T X",
+        "(2 X X^T) X",
+        "A * (H H^T)",
+        "softmax(X X^T/2, A)",
+        "A / rowsum(A)",
+        "max(A, 0)",
+    ],
 )
 @pytest.mark.parametrize("has_features", [True, False])
 def test_a_large_graph_stays_sparse(large, formula, has_features):
