@@ -150,7 +150,10 @@ class Definitions:
                     return self.use(rule, place, None if rule.matrix else index)
                 return self._unrolled(rule, name, position, place, frame)
             clause = frame.scope.get(stem.text)
-            if clause and index < len(entries := _entries(clause)) and not name.raised:
+            # Outside a sum, the p_0 of a p with a number for each node is no single entry.
+            is_whole = clause and clause.matrix and clause.matrix.nodes and not frame.bound
+            entries = [] if is_whole or name.raised else _entries(clause)
+            if clause and index < len(entries):
                 self.note(clause)
                 return folding.typed(place, entries[index])
         return None
@@ -194,7 +197,7 @@ def _may_be_number(clause: Clause) -> bool:
 
 
 def _entries(clause: Clause | None) -> list[float]:
-    """Return the numbers of a flat list, and none for any other clause."""
-    if clause and clause.matrix and clause.matrix.values.ndim == 1:
-        return list(clause.matrix.values.tolist())
+    """Return the numbers of a list, a row or a column, and none for any other clause."""
+    if clause and clause.matrix and 1 in clause.matrix.shape:
+        return list(clause.matrix.values.ravel().tolist())
     return []

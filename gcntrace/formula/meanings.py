@@ -190,7 +190,7 @@ class Meanings:
         known = [*frame.scope, *GRAPH, "X", INPUT, "W", "V", "b"]
         text = self.resolved(name, frame).text
         listed = frame.scope.get(name.base)
-        if listed and listed.matrix and listed.matrix.values.ndim == 1:
+        if frame.bound and listed and listed.matrix and listed.matrix.values.ndim == 1:
             last = len(listed.matrix.values) - 1
             return place.error(f"this is {text}, but that list counts from 0 and ends at {last}.")
         return place.error(messages.unknown_name(text, known, is_called=is_called))

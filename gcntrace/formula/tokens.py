@@ -24,7 +24,7 @@ CLOSING = {"(": ")", "[": "]", "{": "}"}
 # Each kind of token, with its other spellings. The first is how LaTeX's is printed.
 _SPELLINGS = {
     "@": r"· ⋅ × \cdot \times",
-    "*": r"⊙ ∘ ∗ \odot \circ \ast",
+    "*": r"⊙ ∘ ∗ (*) \odot \circ \ast",
     "/": r"/ ÷ ⊘ \div \oslash",
     "-": "- − –",
     "=": r"= := ← ≈ \coloneqq \triangleq \equiv \approx \leftarrow \gets",
@@ -36,7 +36,7 @@ _SPELLINGS = {
     "‖": r"‖ ∥ || \| \Vert \lVert \rVert \parallel",
     "⊤": r"T ⊤ \top \intercal",
     "√": r"√ \sqrt",
-    "∑": r"∑ \sum sum",
+    "∑": r"Σ ∑ \sum sum",
     "∈": r"∈ \in",
     "∀": r"∀ \forall",
     ",": ", where with and",
@@ -74,7 +74,7 @@ _LEXEME = re.compile(
     | (?P<vulgar> [½⅓¼] )
     | (?P<raised> ⁽ [{_RAISED}]+ ⁾ | [{_RAISED}]+ )
     | (?P<lowered> [{_LOWERED}]+ )
-    | (?P<other> \\ (?: [A-Za-z]+ | [_|{{}}] ) | \*\* | \|\| | :=
+    | (?P<other> \\ (?: [A-Za-z]+ | [_|{{}}] ) | \*\* | \(\*\) | \|\| | :=
         | (?<![A-Za-z_]) (?: where | with | and | ones | over | Sigma ) (?![A-Za-z])
         | (?<![A-Za-z_]) sum (?=_) | . )
     """,
@@ -182,8 +182,9 @@ class _Lexer:
             self.open()
         elif text == "}":
             self.close()
-        elif kind := _KINDS.get(text) if text != "T" else None:
-            self.add(kind, kind, _SPELLINGS[kind].split()[0] if text[0] == "\\" else text)
+        elif kind := _KINDS.get(text) if text not in ("T", "Σ") else None:
+            is_usual = text[0] == "\\" or kind == "∑"
+            self.add(kind, kind, _SPELLINGS[kind].split()[0] if is_usual else text)
         elif text[0] == "\\" and text[1:] in _ACCENTS:
             self.accents.append(_ACCENTS[text[1:]])
         elif letters := _letters(text):

@@ -114,6 +114,7 @@ def test_collected_formulas_give_their_numbers_or_are_refused(cli):
         ("Z^{(l)} = A H^{(l)}; H^{(l+1)} = relu(Z^{(l)})", {}, 2, relu(A @ relu(A @ X))),
         ("X' = Q Q^T X", {"Q": "X/2"}, 2, repeated(lambda Z: Z @ Z.T @ Z / 4, X, 2)),
         ("T_{k+1} = L T_k - T_{k-1}", {"T_1": "A X"}, 2, L @ (L @ A @ X - X) - A @ X),
+        ("H_{k+1} = H_k + H_{k-1}", {"H_1": "A X"}, 4, 5 * A @ X + 3 * X),
         ("X' = X W_1 + A X W_2", {"W_1": W, "W_2": V}, 1, X @ W + A @ X @ V),
         ("X W + A X Θ", {"W": W, "Theta": V}, 1, X @ W + A @ X @ V),
         ("X Θ_self", {r"\mathbf{W}_{\text{self}}": W}, 1, X @ W),
@@ -157,24 +158,27 @@ def test_each_run_has_its_own_numbered_weights():
 
 @pytest.mark.parametrize("form", ["text", "ascii"])
 @pytest.mark.parametrize(
-    "layers", ["gcn,relu", "gcn,relu,gcn,softmax", "sgc:k=2", "cheb:k=4", "pagerank", "linear,elu"]
+    "layers",
+    [
+        *("gcn,relu", "gcn,relu,gcn,softmax", "sgc:k=2", "cheb:k=4", "cheb:k=7", "pagerank"),
+        *("linear,elu", "sage", "sage:aggr=max", "gin", "gat", "batchnorm", "gcn:2,residual"),
+    ],
 )
 def test_a_printed_model_can_be_pasted_back(layers, form):
     trace = gcntrace.forward(GRAPH, layers=layers, init="glorot")
-    let = {key: trace[key].values for key in trace if key[0] == "W"}
+    given = r"([WV]|mu|v|gamma|beta|alpha)\d.*|P|C|L_tilde"
+    let = {key: trace[key].values for key in trace if re.fullmatch(given, key)}
     text = "\n".join(trace.headline)
     if form == "ascii":
         trace.save("out.txt", format="ascii", show="none")
         text = Path("out.txt").read_text(encoding="utf-8").split("= X.\n")[1]
-    if "cheb" in layers:
-        let["L_tilde"] = trace["L_tilde"].values
     assert_allclose(last(text, let=let), trace[trace.output.key], atol=1e-12)
 
 
 def test_the_models_of_fit_can_be_pasted_back():
     labels = {0: "a", 1: "b"}
     trace = gcntrace.fit(GRAPH, labels=labels, model="laplacian", k=3, epochs=5).trace
-    let = {"W": trace["W"].values, "h": trace["h"].values.ravel()}
+    let = {"W": trace["W"].values, "h": trace["h"].values}
     assert trace.headline[0].startswith("y = sigmoid(W Sᵀ)")
     assert_allclose(last(trace.headline[0], let=let), trace["y"])
 
@@ -275,6 +279,7 @@ def test_an_iteration_ends_in_a_table(cli):
         ("x⁽ᵏ⁾ = A x⁽ᵏ⁺¹⁾; x⁽²⁾", [], "not below"),
         ("softmax(X a)", ["a=[1,2]"], "single column"),
         (r"\sum_{k=1}^2 θ_k A^k", ["theta=[1,2]"], "counts from 0"),
+        ("A p_0", ["p=[1,0,0,0,0]"], 'no name "p0"'),
         ("A / D", [], "divides by 0"),
         ("log(A)", [], "logarithm"),
         ("tr(X)", [], "square"),
