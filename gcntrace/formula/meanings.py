@@ -85,6 +85,10 @@ class Meanings:
         letter = script.letter if isinstance(script, Count) else re.split("[-+]", str(script))[0]
         if typed.raised == "factor":
             return not frame.has(letter)
+        if isinstance(script, int):  # W^1 is a name only where it was defined in that spelling
+            clause = self.definitions.visible(name.text, frame)
+            is_start = script == 0 and name.base in (self.input.letter, INPUT)
+            return is_start or bool(clause and clause.name.raised == "power")
         if isinstance(script, str) and name.text in frame.scope:
             return True
         if self.definitions.number_of(letter, frame) is not None:

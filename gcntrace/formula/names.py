@@ -129,7 +129,7 @@ def _how_raised(found: Sequence[Token], at: int) -> str:
         return ""
     if {x.kind for x in found[at + 1 : at + 3]} & {"(", "["} and found[at + 1].kind in "{(":
         return "index"
-    return "" if script == "T" or script[0].isdigit() else "power"
+    return "" if script == "T" else "power"
 
 
 def _classify(script: str, counters: Collection[str]) -> Script:

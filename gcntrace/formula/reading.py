@@ -61,11 +61,11 @@ class _Reader:
     def _read_let(self, found: Sequence[Token], value: str | lets.Matrix) -> Clause:
         require_matrix_form(found)
         clause = read_clause(found, self.counters)[0]
-        if not clause.name.base:
-            raise clause.place.error("this is no name. Write one as alpha, A_hat or W^{(0)}.")
         if isinstance(value, lets.Matrix):
             place = clause.place._replace(formula=f"{value.name}=…")
-            return replace(clause, origin="let", matrix=value, tokens=found[-1:], place=place)
+            clause = replace(clause, matrix=value, tokens=found[-1:], place=place)
+        if not clause.name.base:
+            raise clause.place.error("this is no name. Write one as alpha, A_hat or W^{(0)}.")
         return replace(clause, origin="let")
 
     def read(self, result: Clause) -> tree.Tree:

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import random_graph
+from helpers import outside, random_graph
 from numpy.testing import assert_allclose
 
 import gcntrace
 from gcntrace import GcntraceError
 
 ROOT = Path(__file__).parents[2]
-COLLECTED = ROOT.parent / "shared" / "formulas.json"
 GRAPH = random_graph(0, 5, 2)
 A, X, I = GRAPH.adjacency, GRAPH.features, np.eye(5)
 W, V, U = np.random.default_rng(0).normal(size=(3, 2, 2))
@@ -76,9 +75,8 @@ def test_the_gallery():
         assert_allclose(result, GALLERY[name], atol=1e-12, err_msg=name)
 
 
-@pytest.mark.skipif(not COLLECTED.exists(), reason="needs the collected formulas")
-def test_collected_formulas_give_their_numbers_or_are_refused(cli):
-    held = json.loads(COLLECTED.read_text(encoding="utf-8"))
+def test_collected_formulas_give_their_numbers_or_are_refused():
+    held = json.loads(outside("formulas.json").read_text(encoding="utf-8"))
     for entry in held["formulas"]:
         flags = dict(zip(entry["args"], [*entry["args"][1:], True], strict=False))
         graph, features = (entry.get(x, held[x]) for x in "AX")
@@ -122,6 +120,8 @@ def test_collected_formulas_give_their_numbers_or_are_refused(cli):
         ("X W + b", {"W": W, "b": "[1/3, -2]"}, 1, X @ W + [1 / 3, -2]),
         (r"X + \mathbf{1} b^T", {"b": [1, 2]}, 1, X + np.array([1, 2])),
         ("X W", {"W": r"\begin{pmatrix}1 & 2\\ 3 & 4\end{pmatrix}"}, 1, X @ [[1, 2], [3, 4]]),
+        ("relu(A H^0 W^0) W^1", {"W^0": W, "W^1": V}, 1, relu(A @ X @ W) @ V),
+        ("A^2 + A_2", {"A_2": "L"}, 1, A @ A + L),
         ("V relu(W X^T)", {}, 1, half(3, 3) @ relu(half(2, 3) @ X.T)),
         ("D^-1 W X", {"W": A}, 1, P @ X),
         ("D̃ + L", {"A": "2 A"}, 1, 2 * D + I + 2 * L),
