@@ -1,4 +1,4 @@
-"""Turn a tree into steps: find what each name stands for, and order the products."""
+"""Turn a tree into steps: apply its signs and functions, and order the products."""
 
 from __future__ import annotations
 
@@ -6,18 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-import numpy as np
-
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE, Axis, Role
-from gcntrace.algebra.operations import Literal, Parameter
-from gcntrace.algebra.steps import Step, by_key, make
-from gcntrace.algebra.storage import Value
+from gcntrace.algebra.axes import Axis, Role
+from gcntrace.algebra.steps import by_key
 from gcntrace.formula import messages, operators, tree
-from gcntrace.formula.messages import Place
-from gcntrace.formula.naming import Names, Part, weight_symbol
+from gcntrace.formula.naming import Names, Part
+from gcntrace.formula.operands import Operands, as_part
 from gcntrace.formula.tree import Link, Node
-from gcntrace.formula.vocabulary import GRAPH, INPUT, ONES, SIGMA, parameter_key
+from gcntrace.formula.vocabulary import GRAPH, INPUT, SIGMA
 from gcntrace.layers.scope import Scope
 from gcntrace.system import limits
 
@@ -34,11 +30,11 @@ class Builder:
         activation: str,
         is_repeated: bool,
     ) -> None:
-        self.formula, self.at, self.widths, self.activation = formula, at, widths, activation
+        self.formula, self.at, self.activation = formula, at, activation
         self.is_repeated = is_repeated
         self.names = Names(formula, at, is_repeated=is_repeated)
         self.known: dict[tree.Definition, Part] = {}
-        self.parameters: dict[str, Part] = {}
+        self.operands = Operands(formula, at, widths, is_repeated=is_repeated)
         self.is_large = at.graph.nodes.size > storage.DENSE_NODES
 
     def body(self) -> Part:
@@ -57,73 +53,24 @@ class Builder:
             is_once = not definition.varies and (definition.is_let or not self.formula.is_layer)
             if not (is_once and number in kept):
                 node = definition.node
-                part = self.literal(definition, rows) if type(node) is tree.Literal else None
+                part = (
+                    self.operands.literal(definition, rows) if type(node) is tree.Literal else None
+                )
                 part = part or self.draft(node)
                 kept[number] = self.names.define(part, definition, is_once=is_once)
             self.known[definition] = kept[number]
         return self.known[definition]
-
-    def given(self, node: tree.Given, rows: Axis | None) -> Part:
-        name, nodes = node.name, self.at.graph.nodes
-        if name == INPUT:
-            return self.input(node)
-        if name == ONES:
-            step = self.constant(ONES, ONES, np.ones((nodes.size, 1)), nodes, SINGLE)
-        elif name == "I" and rows and rows is not SINGLE and rows.size != nodes.size:
-            step = self.constant(f"I{rows.size}", "I", storage.identity(rows.size), rows, rows)
-        else:
-            step = getattr(self.at.graph, name) if name in GRAPH else self.at.inputs[0]
-        part = _as_part(step, node.place, name)
-        return replace(
-            part,
-            is_fixed=name in (*GRAPH, ONES),
-            is_diagonal=name == "I" or step.role is Role.DEGREES,
-        )
-
-    def constant(self, key: str, symbol: str, value: Value, rows: Axis, columns: Axis) -> Step:
-        self.at.taken.add(key)
-        step = make(Literal(value, rows, columns))
-        title = "Ones" if key == ONES else "Identity"
-        return self.at.graph.once(f"constant {key}", lambda: step.named(key, symbol, title))
 
     def input(self, node: tree.Given) -> Part:
         """Return the result of an earlier run or, before there is one, a start."""
         stem = INPUT if self.is_repeated or self.formula.letter == INPUT else "X"
         starts = self.formula.starts
         if not starts or node.lag <= self.at.number:
-            return _as_part(self.at.inputs[-node.lag], node.place, stem)
+            return as_part(self.at.inputs[-node.lag], node.place, stem)
         start = self.show(starts[self.at.number - node.lag])
         if self.is_repeated:
-            return _as_part(start.step, node.place, stem)
+            return as_part(start.step, node.place, stem)
         return start
-
-    def literal(self, definition: tree.Definition, rows: Axis | None) -> Part:
-        """Return a matrix of `--let`. A side as long as the nodes are many has their names."""
-        assert isinstance(definition.node, tree.Literal)
-        matrix, nodes = definition.node.matrix, self.at.graph.nodes
-        height, width = matrix.shape
-        axes = [_axis(size, nodes if matrix.nodes else None) for size in matrix.shape]
-        starts = [x.definition for x in self.formula.starts if isinstance(x, tree.Defined)]
-        if height == width and not matrix.is_adjacency:  # as many features as nodes
-            if rows and rows.size == height and not rows.is_nodes:
-                axes = [rows, _axis(width)]
-            elif definition.key == "X" or definition in starts:
-                axes[1] = _axis(width)
-        values = matrix.in_order_of(*axes)
-        step = make(Literal(storage.compact(values), *axes))
-        has_rows = step.rows.is_nodes and step.is_by_node
-        role = Role.MIXER if step.is_node_by_node else Role.DESCRIPTOR if has_rows else Role.OTHER
-        is_diagonal = np.count_nonzero(values) == np.count_nonzero(values.diagonal())
-        return Part(
-            step=step,
-            place=definition.place,
-            stem=definition.key,
-            symbol=definition.symbol,
-            title="given",
-            role=role,
-            is_fixed=not has_rows,
-            is_diagonal=is_diagonal and height == width > 1,
-        )
 
     def show(self, node: Node, rows: Axis | None = None) -> Part:
         return self.names.show(self.draft(node, rows))
@@ -132,14 +79,16 @@ class Builder:
         match node:
             case tree.Number():
                 part = operators.number(node.value, node.place)
+            case tree.Given(name=name) if name == INPUT:
+                part = self.input(node)
             case tree.Given():
-                part = self.given(node, rows)
+                part = self.operands.given(node, rows)
             case tree.Defined():
                 part = self.defined(node.definition, rows)
             case tree.Parameter():
-                part = self.weight(node, rows)
+                part = self.operands.weight(node, rows)
             case tree.Transposed(base=tree.Parameter() as base):
-                part = operators.transpose(self.weight(base, rows))
+                part = operators.transpose(self.operands.weight(base, rows))
             case tree.Transposed():
                 part = operators.transpose(self.show(node.base))
                 if node.may_be_power and operators.is_square(part.step):
@@ -180,62 +129,16 @@ class Builder:
         if is_stated and scores.step.columns.size == 1 and scores.step.rows.size > 1:
             raise scores.place.error(messages.ONE_COLUMN)
 
-    def weight(self, node: tree.Parameter, rows: Axis | None) -> Part:
-        if node.name in self.parameters:
-            return self.parameters[node.name]
-        if node.values:
-            return self.given_weight(node, rows)
-        if node.is_bias:
-            raise node.place.error(f"the bias is added to a matrix, as in H W + {node.name}.")
-        if rows is None:
-            raise node.place.error(messages.no_rows(node.name))
-        width = self.widths[node.name] or self.at.inputs[-1].columns.size
-        columns = self.columns(node, width)
-        axes = (columns, rows) if node.name in self.formula.out_by_in else (rows, columns)
-        return self.parameter(node, *axes, None)
-
-    def given_weight(self, node: tree.Parameter, rows: Axis | None) -> Part:
-        if len(node.values) > 1 and self.at.number >= len(node.values):
-            raise node.place.error(f"--let gives this for only {len(node.values)} runs.")
-        values = node.values[self.at.number % len(node.values)].values
-        if values.ndim == 1:  # a flat list lies as its place needs
-            is_row = (node.is_bias or rows is None) != (node.name in self.formula.transposed)
-            values = values[None] if is_row else values[:, None]
-        height, width = values.shape
-        if node.is_bias:
-            axes = _axis(height), _axis(width)
-        elif node.name in self.formula.transposed:
-            axes = self.columns(node, height), _axis(width, rows)
-        else:
-            axes = _axis(height, rows), self.columns(node, width)
-        return self.parameter(node, *axes, values)
-
-    def columns(self, node: tree.Parameter, width: int) -> Axis:
-        is_last = node.name in self.formula.last_weights
-        return self.at.columns(width) if is_last else Axis("column", width)
-
-    def parameter(self, node: tree.Parameter, rows: Axis, columns: Axis, start: Value) -> Part:
-        key = parameter_key(node.name, self.at.number, is_repeated=self.is_repeated)
-        role, title = (Role.BIAS, "Bias") if node.is_bias else (Role.WEIGHT, "Weights")
-        if self.formula.is_layer or self.is_repeated:
-            title = f"Layer {self.at.number + 1}: {title.lower()}"
-        step = make(Parameter(key, rows, columns, start))
-        step = step.named(key, weight_symbol(key), title, role=role, layer=self.at.number)
-        self.at.taken.add(key)
-        self.parameters[node.name] = _as_part(step, node.place, node.name)
-        return self.parameters[node.name]
-
     def sum(self, links: Sequence[Link], rows: Axis | None) -> Part:
-        if self.is_new_bias(links[0].node) and links[1].sign == "+":  # it needs the other's width
+        if (
+            self.operands.is_new_bias(links[0].node) and links[1].sign == "+"
+        ):  # it needs the other's width
             links = [links[1], links[0], *links[2:]]
         total = self.draft(links[0].node, self.rows_in_sum(links[0].node, links, rows))
         for sign, node in links[1:]:
             total = self.names.show(total)
-            if isinstance(node, tree.Parameter) and self.is_new_bias(node):
-                step = total.step
-                is_by_column = self.formula.out_by_in and step.is_by_node and step.columns.is_nodes
-                axes = (step.rows, SINGLE) if is_by_column else (SINGLE, step.columns)
-                self.parameter(node, *axes, 0.0)
+            if isinstance(node, tree.Parameter) and self.operands.is_new_bias(node):
+                self.operands.add_bias(node, total.step)
             term = self.show(node, self.rows_in_sum(node, links, rows))
             total = self.entrywise(total, sign, term)
         return total
@@ -245,14 +148,12 @@ class Builder:
         if _is_identity(node):
             for _, other in links:
                 if not (
-                    _is_identity(other) or type(other) is tree.Number or self.is_new_bias(other)
+                    _is_identity(other)
+                    or type(other) is tree.Number
+                    or self.operands.is_new_bias(other)
                 ):
                     return self.show(other, rows).step.rows
         return rows
-
-    def is_new_bias(self, node: Node) -> bool:
-        is_bias = isinstance(node, tree.Parameter) and node.is_bias and not node.values
-        return is_bias and getattr(node, "name", "") not in self.parameters
 
     def entrywise(self, left: Part, sign: str, right: Part) -> Part:
         if sign in "+-":
@@ -272,12 +173,14 @@ class Builder:
         if exponent < 0 and has_number and operators.is_square(base.step):
             raise node.place.error(messages.NUMBER_FOR_I)
         if exponent == 0:
-            return self.given(tree.Given(node.place, "I"), base.step.rows)
+            return self.operands.given(tree.Given(node.place, "I"), base.step.rows)
         if exponent % 1:
             return operators.root(base, exponent)
-        power = base = self.names.show(operators.inverse(base)) if exponent < -1 else base
-        if exponent == -1:
-            return operators.inverse(base)
+        if exponent < 0:
+            base = operators.inverse(base)
+        if exponent < -1:
+            base = self.names.show(base)
+        power = base
         for k in range(2, abs(int(exponent)) + 1):
             power = operators.next_power(self.names.show(power), base, k)
         return power
@@ -317,7 +220,7 @@ class Builder:
     def rows_from_the_right(self, node: Node, right: Node) -> Axis | None:
         """Size a weight or an I that starts a product. A weight never mixes nodes unasked."""
         weight = tree.as_weight(node)
-        is_open = weight and not weight.values and weight.name not in self.parameters
+        is_open = weight and not weight.values and weight.name not in self.operands.parameters
         if tree.as_weight(right) or not (is_open or (_is_identity(node) and not self.is_large)):
             return None
         rows = self.show(right).step.rows
@@ -331,7 +234,8 @@ class Builder:
 
     def open_factor(self, node: Node, rows: Axis | None) -> list[Part]:
         """Return one factor or, on a large graph, those of A^3 or (X X^T), to be reordered."""
-        if self.is_large and isinstance(node, tree.Power) and node.exponent in range(2, 1000):
+        whole = range(2, limits.FORMULA_POWER + 1)
+        if self.is_large and isinstance(node, tree.Power) and node.exponent in whole:
             return [self.square(node, rows)] * int(node.exponent)
         if self.is_large and isinstance(node, tree.Product):
             factors = [self.names.show(x) for x in self.factors(node.links, rows)]
@@ -367,16 +271,6 @@ class Builder:
         cut = min(range(1, len(factors)), key=lambda k: _waist(factors[k - 1]))
         left, right = (show(self.multiply(x)) for x in (factors[:cut], factors[cut:]))
         return operators.product_on_edges(edges, left, right)
-
-
-def _as_part(step: Step, place: Place, stem: str) -> Part:
-    return Part(step=step, place=place, stem=stem, symbol=step.symbol, role=step.role)
-
-
-def _axis(size: int, like: Axis | None = None) -> Axis:
-    if like and like.size == size:
-        return like
-    return SINGLE if size == 1 else Axis("column", size)
 
 
 def _is_identity(node: Node) -> bool:

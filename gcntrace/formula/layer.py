@@ -88,7 +88,7 @@ class Formula(Layer):
         body = builder.body()
         if self.tree.ending == "softmax":
             builder.require_row(body)
-        _require_used(builder.parameters, body)
+        _require_used(builder.operands.parameters, body)
         if at.classes:
             _require_scores(body, at.classes.size)
         at.state = self.tree.letter if self.is_repeated else INPUT

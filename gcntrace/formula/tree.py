@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from gcntrace.formula.lets import Matrix
@@ -175,14 +176,14 @@ class Tree:
             return self.result.arguments[0]
         return self.result
 
-    @property
+    @cached_property
     def out_by_in(self) -> set[str]:
         """Return the weights whose rows are their width: that of H W^T, and that of W H^T."""
         nodes = [*(x.node for x in self.definitions), self.result]
         on_the_left = {x.name for node in nodes for x in _on_the_left(node, has_left=False)}
         return (on_the_left & set(self.weights)) ^ self.transposed
 
-    @property
+    @cached_property
     def last_weights(self) -> set[str]:
         """Return the weights whose columns are the result's."""
         named: dict[Definition, set[str]] = {}
