@@ -197,10 +197,9 @@ class Check(Shown):
             "differently weighted": mixer.reweighted,
         }
         for kind, edges in kinds.items():
-            names = listed([name for *_, name in edges], _MOST_EDGES)
-            lines += [Line(f"  {counted(len(edges), f'{kind} edge')}: {names}", "theirs")] * bool(
-                edges
-            )
+            if edges:
+                names = listed([name for *_, name in edges], _MOST_EDGES)
+                lines.append(Line(f"  {counted(len(edges), f'{kind} edge')}: {names}", "theirs"))
         return lines
 
     def _list_unchecked(self, key: str) -> list[str]:

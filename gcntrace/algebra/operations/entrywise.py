@@ -15,7 +15,6 @@ from gcntrace.algebra.operations import (
     Operation,
     Rowwise,
     Term,
-    call,
     cell,
     times,
 )
@@ -31,6 +30,7 @@ class Entrywise(Rowwise):
     """Apply the function `of` to each entry on its own."""
 
     name: str
+    others = ""  # its further arguments, which are plain numbers
     keeps_zero: ClassVar[bool] = True  # `of` takes 0 to 0, so a sparse matrix stays sparse
 
     def of(self, x: Array) -> Array:
@@ -41,10 +41,11 @@ class Entrywise(Rowwise):
         return storage.entrywise(self.of, x if self.keeps_zero else storage.dense(x))
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
-        return times(call(self.name, Cell(step.operands[0], i, j)))
+        return times(Call(self.name, times(Cell(step.operands[0], i, j)), self.others))
 
     def notation(self, *operands: Step) -> list[str | Step]:
-        return [f"{self.name}(", operands[0], ")"]
+        others = [",", self.others] if self.others else []
+        return [f"{self.name}(", operands[0], *others, ")"]
 
     def pattern(self, step: Step) -> Step | None:
         return step.operands[0].pattern if self.keeps_zero else None

@@ -121,10 +121,7 @@ class Root(Entrywise):
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         if values[step.operands[0]][i, j] == 0:
             return Arithmetic(())
-        return times(Call(self.name, times(Cell(step.operands[0], i, j)), self.others))
-
-    def notation(self, *operands: Step) -> list[str | Step]:
-        return [f"{self.name}(", operands[0], *([",", self.others] if self.others else []), ")"]
+        return super().terms(step, i, j, values)
 
 
 class CheckedInverseRoot(InverseRoot):

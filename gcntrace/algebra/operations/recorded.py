@@ -160,7 +160,7 @@ class Relabel(Same):
 
 
 class Function(Entrywise):
-    """Apply one of the library's own functions. `others` spells its further arguments."""
+    """Apply one of the library's own functions."""
 
     exact = keeps_zero = False
 
@@ -169,12 +169,6 @@ class Function(Entrywise):
 
     def of(self, x: Array) -> Array:
         return self.function(x)
-
-    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
-        return times(Call(self.name, times(Cell(step.operands[0], i, j)), self.others))
-
-    def notation(self, *operands: Step) -> list[str | Step]:
-        return _called(self.name, operands[0], *filter(None, [self.others]))
 
 
 class ActivationFunction(Function):

@@ -234,9 +234,8 @@ def format_arithmetic(
         windows.format_decimal(cell),
     ]
     caveat = ", though 0 × nan or inf is nan" if sides[-1] == "nan" else ""
-    zeros = f"  ({counted(expression.zeros, 'zero term')} left out{caveat})" * (
-        expression.zeros > 0
-    )
+    left_out = f"{counted(expression.zeros, 'zero term')} left out{caveat}"
+    zeros = f"  ({left_out})" if expression.zeros else ""
     return " = ".join(dict.fromkeys(sides)) + zeros
 
 

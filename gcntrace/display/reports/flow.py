@@ -77,7 +77,8 @@ def report_iteration(iterates: list[Step], windows: Windows) -> Iterator[Block]:
     yield Heading("Step by step")
     for start in range(0, len(columns), count):
         headers, *cells = zip(["node", *names], *columns[start : start + count], strict=True)
-        yield from [Text("")] * bool(start)
+        if start:
+            yield Text("")
         yield Table(headers, cells, "l".ljust(len(headers), "r"))
     if is_long or None in rows:
         yield Text("This is a part; --full prints all of it.", "quiet")
