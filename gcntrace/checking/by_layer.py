@@ -111,7 +111,7 @@ class ByLayer:
             if not at.is_close(meant := search.value(M), used[M.key]):
                 gathers = CONVENTIONS[convention].oriented(M) is M
                 lists = _compare(
-                    meant, used[M.key], M, at.recording.tolerance, is_turned=not gathers
+                    meant, used[M.key], M, at.recording.tolerance, is_reversed=not gathers
                 )
                 return OtherMixer(M.key, used[M.key], *lists)
         return None
@@ -123,7 +123,7 @@ def _mixers(steps: Iterator[Step] | list[Step]) -> list[Step]:
 
 
 def _compare(
-    ours: Value, theirs: Value, M: Step, tolerance: float, *, is_turned: bool
+    ours: Value, theirs: Value, M: Step, tolerance: float, *, is_reversed: bool
 ) -> list[list[tuple[int, int, str]]]:
     """Return the cell and the name of each edge that is missing, extra, or weighted otherwise."""
     i, j, gaps = storage.entries(storage.add(ours, theirs, -1))
@@ -132,7 +132,7 @@ def _compare(
     in_ours, in_theirs = (storage.at(m, *cells) != 0 for m in (ours, theirs))
     names = M.rows.labels
     edges = [
-        (i, j, f"{names[j]}→{names[i]}" if is_turned else f"{names[i]}→{names[j]}")
+        (i, j, f"{names[j]}→{names[i]}" if is_reversed else f"{names[i]}→{names[j]}")
         for i, j in zip(*cells, strict=True)
     ]
     kinds = ~in_theirs, ~in_ours, in_ours & in_theirs

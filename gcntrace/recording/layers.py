@@ -105,7 +105,7 @@ def own_layers(at: Lowering) -> list[Part] | None:
 def _part(at: Lowering, step: Step, live: set[Step]) -> Part | None:
     """Return the layer that one step is. A bias is a bare Layer, with only its b."""
     operation, operands = step.operation, step.operands
-    op = at.told[step].op if step in at.told else None
+    op = at.captions[step].op if step in at.captions else None
     if op and op.name in BATCH_NORMS:
         return _batch_norm(at, op, step)
     if not step.rows.is_nodes or step.is_relation:
@@ -126,8 +126,8 @@ def _part(at: Lowering, step: Step, live: set[Step]) -> Part | None:
         (H,) = live.intersection(operands)
         is_bias = fixed[0].shape == (1, H.columns.size)
         return Part(Layer(), {"b": at.recorded(fixed[0])}, H, step) if is_bias else None
-    place = list(at.told).index
-    is_plain = all(x in at.told for x in operands)
+    place = list(at.captions).index
+    is_plain = all(x in at.captions for x in operands)
     return Part(Residual(), {}, max(operands, key=place), step) if is_plain else None
 
 

@@ -106,9 +106,9 @@ class Lowering(Matrices):
     def _keep(self, op: Op, found: Proposal) -> Tensor:
         if found.step not in self.results:
             self.results[found.step] = op, found
-            if found.letter or found.step not in self.told:
-                self.told.pop(found.step, None)
-                self.tell(found.step, found.letter, found.title)
+            if found.letter or found.step not in self.captions:
+                self.captions.pop(found.step, None)
+                self.caption(found.step, found.letter, found.title)
         tensor = tensors.unfold(op, found.step, found.rows, found.shape or op.shape)
         return tensor.reshape(*op.shape) if found.shape else tensor
 

@@ -31,7 +31,7 @@ from gcntrace.recording.tensors import Dims, EdgeAxis, Tensor, fold, open_axis, 
 _MOST_COMPARED = 8  # earlier constants that a new one may equal
 
 
-class Told(NamedTuple):
+class Caption(NamedTuple):
     """What to say of a step. With no letter it is written inside the steps that use it."""
 
     op: Op
@@ -43,14 +43,14 @@ class Matrices:
     def __init__(self, nodes: Axis, op: Op) -> None:
         self.nodes, self.op = nodes, op  # the operation that is being lowered
         self.inputs: dict[str, Value] = {}
-        self.told: dict[Step, Told] = {}  # in the order of the run
+        self.captions: dict[Step, Caption] = {}  # in the order of the run
         self.tensors: dict[Op, Tensor] = {}
         self._constants: dict[tuple[object, ...], list[tuple[Step, Value]]] = defaultdict(list)
         self._weights: dict[str, Step] = {}
         self._columns: dict[tuple[Step, int, int], Step] = {}
 
-    def tell(self, step: Step, letter: str, title: str) -> Step:
-        self.told.setdefault(step, Told(self.op, letter, title))
+    def caption(self, step: Step, letter: str, title: str) -> Step:
+        self.captions.setdefault(step, Caption(self.op, letter, title))
         return step
 
     def tensor(self, op: Op) -> Tensor:
@@ -81,17 +81,17 @@ class Matrices:
         if by_row <= {0} and by_column <= {1}:
             return self._rows(self.columns(step, columns[0]), rows[:, 0])
         if by_row <= {1} and by_column <= {0}:
-            return turned(self._rows(self.columns(step, columns[:, 0]), rows[0]))
+            return transpose(self._rows(self.columns(step, columns[:, 0]), rows[0]))
         edges = settled(step.rows)
         if isinstance(edges, EdgeAxis) and not by_column and rows.size == edges.size:
             pairs = make(Pairs(edges.targets, edges.sources, edges.nodes, edges.nodes))
             if np.array_equal((edges.targets[rows], edges.sources[rows]), np.indices(pairs.shape)):
-                return self.tell(
+                return self.caption(
                     spread(step, int(columns[0, 0]), pairs), "R", "the pairs as a matrix"
                 )
         axes = open_axis("row", len(rows)), open_axis("column", rows.shape[1])
         moved = step.apply(Rearrange(rows * step.columns.size + columns, *axes))
-        return self.tell(moved, "R", "rearrange")
+        return self.caption(moved, "R", "rearrange")
 
     def _rows(self, step: Step, index: Array) -> Step:
         if np.array_equal(index, np.arange(step.rows.size)):
@@ -137,10 +137,10 @@ class Matrices:
         if root.kind is Kind.CONSTANT and not (is_named and numbers.size == np.prod(root.shape)):
             axes = open_axis("row", numbers.shape[0]), open_axis("column", numbers.shape[1])
             title = "random numbers" if _is_random(op) else "a constant"
-            return self.constant(numbers, *axes, Told(self.op, "C", title))
+            return self.constant(numbers, *axes, Caption(self.op, "C", title))
         whole = root.value
         if whole.ndim == 2 and not _is_same(whole, numbers) and _is_same(whole.T, numbers):
-            return turned(self.fixed(root, whole))
+            return transpose(self.fixed(root, whole))
         return self._weight(root, np.array(storage.dense(numbers)))
 
     def _weight(self, root: Op, numbers: Array) -> Step:
@@ -157,18 +157,18 @@ class Matrices:
         axes = open_axis("row", len(numbers)), open_axis("column", numbers.shape[1])
         role = Role.WEIGHT if root.kind is Kind.WEIGHT else Role.STORED
         step = self._weights[key] = given(key, *axes, role=role)
-        self.told[step] = Told(self.op, "W", root.name)
+        self.captions[step] = Caption(self.op, "W", root.name)
         return step
 
-    def constant(self, numbers: Value, rows: Axis, columns: Axis, told: Told) -> Step:
+    def constant(self, numbers: Value, rows: Axis, columns: Axis, caption: Caption) -> Step:
         """Return numbers that the model took from the graph, or from nowhere."""
-        alike = self._constants[told.letter, numbers.shape, rows.kind, columns.kind]
+        alike = self._constants[caption.letter, numbers.shape, rows.kind, columns.kind]
         for step, known in alike[-_MOST_COMPARED:]:
             if _is_same(known, numbers):
                 return step
         numbers = numbers if storage.is_sparse(numbers) else numbers.copy()
         alike.append((step := make(Recorded(numbers, rows, columns)), numbers))
-        self.told[step] = told
+        self.captions[step] = caption
         return step
 
 
@@ -180,7 +180,7 @@ def is_number(step: Step) -> bool:
     return isinstance(step.operation, Constant)
 
 
-def turned(step: Step) -> Step:
+def transpose(step: Step) -> Step:
     """Return the transpose. `Step.T` would open a product that has no name yet."""
     return step.operands[0] if isinstance(step.operation, Transpose) else step.apply(Transpose())
 

@@ -20,7 +20,7 @@ from gcntrace.models.model import Model
 from gcntrace.models.presets import Preset
 from gcntrace.recording.layers import Part
 from gcntrace.recording.lowering import Lowering
-from gcntrace.recording.matrices import Told
+from gcntrace.recording.matrices import Caption
 from gcntrace.recording.readings import Reading, matrix_named, needed
 from gcntrace.recording.tape import Call, is_plumbing
 from gcntrace.recording.tensors import settled
@@ -87,7 +87,7 @@ class Naming:
             part = derived.get(step)
             for operand in [part.start] if isinstance(part, Part) else step.operands:
                 self._users[operand].append(step)
-        self.told = self._choose_shown()
+        self.captions = self._choose_shown()
         self._blocks = self._find_blocks()
         self.inputs = {**reading.inputs, **at.inputs}
         self.new: dict[Step, Step] = {}
@@ -105,55 +105,61 @@ class Naming:
             steps=[step for step in steps if not step.is_given],
         )
 
-    def _choose_shown(self) -> dict[Step, Told]:
+    def _choose_shown(self) -> dict[Step, Caption]:
         at = self._at
-        told = {
-            x: words for x, words in at.told.items() if x in self._users and x.role not in _INPUTS
+        captions = {
+            x: words
+            for x, words in at.captions.items()
+            if x in self._users and x.role not in _INPUTS
         }
-        for step, words in list(told.items()):
-            for term in [x for x in step.operands if x in told]:
-                if title := self._joint_title(term, step, told):
-                    told[step] = words._replace(letter=told.pop(term).letter, title=title)
+        for step, words in list(captions.items()):
+            for term in [x for x in step.operands if x in captions]:
+                if title := self._joint_title(term, step, captions):
+                    captions[step] = words._replace(letter=captions.pop(term).letter, title=title)
         matrices = {x for x, found in self._derived.items() if isinstance(found, str)}
         shown = {
-            x: y for x, y in told.items() if (y.letter or x in self._derived) and x not in matrices
+            x: y
+            for x, y in captions.items()
+            if (y.letter or x in self._derived) and x not in matrices
         }
         if at.output.is_given or at.output in matrices:
             at.output = at.output.apply(Same())
             self._needed.append(at.output)
             self._users[at.output] = []
-        last = shown.pop(at.output, None) or Told(at.recording.output, "H", "output")
+        last = shown.pop(at.output, None) or Caption(at.recording.output, "H", "output")
         return shown | {at.output: last}
 
-    def _joint_title(self, term: Step, total: Step, told: dict[Step, Told]) -> str:
+    def _joint_title(self, term: Step, total: Step, captions: dict[Step, Caption]) -> str:
         """Return the title of a sum with this product written in it, if they are one thought."""
         if self._users[term] != [total] or not self._derived.keys().isdisjoint((term, total)):
             return ""
-        inner, outer = told[term], told[total]
+        inner, outer = captions[term], captions[total]
         if outer.title == "add the bias":
             return inner.title if type(term.operation) is Product else ""
         if not inner.op.code == outer.op.code != "":
             return ""
         if inner.letter == "Q" and outer.title.startswith("sum of"):
             return f"multiply, then the {outer.title}"
-        is_short = len(walk([term], known=told.keys() - {term})) <= _MOST_WRITTEN
+        is_short = len(walk([term], known=captions.keys() - {term})) <= _MOST_WRITTEN
         is_added = inner.letter == "G" and isinstance(total.operation, Sum)
         return "mix features and add" if is_added and is_short else ""
 
     def _call_of(self, step: Step) -> Call:
         part = self._derived.get(step)
-        call = part.call if isinstance(part, Part) else self.told[step].op.call
+        call = part.call if isinstance(part, Part) else self.captions[step].op.call
         return (call or self._at.recording.calls[0]).owner
 
     def _find_blocks(self) -> list[list[Step]]:
         """End a block where one step hands on all of its work: after a module or an activation."""
-        steps = [step for step in self.told if not step.is_given]
+        steps = [step for step in self.captions if not step.is_given]
         places = {step: place for place, step in enumerate(steps)}
         last_use = dict(places)
         for step in reversed(self._needed):
             users = self._users[step]
             last_use[step] = max((places.get(x, last_use.get(x, 0)) for x in users), default=0)
-        working = [x for x in steps if x in self._derived or self.told[x].title.startswith(_WORK)]
+        working = [
+            x for x in steps if x in self._derived or self.captions[x].title.startswith(_WORK)
+        ]
 
         blocks: list[list[Step]] = [[]]
         for place, step in enumerate(steps):
@@ -169,12 +175,12 @@ class Naming:
         return blocks
 
     def _ends(self, step: Step, following: Step) -> bool:
-        call, words = self._call_of(step), self.told[following]
+        call, words = self._call_of(step), self.captions[following]
         if step.is_relation or step.rows.kind == "edge" or not step.operands:
             return False
         if following.operation.activates or words.title.startswith(_FINISH):
             return False
-        if step not in walk([following], known=self.told.keys() - {step, following}):
+        if step not in walk([following], known=self.captions.keys() - {step, following}):
             return False  # it works beside this step, not on it
         after = self._call_of(following)
         is_result = step.operation.activates or "graph" in (step.rows.kind, following.rows.kind)
@@ -195,7 +201,7 @@ class Naming:
                         self.new[x] = self._copy(x, number)
                 new, shown = self._copy(step, number), self.shown.setdefault(step, [])
                 part = self._derived.get(step)
-                title = part.layer.title if isinstance(part, Part) else self.told[step].title
+                title = part.layer.title if isinstance(part, Part) else self.captions[step].title
                 if not new.key:
                     letter, role = ahead.get(step, letters[step]), self._role(step, ahead)
                     is_twin = step not in ahead and twins[letter] > 1
@@ -207,7 +213,7 @@ class Naming:
                 self.new[step] = new
 
     def _letter(self, step: Step) -> str:
-        letter = "Y" if step in self._derived else self.told[step].letter
+        letter = "Y" if step in self._derived else self.captions[step].letter
         return "E" if step.rows.kind == "edge" and letter in "YFTQGK" else letter
 
     def _role(self, step: Step, ahead: dict[Step, str]) -> Role:

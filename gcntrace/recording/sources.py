@@ -25,11 +25,11 @@ def of_recorded(
 ) -> dict[Step, Source]:
     sources, said = _of_graph(formula), set[Op]()
     for old, steps in naming.shown.items():
-        op, part = naming.told[old].op, derived.get(old)
+        op, part = naming.captions[old].op, derived.get(old)
         if isinstance(part, Part) and part.call:
             module, code = part.call.label, [part.call.code]
         else:
-            ran = [x for x in _ran(at, op, naming.told) if x not in said]
+            ran = [x for x in _ran(at, op, naming.captions) if x not in said]
             module, code = module_of(op, at), _lines(ran)
             said.update(ran)
         for place, step in enumerate(steps):
@@ -50,7 +50,7 @@ def by_numbers(
     for step, value in values:
         waiting.append(step)
         if theirs := at.find(value, after=matched[-1] if matched else None):
-            op = at.told[theirs].op
+            op = at.captions[theirs].op
             module, ran = module_of(op, at), _ran(at, op, matched)
             ran = [x for x in ran if module_of(x, at) == module]
             # Our layers mix the neighbours first, whenever the model does.

@@ -64,7 +64,7 @@ def find_stages(at: Lowering) -> list[Stage]:
         if depth[step] > len(stages):
             stages.append(Stage([], [], [], []))
             modules.append(_path_of(at, step))
-        if not depth[step] or (step in at.told and "norm" in at.told[step].op.name):
+        if not depth[step] or (step in at.captions and "norm" in at.captions[step].op.name):
             continue
         stage = stages[depth[step] - 1]
         if is_main and is_mixing(step) and live.issuperset(step.operands):
@@ -106,7 +106,7 @@ def _count_mixings(main: list[Step]) -> tuple[dict[Step, int], dict[Step, int]]:
 
 
 def _path_of(at: Lowering, step: Step) -> str:
-    call = at.told[step].op.call if step in at.told else None
+    call = at.captions[step].op.call if step in at.captions else None
     return f"{call.owner.path}." if call and call.owner.path else ""
 
 

@@ -25,7 +25,7 @@ from gcntrace.models.options import ModelOptions
 from gcntrace.recording import sources
 from gcntrace.recording.cases import Case, case_of, own_weights, stated, weights_for
 from gcntrace.recording.lowering import Lowering
-from gcntrace.recording.matrices import Told
+from gcntrace.recording.matrices import Caption
 from gcntrace.recording.naming import Naming
 from gcntrace.recording.readings import Reading, Run
 from gcntrace.tracing.trace import Trace
@@ -125,7 +125,7 @@ def _as_it_ran(run: Run, how: dict[str, Any]) -> Trace:
         theirs = at.recorded(at.output)
         at.output = at.output.apply(Recorded(theirs, at.output.rows, at.output.columns, "rounded"))
         title = "the output as recorded, which the model's own rounding has moved"
-        at.told[at.output] = Told(at.recording.output, "H", title)
+        at.captions[at.output] = Caption(at.recording.output, "H", title)
         naming = Naming(at, reading, derived)
 
     model = naming.model(run.name)

@@ -75,7 +75,7 @@ def multiplied(at: Lowering, op: Op) -> Iterator[Proposal]:
     A, B = (B, A) if B.shape == (1, 1) else (A, B)
     for S, scale in (A, B), (B, A):
         if S in at.rescalers and (column := messages.constant_column(at, scale)) is not None:
-            yield Proposal(at.rescalers[S](column), rows, "S", at.told[S].title)
+            yield Proposal(at.rescalers[S](column), rows, "S", at.captions[S].title)
     title = "divide" if op.name == "div" else "multiply entry by entry"
     yield Proposal(A * B, rows, "" if A.shape == (1, 1) else "Q", title)
 

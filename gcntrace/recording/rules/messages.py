@@ -28,7 +28,7 @@ from gcntrace.algebra.steps import Step, make, walk
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.recording import tensors
 from gcntrace.recording.lowering import Lowering, Proposal
-from gcntrace.recording.matrices import Told, number, turned
+from gcntrace.recording.matrices import Caption, number, transpose
 from gcntrace.recording.tape import Kind, Op
 from gcntrace.recording.tensors import EdgeAxis, open_axis, part_of, settled, unify
 
@@ -108,7 +108,7 @@ def gathered(at: Lowering, op: Op) -> Iterator[Proposal]:
         ones = Pairs(np.arange(len(flat)), flat, axis, H.rows).value()
         O = codes.apply(Recorded(ones, axis, H.rows, "onehot"))
         yield Proposal(
-            at.tell(O, "O", "the rows to look up, as recorded") @ H, rows, "G", "look up"
+            at.caption(O, "O", "the rows to look up, as recorded") @ H, rows, "G", "look up"
         )
     may_be_nodes = H.rows.kind in ("node", "chosen node") or (is_nodes and not H.rows.is_entities)
     nodes = settled(H.rows) if H.rows.is_entities else at.nodes
@@ -158,8 +158,8 @@ def scattered(at: Lowering, op: Op) -> Iterator[Proposal]:
     if before:
         if how != "sum" or op["include_self"] is False:
             kept = 1.0 * (np.bincount(targets, minlength=index.size) == 0)[:, None]
-            told = Told(op, "C", "1 for each row that is kept")
-            before = at.constant(kept, axis, SINGLE, told) * before
+            caption = Caption(op, "C", "1 for each row that is kept")
+            before = at.constant(kept, axis, SINGLE, caption) * before
         unify(before.rows, axis)
         yield Proposal(before + step, rows, "S", title, is_guess=True)
 
@@ -235,9 +235,11 @@ class Messages:
             is_headless = all(table.columns.size == 1 for table in tables)
             if isinstance(operation, Sum) and operands[0].shape == operands[1].shape:
                 terms = [self._summed(x, weights, tables) for x in operands]
-                return make(operation, *(self._at.tell(x, "S", "mix neighbours") for x in terms))
+                return make(operation, *(self._at.caption(x, "S", "mix neighbours") for x in terms))
             if isinstance(operation, Product) and not operands[1].rows.is_entities and is_headless:
-                S = self._at.tell(self._summed(operands[0], weights, tables), "S", "mix neighbours")
+                S = self._at.caption(
+                    self._summed(operands[0], weights, tables), "S", "mix neighbours"
+                )
                 return make(operation, S, operands[1])
         H, sources = self._source_of(messages)
         if not tables:
@@ -247,8 +249,8 @@ class Messages:
             )
             return mixed(self._at, numbers, self._rows, H)
         if (weights != 1).any():
-            told = Told(self._at.op, "C", "the edges' weights")
-            tables = [*tables, self._at.constant(weights[:, None], messages.rows, SINGLE, told)]
+            caption = Caption(self._at.op, "C", "the edges' weights")
+            tables = [*tables, self._at.constant(weights[:, None], messages.rows, SINGLE, caption)]
         return self._by_heads(H, sources, reduce(mul, tables))
 
     def _is_less_likely(self, factors: tuple[Step, ...]) -> tuple[bool, bool]:
@@ -286,8 +288,8 @@ class Messages:
         if not gathers or not all(np.array_equal(x, indices[0]) for x in indices):
             return None
         H = make(step.operation, *operands)
-        if step in self._at.told:
-            self._at.told[H] = self._at.told[step]
+        if step in self._at.captions:
+            self._at.captions[H] = self._at.captions[step]
         return H, gathers[0]
 
     def _source_of(self, messages: Step) -> tuple[Step, Array]:
@@ -301,11 +303,11 @@ class Messages:
         heads = []
         for head, columns in enumerate(np.split(np.arange(H.columns.size), count)):
             of = f", head {head + 1}" if count > 1 else ""
-            own = at.tell(at.columns(H, columns), "V", f"the columns of head {head + 1}")
+            own = at.caption(at.columns(H, columns), "V", f"the columns of head {head + 1}")
             M = spread(table, head, edges, sparse=self._has_nan)
-            heads.append(at.tell(M, *_words(self._rows, H.rows, of)) @ own)
+            heads.append(at.caption(M, *_words(self._rows, H.rows, of)) @ own)
             if count > 1:
-                at.tell(heads[-1], "O", f"mix neighbours{of}")
+                at.caption(heads[-1], "O", f"mix neighbours{of}")
         return heads[0] if count == 1 else heads[0].apply(Concat(H.columns), *heads[1:])
 
 
@@ -336,7 +338,7 @@ def _words(rows: Axis, columns: Axis, of: str = "") -> tuple[str, str]:
 
 def mixer(at: Lowering, numbers: Value, rows: Axis, columns: Axis) -> Step:
     """Return a matrix that mixes rows, with the numbers that the model used."""
-    return at.constant(numbers, rows, columns, Told(at.op, *_words(rows, columns)))
+    return at.constant(numbers, rows, columns, Caption(at.op, *_words(rows, columns)))
 
 
 def mixed(at: Lowering, numbers: Value, rows: Axis, H: Step) -> Step:
@@ -371,7 +373,7 @@ def edge_softmax(at: Lowering, powers: Step, totals: Step) -> Iterator[Step]:
             (E,), groups, ones = powers.operands, _index(found), found.operands[0]
             name = getattr(found.operation, "name", "")
             name = found.operands[1].rows.kind if name == "rows" else name
-            operation = GroupSoftmax(groups, name, ones @ turned(ones))
+            operation = GroupSoftmax(groups, name, ones @ transpose(ones))
             if isinstance(E.operation, Sum) and E.operation.sign < 0:  # less the largest, as usual
                 yield E.operands[0].apply(operation)
             yield E.apply(operation)

@@ -64,7 +64,7 @@ def joined(at: Lowering, op: Op) -> Iterator[Proposal | Tensor]:
         first = tuple(slice(1 if d in rows else None) for d in range(len(op.shape)))
         columns.append(piece.arrays[1][first] + start)
         start += step.columns.size
-    step = at.tell(products.side_by_side(steps), "K", "put side by side")
+    step = at.caption(products.side_by_side(steps), "K", "put side by side")
     places = tensors.positions(rows, op.shape), np.concatenate(columns, dim)
     yield Tensor(op, step, tuple(np.broadcast_to(x, op.shape) for x in places))
 

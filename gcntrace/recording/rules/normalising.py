@@ -12,7 +12,7 @@ from gcntrace.algebra.operations.entrywise import InverseRoot
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.recording import tensors
 from gcntrace.recording.lowering import MASKED, Lowering, Proposal
-from gcntrace.recording.matrices import Told, number
+from gcntrace.recording.matrices import Caption, number
 from gcntrace.recording.rules import products
 from gcntrace.recording.tape import Kind, Op
 from gcntrace.recording.tensors import Dims, Tensor, choose_rows, others, unify
@@ -56,8 +56,8 @@ def _attention(at: Lowering, op: Op, rows: Dims, heads: Dims) -> Iterator[Propos
             E, ones = at.matrix(block, rows), tensors.fold(mask.arrays[0], rows)
             if E.shape == (at.nodes.size,) * 2:
                 unify(E.rows, E.columns, at.nodes)
-            told = Told(masked, "C", "the pairs that the mask keeps")
-            C = at.constant(storage.compact(ones), E.rows, E.columns, told)
+            caption = Caption(masked, "C", "the pairs that the mask keeps")
+            C = at.constant(storage.compact(ones), E.rows, E.columns, caption)
             parts.append(C.apply(EdgeSoftmax(), E))
         yield from _by_heads(at, op, parts, rows, heads)
 
@@ -71,8 +71,8 @@ def _by_heads(
         yield Proposal(parts[0], rows, *words)
         return
     for head, part in enumerate(parts, 1):
-        at.tell(part, words[0], f"{words[1]}, head {head}")
-    step = at.tell(products.side_by_side(parts), "K", "put the heads side by side")
+        at.caption(part, words[0], f"{words[1]}, head {head}")
+    step = at.caption(products.side_by_side(parts), "K", "put the heads side by side")
     # The step has each head's columns together, and the tensor may not.
     head = tensors.fold(tensors.positions(heads, op.shape), rows)[0]
     yield Proposal(at.columns(step, head.argsort(kind="stable").argsort()), rows, is_guess=True)
@@ -96,10 +96,10 @@ def norm(at: Lowering, op: Op) -> Iterator[Proposal]:
     else:
         axis = 0 if is_batch else 1
         share = constant(1 / H.shape[axis], f"1/{H.shape[axis]}")
-        centred = at.tell(H - share * H.apply(Total(axis)), "D", "subtract the mean")
-        variance = at.tell(share * (centred * centred).apply(Total(axis)), "v", "variances")
+        centred = at.caption(H - share * H.apply(Total(axis)), "D", "subtract the mean")
+        variance = at.caption(share * (centred * centred).apply(Total(axis)), "v", "variances")
     step = centred * (variance + number(op["eps"] or op["epsilon"] or 0)).apply(InverseRoot())
     if op["weight"]:
-        step = at.tell(step, "N", "standardise") * row("weight")
+        step = at.caption(step, "N", "standardise") * row("weight")
     step = step + row("bias") if op["bias"] else step
     yield Proposal(step, rows, "N", "rescale and shift" if op["weight"] else "standardise")

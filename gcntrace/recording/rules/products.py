@@ -47,18 +47,22 @@ def product(at: Lowering, op: Op) -> Iterator[Proposal]:
     if op.place or left.shape[heads] > MOST_HEADS:
         return
 
-    is_turned = _is_turned(left, right)
+    is_transposed = _is_transposed(left, right)
     products = [
-        _multiply(at, op, B, (2,), A, (2,)) if is_turned else _multiply(at, op, A, (own,), B, (1,))
+        _multiply(at, op, B, (2,), A, (2,))
+        if is_transposed
+        else _multiply(at, op, A, (own,), B, (1,))
         for A, B in zip(left.blocks((heads,)), right.blocks((0,)), strict=True)
     ]
     step, letter, title = products[0]
     if len(products) > 1:
         noun = "head" if step.rows.is_entities and left.op.kind is Kind.LIVE else "part"
-        parts = [at.tell(x[0], letter, f"{title}, {noun} {k}") for k, x in enumerate(products, 1)]
+        parts = [
+            at.caption(x[0], letter, f"{title}, {noun} {k}") for k, x in enumerate(products, 1)
+        ]
         step, letter, title = side_by_side(parts), "K", f"put the {noun}s side by side"
 
-    shape, rows = (*left.shape[:2], width), (2 if is_turned else own,)
+    shape, rows = (*left.shape[:2], width), (2 if is_transposed else own,)
     step = step if op["alpha"] in (None, 1) else number(op["alpha"]) * step
     for c in added if op["beta"] != 0 else ():
         if c.kind is not Kind.CONSTANT or c.value.any():
@@ -67,7 +71,7 @@ def product(at: Lowering, op: Op) -> Iterator[Proposal]:
     yield Proposal(step, rows, letter, title, shape)
 
 
-def _is_turned(left: Tensor, right: Tensor) -> bool:
+def _is_transposed(left: Tensor, right: Tensor) -> bool:
     """Return whether the model has computed the transpose of M H or of H W."""
     if not left.step:
         return right.row_dims == (2,)
@@ -157,7 +161,7 @@ def reduction(at: Lowering, op: Op) -> Iterator[Proposal]:
     step, title = _along_columns(at, tensor, rows, within, how)
     if across:
         if within:
-            at.tell(step, "T", title)
+            at.caption(step, "T", title)
         targets = tensors.positions(tuple(map(rows.index, kept)), [shape[d] for d in rows]).ravel()
         size = size_of(kept, shape)
         axis = messages.destination(at, step, targets, size, how) if kept else Axis("graph", 1)

@@ -164,13 +164,13 @@ class _Lighting:
             links = operation.links(mixing) if operation.mixes else None
             if links and links.is_node_by_node and Reads.NEIGHBOURS in operation.reads(mixing):
                 found = self._find_pairs(self._values[links], self._drawn if rows is None else rows)
-                pairs |= {(j, i) for i, j in found} if self._is_turned(links) else found
+                pairs |= {(j, i) for i, j in found} if self._is_reversed(links) else found
             elif rows is not None and hasattr(mixing.rows, "sources"):  # a live model's edges
                 ends = (getattr(mixing.rows, x)[rows].tolist() for x in ("sources", "targets"))
                 pairs.update(zip(*ends, strict=True))
         return self._keep_drawn(nodes, pairs)
 
-    def _is_turned(self, step: Step) -> bool:
+    def _is_reversed(self, step: Step) -> bool:
         """Say whether its cell [i,j] belongs to the edge j → i, as in what a live model built."""
         return _is_transposed(step) or (self._rows_receive and _is_recorded(step))
 
@@ -184,7 +184,7 @@ class _Lighting:
             is_on_edges = step.is_node_by_node and step.role not in (Role.DEGREES, Role.IDENTITY)
             could_be_drawn = (i, j) in self._edges or (j, i) in self._edges
             if is_on_edges and could_be_drawn and self._values[step][i, j] != 0:
-                pairs.add((j, i) if self._is_turned(step) else (i, j))
+                pairs.add((j, i) if self._is_reversed(step) else (i, j))
         return self._keep_drawn(nodes, pairs)
 
     def _find_pairs(self, matrix: storage.Value, rows: storage.Array) -> set[Pair]:
