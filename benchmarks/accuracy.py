@@ -38,6 +38,11 @@ def fit(edges: Path, labels: Path, *options: object) -> tuple[Run, dict[str, lis
     return result, right
 
 
+def held_out(output: str) -> float:
+    correct, total = re.findall(r"\((?:chosen|this model)\) +(\d+)/(\d+)", output)[0]
+    return 100 * int(correct) / int(total)
+
+
 def measure(
     name: str, folder: Path, seeds: int, *options: object, edges: Path | None = None
 ) -> None:
@@ -54,11 +59,12 @@ def measure(
     agreed, review = (
         100 * mean([x for right in rights for x in right[s]] or [0]) for s in ("agreed", "review")
     )
+    high = mean(held_out(x.output) for x in runs) - mean(scores)
     chosen = sorted({x for result in runs for x in re.findall(r"(\S.*) \(chosen\)", result.output)})
     unhelpful = sum("The graph does not help" in result.output for result in runs)
     print(
         f"| {name} | {folder.name} | {mean(scores):.1f} ± {pstdev(scores):.1f} "
-        f"| {agreed:.0f} / {review:.0f} "
+        f"| {high:+.1f} | {agreed:.0f} / {review:.0f} "
         f"| {median(x.seconds for x in runs):.1f} s, {max(x.megabytes for x in runs):.0f} MB "
         f"| {', '.join(chosen)} | does not help: {unhelpful}/{len(runs)} |",
         flush=True,

@@ -204,9 +204,8 @@ def fit(
         if not str(save).lower().endswith(".npz"):
             raise GcntraceError(f"--save writes an .npz file, so name it like one, not {save}.")
     labels = True if labels is None else labels
-    dataset, view = _inputs(
-        graph, "colors", others, seed, progress, labels=labels, weights=settings.weights
-    )
+    reading = {"labels": labels, "seeks_values": settings.may_solve and not spectrum}
+    dataset, view = _inputs(graph, "colors", others, seed, progress, reading, settings.weights)
     settings = settings.with_lets(dataset, options.get("encoding"))
     notes: list[str] = []
     if spectrum:
@@ -306,11 +305,10 @@ def _inputs(
     options: Mapping[str, Any],
     seed: int,
     progress: Progress,
-    *,
-    labels: Any = None,
+    for_fit: Mapping[str, Any] | None = None,
     weights: Any = None,
 ) -> tuple[Dataset, View]:
-    """Read the graph. `labels` is True for those that the input itself holds."""
+    """Read the graph. `fit` adds options, with `labels` True for those that the input holds."""
     if unknown := options.keys() - Common.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if seed < 0:
@@ -319,10 +317,10 @@ def _inputs(
     view = View(**{x.name: reading.pop(x.name) for x in fields(View) if x.name in reading})
     dataset = read_dataset(
         graph,
-        reading | {"labels": labels},
+        {**reading, **(for_fit or {})},
         sample=sample,
         model=expected_by(weights),
-        with_labels=labels is not None,
+        with_labels=bool(for_fit),
         progress=progress,
     )
     if view.node is not None:

@@ -14,7 +14,7 @@ import pytest
 
 import gcntrace
 from gcntrace.algebra.operations import Call, Operation
-from gcntrace.classifiers.ridge import PARTS
+from gcntrace.classifiers.parts import PARTS
 from gcntrace.data.loading import read_dataset
 from gcntrace.training import solving
 

@@ -10,8 +10,9 @@ from functools import cached_property
 class Axis:
     """An axis has a kind ("node", "edge", "feature", …) and labels: 0, 1, … if given a size."""
 
-    def __init__(self, kind: str, labels: Sequence[str] | int) -> None:
+    def __init__(self, kind: str, labels: Sequence[str] | int, origins: Sequence[str] = ()) -> None:
         self.kind = kind
+        self.origins = origins  # for each position, the name of the column that it was made from
         self.size = labels if isinstance(labels, int) else len(labels)
         self._labels = None if isinstance(labels, int) else labels
 

@@ -44,8 +44,58 @@ class Shares(NamedTuple):
         return {labels[j]: float(self.by_node[j]) for j in np.flatnonzero(self.by_node).tolist()}
 
 
+class Use(NamedTuple):
+    """One place where a source enters: as it is, or multiplied by `weights` into `entry`."""
+
+    source: Step
+    gradient: Value  # of the output, for the entry
+    entry: Value
+    weights: Array | None = None
+
+
+class ColumnShares(NamedTuple):
+    """What each column of a source adds by differing from its mean."""
+
+    own: Array  # in the row that is split
+    others: Array
+
+
+class Linear(NamedTuple):
+    """A value as Σ gradient × entry + bias."""
+
+    split: Step
+    source: Step  # the first, if there are several
+    uses: list[Use]
+    bias: float
+
+    def by_node(self) -> Shares:
+        adds = np.zeros(self.source.rows.size)
+        for use in self.uses:
+            adds += _dot_rows(use.gradient, use.entry)
+        return Shares(self.split, self.source, adds, self.bias)
+
+
 def shares(step: Step, row: int, mix: Array, values: Values) -> Shares | None:
-    """Split Σⱼ mix[j] × step[row, j] by source node, or return None if no split is exact.
+    """Split Σⱼ mix[j] × step[row, j] by source node, or return None if no split is exact."""
+    linear = linearised(step, row, mix, values)
+    return linear.by_node() if linear else None
+
+
+def by_column(use: Use, row: int, values: Values) -> ColumnShares:
+    X, G = values[use.source], use.gradient
+    if use.weights is None:
+        own, total = storage.row(G, row), storage.total(G, 0)[0]
+        products = storage.total(storage.multiply(G, X), 0)[0]
+    else:  # the gradient for X is G Wᵀ, which may be far too large to form
+        G, W = storage.dense(G), storage.dense(use.weights)
+        own, total, products = W @ G[row], W @ G.sum(0), (storage.product(X.T, G) * W).sum(1)
+    mean = storage.total(X, 0)[0] / X.shape[0]
+    own = own * (storage.row(X, row) - mean)
+    return ColumnShares(own, products - total * mean - own)
+
+
+def linearised(step: Step, row: int, mix: Array, values: Values) -> Linear | None:
+    """Write Σⱼ mix[j] × step[row, j] as a sum over what it is made from, if that can be exact.
 
     With each ReLU, maximum and attention frozen as it is, the step is linear in the features and
     the biases, so gradient × input adds up exactly. No other activation can be frozen like that:
@@ -58,7 +108,6 @@ def shares(step: Step, row: int, mix: Array, values: Values) -> Shares | None:
         return None
 
     # Multiplying by W and by the mix first keeps every gradient narrow, even where X = I.
-    source = sources[0]
     output = make(Transpose(), step) if step.columns.is_entities else step
     starts = {x: given(f"source {x.key}", x.rows, x.columns) for x in sources}
     output = replaced(output, starts | {x: x for x in attention(step)})
@@ -68,30 +117,29 @@ def shares(step: Step, row: int, mix: Array, values: Values) -> Shares | None:
     inputs = {start.key: values[x] for x, start in starts.items()}
     values = values.fork(inputs | {"mix": mix[:, None], "seed": seed})
 
-    order, leaves = walk([output]), set(starts.values())
+    order, leaves = walk([output]), {start: x for x, start in starts.items()}
     reached = downstream(order, leaves.__contains__)
-    entries = [x for x in order if isinstance(x.operation, Product) and x.operands[0] in leaves]
     G = gradients(output, leaves, given("seed", output.rows, SINGLE))
 
-    def effect(x: Step, operand: int) -> Array:
-        """Return what one operand of a step adds to the output, row by row."""
-        gradient = x.operation.gradient(x, G[x], operand)
-        assert gradient is not None
-        return _dot_rows(values[gradient], values[x.operands[operand]])
+    def gradient(x: Step, operand: int) -> Value:
+        found = x.operation.gradient(x, G[x], operand)
+        assert found is not None
+        return values[found]
 
-    by_node, bias = np.zeros(source.rows.size), 0.0
+    uses, bias = [], 0.0
     for x in order:
         if x not in G:
             continue
-        if x in entries:
-            by_node += _dot_rows(values[G[x]], values[x])
+        if isinstance(x.operation, Product) and x.operands[0] in leaves:
+            leaf, W = x.operands
+            uses.append(Use(leaves[leaf], values[G[x]], values[x], values[W]))
             continue
         for place, operand in enumerate(x.operands):
             if operand in leaves:
-                by_node += effect(x, place)
+                uses.append(Use(leaves[operand], gradient(x, place), values[operand]))
             elif operand not in reached and isinstance(x.operation, Sum | Concat):
-                bias += effect(x, place).sum()
-    return Shares(step, source, by_node, float(bias))
+                bias += _dot_rows(gradient(x, place), values[operand]).sum()
+    return Linear(step, sources[0], uses, float(bias))
 
 
 def attention(step: Step) -> set[Step]:
@@ -118,10 +166,12 @@ def _dot_rows(a: Value, b: Value) -> Array:
 def _find_sources(step: Step) -> list[Step]:
     """Return the deepest steps in which this one is linear, if it is made from the features."""
     frozen = attention(step)
-    order = walk([step], known=frozen)
-    origins = [x for x in order if is_origin(x)]
-    behind = set(walk(operand for x in origins for operand in x.operands))
-    origins = [x for x in origins if x not in behind]  # one may be made from another
+    every = {x for x in walk([step], known=frozen) if is_origin(x)}
+    # One origin may be made from another, so the walk stops at each.
+    above = walk([step], known=frozen | every)
+    used = {step, *(operand for x in above for operand in x.operands)}
+    order = [x for x in walk([step], known=frozen) if x in used]
+    origins = [x for x in order if x in every]
     if not origins or step.is_relation or with_role(walk([step]), Role.LABEL):
         return []
     reached = downstream(order, origins.__contains__)

@@ -134,6 +134,9 @@ class LaplacianPreset(Preset):
     def layout(self, model: Model) -> Layout:
         return Layout(defined=("S", "U*", "X[1-9]*", "L"), is_general=True)
 
+    def resembles(self, model: Model) -> tuple[str, ...]:
+        return ("own", *super().resembles(model)) if self.own_layer(model, Powers).k else ("own",)
+
     def label(self, model: Model) -> str:
         return self._option(model) if self.own_layer(model, Powers).k else FEATURES_ALONE
 

@@ -18,6 +18,7 @@ from gcntrace.data.splits import Declared
 from gcntrace.data.tables.numbers import Tally, is_number
 from gcntrace.errors import GcntraceError, clipped, counted, listed, quoted
 from gcntrace.graph import column_names
+from gcntrace.graph.edges import is_log
 from gcntrace.graph.graph import CODE, IN_MEMORY, Graph, NodeTable
 from gcntrace.graph.names import (
     as_known,
@@ -61,9 +62,28 @@ class Dataset(Graph):
         self.set_features(self.columns.matrix, self.columns.names)
         self.notes = [*graph.notes, *self.columns.notes]
 
-    def with_categories(self) -> Dataset:
-        """Return it with its columns of text as features too."""
-        return Dataset(self.as_read, self.reading, self.provenance, self.labels, takes_text=True)
+    def with_all_evidence(self) -> Dataset:
+        """Return it with its columns of text as features, and its repeated edges counted."""
+        graph = self.as_read
+        if graph.duplicates == "auto" and is_log(graph.edge_list, len(graph.nodes)):
+            graph = graph.with_merging(graph.directed, "sum")
+        return Dataset(graph, self.reading, self.provenance, self.labels, takes_text=True)
+
+    def unasked_flags(self) -> list[str]:
+        """Return the options that ask for what was read with no option."""
+        words = [word for name in self.columns.unasked for word in ("--categorical", name)]
+        if self.duplicates == "sum" and self.reading.duplicates != "sum":
+            words += ["--duplicates", "sum"]
+        if self.provenance.unasked_columns:
+            words += ["--columns", ",".join(self.provenance.unasked_columns)]
+        return words
+
+    def may_be_directed(self) -> bool:
+        """Say whether it was read as undirected from rows whose order of ends could mean more."""
+        edges, size = self.edge_list, len(self.nodes)
+        if self.directed or (edges.sources <= edges.targets).all():
+            return False
+        return not ((edges.sources >= edges.targets).all() or edges.is_symmetric(size))
 
     def arguments(self) -> list[str]:
         """Return the words of a command that reads the same graph and labels."""
@@ -75,7 +95,8 @@ class Dataset(Graph):
     def saved_reading(self) -> SavedReading:
         """Return what a model that is trained on this must know to read its like."""
         reading, before = self.reading, self.reading.model.reading
-        is_as_before = not (reading.columns or reading.matrix or reading.two_mode is not None)
+        columns = reading.columns or self.provenance.unasked_columns
+        is_as_before = not (columns or reading.matrix or reading.two_mode is not None)
         edges = before if is_as_before else reading
         return SavedReading(
             directed=self.directed,
@@ -87,7 +108,7 @@ class Dataset(Graph):
             labels=self._label_column,
             id=reading.id or before.id,
             edge_header=before.edge_header if is_as_before else self.provenance.edge_header,
-            columns=edges.columns,
+            columns=before.columns if is_as_before else columns,
             matrix=edges.matrix,
             two_mode=edges.two_mode,
             predates_format_3=before.predates_format_3,
@@ -325,10 +346,17 @@ class Features:
     def notes(self) -> list[str]:
         return list(filter(None, [*self._warnings, self._describe_columns()]))
 
+    def used(self) -> list[str]:
+        return [*self._numeric, *self._categories]
+
+    def left_out(self) -> list[str]:
+        """Return each column that is no feature, with the reason."""
+        taken = {*self.used(), *self._labels}
+        return [f"{clipped(x)} ({why})" for x, why in self._unused.items() if x not in taken]
+
     def _describe_columns(self) -> str:
-        taken = {*self._numeric, *self._categories, *self._labels}
         used = [f"{name} ({counted(len(x), 'value')})" for name, x in self._categories.items()]
-        unused = [f"{clipped(x)} ({why})" for x, why in self._unused.items() if x not in taken]
+        unused = self.left_out()
         parts = [f"as categories: {listed(used, 12)}"] if used else []
         parts += [f"not features: {listed(unused, 12, clip=False)}"] if unused else []
         table = "The nodes' columns" if self._table.name == IN_MEMORY else self._table.name

@@ -73,6 +73,8 @@ def read_files(path: PathLike, reading: Reading, progress: Progress) -> tuple[Gr
         labels_file=labels_file,
         is_table_named=bool(reading.features) or not table_source,
         edge_header=parsed.header,
+        unasked_columns=parsed.unasked_columns,
+        unused_columns=parsed.unused_columns,
         negative_edges={graph.nodes[row]: place for row, place in negative.items()},
     )
 

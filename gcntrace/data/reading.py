@@ -81,6 +81,7 @@ class Reading:
     unlabelled: Sequence[str] = ()
     blank: Sequence[str] | None = None
     model: Expected = field(default_factory=Expected)
+    seeks_values: bool = False  # whether to look for the edges' values among several more columns
 
     def __post_init__(self) -> None:
         require_choice("--duplicates", self.duplicates or "auto", DUPLICATES)
@@ -114,7 +115,7 @@ class Reading:
     def flags(self) -> list[str]:
         """Return the words of a command that reads the input in this way, but for its labels."""
         words = []
-        for name in (x.name for x in fields(self) if x.name not in ("labels", "model")):
+        for name in (x.name for x in fields(self) if x.name not in _NO_FLAGS):
             value, flag = getattr(self, name), "--" + name.replace("_", "-")
             if name == "columns":
                 value = ",".join(value) or None
@@ -152,9 +153,12 @@ class Provenance(NamedTuple):
     labels_file: Path | None = None  # NAME.labels.csv, which nobody named
     is_table_named: bool = False  # rather than found beside the graph too
     edge_header: tuple[str, ...] = ()
+    unasked_columns: tuple[str, ...] = ()  # the --columns that reads the edges as they were read
+    unused_columns: tuple[str, ...] = ()  # of the edges
     negative_edges: Mapping[str, str] = {}  # node → the place of one
 
 
+_NO_FLAGS = "labels", "model", "seeks_values"
 _OPPOSITES = {"directed": ["--undirected"], "two_mode": ["--one-mode"]}
 
 

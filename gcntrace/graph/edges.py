@@ -121,6 +121,14 @@ def build_adjacency(edges: Edges, size: int, directed: bool, duplicates: str) ->
     )
 
 
+def is_log(edges: Edges, size: int) -> bool:
+    """Say whether rows without weights repeat too often to be slips, as a log of events does."""
+    if edges.weights is not None:
+        return False
+    keys = np.sort(_encode_edges(edges, size, directed=True))
+    return bool(np.count_nonzero(keys[1:] == keys[:-1]) > 1 + len(keys) / 100)
+
+
 def _are_equal(a: Array, b: Array) -> Array:
     """Say of each pair of weights whether they differ by no more than float32's rounding."""
     with np.errstate(all="ignore"):

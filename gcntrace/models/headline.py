@@ -67,7 +67,7 @@ def _symbols(output: Step) -> set[Step]:
     """Return the steps that the headline takes as known: inputs, and the graph's matrices."""
     order = walk([output])
     computed = downstream(order, lambda step: step.role in (Role.FEATURES, *LEARNED))
-    known = Role.FEATURES, Role.MIXER, Role.STORED
+    known = Role.FEATURES, Role.DESCRIPTOR, Role.MIXER, Role.STORED
     return {x for x in order if x.key and (x.is_given or x.role in known or x not in computed)}
 
 

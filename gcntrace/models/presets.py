@@ -113,13 +113,14 @@ class Preset:
     name = ""
     title = "Forward pass"
     takes: tuple[str, ...] = ()  # the options that it has
-    takes_categories = False  # whether text columns become its features unasked
+    takes_all_evidence = False  # text columns, repeats and a spare column of the edges, unasked
     shows_features = True  # before the first step, since its own steps come to X late
     hop = "hop"  # what one mixing of neighbours is called
     row_scaling = "row-sums"  # what --scale rows means
     auto_limit = 0.0  # auto tries it up to this many stored numbers in A and X
     passes = 0  # times that an epoch mixes a column for each class over the whole graph
     auto_options: Mapping[str, Any] = {}
+    takes_negatives = False  # whether auto gives it edges of negative weight
 
     def layers(self, request: Request) -> tuple[Layer, ...]:
         raise NotImplementedError
@@ -160,6 +161,10 @@ class Preset:
 
     def basis(self, model: Model, graph: Graph) -> Basis:
         return Basis()
+
+    def resembles(self, model: Model) -> tuple[str, ...]:
+        """Return the parts of ridge that draw on the same evidence."""
+        return "near", "far", "spread"
 
     def label(self, model: Model) -> str:
         """Return its name among the models that are compared."""

@@ -71,6 +71,14 @@ def by_column_kind(X: Value) -> str:
     return "table" if X.shape[0] * X.shape[1] <= limits.CELLS // 10 else "column-maxima"
 
 
+def count_numbers(X: Value, scaling: str) -> int:
+    """Return how many columns there are up to the last standardised one that is not 0s and 1s."""
+    if scaling not in ("table", "standardise"):
+        return 0
+    is_number = ~np.isin(storage.dense(X), (0, 1)).all(0)
+    return int(np.flatnonzero(is_number).max(initial=-1)) + 1
+
+
 def _are_counts(X: Value) -> bool:
     """Return whether X is like word counts: no negatives, mostly zeros, and much the same unit."""
     if storage.has_negatives(X) or 2 * storage.count_nonzero(X) > np.prod(X.shape):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -24,6 +23,7 @@ from gcntrace.weights.building import request_for
 PRESETS = {name: preset_named(name) for name in MODELS}
 LAPLACIAN, RIDGE = PRESETS["laplacian"], PRESETS["ridge"]
 _MOST_MIXING = 8_000_000  # multiplications in one epoch of all the folds
+_NEGATIVES = "unsuited to negative weights"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -61,6 +61,17 @@ class Options(ModelOptions):
             _require_taken(preset, given)
         return preset
 
+    @property
+    def asks_for_training(self) -> bool:
+        return self.epochs is not None or self.lr is not None
+
+    @property
+    def may_solve(self) -> bool:
+        """Say whether the ridge model may be solved, as far as is known before anything is read."""
+        if self.weights is not None or self.asks_for_training:
+            return False
+        return not (self.formula or self.layers) and self.preset(None) in (None, RIDGE)
+
     def for_spectrum(self) -> tuple[Options, list[str]]:
         """Return options that train a filter, and a note. Only weights can bring another model."""
         preset = self.preset(None)
@@ -95,6 +106,7 @@ class Candidate(NamedTuple):
     model: Model
     recipe: Recipe
     notes: list[str]  # to give if it wins
+    obstacle: str = ""  # why auto cannot try it
 
     @property
     def name(self) -> str:
@@ -167,31 +179,36 @@ def features_alone(graph: Graph, classes: tuple[str, ...], options: Options) -> 
     return build(graph, classes, replace(options, k=0, normalized=True), LAPLACIAN)
 
 
-def affordable(graph: Graph, classes: int, folds: int) -> list[Preset]:
-    """Return what `auto` tries, simplest first.
-
-    Those that read every node each epoch drop first.
-    """
-    mixing = 0
-    if folds > 1:  # a product with under eight columns costs about as much as one with eight
-        mixing = storage.count_nonzero(graph.adjacency) * max(classes, 8) * folds
-    return [
-        preset
-        for preset in PRESETS.values()
-        if size(graph) <= preset.auto_limit and mixing * preset.passes <= _MOST_MIXING
-    ]
-
-
 def automatic(
-    graph: Graph, classes: tuple[str, ...], options: Options, presets: Sequence[Preset]
+    graph: Graph, classes: tuple[str, ...], options: Options, folds: int
 ) -> list[Candidate]:
-    if options.epochs is not None or options.lr is not None:  # those ask for training
-        presets = [preset for preset in presets if preset is not RIDGE]
-    found = [build(graph, classes, replace(options, **x.auto_options), x) for x in presets]
+    """Return the models that `auto` considers, simplest first."""
+    found = []
+    for preset in PRESETS.values():
+        if preset is RIDGE and options.asks_for_training:
+            continue
+        changes = dict(preset.auto_options)
+        if graph.directed and "convention" in preset.takes:
+            changes["convention"] = "pygcn"  # in which every edge goes both ways
+        candidate = build(graph, classes, replace(options, **changes), preset)
+        found.append(candidate._replace(obstacle=_obstacle(graph, candidate, folds)))
     if graph.has_features:
-        after_ridge = 1 if RIDGE in presets else 0
-        found.insert(after_ridge, features_alone(graph, classes, options))
+        obstacle = _NEGATIVES if storage.has_negatives(graph.adjacency) else ""
+        alone = features_alone(graph, classes, options)._replace(obstacle=obstacle)
+        found.insert(0 if options.asks_for_training else 1, alone)
     return found
+
+
+def _obstacle(graph: Graph, candidate: Candidate, folds: int) -> str:
+    preset, classes = candidate.model.preset, len(candidate.model.classes)
+    if storage.has_negatives(graph.adjacency):  # then no other model can stand in, at any size
+        return "" if preset.takes_negatives else _NEGATIVES
+    if graph.directed and preset is LAPLACIAN:
+        return "unsuited to one-way edges"
+    # A product with under eight columns costs about as much as one with eight.
+    mixing = storage.count_nonzero(graph.adjacency) * max(classes, 8) * folds * preset.passes
+    is_slow = size(graph) > preset.auto_limit or mixing > _MOST_MIXING
+    return "too slow on a graph this large" if is_slow else ""
 
 
 def size(graph: Graph) -> int:

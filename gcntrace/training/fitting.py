@@ -13,11 +13,11 @@ from gcntrace.models.presets import FORMULA, LIST
 from gcntrace.system import Notice, Progress, command_line
 from gcntrace.tracing.view import View
 from gcntrace.training import candidates, task, tracing
-from gcntrace.training.candidates import LAPLACIAN, PRESETS, Candidate, Options
+from gcntrace.training.candidates import LAPLACIAN, Candidate, Options
 from gcntrace.training.ordering import ById
 from gcntrace.training.result import Fit
 from gcntrace.training.selection import ModelSelection, Outcome
-from gcntrace.training.suspicions import suspicions
+from gcntrace.training.suspicions import selection_bias, suspicions
 from gcntrace.training.task import Fold, Task
 from gcntrace.training.trust import Rule, earned_rule
 from gcntrace.weights.binding import Weights
@@ -41,7 +41,7 @@ def fit(
     assert labels is not None
     problem = _task(labels, weights, only_applies=only_applies)
     problem = problem._replace(is_balanced=options.balanced)
-    graph = _with_features(graph, problem, options, weights)
+    graph = _with_evidence(graph, problem, options, weights)
     weights = in_node_order(weights, graph) if weights else None
 
     warnings = suspicions(graph, problem)
@@ -68,7 +68,8 @@ def fit(
         trace.inputs += weights.files
     trace.inputs += options.let_files
     command = _command(graph, options, outcome.winner) if len(tried) > 1 else None
-    return Fit(trace, problem, labels.names, outcome, _rule(outcome, problem, weights), command)
+    rule, bias = _rule(outcome, problem, weights), selection_bias(by_id.graph, by_id.task)
+    return Fit(trace, problem, labels.names, outcome, rule, command, bias)
 
 
 def _rule(outcome: Outcome, problem: Task, weights: Weights | None) -> Rule:
@@ -79,17 +80,17 @@ def _rule(outcome: Outcome, problem: Task, weights: Weights | None) -> Rule:
     return earned_rule(outcome.trust)
 
 
-def _with_features(
+def _with_evidence(
     graph: Dataset, problem: Task, options: Options, weights: Weights | None
 ) -> Dataset:
-    """Return the graph with its columns of text as features too, for `auto` and `ridge`."""
+    """Return the graph with all that its files say, for `auto` and `ridge`."""
     if weights:
         return graph
     preset = options.preset(None)
     # With nothing to compare on, categories must not take the place of X = I unchecked.
     is_safe = graph.has_features or bool(task.folds(problem, 1, options.seed))
-    takes_them = is_safe if preset is None else preset.takes_categories
-    return graph.with_categories() if takes_them else graph
+    takes_it = is_safe if preset is None else preset.takes_all_evidence
+    return graph.with_all_evidence() if takes_it else graph
 
 
 def _folds(graph: Dataset, problem: Task, options: Options, weights: Weights | None) -> list[Fold]:
@@ -137,13 +138,12 @@ def _candidates(
     """Return the models to try, with a note if that is not what `--model` said."""
     preset = options.preset(weights)
     if preset is None and folds:
-        presets = candidates.affordable(graph, len(problem.classes), len(folds))
-        tried = candidates.automatic(graph, problem.classes, options, presets)
-        if len(presets) < len(PRESETS):
-            names = listed([x.name for x in tried])
-            notes.append(f"On a graph this large, auto tries only: {names}.")
-        return tried
-    if preset is None:
+        found = candidates.automatic(graph, problem.classes, options, len(folds))
+        if not all(x.obstacle for x in found):
+            return found
+        preset = LAPLACIAN
+        notes.append("Of the trained models, only the plain Laplacian one takes negative weights.")
+    elif preset is None:
         preset = LAPLACIAN
         notes.append(
             f"{counted(len(problem.train), 'label')} are too few to hold any out and compare "
@@ -180,8 +180,10 @@ def _label_notes(labels: Labels, problem: Task) -> list[str]:
 def _command(graph: Dataset, options: Options, winner: Candidate) -> str:
     words = ["gcntrace", "fit", *graph.arguments()]
     words += winner.model.preset.flags(winner.model).split()
-    if graph.columns.unasked and not winner.model.preset.takes_categories:
-        words += [word for name in graph.columns.unasked for word in ("--categorical", name)]
+    if winner.model.convention != "paper":
+        words += ["--convention", winner.model.convention]
+    if not winner.model.preset.takes_all_evidence:
+        words += graph.unasked_flags()
     for name in ("epochs", "lr", "scale", "seed"):
         if getattr(options, name) != getattr(Options, name):
             words += [f"--{name}", str(getattr(options, name))]

@@ -10,10 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations.activations import Softmax
-from gcntrace.algebra.shares import Shares, shares
-from gcntrace.algebra.steps import Step, with_role
+from gcntrace.algebra.shares import Shares, linearised
 from gcntrace.algebra.storage import Array
 from gcntrace.models import saved
 from gcntrace.models.model import Model
@@ -21,9 +19,11 @@ from gcntrace.models.prediction import class_scores, scores_of
 from gcntrace.system.files import PathLike, replacing
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import Shown
+from gcntrace.training.reasons import Reason, find_reasons
 from gcntrace.training.selection import Outcome
 from gcntrace.training.task import Task
 from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Rule, Score
+from gcntrace.training.verdicts import verdicts
 
 
 class Label(NamedTuple):
@@ -42,7 +42,13 @@ class Margin(NamedTuple):
     winner: str
     runner_up: str
     size: float
-    shares: Shares | None
+    shares: Shares | None  # by node
+    reasons: list[Reason]  # by column, the strongest first
+
+    @property
+    def baseline(self) -> float:
+        """Return the lead that the biases give, with every column at its mean."""
+        return round(self.size - sum(reason.adds for reason in self.reasons), 12) + 0.0
 
 
 class Fit(Shown):
@@ -58,9 +64,11 @@ class Fit(Shown):
         outcome: Outcome,
         rule: Rule,
         command: str | None,
+        warnings: list[str],
     ) -> None:
         self.trace, self.view, self.y, self.task = trace, trace.view, trace.output, task
         self.names = names  # the labels as they were read
+        self.warnings = warnings  # on how far the labelled nodes stand for the rest
         self.command = command  # that repeats `auto`'s choice
         self.model, self.classes = trace.model.preset.name, list(task.classes)
         trained = outcome.trained
@@ -92,11 +100,11 @@ class Fit(Shown):
 
     @property
     def notes(self) -> list[str]:
-        return [*self.trace.notes, *self.verdicts()]
+        return [*self.trace.notes, *self.warnings, *self.verdicts()]
 
     def verdicts(self) -> list[str]:
         if self.trust:
-            return self.trust.verdicts(self.classes)
+            return verdicts(self.trust, self.trace.graph, self.classes)
         if not len(self.task.train):
             return ["There are no labels to check against, so every label is marked review."]
         if self.task.given.all():
@@ -125,27 +133,18 @@ class Fit(Shown):
             )
 
     def margin(self, node: object) -> Margin:
-        """Return the node's best score less its second best, split exactly by source node."""
-        i = self.trace.graph.row_of(node)
-        first, second = self._best_two(i)
+        """Return the node's best score less its second best, split exactly in two ways."""
+        graph, values = self.trace.graph, self.trace.numbers
+        i = graph.row_of(node)
+        first, second = np.argsort(-self.scores[i], kind="stable")[:2]
         mix = np.zeros(len(self.classes))
         mix[[first, second]] = 1, -1
-        Z = scores_of(self.y)
-        split = shares(Z, i, mix[-Z.columns.size :], self.trace.numbers)
-        size = float(self.scores[i] @ mix)
-        return Margin(self.classes[first], self.classes[second], size, split)
-
-    def margin_by_part(self, node: object) -> dict[Step, float]:
-        """Return what each part adds to that margin, if the scores are a sum of named parts."""
-        i = self.trace.graph.row_of(node)
-        first, second = self._best_two(i)
-        rows = {
-            x: storage.row(self.trace.value(x), i) for x in with_role(self.trace.order, Role.PART)
-        }
-        return {step: float(row[first] - row[second]) for step, row in rows.items()}
-
-    def _best_two(self, i: int) -> Array:
-        return np.argsort(-self.scores[i], kind="stable")[:2]
+        size, Z = float(self.scores[i] @ mix), scores_of(self.y)
+        linear = linearised(Z, i, mix[-Z.columns.size :], values)
+        names = self.classes[first], self.classes[second]
+        if linear is None:
+            return Margin(*names, size, None, [])
+        return Margin(*names, size, linear.by_node(), find_reasons(linear, i, self.trace))
 
     def model_to_save(self) -> Model:
         """Return the model with all that it needs to give the same answers on the same data."""

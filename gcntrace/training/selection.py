@@ -9,24 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcntrace.algebra import storage
-from gcntrace.algebra.axes import Axis
-from gcntrace.algebra.evaluation import Replay, Values
 from gcntrace.algebra.operations.activations import Softmax
-from gcntrace.algebra.steps import given
 from gcntrace.algebra.storage import Array
-from gcntrace.classifiers.ridge import Own, Part
+from gcntrace.classifiers.parts import Part
 from gcntrace.data.dataset import Dataset
-from gcntrace.graph.graph import Graph
-from gcntrace.layers.operators import Operators
-from gcntrace.layers.pagerank import PageRank
-from gcntrace.layers.scope import Scope
 from gcntrace.models.presets import FEATURES_ALONE
 from gcntrace.system import Progress
 from gcntrace.training.candidates import Candidate, Options, features_alone
 from gcntrace.training.loop import Trained, Trainer
 from gcntrace.training.solving import Solver
-from gcntrace.training.task import NONE, TIE, Fold, Task
+from gcntrace.training.spreading import spread_labels
+from gcntrace.training.task import Fold, Task, label_weights
 from gcntrace.training.trust import (
     COMMONEST,
     GRAPH_ALONE,
@@ -38,9 +31,10 @@ from gcntrace.training.trust import (
 
 _CLEAR_LEAD = 1.0  # standard deviations in a sign test
 _EPOCH_TRIES = 10  # epochs are so alike that their best is no luckier than the best of this many
+_NO_PROMISE = "ridge finds no clear gain in the evidence that they rest on"
 _PARTS_ALLOWED: dict[str, Callable[[type[Part]], bool]] = {
     WITHOUT_FEATURES: lambda kind: not kind.uses_features,
-    WITHOUT_GRAPH: lambda kind: kind is Own,
+    WITHOUT_GRAPH: lambda kind: not kind.uses_graph,
 }
 
 
@@ -66,35 +60,84 @@ class ModelSelection:
         start: Mapping[str, Array] | None,
         progress: Progress,
     ) -> None:
-        self._graph, self._task, self._candidates, self._folds = graph, task, candidates, folds
+        self._graph, self._task, self._folds = graph, task, folds
         self._seed, self._start, self._progress = seed, start, progress
-        self._tried = _with_baseline(graph, task, candidates) if folds else []
+        self._considered = candidates
+        self._candidates = [x for x in candidates if not x.obstacle]
         self._solver: Solver | None = None
         self._finished: dict[str, Trained] = {}  # with val rows, the one fold has all the labels
+        self._trials: dict[str, Trial] = {}
+        self._left_out: dict[str, str] = {}  # why a candidate has no trial
+        self._tries = 0  # that were made on the held-out labels
         self._done = count(1)
 
     def run(self) -> Outcome:
-        trials = {
-            x.name: self._trial(x.name, partial(self._fitted, x), x.uses_graph, self._tries(x))
-            for x in self._tried
-        }
-        if self._solver and self._graph.has_features:
-            for name, allows in _PARTS_ALLOWED.items():
-                solve = partial(self._solver.solve, allows=allows)
-                trials[name] = self._trial(name, solve, name != WITHOUT_GRAPH, 1)
-
-        self._progress("Spreading the labels", 0, 1)
-        task, propagation = self._task, Propagation(self._graph)
-        graph_alone = propagation.labels(task, task.train)
-        winner, trust = self._candidates[0], None
         if self._folds:
-            spread = [graph_alone]
-            if not len(task.val):
-                spread = [propagation.labels(task, fold.train) for fold in self._folds]
-            trust = self._trust(trials | _without_a_model(task, self._folds, spread))
+            self._try_candidates()
+        self._progress("Spreading the labels", 0, 1)
+        task, winner, trust = self._task, self._candidates[0], None
+        hidden = [] if len(task.val) else [fold.train for fold in self._folds]
+        graph_alone, *spread = spread_labels(self._graph, task, [task.train, *hidden])
+        if self._folds:
+            spread = spread or [graph_alone]
+            trust = self._trust(self._trials | _without_a_model(task, self._folds, spread))
             winner = self._choose(trust)
         trained = self._finished.get(winner.name) or self._fitted(winner, task.train)
         return Outcome(winner, trained, trust, graph_alone)
+
+    def _try_candidates(self) -> None:
+        first = self._candidates[0]
+        for candidate in self._considered:
+            model = candidate.model
+            if self._solver and not self._solver.favours(model.preset.resembles(model)):
+                self._left_out[candidate.name] = _NO_PROMISE
+            elif candidate.obstacle:
+                self._left_out[candidate.name] = candidate.obstacle
+            else:
+                self._tries += self._tries_of(candidate)
+                self._try(candidate, self._trials[first.name] if self._solver else None)
+        if not self._graph.has_features:
+            return
+        if self._solver:
+            for name, allows in _PARTS_ALLOWED.items():
+                scores = self._held_out(name, partial(self._solver.solve, allows=allows))
+                self._trials[name] = _trial(scores, name != WITHOUT_GRAPH, 1)
+        elif FEATURES_ALONE not in self._trials:  # if only to compare with
+            self._try(features_alone(self._graph, self._task.classes, Options()), None)
+
+    def _try(self, candidate: Candidate, to_beat: Trial | None) -> None:
+        scores = self._held_out(candidate.name, partial(self._fitted, candidate), to_beat)
+        if scores:
+            self._trials[candidate.name] = _trial(
+                scores, candidate.uses_graph, self._tries_of(candidate)
+            )
+        else:
+            self._left_out[candidate.name] = "not ahead of ridge on the labels tried first"
+
+    def _held_out(
+        self, name: str, fitted: Callable[[Array], Trained], to_beat: Trial | None = None
+    ) -> list[Array]:
+        """Return a method's scores for each fold's held-out nodes, from all the other labels.
+
+        Against a trial to beat, it starts with the fold where that did worst, and gives up with no
+        scores as soon as it is not ahead. A rival needs a clear lead in the end.
+        """
+        truth = np.concatenate([self._task.truth[fold.held_out] for fold in self._folds])
+        weights = label_weights(truth, is_balanced=self._task.is_balanced)
+        ends = np.cumsum([len(fold.held_out) for fold in self._folds])
+        places = np.split(np.arange(len(truth)), ends[:-1])
+        missed = weights * (to_beat.answers != truth if to_beat else 0)
+        order = np.argsort([-missed[x].sum() for x in places], kind="stable").tolist()
+        scores, lead = {}, 0.0
+        for k in order:
+            trained, here = fitted(self._folds[k].train), places[k]
+            scores[k] = trained.scores[self._folds[k].held_out]
+            lead += missed[here].sum() - weights[here] @ (scores[k].argmax(1) != truth[here])
+            if to_beat and lead < 1e-9 and k != order[-1]:
+                return []
+        if len(self._task.val):
+            self._finished[name] = trained
+        return [scores[k] for k in sorted(scores)]
 
     def _choose(self, trust: Trust) -> Candidate:
         """Return the candidate with the most right answers, and of equals the first.
@@ -103,26 +146,14 @@ class ModelSelection:
         model keeps its place unless it is clearly beaten.
         """
         first = self._candidates[0]
-        best = max(self._candidates, key=lambda x: trust.accuracy(x.name))
+        finishers = [x for x in self._candidates if x.name in trust.trials]
+        best = max(finishers, key=lambda x: trust.accuracy(x.name))
         is_close = trust.lead(best.name, first.name).deviations <= _CLEAR_LEAD
         if first.recipe.is_solved and is_close and not len(self._task.val):
             trust.passed_over = "" if best is first else best.name
             best, trust.tries = first, 1  # it did not win its place by its score
         trust.model = best.name
         return best
-
-    def _trial(
-        self, name: str, fitted: Callable[[Array], Trained], uses_graph: bool, tries: int
-    ) -> Trial:
-        """Return a method's answers for each fold's held-out nodes, from all the other labels."""
-        scores = []
-        for fold in self._folds:
-            trained = fitted(fold.train)
-            scores.append(trained.scores[fold.held_out])
-            if len(self._task.val):
-                self._finished[name] = trained
-        y = Softmax().value(np.concatenate(scores))
-        return Trial(y.argmax(1), y.max(1), uses_graph, tries)
 
     def _fitted(self, candidate: Candidate, rows: Array) -> Trained:
         if candidate.recipe.is_solved:
@@ -134,24 +165,26 @@ class ModelSelection:
         start = self._start if any(candidate is x for x in self._candidates) else None
         trainer = Trainer(self._graph, candidate.model, candidate.recipe, self._seed, start)
 
+        most = self._epochs or 1
+
         def tick() -> None:
-            self._progress(f"Training {candidate.name}", next(self._done), self._epochs)
+            self._progress(f"Training {candidate.name}", min(next(self._done), most), most)
 
         return trainer.train(self._task, rows, self._task.val, tick)
 
     @cached_property
     def _epochs(self) -> int:
         """Return the most epochs that may run. Without val rows the winner is trained once more."""
-        epochs = sum(x.recipe.epochs for x in self._tried) * len(self._folds)
+        epochs = sum(x.recipe.epochs for x in self._candidates) * len(self._folds)
         if not len(self._task.val):
             epochs += max(x.recipe.epochs for x in self._candidates)
         return epochs
 
-    def _tries(self, candidate: Candidate) -> int:
+    def _tries_of(self, candidate: Candidate) -> int:
         return _EPOCH_TRIES if len(self._task.val) and candidate.recipe.epochs else 1
 
     def _trust(self, trials: dict[str, Trial]) -> Trust:
-        task, tries = self._task, sum(map(self._tries, self._candidates))
+        task, tries = self._task, self._tries
         return Trust(
             self._candidates[0].name,
             trials,
@@ -161,20 +194,19 @@ class ModelSelection:
             tries=tries,
             is_folded=len(self._folds) > 1,
             is_balanced=task.is_balanced,
+            left_out=self._left_out,
         )
 
 
-def _with_baseline(graph: Dataset, task: Task, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Add the features alone, which are always tried, if only to compare with."""
-    if not graph.has_features or any(x.name == FEATURES_ALONE for x in candidates):
-        return list(candidates)
-    return [features_alone(graph, task.classes, Options()), *candidates]
+def _trial(scores: list[Array], uses_graph: bool, tries: int) -> Trial:
+    y = Softmax().value(np.concatenate(scores))
+    return Trial(y.argmax(1), y, uses_graph, tries)
 
 
 def _without_a_model(task: Task, folds: Sequence[Fold], spread: list[Array]) -> dict[str, Trial]:
     answers = np.concatenate([x[fold.held_out] for x, fold in zip(spread, folds, strict=True)])
     commonest = np.bincount(task.truth[task.train], minlength=1).argmax()
-    sure = np.ones(len(answers))
+    sure = np.ones((len(answers), 1))
     return {
         GRAPH_ALONE: Trial(answers, sure, uses_graph=True),
         COMMONEST: Trial(np.full(len(answers), commonest), sure, uses_graph=False),
@@ -188,25 +220,3 @@ def _method(task: Task, folds: Sequence[Fold]) -> str:
     if hidden == len(task.train):
         return f"all {hidden} given labels, hidden a fifth at a time"
     return f"{hidden} of the {len(task.train)} given labels, hidden a fifth at a time"
-
-
-STEPS = 20
-
-
-class Propagation:
-    """Labels spread along every positive edge, in both directions."""
-
-    def __init__(self, graph: Graph) -> None:
-        A, self._nodes = graph.adjacency, graph.node_axis
-        if storage.has_negatives(A):
-            A = storage.entrywise(lambda x: np.maximum(x, 0), A)
-        self._graph, self._A = graph, storage.maximum(A, A.T) if graph.directed else A
-
-    def labels(self, task: Task, rows: Array) -> Array:
-        """Return each node's class by the labels of `rows`, or TIE, or NONE if none reach it."""
-        start = given("labels", self._nodes, Axis("class", task.classes))
-        spread = PageRank(STEPS)(start, Scope(Operators(self._nodes), [start]))
-        values = Values(self._graph.inputs() | {"A": self._A})
-        (scores,) = Replay([spread], values, ["labels"], float)({"labels": task.targets(rows)})
-        second, first = np.sort(scores, axis=1)[:, -2:].T
-        return np.select([first > second * (1 + 1e-9), first > 0], [scores.argmax(1), TIE], NONE)

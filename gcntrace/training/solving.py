@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,23 +14,78 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis, Role
 from gcntrace.algebra.evaluation import Replay, Values
 from gcntrace.algebra.gradient import gradients
-from gcntrace.algebra.operations.activations import LogSoftmax
 from gcntrace.algebra.steps import Step, given, walk, with_role
 from gcntrace.algebra.storage import Array
-from gcntrace.classifiers.ridge import PARTS, Part, Ridge, Spectral
+from gcntrace.classifiers.parts import PARTS, Part
+from gcntrace.classifiers.ridge import Ridge
 from gcntrace.graph.graph import Graph
 from gcntrace.layers.operators import Operators
 from gcntrace.layers.scope import Scope
 from gcntrace.models import scaling
 from gcntrace.models.model import Model
+from gcntrace.training import regression
 from gcntrace.training.loop import Trained
+from gcntrace.training.regression import Solution
 from gcntrace.training.task import Task
 
-MOST_PARTS = 3
+MOST_PARTS = 4
 _GAIN = 0.01  # by which a further part must lower the error
+_CLEAR_GAIN = 0.05  # by which one part must beat the others to be favoured
+_FIRST_PENALTY = 1.0
 _MOST_LABELS, _FEWEST_LABELS = 400, 40  # that the parts are chosen on
+_MOST_INVERSES = 100  # that are remembered
+_MOST_DIRECT = 2_000  # labels whose whole kernel is formed
 _MOST_CELLS = 10_000_000  # of a matrix with a column for each of those
-_SPECTRAL_EDGES = 1_000_000
+
+Kind = type[Part]
+
+
+class Design:
+    """One part's F, which is known only through the formula for F W."""
+
+    def __init__(self, scores: Callable[[int], Step], values: Values, dtype: Any) -> None:
+        self._scores, self._values, self._dtype = cache(scores), values, dtype
+        self._replay = cache(self._build_replay)
+        self.heights = {W.key: W.rows.size for W in self._weights(1)}
+
+    def _weights(self, columns: int) -> list[Step]:
+        return with_role(walk([self._scores(columns)]), Role.WEIGHT)
+
+    def _build_replay(self, columns: int, dtype: Any, *, is_transposed: bool) -> Replay:
+        term, weights = self._scores(columns), self._weights(columns)
+        if not is_transposed:
+            return Replay([term], self._values, self.heights, dtype)
+        found = gradients(term, weights, given("duals", term.rows, term.columns))
+        return Replay([found[W] for W in weights], self._values, ["duals"], dtype)
+
+    def split(self, W: Array) -> dict[str, Array]:
+        """Return the weights by key, from all of them one under another."""
+        ends = np.cumsum(list(self.heights.values()))[:-1]
+        return dict(zip(self.heights, np.split(W, ends), strict=True))
+
+    def times(self, W: Array) -> Array:
+        replay = self._replay(W.shape[1], W.dtype, is_transposed=False)
+        return storage.dense(replay(self.split(W))[0])
+
+    def transposed_times(self, rows: Array, duals: Array) -> Array:
+        """Return Fᵀ times a row of duals for each of these nodes: the gradient of F W for W."""
+        seed = np.zeros(self._scores(duals.shape[1]).shape, duals.dtype)
+        seed[rows] = duals
+        replay = self._replay(duals.shape[1], duals.dtype, is_transposed=True)
+        return np.vstack([storage.dense(x) for x in replay({"duals": seed})])
+
+    def kernel(self, rows: Array) -> Array:
+        """Return F Fᵀ among these nodes, with F centred; 0 if only rounding sets them apart."""
+        width = sum(self.heights.values())
+        if width <= len(rows):
+            F = self.times(np.eye(width))[rows]
+        else:
+            F = self.transposed_times(rows, np.eye(len(rows), dtype=self._dtype)).T
+        size = storage.largest(F)
+        F -= F.mean(0)
+        if storage.largest(F) <= 100 * np.finfo(F.dtype).eps * size:
+            F[:] = 0
+        return np.asarray(F @ F.T, float)
 
 
 class Solver:
@@ -37,192 +93,147 @@ class Solver:
 
     def __init__(self, graph: Graph, model: Model, task: Task, seed: int) -> None:
         self._graph, self._model, self._task = graph, model, task
+        numbers = scaling.count_numbers(graph.features, model.scaling)
+        self._layer = Ridge(numbers=numbers, directed=graph.directed)
         self._operators = Operators(graph.node_axis)
         columns = Axis("feature", graph.feature_names)
         self._H = scaling.features(graph.node_axis, columns, model.scaling, "H0", "H0")
-        self._kinds = [kind for kind in PARTS.values() if self._is_possible(kind)]
+        self._kinds = [kind for kind in PARTS.values() if self._part(kind, 1).suits(graph)]
 
         self._stored = scaling.measured(graph.features, model.scaling)
-        self._values = Values(graph.inputs() | self._stored)
+        values = Values(graph.inputs() | self._stored)
         for kind in self._kinds:
-            self._stored |= self._part(kind, 1).measured(self._values)
-        self._values = self._values.fork(self._stored)
+            self._stored |= self._part(kind, 1).measured(values)
+        values = values.fork(self._stored)
+        self._designs: dict[Kind, Design] = {}
+        for kind in self._kinds:
+            dtype = np.float32 if kind.needs_same_nodes else float  # a column for each node is slow
+            self._designs[kind] = Design(partial(self._scores, kind), values, dtype)
 
-        self._sample = self._sample_labels(seed)
-        self._kernels = {kind: self._kernel(kind) for kind in self._kinds}
+        affordable = _MOST_CELLS // max(graph.features.shape)
+        self._sample = _sample(task.train, min(_MOST_LABELS, max(_FEWEST_LABELS, affordable)), seed)
+        self._is_direct = len(task.train) <= min(_MOST_DIRECT, affordable)
+        self._whole_kernel = cache(lambda design: design.kernel(task.train))
+        kernels = {kind: x.kernel(self._sample) for kind, x in self._designs.items()}
+        self._chooser = Chooser(kernels, task, self._sample)
+        self._model_with = cache(self._with_parts)
 
-    def _is_possible(self, kind: type[Part]) -> bool:
-        if kind is Spectral:
-            return storage.stored(self._graph.adjacency).size <= _SPECTRAL_EDGES
-        return self._graph.has_features or not kind.uses_features
+    def _part(self, kind: Kind, columns: int) -> Part:
+        return kind(self._layer, Axis("column", columns), Scope(self._operators, [self._H]))
 
-    def _sample_labels(self, seed: int) -> Array:
-        """Return the labels that choose the parts and the penalty: all, unless they are many."""
-        rows, affordable = self._task.train, _MOST_CELLS // max(self._graph.features.shape)
-        count = min(_MOST_LABELS, max(_FEWEST_LABELS, affordable))
-        if len(rows) <= count:
-            return rows
-        return np.sort(np.random.default_rng(seed).choice(rows, count, replace=False))
+    def _scores(self, kind: Kind, columns: int) -> Step:
+        return self._part(kind, columns).scores(self._H)
 
-    def _part(self, kind: type[Part], columns: int) -> Part:
-        return kind(Axis("column", columns), Scope(self._operators, [self._H]))
+    def favours(self, names: Collection[str]) -> bool:
+        """Say whether one of these parts, on its own, predicts clearly better than any other."""
+        errors = {kind.name: x for kind, x in self._chooser.errors_alone().items()}
+        best = min((errors[name] for name in errors if name in names), default=math.inf)
+        return all(best < (1 - _CLEAR_GAIN) * errors[name] for name in errors if name not in names)
 
-    def _scores(self, kind: type[Part], columns: int) -> tuple[Step, Step]:
-        """Return a part's F W, and its W. F is known only through that formula."""
-        term = self._part(kind, columns).scores(self._H)
-        return term, with_role(walk([term]), Role.WEIGHT)[0]
-
-    def _times_transpose(self, kind: type[Part], rows: Array, duals: Array) -> Array:
-        """Return Fᵀ times a row of duals for each of these nodes: the gradient of F W for W."""
-        term, W = self._scores(kind, duals.shape[1])
-        seed = np.zeros(term.shape)
-        seed[rows] = duals
-        gradient = gradients(term, [W], given("duals", term.rows, term.columns))[W]
-        return self._run(gradient, "duals", seed)
-
-    def _times(self, kind: type[Part], weights: Array) -> Array:
-        term, W = self._scores(kind, weights.shape[1])
-        return self._run(term, W.key, weights)
-
-    def _run(self, output: Step, name: str, value: Array) -> Array:
-        return storage.dense(Replay([output], self._values, [name], float)({name: value})[0])
-
-    def _kernel(self, kind: type[Part]) -> Array:
-        transposed = self._times_transpose(kind, self._sample, np.eye(len(self._sample)))
-        return np.asarray(transposed.T @ transposed)
-
-    def solve(self, rows: Array, allows: Callable[[type[Part]], bool] = lambda _: True) -> Trained:
-        task, places = self._task, np.flatnonzero(np.isin(self._sample, rows))
-        sample = self._sample[places]
-        targets, weights = task.targets(sample)[sample], task.weights(sample)
-        kernels = {
-            kind: K[np.ix_(places, places)] for kind, K in self._kernels.items() if allows(kind)
-        }
-        shares, found = _choose_parts(kernels, targets, weights)
-        factor = sharpness(found.left_out, targets, weights)
-
-        duals = found.duals
-        if len(sample) < len(rows):
-            targets, weights = task.targets(rows)[rows], task.weights(rows)
-            times_kernel = partial(self._times_kernel, shares, rows)
-            duals = iterated_duals(times_kernel, targets, weights, found.penalty)
-        matrices = {
-            kind: x * self._times_transpose(kind, rows, duals) for kind, x in shares.items()
-        }
-        scores = np.sum([self._times(kind, W) for kind, W in matrices.items()], axis=0)
+    def solve(self, rows: Array, allows: Callable[[Kind], bool] = lambda _: True) -> Trained:
+        kinds = [kind for kind in self._kinds if allows(kind)]
+        shares, penalty, factor, duals = self._chooser.choose(kinds, rows)
+        targets, weights = self._task.targets(rows)[rows], self._task.weights(rows)
+        if len(duals) < len(rows):
+            times_kernel = self._multiplier(shares, rows)
+            duals = regression.iterated_duals(times_kernel, targets, weights, penalty)
+        scores = np.zeros((len(self._task.truth), targets.shape[1]))
+        solved: dict[str, Array] = {}
+        for kind, share in shares.items():
+            design = self._designs[kind]
+            W = share * design.transposed_times(rows, duals)
+            scores += design.times(W)
+            solved |= design.split(factor * W)
         b = np.average(targets - scores[rows], axis=0, weights=weights)[None]
 
-        model = self._with_parts(list(shares))
-        solved = {self._scores(kind, 1)[1].key: factor * W for kind, W in matrices.items()}
+        model = self._model_with("+".join(kind.name for kind in shares))
         known = self._stored | solved | {"b": factor * b}
         return Trained(model, {key: known[key] for key in model.parameters}, factor * (scores + b))
 
-    def _times_kernel(self, shares: Mapping[type[Part], float], rows: Array, V: Array) -> Array:
-        terms = [
-            x * self._times(kind, self._times_transpose(kind, rows, V))
-            for kind, x in shares.items()
-        ]
-        return np.asarray(np.sum(terms, axis=0)[rows])
+    def _multiplier(self, shares: Mapping[Kind, float], rows: Array) -> Callable[[Array], Array]:
+        """Return what multiplies by the kernel among these nodes, which may be too many to form."""
+        designs = [(x, self._designs[kind]) for kind, x in shares.items()]
+        if self._is_direct:
+            places = np.searchsorted(self._task.train, rows)
+            K = np.sum([x * self._whole_kernel(F) for x, F in designs], axis=0)
+            return partial(np.matmul, K[np.ix_(places, places)])
 
-    def _with_parts(self, kinds: list[type[Part]]) -> Model:
-        model = replace(self._model, layers=(Ridge("+".join(kind.name for kind in kinds)),))
-        if not any(kind.uses_features for kind in kinds):
+        def multiply(V: Array) -> Array:
+            terms = [x * F.times(F.transposed_times(rows, V))[rows] for x, F in designs]
+            return np.asarray(np.sum(terms, axis=0))
+
+        return multiply
+
+    def _with_parts(self, parts: str) -> Model:
+        layer = replace(self._layer, parts=parts)
+        model = replace(self._model, layers=(layer,))
+        if not any(kind.uses_features for kind in layer.kinds):
             model = replace(model, features=(), scaling="none")
-        if any(kind.needs_same_nodes for kind in kinds):
+        if any(kind.needs_same_nodes for kind in layer.kinds):
             model = replace(model, node_names=self._graph.nodes)
         return model
 
 
-def _choose_parts(
-    kernels: Mapping[type[Part], Array], targets: Array, weights: Array
-) -> tuple[dict[type[Part], float], Solution]:
-    """Add parts while they help. Return each with the factor that gives all an equal say."""
-    spreads = {kind: spread(K) for kind, K in kernels.items()}
-    factors = {
-        kind: 1 / size for kind, size in spreads.items() if size > 1e-9 * kernels[kind].max()
-    }
-    if not factors:  # no part tells the nodes apart, so only the bias is left
-        factors = {next(iter(kernels)): 0.0}
-
-    def attempt(kinds: list[type[Part]]) -> Solution:
-        K = np.mean([factors[kind] * kernels[kind] for kind in kinds], axis=0)
-        return best_solution(K, targets, weights)
-
-    chosen: list[type[Part]] = []
-    best = None
-    while len(chosen) < min(MOST_PARTS, len(factors)):
-        tried = {kind: attempt([*chosen, kind]) for kind in factors if kind not in chosen}
-        kind = min(tried, key=lambda x: tried[x].error)
-        if best and tried[kind].error > (1 - _GAIN) * best.error:
-            break
-        chosen, best = [*chosen, kind], tried[kind]
-    assert best is not None
-    return {kind: factors[kind] / len(chosen) for kind in kernels if kind in chosen}, best
+def _sample(rows: Array, count: int, seed: int) -> Array:
+    if len(rows) <= count:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, count, replace=False))
 
 
-PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # for a kernel whose diagonal is about 1
-_MOST_ITERATIONS = 200
-
-
-class Solution(NamedTuple):
-    """Predictions are K · duals + intercept."""
-
+class Choice(NamedTuple):
+    shares: dict[Kind, float]  # of each chosen part in the kernel
     penalty: float
-    duals: Array
-    left_out: Array  # each row's prediction by the solution for all the others
-    error: float  # the mean square of those predictions' misses
+    sharpness: float
+    duals: Array  # for those of the labels that are in the sample
 
 
-def spread(K: Array) -> float:
-    """Return the mean squared distance of F's rows from their mean."""
-    return float(K.diagonal().mean() - K.mean())
+class Chooser:
+    """Which parts predict a sample's labels best, when each label is left out in turn.
 
+    One inverse serves every fold. The labels that a fold hides take no part in its choice.
+    """
 
-def best_solution(K: Array, targets: Array, weights: Array) -> Solution:
-    """Solve at the penalty with the least leave-one-out error, from one eigendecomposition."""
-    root = np.sqrt(weights)[:, None]
-    level = root / np.linalg.norm(root)  # the intercept's direction, which is not penalised
-    centring = np.eye(len(K)) - level @ level.T
-    sizes, vectors = np.linalg.eigh(centring @ (root * K * root.T) @ centring)
-    vectors = centring @ vectors
-    along = vectors.T @ (root * targets)
+    def __init__(self, kernels: Mapping[Kind, Array], task: Task, sample: Array) -> None:
+        self._kernels, self._sample = kernels, sample
+        self._targets, self._weights = task.targets(sample)[sample], task.weights(sample)
+        # These give every part an equal say.
+        self._factors = {x: len(K) / K.trace() if K.any() else 0.0 for x, K in kernels.items()}
+        self._inverse = lru_cache(_MOST_INVERSES)(self._invert)
 
-    def solution(penalty: float) -> Solution:
-        shrunk = vectors / (np.maximum(sizes, 0) + penalty)
-        duals = shrunk @ along
-        misses = duals / (shrunk * vectors).sum(1, keepdims=True)
-        return Solution(penalty, root * duals, targets - misses / root, float((misses**2).mean()))
+    def _shares(self, kinds: frozenset[Kind]) -> dict[Kind, float]:
+        return {kind: x / len(kinds) for kind, x in self._factors.items() if kind in kinds}
 
-    return min(map(solution, PENALTIES), key=lambda found: found.error)
+    def _invert(self, kinds: frozenset[Kind], penalty: float) -> Array:
+        K = np.asarray(sum(x * self._kernels[kind] for kind, x in self._shares(kinds).items()))
+        return regression.inverse_of(K, self._weights, penalty)
 
+    def errors_alone(self) -> dict[Kind, float]:
+        is_known = np.ones(len(self._sample), bool)
+        attempt = partial(self._attempt, is_known, penalty=_FIRST_PENALTY)
+        return {kind: attempt(frozenset([kind])).error for kind in self._kernels}
 
-def iterated_duals(
-    times_kernel: Callable[[Array], Array], targets: Array, weights: Array, penalty: float
-) -> Array:
-    """Return the same duals by conjugate gradients, for when the kernel is too large to form."""
-    root = np.sqrt(weights)[:, None]
-    level = root / np.linalg.norm(root)
+    def _attempt(self, is_known: Array, kinds: frozenset[Kind], penalty: float) -> Solution:
+        inverse = self._inverse(kinds, penalty)
+        return regression.solve(inverse, self._targets, self._weights, is_known)
 
-    def centred(V: Array) -> Array:
-        return np.asarray(V - level @ (level.T @ V))
-
-    residual = direction = centred(root * targets)
-    duals, size = np.zeros_like(residual), (residual**2).sum(0)
-    enough = 1e-8 * size.sum()
-    for _ in range(_MOST_ITERATIONS):
-        if size.sum() <= enough:
-            break
-        image = centred(root * times_kernel(root * direction)) + penalty * direction
-        step = size / np.maximum((direction * image).sum(0), 1e-300)
-        duals, residual = duals + step * direction, residual - step * image
-        before, size = size, (residual**2).sum(0)
-        direction = residual + size / np.maximum(before, 1e-300) * direction
-    return np.asarray(root * duals)
-
-
-def sharpness(predictions: Array, targets: Array, weights: Array) -> float:
-    """Return the factor on the scores that makes their softmax fit left-out labels best."""
-    factors = 2 ** np.arange(0, 4.5, 0.25)
-    logs = (LogSoftmax().value(factor * predictions) for factor in factors)
-    fits = [float(weights @ (log * targets).sum(1)) for log in logs]
-    return float(factors[np.argmax(fits)])
+    def choose(self, kinds: Sequence[Kind], rows: Array) -> Choice:
+        """Add parts for as long as they help to predict the labels of these nodes."""
+        is_known = np.isin(self._sample, rows)
+        error = cache(lambda parts, penalty: self._attempt(is_known, parts, penalty).error)
+        chosen: frozenset[Kind] = frozenset()
+        penalty, least = _FIRST_PENALTY, math.inf
+        while kinds and len(chosen) < MOST_PARTS:
+            errors = {kind: error(chosen | {kind}, penalty) for kind in kinds}
+            more = chosen | {min(errors, key=errors.__getitem__)}
+            tuned = regression.best_penalty(partial(error, more), penalty)
+            bar = (1 - _GAIN) * least
+            if error(more, tuned) > bar:
+                break
+            kinds = [
+                x for x in kinds if x not in more and errors[x] <= bar
+            ]  # the rest did not help
+            chosen, penalty, least = more, tuned, error(more, tuned)
+        found = self._attempt(is_known, chosen, penalty)
+        labels = self._targets[is_known], self._weights[is_known]
+        sharpness = regression.sharpness(found.left_out, *labels)
+        return Choice(self._shares(chosen), penalty, sharpness, found.duals)

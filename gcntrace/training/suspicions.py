@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.storage import Array
 from gcntrace.data.dataset import Dataset
 from gcntrace.data.tables.numbers import PLAIN
-from gcntrace.errors import listed
+from gcntrace.errors import clipped, listed
 from gcntrace.training.task import Task
 
 _FEWEST_VALUES = 20  # that make numeric labels a quantity
 _PURITY = 0.98
 _CHANCE = 0.01  # of a false alarm among all the features
 _MOST_CELLS = 5_000_000
+_MOST_COMPARED, _MOST_COLUMNS = 5_000, 200  # nodes on each side, and features
+_PLAIN_GAP = 0.15  # from an even chance of having the larger number
 
 
 def suspicions(graph: Dataset, task: Task) -> list[str]:
@@ -84,3 +88,42 @@ def _leaking_categories(graph: Dataset, task: Task) -> list[str]:
         ):
             found.append(name)
     return found
+
+
+def selection_bias(graph: Dataset, task: Task) -> list[str]:
+    """Return a warning if the labelled nodes differ plainly from those that are filled in."""
+    sides = [np.flatnonzero(x) for x in (task.given, ~task.given)]
+    if not all(map(len, sides)):
+        return []
+    sides = [rows[:: math.ceil(len(rows) / _MOST_COMPARED)] for rows in sides]
+    links = storage.nonzero(graph.adjacency)
+    degrees = storage.total(links, 1) + (storage.total(links, 0).T if graph.directed else 0)
+    names = graph.feature_names[:_MOST_COLUMNS] if graph.has_features else ()
+    labelled, rest = (
+        np.c_[degrees[rows], storage.dense(storage.take(graph.features, rows, range(len(names))))]
+        for rows in sides
+    )
+    # Mann and Whitney's test: how often a labelled node has the larger number.
+    n, m = len(labelled), len(rest)
+    by_chance = NormalDist(0, math.sqrt((n + m + 1) / (12 * n * m)))
+    needed = max(_PLAIN_GAP, by_chance.inv_cdf(1 - _CHANCE / 4 / labelled.shape[1]))
+    found = []
+    for name, ours, theirs in zip(("degree", *names), labelled.T, np.sort(rest.T), strict=True):
+        below = sum(np.searchsorted(theirs, ours, side).mean() for side in ("left", "right"))
+        if abs(below / (2 * m) - 0.5) >= needed:
+            found.append(_contrast(name, ours, theirs))
+    if not found:
+        return []
+    return [
+        f"Warning: the labelled nodes are unlike the rest: {listed(found, 3, clip=False)}. The "
+        "model may do worse on the rest than on them. Label some nodes that are picked at random."
+    ]
+
+
+def _contrast(name: str, ours: Array, theirs: Array) -> str:
+    if storage.is_binary(ours) and storage.is_binary(theirs) and name != "degree":
+        return f"{clipped(name)} holds for {ours.mean():.0%} against {theirs.mean():.0%}"
+    kind, middle = (
+        ("median", np.median) if np.median(ours) != np.median(theirs) else ("mean", np.mean)
+    )
+    return f"their {kind} {clipped(name)} is {middle(ours):g} against {middle(theirs):g}"

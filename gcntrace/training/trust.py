@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import NormalDist
 from typing import NamedTuple
@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gcntrace.algebra.storage import Array
-from gcntrace.errors import listed
 from gcntrace.training.task import label_weights
 
 GRAPH_ALONE, COMMONEST = "graph alone", "commonest class"
 WITHOUT_FEATURES, WITHOUT_GRAPH = "without the features", "without the graph"
 FEWEST_TO_TELL = 30  # that a lead which is not there can be ruled out with
+_FEWEST_RARE = 3
 _TAIL = 0.025  # of a 95% interval
 _LUCK = 1 / 150  # in simulations, one model of coin flips passes this about once in 100 runs
 # In folds, each of two labels helps to predict the other. So their luck counts twice, and the
@@ -76,9 +76,21 @@ class Trial(NamedTuple):
     """One method's answers for the held-out nodes."""
 
     answers: Array
-    confidence: Array
+    scores: Array  # for each class
     uses_graph: bool
     tries: int = 1  # more if these labels also chose its epoch
+
+    @property
+    def confidence(self) -> Array:
+        return np.asarray(self.scores.max(1))
+
+
+class RareClass(NamedTuple):
+    """How well a class with few members was found among the held-out nodes."""
+
+    recall: Score  # of its members, those that got its label
+    precision: Score  # of the nodes that got its label, its members
+    top: Score  # its members among as many nodes as it has, taken by their score for it
 
 
 @dataclass
@@ -92,6 +104,7 @@ class Trust:
     is_folded: bool  # whether each held-out label was learned from in another fold
     is_balanced: bool = False
     passed_over: str = ""  # a model with more right answers, but not clearly more
+    left_out: Mapping[str, str] = field(default_factory=dict)  # why a model has no trial
 
     @cached_property
     def _weights(self) -> Array:
@@ -141,9 +154,15 @@ class Trust:
         return max((x for x in self.trials if not self.trials[x].uses_graph), key=self.accuracy)
 
     @property
+    def with_graph(self) -> list[str]:
+        """Return the methods that use the edges, the best first."""
+        users = [name for name in self.trials if self.trials[name].uses_graph]
+        return sorted(users, key=lambda name: -self.accuracy(name))
+
+    @property
     def graph_helps(self) -> bool | None:
         """Return whether the graph helps, or None where the labels are too few to tell."""
-        users = [name for name in self.trials if self.trials[name].uses_graph]
+        users = self.with_graph
         leads = [self.lead(name, self.without_graph) for name in users]
         needed = _deviations(sum(self.trials[name].tries for name in users))
         if any(lead.deviations >= needed for lead in leads):
@@ -156,63 +175,20 @@ class Trust:
         scores = {name: Score.of(right[self.truth == k]) for k, name in enumerate(classes)}
         return {name: score for name, score in scores.items() if score.total}
 
-    def expectation(self) -> str:
-        low, high = (100 * share for share in self.interval())
-        span = f"{math.floor(low)}% to {math.ceil(high)}% right"
-        if len(self.truth) < FEWEST_TO_TELL:
-            return (
-                f"{len(self.truth)} labels are too few to tell well: expect anywhere from {span}."
-            )
-        return f"On other nodes like these, expect {span} (a 95% interval)."
-
-    def verdicts(self, classes: Sequence[str]) -> list[str]:
-        said = []
-        if self.graph_alone_is_better:
-            said.append(
-                f"The graph alone did better than the model: {self.score(GRAPH_ALONE)} against "
-                f"{self.score(self.model)}. Its label is in the graph_alone column."
-            )
-        if self.passed_over:
-            said.append(f"The lead of {self.passed_over} could be chance, so {self.model} is kept.")
-        said += [*self._on_the_graph(), *self._on_the_features()]
-        if not self.beats_commonest:
-            said.append("The model is no better than always answering the commonest class.")
-        elif not self.beats_chance:
-            said.append(f"Guessing could get {self.score(self.model)} right by luck.")
-        missed = [
-            f"{name} ({score})"
-            for name, score in self.by_class(classes).items()
-            if score.total >= 3 and 2 * score.correct < score.total
-        ]
-        if missed:
-            offer = "" if self.is_balanced else " --balanced weighs the classes equally."
-            said.append(f"The model finds fewer than half of: {listed(missed)}.{offer}")
-        if self.used_for_choosing:
-            said.append(
-                "These labels were also used for choosing, so the score reads a little high."
-            )
-        return said
-
-    def _on_the_graph(self) -> list[str]:
-        baseline = f"{self.without_graph} ({self.score(self.without_graph)})"
-        if self.graph_helps:
-            return []
-        if self.graph_helps is False:
-            return [f"The graph does not help: nothing that uses it clearly beats {baseline}."]
-        if len(self.truth) < FEWEST_TO_TELL:
-            return [f"The graph may help, but the labels are too few to tell it from {baseline}."]
-        return [f"The graph may help, but its lead over {baseline} could be chance."]
-
-    def _on_the_features(self) -> list[str]:
-        if (
-            WITHOUT_FEATURES not in self.trials
-            or self.lead(self.model, WITHOUT_FEATURES).deviations >= 1
-        ):
-            return []
-        scores = f"{self.score(self.model)} with them and {self.score(WITHOUT_FEATURES)} without"
-        if len(self.truth) < FEWEST_TO_TELL:
-            return [f"The labels are too few to tell whether the features help: {scores}."]
-        return [f"The features did not help: {scores}."]
+    def rare_classes(self, classes: Sequence[str]) -> dict[str, RareClass]:
+        """Return those with under half of an equal share of the labels, the largest first."""
+        trial, found = self.trials[self.model], {}
+        for k, name in enumerate(classes):
+            is_member = self.truth == k
+            count = int(is_member.sum())
+            if _FEWEST_RARE <= count < len(self.truth) / len(classes) / 2:
+                ranked = np.argsort(-trial.scores[:, k], kind="stable")
+                found[name] = RareClass(
+                    recall=Score.of(trial.answers[is_member] == k),
+                    precision=Score.of(is_member[trial.answers == k]),
+                    top=Score.of(is_member[ranked[:count]]),
+                )
+        return dict(sorted(found.items(), key=lambda item: -item[1].recall.total))
 
 
 AGREED, REVIEW, NO_PATH, GIVEN = "agreed", "review", "no path", "given"

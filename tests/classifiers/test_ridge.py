@@ -8,9 +8,8 @@ from helpers import communities, outside, random_graph, some
 from numpy.testing import assert_allclose
 
 import gcntrace
-from gcntrace.classifiers.ridge import PARTS
-from gcntrace.training import solving
-from gcntrace.training import solving as regression
+from gcntrace.classifiers.parts import PARTS
+from gcntrace.training import regression, solving
 
 
 def by_hand(F, targets, weights, penalty):
@@ -26,21 +25,29 @@ def problem():
     return F + targets @ np.eye(3, 4), targets, random.uniform(0.5, 2, 15)
 
 
-def test_the_left_out_predictions_are_those_of_solving_again():
+@pytest.mark.parametrize("hidden", [0, 4])
+def test_the_left_out_predictions_are_those_of_solving_again(hidden):
     F, targets, weights = problem()
-    found = regression.best_solution(F @ F.T, targets, weights)
-    assert_allclose(F.T @ found.duals, by_hand(F, targets, weights, found.penalty)[:-1], atol=1e-10)
-    for i in range(15):
-        rest = np.arange(15) != i
-        W = by_hand(F[rest], targets[rest], weights[rest], found.penalty)
-        assert_allclose(found.left_out[i], np.r_[F[i], 1] @ W, atol=1e-10)
+    known = np.arange(15) >= hidden
+    inverse = regression.inverse_of(F @ F.T, weights, 0.3)
+    found = regression.solve(inverse, np.where(known[:, None], targets, 99), weights, known)
+    W = by_hand(F[known], targets[known], weights[known], 0.3)
+    assert_allclose(F[known].T @ found.duals, W[:-1], atol=1e-10)
+    for i in range(hidden, 15):
+        rest = known & (np.arange(15) != i)
+        W = by_hand(F[rest], targets[rest], weights[rest], 0.3)
+        assert_allclose(found.left_out[i - hidden], np.r_[F[i], 1] @ W, atol=1e-10)
 
 
 def test_iterating_gives_the_same_duals():
     F, targets, weights = problem()
-    found = regression.best_solution(F @ F.T, targets, weights)
-    duals = regression.iterated_duals(lambda V: F @ (F.T @ V), targets, weights, found.penalty)
-    assert_allclose(duals, found.duals, atol=1e-4)
+    duals = regression.iterated_duals(lambda V: F @ (F.T @ V), targets, weights, 0.3)
+    assert_allclose(F.T @ duals, by_hand(F, targets, weights, 0.3)[:-1], atol=1e-4)
+
+
+@pytest.mark.parametrize("best", regression.PENALTIES)
+def test_the_penalty_moves_to_the_least_error(best):
+    assert regression.best_penalty(lambda x: abs(np.log(x / best)), 1.0) == best
 
 
 def unit_rows(m):
@@ -48,23 +55,56 @@ def unit_rows(m):
     return m / np.where(lengths > 0, lengths, 1)
 
 
-@pytest.mark.parametrize("part", ["walk", "rows", "own", "near", "far", "spread"])
-@pytest.mark.parametrize("most_labels", [400, 20])
-def test_each_part_is_the_regression_on_its_matrix(monkeypatch, part, most_labels):
+def bells(G, centres):
+    T = (G - G.mean(0)) / G.std(0)
+    return np.hstack([np.exp(-((T - c) ** 2) / 2) for c in centres])
+
+
+def means(E, G):
+    return E @ G / np.where(E.any(1), E.sum(1), 1)[:, None]
+
+
+def matrices(A, X):
+    """Each part's F, as the manual defines it."""
+    size, power, five = len(A), np.linalg.matrix_power, range(-2, 3)
+    B, E, V = np.log1p(np.maximum(A, A.T).clip(0)), np.log1p(abs(A)), np.sign(A) * np.log1p(abs(A))
+    degrees = np.where(B.any(1), B.sum(1), 1)
+    S, Q = B / np.sqrt(np.outer(degrees, degrees)), B / degrees[:, None]
+    P, H = (np.eye(size) + S) / 2, (X - X.mean(0)) / X.std(0)
+    sizes = np.log1p(np.c_[(B > 0).sum(1), B.sum(1)])
+    flow = np.log1p(np.c_[(E > 0).sum(1), (E > 0).sum(0), E.sum(1), E.sum(0)])
+    flow = np.c_[flow, flow[:, 0] - flow[:, 1]]
+    values = np.c_[V.sum(1) / (A != 0).sum(1).clip(1), V.sum(0) / (A != 0).sum(0).clip(1)]
+    return {
+        "walk": unit_rows(power(P, 6)),
+        "rows": unit_rows(S),
+        "sides": np.c_[unit_rows(E), unit_rows(E.T)],
+        "degree": bells(np.c_[sizes, Q @ sizes], five),
+        "flow": bells(np.c_[flow, means(E, flow), means(E.T, flow)], five),
+        "signs": bells(values, five),
+        "own": H,
+        "bands": np.c_[H, *(np.exp(-((2 * H - c) ** 2) / 2) for c in range(-4, 5))],
+        "near": Q @ H,
+        "far": Q @ Q @ H,
+        "spread": power(P, 8) @ H,
+    }
+
+
+@pytest.mark.parametrize("part", [name for name in PARTS if name != "spectral"])
+@pytest.mark.parametrize(("most_labels", "most_direct"), [(400, 400), (20, 400), (20, 20)])
+def test_each_part_is_the_regression_on_its_matrix(monkeypatch, part, most_labels, most_direct):
     monkeypatch.setattr(solving, "PARTS", {part: PARTS[part]})
     monkeypatch.setattr(solving, "_MOST_LABELS", most_labels)
+    monkeypatch.setattr(solving, "_MOST_DIRECT", most_direct)
     monkeypatch.setattr("gcntrace.training.task.FEWEST_TO_HOLD_OUT", 100)
-    monkeypatch.setattr(regression, "PENALTIES", [0.5])
+    monkeypatch.setattr(regression, "best_penalty", lambda *_: 0.5)
     monkeypatch.setattr(regression, "sharpness", lambda *_: 1.0)
     graph, truth = random_graph(0, 60, directed=True), np.arange(60) % 3
-    fit = gcntrace.fit(graph, labels=some(truth, 30), model="ridge", scale="none")
+    A = graph.adjacency * np.random.default_rng(0).choice([1, 1, -1], (60, 60))
+    graph = gcntrace.Graph(A, graph.features)
+    fit = gcntrace.fit(graph, labels=some(truth, 30), model="ridge", scale="columns")
 
-    B = np.log1p(np.maximum(graph.adjacency, graph.adjacency.T))
-    degrees = np.where(B.any(1), B.sum(1), 1)
-    S, Q, X = B / np.sqrt(np.outer(degrees, degrees)), B / degrees[:, None], graph.features
-    P, power = (np.eye(60) + S) / 2, np.linalg.matrix_power
-    F = {"walk": unit_rows(power(P, 6)), "rows": unit_rows(S), "own": X, "near": Q @ X}
-    F = (F | {"far": Q @ Q @ X, "spread": power(P, 8) @ X})[part]
+    F = matrices(A, graph.features)[part]
     sample = np.sort(np.random.default_rng(0).choice(30, min(30, most_labels), replace=False))
     F = F / np.sqrt(F[sample].var(0).sum())
     W = by_hand(F[:30], np.eye(3)[truth[:30]], np.ones(30), 0.5)
@@ -107,7 +147,7 @@ def test_a_useless_table_does_not_spoil_auto_and_is_called_so():
     fit = gcntrace.fit(gcntrace.Graph(graph.adjacency, followers), labels=some(truth, 30))
     assert (fit.model, (fit.predicted == truth).mean() > 0.95) == ("ridge", True)
     assert "without the features" in fit.trust.trials
-    assert "The features did not help" in " ".join(fit.notes)
+    assert "The features that were tried (f0) did not help" in " ".join(fit.notes)
 
 
 def test_skewed_columns_are_logged_and_categories_only_centred():
@@ -116,16 +156,6 @@ def test_skewed_columns_are_logged_and_categories_only_centred():
     fit = gcntrace.fit(gcntrace.Graph(graph.adjacency, X), labels=some(truth, 60), model="ridge")
     tamed = np.c_[X[:, 0], np.log1p(X[:, 1]), X[:, 2]]
     assert_allclose(fit.trace["H0"], (tamed - tamed.mean(0)) / [*tamed.std(0)[:2], 1], atol=1e-12)
-
-
-def test_a_nodes_margin_is_split_by_part_and_by_node():
-    graph, truth = communities(0)
-    fit = gcntrace.fit(graph, labels=some(truth, 60), model="ridge", node=100, show="none")
-    first, second = np.argsort(-fit.scores[100])[:2]
-    b = fit.weights["b"][0]
-    parts = sum(fit.margin_by_part(100).values())
-    assert parts + b[first] - b[second] == pytest.approx(fit.margin(100).size)
-    assert "by whose features or weights" in " ".join(str(fit).split())
 
 
 @pytest.mark.parametrize(

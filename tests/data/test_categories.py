@@ -85,7 +85,7 @@ def test_python_objects():
     assert features(gcntrace.forward(built, **options).graph)["office=2"] == [1, 0, 1, 1, 0]
     assert built.feature_names == ("age", "office", "member")
     assert "not features: town (text), mail (text), kind (text)" in labelled(built).notes[0]
-    assert features(labelled(built).with_categories())["town=Oslo"] == [1, 0, 0, 1, 1]
+    assert features(labelled(built).with_all_evidence())["town=Oslo"] == [1, 0, 0, 1, 1]
 
 
 def test_leaving_out_a_nameless_column_keeps_the_names_of_the_others(write):
@@ -130,7 +130,7 @@ def test_wrong_choices(cli, options, message):
 
 def test_text_columns_are_taken_unasked_but_never_the_labels():
     graph = labelled(load(ignore="office"), labels="kind")
-    wider = graph.with_categories()
+    wider = graph.with_all_evidence()
     assert features(wider) == AGE | {
         "town=": [0, 0, 1, 0, 0],
         "town=Oslo": [1, 0, 0, 1, 1],
@@ -154,7 +154,7 @@ def test_the_labels_are_no_feature_even_if_called_categorical():
 def test_many_categories_stay_sparse(write):
     write("g.csv", "source,target\n" + "".join(f"{k},{k + 1}\n" for k in range(999)))
     write("t.csv", "node,x,town\n" + "".join(f"{k},{k},t{k % 100}\n" for k in range(1000)))
-    X = load().with_categories().features
+    X = load().with_all_evidence().features
     assert storage.is_sparse(X)
     assert (X.shape, X[205, 0], X[205, 6]) == ((1000, 101), 205, 1)
 

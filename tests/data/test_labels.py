@@ -91,14 +91,14 @@ def test_masks_are_the_split(table, form, yes, no, place):
         graph = labelled(
             "e.csv", features=table(**age, **there), labels=table("l.csv", **label, **here)
         )
-    assert (graph.labels.splits, graph.with_categories().feature_names) == (PARTS, ("age",))
+    assert (graph.labels.splits, graph.with_all_evidence().feature_names) == (PARTS, ("age",))
 
 
 @pytest.mark.parametrize("name", ["split", "Split", "set", "partition"])
 def test_a_split_is_no_feature_and_testing_is_test(table, name):
     parts = {name: ["training", "train", "dev", "testing", "TEST", ""]}
     graph = labelled("e.csv", features=table(age=range(6), **parts), labels=list("pqpqpq"))
-    assert (graph.labels.splits, graph.with_categories().feature_names) == (PARTS, ("age",))
+    assert (graph.labels.splits, graph.with_all_evidence().feature_names) == (PARTS, ("age",))
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_split_is_no_feature_and_testing_is_test(table, name):
     ids=str,
 )
 def test_ordinary_columns_are_features(table, columns):
-    graph = labelled("e.csv", features=table(label="pqpqpq", **columns)).with_categories()
+    graph = labelled("e.csv", features=table(label="pqpqpq", **columns)).with_all_evidence()
     assert (graph.labels.names, graph.labels.splits) == (list("pqpqpq"), None)
     assert {name.partition("=")[0] for name in graph.feature_names} == set(columns)
 

@@ -17,7 +17,7 @@ from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.pruning import only_rows
 from gcntrace.algebra.reordering import weights_first
 from gcntrace.algebra.steps import with_role
-from gcntrace.classifiers.ridge import PARTS
+from gcntrace.classifiers.parts import PARTS
 from gcntrace.layers import LAYERS
 from gcntrace.tracing.reach import Reach
 
@@ -53,7 +53,7 @@ def fit(request):
     if name == "residual":
         options = {"layers": "linear:4,gcn:4,residual,linear"}
     if name == "ridge":
-        return ridge_with_every_part(random_graph(size, max(size, 12), directed=size > 200))
+        return ridge_with_every_part(random_graph(size, max(size, 12), directed=True))
     if name == "laplacian":
         options = {"model": name, "k": 3, "normalized": True}
     if name == "appnp":

@@ -26,7 +26,7 @@ CASES = {
     "preset-laplacian-normalized": {"model": "laplacian", "k": 2, "normalized": True},
     "preset-gcn": {"model": "gcn", "dims": "4,3", "convention": "dgl"},
     "preset-appnp": {"model": "appnp", "dims": "4,3"},
-    "preset-ridge": {"model": "ridge"},
+    "preset-ridge": {"model": "ridge", "directed": True},
     "preset-formula": {"formula": "P = D^-1 A; softmax(P relu(P X W0 + b0) W1)"},
     "gcn": {"layers": "gcn:4,batchnorm,relu,gcn:4,residual,log-softmax,linear"},
     "sage": {"layers": "sage:4:aggr=max,elu,sage:aggr=sum:normalize=yes"},

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import gcntrace
-from gcntrace.classifiers.ridge import PARTS
+from gcntrace.classifiers.parts import PARTS
 from gcntrace.training import solving
 
 NODE = 6

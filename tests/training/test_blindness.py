@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from helpers import communities, every_ridge_part, some
 from numpy.testing import assert_allclose
 
 import gcntrace
-from gcntrace.training import selection, solving
+from gcntrace.training import candidates, selection, solving
 
 MODELS = {
     "auto": {"epochs": 4},
@@ -25,9 +26,12 @@ MODELS = {
 
 
 @pytest.fixture(autouse=True)
-def without_the_baseline(monkeypatch):
+def with_a_brief_baseline(monkeypatch):
     """Its 150 epochs would take most of the time, and auto tries it anyway."""
-    monkeypatch.setattr(selection, "_with_baseline", lambda graph, task, candidates: candidates)
+    brief = partial(candidates.features_alone, options=candidates.Options(epochs=1))
+    monkeypatch.setattr(
+        selection, "features_alone", lambda graph, classes, _: brief(graph, classes)
+    )
 
 
 def shuffled(graph, seed, *, has_features):

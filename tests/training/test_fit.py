@@ -134,13 +134,7 @@ def test_a_spreadsheet_with_15_labels_and_the_winners_command(cli, write):
         > 0.85
     )
     assert fit["held_out"]["total"] == 15
-    assert set(fit["comparison"]) >= {
-        "features alone",
-        "graph alone",
-        "commonest class",
-        "gcn",
-        "appnp",
-    }
+    assert set(fit["comparison"]) >= {"ridge", "graph alone", "commonest class"}
     assert cli.json("", *shlex.split(fit["command"])[1:])["fit"]["labels"] == fit["labels"]
 
 
@@ -163,7 +157,7 @@ def test_when_the_graph_alone_is_better_that_comes_first():
         str(fit)
         .split("How far to trust it")[1]
         .splitlines()[1]
-        .startswith("The graph alone did better")
+        .startswith("Spreading the labels did better")
     )
     assert all(row.graph_alone in (None, f"c{truth[int(row.node)]}") for row in fit.labels)
 
@@ -206,7 +200,8 @@ def test_auto_tries_less_on_a_large_graph(monkeypatch):
     monkeypatch.setattr("gcntrace.training.candidates.size", lambda graph: 10**7)
     graph, truth = communities(6)
     fit = gcntrace.fit(graph, labels=some(truth, 50), epochs=5)
-    assert "auto tries only: features alone, gcn" in " ".join(fit.notes)
+    assert "laplacian --normalized, appnp (too slow on a graph this large)" in " ".join(fit.notes)
+    assert {"features alone", "gcn"} <= set(fit.trust.trials)
     assert fit.held_out.total == 10
 
 

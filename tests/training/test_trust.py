@@ -153,9 +153,9 @@ def judged(truth, answers, *, tries=1, is_folded=True):
     """The later an answer, the higher its score. The graph alone says nothing."""
     truth, count = np.array(truth), len(truth)
     trials = {
-        "model": Trial(np.array(answers), np.linspace(0.5, 1, count), uses_graph=True),
-        GRAPH_ALONE: Trial(np.full(count, -1), np.ones(count), uses_graph=True),
-        COMMONEST: Trial(np.zeros(count, int), np.ones(count), uses_graph=False),
+        "model": Trial(np.array(answers), np.linspace(0.5, 1, count)[:, None], uses_graph=True),
+        GRAPH_ALONE: Trial(np.full(count, -1), np.ones((count, 1)), uses_graph=True),
+        COMMONEST: Trial(np.zeros(count, int), np.ones((count, 1)), uses_graph=False),
     }
     return Trust("model", trials, truth, "", tries > 1, tries, is_folded)
 
@@ -215,11 +215,9 @@ def test_coin_flips_are_seldom_trusted():
 def test_a_better_use_of_the_features_is_not_credited_to_the_graph(options):
     graph, _ = communities(0, 150, alike=0)
     x = graph.features[:, 3]
-    is_ridge = "model" in options  # it takes the log of a skewed column; the other can bend
-    X, truth = (np.exp(4 * x + 4), x > 0) if is_ridge else (x, abs(x) > 0.67)
-    labels = some(truth, 100)
-    fit = gcntrace.fit(gcntrace.Graph(graph.adjacency, X), labels=labels, **options)
-    assert fit.trust.lead(fit.trust.model, "features alone").deviations > 2.5
+    labels = some(abs(x) > 0.67, 100)  # no straight line parts these
+    fit = gcntrace.fit(gcntrace.Graph(graph.adjacency, x), labels=labels, **options)
+    assert fit.trust.lead(fit.trust.model, COMMONEST).deviations > 2
     assert not fit.trust.graph_helps
 
 

@@ -105,6 +105,8 @@ class ParsedGraph:
     directed: bool | None = None  # what the file says of itself, if anything
     undirected: Array | None = None  # which of its edges are, if only some
     header: tuple[str, ...] = ()  # of a table whose columns an option named
+    unasked_columns: tuple[str, ...] = ()  # those that gave the values, if only `fit` takes them
+    unused_columns: tuple[str, ...] = ()
     attributes: Source | None = None  # a table of the nodes, if the file holds one
     drawing: list[str] = field(default_factory=list)  # the attributes that only draw a node
     features: Value | None = None  # X, where the file holds it as an array

@@ -11,6 +11,7 @@ import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.data.graphs import GraphFile, ParsedGraph
+from gcntrace.data.reading import Reading
 from gcntrace.data.tables import Table, dialect
 from gcntrace.data.tables.numbers import is_number, is_word
 from gcntrace.errors import GcntraceError, listed, nearest, quoted
@@ -35,12 +36,14 @@ class EdgeColumns(NamedTuple):
     indexes: int  # how many of the first columns are row indexes
     ends_are_guessed: bool = False
     weight_is_guessed: bool = False
+    weight_is_spare: bool = False  # it is one of several columns, and any doubt leaves it out
 
 
-def choose(table: Table, columns: Sequence[str]) -> EdgeColumns:
+def choose(table: Table, reading: Reading) -> EdgeColumns:
     """Return the columns that --columns names, or else the likeliest."""
+    columns = reading.columns
     if not columns:
-        return _guess_columns(table)
+        return _guess_columns(table, seeks_values=reading.seeks_values)
     if len(columns) not in (2, 3):
         raise GcntraceError(f"--columns takes two or three columns: {USAGE}.")
     chosen = [_find_column(table, name) for name in columns]
@@ -68,7 +71,7 @@ def _count_indexes(table: Table) -> int:
     return len(list(takewhile(column_names.INDEX.fullmatch, header)))
 
 
-def _guess_columns(table: Table) -> EdgeColumns:
+def _guess_columns(table: Table, *, seeks_values: bool) -> EdgeColumns:
     if table.width < 2:
         raise table.source.error(
             f"{quoted(table.head[0].cells[0])} is one "
@@ -91,7 +94,21 @@ def _guess_columns(table: Table) -> EdgeColumns:
     others = [j for j in rest if j not in chosen.ends]
     if weight is None and len(others) == 1 and _may_be_weight(table, others[0]):
         return chosen._replace(weight=others[0], weight_is_guessed=True)
+    if weight is None and seeks_values and not chosen.ends_are_guessed:
+        spare = [j for j in others if not column_names.why_no_weight(table.heading(j))]
+        spare = [j for j in spare if _may_be_weight(table, j)]
+        if len(spare) == 1:
+            return chosen._replace(weight=spare[0], weight_is_guessed=True, weight_is_spare=True)
     return chosen
+
+
+def name_columns(table: Table, columns: Sequence[int]) -> tuple[str, ...]:
+    """Return the words by which --columns finds these: their names, where those are plain."""
+    names = [table.heading(j) for j in columns]
+    is_plain = all(x.isidentifier() for x in names)
+    if is_plain and [_find_column(table, x) for x in names] == list(columns):
+        return tuple(names)
+    return tuple(str(j + 1) for j in columns)
 
 
 def _is_no_end(table: Table, first: int, second: int, third: int) -> bool:
@@ -135,12 +152,15 @@ def check_weight(
     if j is None or values is None or not (chosen.weight_is_guessed and len(values)):
         return chosen
     name, column = table.heading(j), f"{table.name}: {table.title(j)}"
-    if column_names.is_amount(name):
-        return chosen
     ends = ",".join(str(k + 1) for k in chosen.ends)
+    has_gaps = chosen.weight_is_spare and (np.isnan(values).any() or not values.all())
+    if column_names.is_amount(name) and not has_gaps:
+        return chosen
     is_counter = len(values) > 2 and _is_counter(values)
     what = ""
-    if is_counter and (values[0] == 0 or len(values) > _LONGEST_CHANCE_RUN):
+    if has_gaps:
+        what = "is 0 or no number for some edges"
+    elif is_counter and (values[0] == 0 or len(values) > _LONGEST_CHANCE_RUN):
         what = "counts the rows"
     elif _are_times(values, may_have_fractions=column_names.is_time(name)):
         what = "holds dates or times"

@@ -39,12 +39,17 @@ def read_edge_list(file: GraphFile) -> ParsedGraph:
 
     if (types := _find_type_column(table)) is not None:
         _take_directions(table, parsed, types)
-    parsed.notes += table.unused_notes([*range(chosen.indexes), *chosen.ends, chosen.weight, types])
+    used = [*range(chosen.indexes), *chosen.ends, chosen.weight, types]
+    parsed.notes += table.unused_notes(used)
+    parsed.unused_columns = tuple(x for j, x in enumerate(table.titles) if j not in used)
+    if chosen.weight is not None and chosen.weight_is_spare:
+        parsed.header = tuple(table.titles)
+        parsed.unasked_columns = edge_columns.name_columns(table, [*chosen.ends, chosen.weight])
     return parsed
 
 
 def _read_edges(file: GraphFile, table: Table) -> tuple[ParsedGraph, EdgeColumns]:
-    chosen = edge_columns.choose(table, file.reading.columns)
+    chosen = edge_columns.choose(table, file.reading)
     edge_columns.refuse_second_header(table, chosen.ends)
     if not column_names.names_both_ends(table.header):
         edge_columns.check_rows(file, chosen.ends)

@@ -188,13 +188,18 @@ def _describe_fit(fit: Fit, view: View) -> dict[str, Any]:
         "test": counts(fit.test),
         "comparison": {name: counts(trust.score(name)) for name in trust.trials} if trust else {},
         "graph_helps": trust.graph_helps if trust else None,
+        "rare_classes": {
+            name: {key: counts(score) for key, score in rare._asdict().items()}
+            for name, rare in (trust.rare_classes(fit.classes) if trust else {}).items()
+        },
         "command": fit.command,
         "labels": ([row._asdict()] for row in fit.rows(range(len(fit.predicted)))),
     }
     if view.node is not None:
-        winner, runner_up, size, shares = fit.margin(view.node)
+        winner, runner_up, size, shares, reasons = fit.margin(view.node)
         margin = {"node": str(view.node), "label": winner, "runner_up": runner_up, "value": size}
         found["margin"] = margin | _describe_shares(shares)
+        found["margin"]["reasons"] = [reason._asdict() for reason in reasons]
     return found
 
 

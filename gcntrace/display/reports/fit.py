@@ -9,7 +9,6 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Role
-from gcntrace.algebra.shares import Shares
 from gcntrace.algebra.steps import with_role
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Curve, Heading, Table, Text
@@ -17,12 +16,24 @@ from gcntrace.display.notation import fence, join_names
 from gcntrace.display.reports.cell import NO_SHARES, tabulate_shares
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
-from gcntrace.training.result import Fit, Label
+from gcntrace.training.result import Fit, Label, Margin
 from gcntrace.training.task import TIE
-from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, NOTHING_PASSES, REVIEW, Score, Trust
+from gcntrace.training.trust import (
+    AGREED,
+    GIVEN,
+    NO_PATH,
+    NOTHING_PASSES,
+    REVIEW,
+    RareClass,
+    Score,
+    Trust,
+)
+from gcntrace.training.verdicts import expectation, title
 
 _ALL_ROWS_UP_TO = 50
 _ROWS_TO_REVIEW = 10
+_MOST_REASONS = 8
+_MOST_RARE = 3
 
 
 def report_fit(
@@ -68,6 +79,8 @@ def _report_trust(fit: Fit) -> Iterator[Block]:
         if trust.graph_alone_is_better:
             yield Text(verdicts.pop(0), "strong")
         yield from _compare_methods(fit, trust)
+    else:
+        yield from (Text(notation.fence_note(warning), "strong") for warning in fit.warnings)
     if len(task.train):
         which = "given, which it may have learned from before"
         if fit.losses or fit.is_solved:
@@ -88,7 +101,7 @@ def _compare_methods(fit: Fit, trust: Trust) -> Iterator[Block]:
     """Yield each method's right answers, with the model's first."""
     rivals = [x for x in trust.trials if x != trust.model]
     names = [trust.model, *sorted(rivals, key=lambda x: -trust.accuracy(x))]
-    rows = [[x, str(trust.score(x))] for x in names]
+    rows = [[title(x), str(trust.score(x))] for x in names]
     rows[0][0] += " (chosen)" if fit.command else " (this model)"
     bars = [trust.accuracy(x) for x in names]
     headers = ["method", "right"]
@@ -98,8 +111,23 @@ def _compare_methods(fit: Fit, trust: Trust) -> Iterator[Block]:
     classes = [f"{name}: {score}" for name, score in trust.by_class(fit.classes).items()]
     yield Text(f"Right answers on {trust.method}:")
     yield Table(headers, rows, "l".ljust(len(headers), "r"), bars)
-    yield Text(trust.expectation())
+    yield Text(expectation(trust))
+    yield from (Text(notation.fence_note(warning), "strong") for warning in fit.warnings)
     yield Text(f"The model by class: {join_names(classes, 10)}.")
+    for name, rare in list(trust.rare_classes(fit.classes).items())[:_MOST_RARE]:
+        yield Text(_describe_rare(fence(name), rare))
+
+
+def _describe_rare(name: str, rare: RareClass) -> str:
+    recall, precision, top = rare
+    found = f"The class {name} is rare. The model finds {recall} (recall {_percent(recall)})"
+    if precision.total:
+        found += f", and is right in {precision} of its calls (precision {_percent(precision)})"
+    return f"{found}. Of the {top.total} top-scored nodes for it, {top.correct} belong to it."
+
+
+def _percent(score: Score) -> str:
+    return f"{score.correct / score.total:.0%}"
 
 
 def _report_labels(fit: Fit, windows: Windows, drawn: list[int] | None) -> Iterator[Block]:
@@ -221,25 +249,38 @@ def _explain_label(fit: Fit, node: int, windows: Windows) -> Iterator[Block]:
     verdict = f"beats {runner_up} by {size}" if margin.size else f"ties with {runner_up}"
     yield Heading(f"Node {fence(row.node)}: {winner} {verdict}")
     if margin.size:
-        yield from _split_margin(fit, node, margin.shares, windows)
+        yield from _split_margin(fit, node, margin, windows)
     status = f"Status: {row.status}."
     if row.given:
         status = f"Its label was given: {fence(row.label)}."
     alone = f"says {fence(row.graph_alone)}" if row.graph_alone else "cannot say"
     alone += ": the labels around it tie" if fit.graph_alone[node] == TIE else ""
-    yield Text(f"{status} The graph alone {alone}.")
+    yield Text(f"{status} Spreading the labels {alone}.")
 
 
-def _split_margin(fit: Fit, node: int, shares: Shares | None, windows: Windows) -> Iterator[Block]:
+def _tabulate_reasons(margin: Margin, windows: Windows) -> Table:
+    shown = margin.reasons if windows.view.full else margin.reasons[:_MOST_REASONS]
+    rows = [(fence(x.name) + ("" if x.is_own else ", of other nodes"), x.adds) for x in shown]
+    if rest := margin.reasons[len(shown) :]:
+        rows.append((counted(len(rest), "other"), sum(x.adds for x in rest)))
+    rows.append(("baseline", margin.baseline))
+    amounts = [adds for _, adds in rows]
+    write = notation.choose_formatter([*amounts, margin.size], windows.view.digits)
+    cells = [[name, write(adds)] for name, adds in [*rows, ("total", margin.size)]]
+    top = max(map(abs, amounts)) or 1
+    return Table(["evidence", "adds"], cells, "lr", [x / top for x in amounts])
+
+
+def _split_margin(fit: Fit, node: int, margin: Margin, windows: Windows) -> Iterator[Block]:
+    shares = margin.shares
     if shares is None or shares.split is shares.source:
         yield Text(NO_SHARES, "note")
         return
-    what, digits = "features", windows.view.digits
-    if parts := fit.margin_by_part(fit.trace.graph.nodes[node]):
-        what = "features or weights"
-        rows = [[part.title, notation.format_decimal(size, digits)] for part, size in parts.items()]
-        rows.append(["Biases", notation.format_decimal(shares.bias, digits)])
-        yield Table(["part", "adds"], rows, "lr")
-    yield Text(f"That margin, in scores before the last activation, by whose {what} gave it:")
+    if margin.reasons:
+        yield Text("What gave that lead. A column counts by how far it is from its mean:")
+        yield _tabulate_reasons(margin, windows)
+        if not np.delete(shares.by_node, node).any():
+            return
+    yield Text("The lead, by the node that it came from:")
     given = {"given label": lambda j: fence(fit.names[j]) if fit.task.given[j] else "-"}
     yield from tabulate_shares(shares, node, windows, given)
