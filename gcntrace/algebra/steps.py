@@ -95,7 +95,7 @@ class Step:
 
     @property
     def has_arithmetic(self) -> bool:
-        return not (self.is_given or self.operation.is_recorded)
+        return not (self.is_given or self.operation.is_recorded or self.operation.provenance)
 
     @property
     def is_node_by_node(self) -> bool:

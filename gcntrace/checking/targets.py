@@ -52,6 +52,10 @@ class Target(NamedTuple):
         gaps = storage.stored(gaps) if np.ndim(self.tolerance) == 0 else storage.dense(gaps)
         return int(gaps.size - np.count_nonzero(gaps <= self.tolerance))
 
+    def is_wrong(self, ours: Value, i: int, j: int) -> bool:
+        tolerance = np.broadcast_to(self.tolerance, self.values.shape)[i, j]
+        return not abs(float(self.values[i, j]) - float(ours[i, j])) <= tolerance
+
     def find_worst(self, ours: Value) -> tuple[int, int]:
         """Return the cell that is furthest past its tolerance."""
         rows, columns, gaps = storage.entries(self.measure_gaps(ours))

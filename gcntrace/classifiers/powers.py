@@ -37,6 +37,7 @@ class Powers(Layer):
 
     name = "powers"
     overflow_fix = "Use a smaller K, or --normalized."
+    telling_step = "X1"
 
     def __post_init__(self) -> None:
         require_steps(self.k)
@@ -162,6 +163,7 @@ class Filter(Powers):
     """S = h₀ x⁽⁰⁾ + … + hₖ x⁽ᵏ⁾."""
 
     name = "filter"
+    telling_step = ""
     overflow_fix = "Give --filter fewer or smaller numbers, or use --normalized."
 
     def __call__(self, H: Step, at: Scope) -> Step:

@@ -10,7 +10,7 @@ from numpy.polynomial.polynomial import polyder, polyroots, polyval
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Axis
 from gcntrace.algebra.evaluation import Values
-from gcntrace.algebra.operations import Arithmetic, Cell, Operation, Term, times
+from gcntrace.algebra.operations import Arithmetic, Cell, Operation, Term
 from gcntrace.algebra.operations.arithmetic import Product
 from gcntrace.algebra.steps import Step, subscript
 from gcntrace.algebra.storage import Array, Value
@@ -79,6 +79,7 @@ class Solved(Operation):
     """A part of L's decomposition. The solver finds them all at once, so it is handed its value."""
 
     exact = False
+    provenance = "found from the whole of L, by solving L u = λ u"
 
     def __init__(self, name: str, found: Array, rows: Axis, columns: Axis) -> None:
         self.name, self.found, self.rows, self.columns = name, found, rows, columns
@@ -88,9 +89,6 @@ class Solved(Operation):
 
     def value(self, *operands: Value) -> Value:
         return self.found
-
-    def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
-        return times(Cell(step, i, j))
 
     def notation(self, *operands: Step) -> list[str | Step]:
         return [f"{self.name}({operands[0].symbol})"]

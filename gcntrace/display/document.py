@@ -93,6 +93,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
     align: str  # l or r for each column
     bars: Sequence[float] = ()  # from -1 to 1, drawn after each row
+    nodes: Sequence[int] = ()  # that the rows stand for, in a page's table of all the labels
 
 
 class Flow(NamedTuple):
@@ -104,12 +105,17 @@ class Flow(NamedTuple):
 
 class Curve(NamedTuple):
     losses: Sequence[float]
+    kept: int | None = None  # the epoch whose weights were kept, if the val labels chose it
 
-    def heights(self, count: int) -> list[float]:
-        """Return heights from 0 to 1, each the mean loss of an equal stretch of epochs."""
+    def means(self, count: int) -> list[float]:
+        """Return the mean loss of each of up to `count` equal stretches of epochs."""
         size, count = len(self.losses), min(count, len(self.losses))
         parts = [self.losses[k * size // count : (k + 1) * size // count] for k in range(count)]
-        means = [sum(part) / len(part) for part in parts]
+        return [sum(part) / len(part) for part in parts]
+
+    def heights(self, count: int) -> list[float]:
+        """Return those means as heights from 0 to 1."""
+        means = self.means(count)
         return [mean / (max(means) or 1) for mean in means]
 
 

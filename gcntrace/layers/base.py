@@ -27,6 +27,7 @@ class Layer:
     letter: ClassVar[str] = "Z"  # of its result, unless that ends the block and so is H
     title: ClassVar[str] = "mix features"  # of its result
     overflow_fix: ClassVar[str] = "Use fewer layers, or smaller weights or features."
+    telling_step: ClassVar[str] = ""  # the key that a page opens on, if the last would say little
 
     def __post_init__(self) -> None:
         """Refuse bad options."""

@@ -157,6 +157,14 @@ class Reach:
                 is_taken[slice(None) if rows is None else rows] = True
         return np.flatnonzero(is_taken).tolist(), field
 
+    def behind(self, step: Step, row: int) -> Array:
+        """Return the nodes that reach one row of a step, through all the layers."""
+        is_taken = np.zeros(len(self._trace.graph.nodes), bool)
+        for source, rows in self._field(step, row, self._live).wanted.items():
+            if is_origin(source):
+                is_taken[slice(None) if rows is None else rows] = True
+        return np.flatnonzero(is_taken)
+
     def _field(self, step: Step, row: int, live: set[Step]) -> ReceptiveField:
         if self._trace.is_live:
             rows = np.array([row if step.rows.is_entities or step.is_by_node else 0])

@@ -237,7 +237,7 @@ def test_the_field_is_not_known_past_an_opaque_step():
     assert re.search(rf"1 3 3, 5 The field is {words}", prose(trace, node=4, show="none"))
     field = page_data(trace)["fields"]["4"]
     assert field["nodes"] == [3, 4, 5]
-    assert words in field["rings"][-1]
+    assert words in field["text"]
 
 
 def test_an_opaque_step_may_leave_rows_that_are_not_nodes():
@@ -272,7 +272,7 @@ def test_a_node_is_followed_into_a_pooled_output(name, node, words):
     assert words in text
     assert re.search(r"Its receptive field in \S+, of 7 nodes: hop nodes newly reached 1 ", text)
     assert re.findall(r"coefficient in (\S+)", text) == ["Â"]
-    assert page_data(trace)["fields"][str(node)]["rings"][-1].endswith(words)
+    assert page_data(trace)["fields"][str(node)]["text"].endswith(f"{words}</p>")
 
 
 def test_recorded_matrices_are_not_tried_without_the_edges():

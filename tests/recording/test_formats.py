@@ -124,8 +124,8 @@ def test_the_page_draws_learned_attention(name, names):
 def test_a_cell_lights_the_edges_into_its_node(name):
     trace, _ = traced(name)
     found = page_data(trace)
-    nodes, edges = found["lights"][found["cells"]["H1:0,0"]["light"]]
-    assert (nodes, edges) == ([0, 2], [[2, 0]])
+    light = found["lights"][found["cells"]["H1:0,0"]["light"]]
+    assert (light["nodes"], light["edges"]) == ([0, 2], [[2, 0]])
 
 
 # Users' text

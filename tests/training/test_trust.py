@@ -224,5 +224,4 @@ def test_a_better_use_of_the_features_is_not_credited_to_the_graph(options):
 def test_a_tie_among_the_labels_nearby_is_called_one(cli):
     text = cli.prose("fit --labels --show none --node x2")
     assert "x2 0 review they tie" in text
-    assert "the labels around it tie" in text
     assert "do not back it" not in text

@@ -43,6 +43,8 @@ class Operation:
     mixes: bool = True  # reading other rows than its own counts as a hop
     is_recorded: ClassVar[bool] = False  # its numbers are a live model's, and have no arithmetic
     is_blind: ClassVar[bool] = False  # it is not known which rows it reads
+    provenance: ClassVar[str] = ""  # how its cells are found, if all at once and by no arithmetic
+    rationale: ClassVar[str] = ""  # for its terms, where they are not how it is computed
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         """Return the rows and columns: by default the operands', with single ones broadcast."""

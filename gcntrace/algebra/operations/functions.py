@@ -215,6 +215,7 @@ class Norm(Operation):
 
 class MatrixInverse(Operation):
     divides = True
+    rationale = "The inverse is solved for all at once. This line is one equation of M M^-1 = I."
 
     def axes(self, *operands: Step) -> tuple[Axis, Axis]:
         return operands[0].columns, operands[0].rows

@@ -240,6 +240,12 @@ def row(m: Value, i: int) -> Array:
     return np.asarray(dense(m[[i]])[0] if is_sparse(m) else m[i])
 
 
+def columns_in_row(m: Value, i: int) -> list[int]:
+    """Return where a row of a dense or CSR matrix stores anything, without forming the row."""
+    found = m.indices[m.indptr[i] : m.indptr[i + 1]] if is_sparse(m) else np.flatnonzero(m[i])
+    return sorted(found.tolist())
+
+
 def column(m: Value, j: int) -> Array:
     return row(m.T, j)
 

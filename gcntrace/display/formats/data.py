@@ -243,12 +243,17 @@ def _add_nodes(archive: zipfile.ZipFile, nodes: Sequence[str]) -> None:
 
 def render_csv(result: Shown, view: View) -> Iterator[str]:
     """Yield the label table of a fit, or else one matrix."""
-    rows: Iterable[Iterable[object]]
     if isinstance(result, Fit):
-        labels = result.rows(range(len(result.predicted)))
-        header, rows = Label._fields, (map(_guard_cell, row) for row in labels)
-    else:
-        header, rows = _list_matrix_rows(result, view)
+        return render_label_rows(result, range(len(result.predicted)))
+    return _write_rows(*_list_matrix_rows(result, view))
+
+
+def render_label_rows(fit: Fit, nodes: Iterable[int]) -> Iterator[str]:
+    """Yield the header's line, and then each node's."""
+    return _write_rows(Label._fields, (map(_guard_cell, row) for row in fit.rows(nodes)))
+
+
+def _write_rows(header: Iterable[object], rows: Iterable[Iterable[object]]) -> Iterator[str]:
     writer = csv.writer(SimpleNamespace(write=str), lineterminator="\n")  # hands each line back
     yield writer.writerow(header)
     yield from map(writer.writerow, rows)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import SINGLE, Axis
-from gcntrace.algebra.explain import arithmetic, cells_in
+from gcntrace.algebra.axes import SINGLE, Axis, Role
+from gcntrace.algebra.explain import arithmetic, cells_in, zero_factors
 from gcntrace.algebra.operations import Arithmetic, Call, Cell, Term
 from gcntrace.algebra.operations.activations import LeakyRelu, Relu
 from gcntrace.algebra.operations.arithmetic import Product
@@ -32,6 +33,7 @@ NO_SHARES = (
     "This is not a sum of one part from each node, since the features meet again in a product or "
     "after an activation. So it has no exact split by node."
 )
+_DIAGONAL = Role.DEGREES, Role.IDENTITY
 _MOST_TERMS = 8
 _MOST_SYMBOLS = 3
 _LONGEST_EXACT = 160
@@ -52,6 +54,8 @@ def report_cell(explanation: Explanation, windows: Windows) -> Iterator[Block]:
     yield Equation(build_equation(main.step, windows, focus, marked))
 
     yield from (Text(format_arithmetic(link, windows), "maths") for link in chain)
+    if sentence := remark_on(main, trace).sentence:
+        yield Text(sentence)
     deeper = _select_computed(main, parts, trace)
     if len(deeper) <= _MOST_PARTS:
         yield from (Text(f"  {format_arithmetic(part, windows)}", "maths") for part in deeper)
@@ -239,9 +243,33 @@ def format_arithmetic(
     return " = ".join(dict.fromkeys(sides)) + zeros
 
 
+class Remark(NamedTuple):
+    sentence: str = ""
+    causes: Sequence[Cell] = ()
+
+
+def remark_on(cell: Cell, trace: Trace) -> Remark:
+    """Say what a cell's arithmetic does not: where it comes from, or why the cell is 0."""
+    step, i, j = cell
+    values, causes = trace.numbers, []
+    if values[step][i, j] != 0:
+        return Remark(step.operation.rationale)
+    if step.has_arithmetic and not arithmetic(cell, values).terms:
+        causes = zero_factors(cell, values)
+    if step.is_node_by_node and i != j and step.role not in _DIAGONAL:
+        A, names = trace.graph.adjacency, trace.graph.nodes
+        a, b = (notation.fence(names[k]) for k in ((j, i) if A[i, j] else (i, j)))
+        if not (A[i, j] or A[j, i]):
+            return Remark(f"There is no edge between {a} and {b}.", causes)
+        if not (A[i, j] and A[j, i]):
+            return Remark(f"There is no edge from {a} to {b}, only the other way.", causes)
+    symbols = " or ".join(dict.fromkeys(x.step.symbol for x in causes))
+    return Remark(f"Every term has a 0 from {symbols}." if causes else "", causes)
+
+
 def _name_provenance(step: Step) -> str:
-    if step.is_given:
-        return "given"
+    if step.is_given or step.operation.provenance:
+        return step.operation.provenance or "given"
     if step.operands:
         return "the number that was recorded, since its operation is unknown to gcntrace"
     return "the number that the model used"

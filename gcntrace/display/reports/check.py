@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
-from gcntrace.algebra.operations import Cell
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.storage import Value
 from gcntrace.checking.result import Check
@@ -21,7 +21,9 @@ def report_check(check: Check, windows: Windows) -> Iterator[Block]:
     if check.difference:
         key, _, i, j, *_ = check.difference
         step = check.trace.steps[key]
-        yield _compare(step, check.theirs.targets[key].values, [(i, j)], windows)
+        target = check.theirs.targets[key]
+        is_wrong = partial(target.is_wrong, check.trace.value(step))
+        yield _compare(step, target.values, (i, j), is_wrong, windows)
         yield Text(notation.fence(lines.pop(0).text))  # it names the worst cell
     for line in lines:
         text = notation.fence(line.text) if line.kind == "theirs" else line.text
@@ -29,23 +31,28 @@ def report_check(check: Check, windows: Windows) -> Iterator[Block]:
     if mixer := check.mixer:
         cells = [(i, j) for i, j, _ in (*mixer.missing, *mixer.extra, *mixer.reweighted)]
         step = check.trace.steps[mixer.key]
-        yield _compare(step, mixer.theirs, cells, windows, in_decimals=True)
+        differs = set(cells).__contains__
+        yield _compare(
+            step, mixer.theirs, cells[0], lambda i, j: differs((i, j)), windows, in_decimals=True
+        )
 
 
 def _compare(
     step: Step,
     theirs: Value,
-    cells: list[tuple[int, int]],
+    worst: tuple[int, int],
+    is_wrong: Callable[[int, int], bool],
     windows: Windows,
     *,
     in_decimals: bool = False,
 ) -> Equation:
-    """Return their matrix beside ours, in a window on the first of the cells that differ."""
-    i, j = cells[0]
+    """Return their matrix beside ours, around the worst cell, with each wrong one marked."""
+    i, j = worst
     focus = {step.rows: [i, *range(min(4, step.shape[0]))]}
     focus[step.columns] = [*focus.get(step.columns, [])[:1], j, *range(min(4, step.shape[1]))]
-    marked, room = {Cell(step, *cell) for cell in cells}, windows.width // 2
-    ours = windows.cut_grid(step, focus=focus, marked=marked, room=room, is_result=True)
+    cut = partial(windows.cut_grid, step, focus=focus, room=windows.width // 2, is_result=True)
+    shown = (entry.cell for row in cut().entries for entry in row if entry.cell)
+    ours = cut(marked={cell for cell in shown if is_wrong(cell.row, cell.column)})
     yours = _fill(ours, theirs, windows)._replace(symbol="yours", key="", is_result=False)
     if in_decimals:  # since 1/√6 is hard to compare with 0.4082
         ours = _fill(ours, windows.trace.numbers[step], windows)

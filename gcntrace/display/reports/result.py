@@ -36,12 +36,10 @@ def choose_title(result: Shown) -> str:
     return by_kind.get(result.kind, result.trace.model.preset.title)
 
 
-def report_result(
-    result: Shown, windows: Windows, drawn: list[int] | None = None
-) -> Iterator[Block]:
+def report_result(result: Shown, windows: Windows, *, is_page: bool = False) -> Iterator[Block]:
     """Yield the whole document. The reports that few results need are imported on use.
 
-    A page gives the nodes that it has `drawn`, and gets a fit's result before its trace.
+    A page gets a fit's result before its trace.
     """
     trace, view = result.trace, windows.view
     if isinstance(result, Matrix):
@@ -57,7 +55,7 @@ def report_result(
     if result.kind == "fit" and not explanation:
         from gcntrace.display.reports.fit import report_fit
 
-        yield from report_fit(cast("Fit", result), windows, inputs, steps, drawn)
+        yield from report_fit(cast("Fit", result), windows, inputs, steps, is_page=is_page)
         return
     yield from chain(inputs, steps)
     if explanation:

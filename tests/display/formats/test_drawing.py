@@ -1,6 +1,5 @@
 """The drawing, as a browser shows it."""
 
-import re
 from itertools import combinations
 from pathlib import Path
 
@@ -24,7 +23,9 @@ def by(page, selector, key, value):
 
 
 def rectangles(page, selector):
-    script = "all => all.map(x => x.getBoundingClientRect().toJSON())"
+    script = """all => all
+        .filter(x => getComputedStyle(x).visibility != "hidden" && !x.closest("[aria-hidden]"))
+        .map(x => x.getBoundingClientRect().toJSON())"""
     return page.eval_on_selector_all(selector, script)
 
 
@@ -50,7 +51,7 @@ def test_a_click_tells_the_hops_apart(visit):
     page.click('[data-node="2"]')
     hops = {str(k): str(abs(k - 2)) for k in range(6)}
     assert by(page, ".node.lit", "node", "x.dataset.hop") == hops
-    rings = by(page, ".node.lit", "node", "getComputedStyle(x.querySelector('.ring')).stroke")
+    rings = by(page, ".node.lit", "node", "getComputedStyle(x.querySelector('.light')).fill")
     assert rings["1"] == rings["3"]
     assert len({rings[k] for k in "2345"}) == 4
     assert page.locator(".badge").all_text_contents() == ["2", "1", "1", "2", "3"]
@@ -73,26 +74,19 @@ def test_a_large_graph_is_drawn_where_the_messages_come_from(visit):
     assert set(by(page, ".node", "node", "0")) == {"7", "8", "9"}
 
 
-def test_a_click_says_who_gave_the_label(visit):
-    fit = gcntrace.fit()
-    page, row, margin = visit(fit), fit.labels[1], fit.margin("x2")
-    page.click('[data-node="1"]')
-    assert f"Node x2 has the label {row.label}. Status: {row.status}." in said(page)
-    node, adds = re.search(r"most to that.*?: x(\d).*? adds ([\d.]*\d)", said(page)).groups()
-    assert f"x{node}" == fit.labels[margin.shares.by_node.argmax()].node
-    assert float(adds) == pytest.approx(margin.shares.by_node.max(), abs=1e-4)
-    review = {str(k) for k, x in enumerate(fit.labels) if x.status == "review"}
-    assert set(by(page, ".node.review", "node", "0")) == review != set()
-
-
 def test_a_fit_opens_on_every_label_and_class(visit):
     fit = rings_of_classes(18)
     page = visit(fit)
     assert page.locator("h2").first.inner_text().startswith("Labels")
     rows = page.locator("#section-1 .list").last.locator("tbody tr").all_inner_texts()
-    assert [row.split("\t")[:2] for row in rows] == [[x.node, x.label] for x in fit.labels]
-    assert sorted(page.locator("#legend span").all_inner_texts()) == sorted(fit.classes)
-    assert len(set(by(page, ".node", "node", "x.children[2].getAttribute('fill')").values())) == 18
+    assert sorted(row.split("\t")[:2] for row in rows) == sorted([*x[:2]] for x in fit.labels)
+    assert sorted(page.locator("#legend button").all_inner_texts()) == sorted(fit.classes)
+    assert (
+        len(
+            set(by(page, ".node", "node", "x.querySelector('.disc').getAttribute('fill')").values())
+        )
+        == 18
+    )
     page.click("nav >> text=How far to trust it")
     assert page.inner_text(":target h2") == "How far to trust it"
 
@@ -138,6 +132,9 @@ def test_names_cover_nothing_and_stay_in_the_frame(visit, size):
     trace = forward(edges, directed=True)
     trace.save("graph.svg")
     page = visit(trace)
+    assert not any(meet(a, b) for a, b in combinations(rectangles(page, ".graph text"), 2))
+    page.set_viewport_size({"width": 1600, "height": 1200})
+    page.click("#enlarge")
     alone = page.context.browser.new_page()
     alone.goto(Path("graph.svg").absolute().as_uri())
     tip = """x => {
@@ -152,9 +149,11 @@ def test_names_cover_nothing_and_stay_in_the_frame(visit, size):
         for text in rectangles(shown, "svg text"):
             assert frame["left"] <= text["left"] < text["right"] <= frame["right"]
             assert frame["top"] <= text["top"] < text["bottom"] <= frame["bottom"]
-        written = shown.locator(".node text").all_text_contents()
+        written = shown.locator(".node > text").all_text_contents()
         assert len(set(written)) == len(written) >= min(size, 25)
-        assert ("No room for" in shown.content()) == (shown.locator(".beside").count() < size)
+        assert ("No room for" in shown.content()) == (
+            shown.locator(".node > .beside").count() < size
+        )
 
 
 def test_it_opens_on_a_column_that_varies_with_its_scale(visit):

@@ -41,10 +41,10 @@ def test_the_keyboard_and_a_nodes_field(visit):
 def test_colours(visit):
     page = visit(gcntrace.fit())
     disc = page.locator('[data-node="0"] .disc')
+    assert page.input_value("#step") == "labels"
+    assert having(page, ".node.review", "node") == {"1", "5"}
+    page.select_option("#step", "X0")
     assert disc.get_attribute("fill") == "#49bf70"
-    assert having(page, ".node.filled", "node") == {"1", "5"}
-    page.select_option("#step", "labels")
-    assert disc.get_attribute("fill") != "#49bf70"
     assert page.locator(".curve").is_visible()
 
 
@@ -106,6 +106,7 @@ def arrows(features, *, directed):
         *({"layers": x} for x in ("gcn:3,tanh", "sage:aggr=max", "linear")),
         *slow(*({"layers": x} for x in ("sage", "gat:2:heads=2", "gin", "cheb:k=3", "sgc:k=2"))),
         *slow(*({"layers": x} for x in ("pagerank", "gcn:2,residual", "gcn:3,batchnorm"))),
+        {"layers": "gcn:3,tanh,sage"},
         {"formula": "A^T (A X) W"},
         {"filter": [1, -0.3, 0.2]},
     ],
@@ -134,8 +135,8 @@ def test_the_lit_nodes_are_those_whose_features_move_the_cell(options, directed)
     )
     for i in range(8):
         place = f"{i},0" if trace.output.rows.is_nodes else f"0,{i}"
-        nodes, _ = data["lights"][data["cells"][f"{trace.output.key}:{place}"]["light"]]
-        assert set(nodes) == moved_by[i]
+        light = data["lights"][data["cells"][f"{trace.output.key}:{place}"]["light"]]
+        assert {*light["nodes"], *light["earlier"]} == moved_by[i]
 
 
 def test_each_layer_lights_a_node_and_its_neighbours(visit):
@@ -212,7 +213,7 @@ def test_more_terms_open(visit):
     page = visit(gcntrace.forward(gcntrace.load(KARATE).adjacency, features=np.ones((34, 1))))
     page.click(result("AH0:0,0"))
     page.click("#working button:text-is('9 more')")
-    assert page.locator("#working p").first.inner_text().count("×") == 17
+    assert page.locator("#working .maths").nth(1).inner_text().count("×") == 17
     assert "more" not in said(page)
 
 
@@ -281,7 +282,7 @@ def test_an_explanation_displays_itself(visit, capsys):
     found = gcntrace.forward().explain("H1", 0, 0)
     line = "0.2783×0.5 + 0.3933×0.5 = 0.3358"
     rich.print(found)
-    page = visit(found)
+    page = visit(found).context.browser.new_page()
     page.set_content(found._repr_html_())
     for text in (str(found), capsys.readouterr().out, page.inner_text(".gcntrace")):
         assert line in " ".join(text.split())

@@ -24,7 +24,22 @@ def test_it_is_the_pages_drawing_with_styles_of_its_own(cli, samples, command, n
     assert "\n.edge {" in style
     assert "var(" not in style
     drawn = re.search('<defs>.*(?=<g class="legend")', Path("g.svg").read_text(encoding="utf-8"))[0]
-    assert drawn in cli(command, "--format", "html")
+    assert re.sub("<g stroke=.*?</g>", "", drawn) in cli(command, "--format", "html")
+
+
+def test_each_number_lies_over_its_outline_in_any_program(cli, write):
+    write("g.csv", "from,to,weight\na,b,2\nb,c,0.5\n")
+    cli("forward g.csv -o g.svg")
+    text = Path("g.svg").read_text(encoding="utf-8")
+    root = ElementTree.fromstring(text)
+    *_, under_a, a, under_b, b = root.find(f"{SVG}g[@id='edges']")
+    assert "paint-order" not in text
+    assert (a.text, b.text, a.get("stroke")) == ("2", "0.5", None)
+    assert [(x.get("stroke"), x[0].text) for x in (under_a, under_b)] == [
+        ("#fff", "2"),
+        ("#fff", "0.5"),
+    ]
+    assert "stroke" not in re.search(r"\ntext {.*", text)[0]
 
 
 def test_names_stay_text(cli, write):

@@ -35,6 +35,8 @@ class Colouring(NamedTuple):
     texts: list[str]
     legend: list[tuple[str, str]]  # a fill, and what it stands for
     is_result: bool = False  # of a layer, so not an input or a gradient
+    axis: int = 1  # along which the step has its columns of nodes' values
+    position: int | None = None  # of this one
 
     @property
     def title(self) -> str:
@@ -55,13 +57,14 @@ def list_colourings(windows: Windows, fit: Fit | None, nodes: list[int]) -> Iter
             yield from _colour_by_step(step, windows, nodes)
 
 
-def choose_colouring(found: list[Colouring]) -> Colouring | None:
-    """Return the nodes' own colours, or their labels, or the last result that varies."""
-    plain = [x for x in found if not x.legend] + [x for x in found if x.step == "labels"]
+def choose_colouring(found: list[Colouring], telling_step: str) -> Colouring | None:
+    """Return the labels, or the nodes' own colours, or the step that tells most, or the last."""
+    plain = [x for x in found if x.step == "labels"] + [x for x in found if not x.legend]
     if plain or not found:
         return next(iter(plain), None)
     varied = [x for x in found if len(x.legend) > 1] or found
-    results = [x for x in varied if x.is_result] or varied
+    results = [x for x in varied if x.step == telling_step] or [x for x in varied if x.is_result]
+    results = results or varied
     last = [x for x in results if x.step == results[-1].step]
     return max(last, key=lambda x: len(set(x.texts)))
 
@@ -115,6 +118,8 @@ def _colour_by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[
             legend=[(_shade(x, low, high), write(x)) for x in _pick_stops(finite, low, high)]
             + [(_FAULT, text) for text in faults],
             is_result=step.role in (Role.SCORE, Role.HIDDEN) or step is windows.trace.output,
+            axis=int(step.rows.is_nodes),
+            position=j,
         )
 
 

@@ -14,11 +14,12 @@ from gcntrace.display.formats.page.placing import Room, count_overlaps, make_box
 from gcntrace.display.reports.windows import MEDIUM, Windows
 from gcntrace.tracing.trace import SMALL
 from gcntrace.training.result import Fit
-from gcntrace.training.trust import REVIEW
+from gcntrace.training.trust import AGREED, GIVEN, NO_PATH, REVIEW
 
 SIZE = 400
 _WHOLE_UP_TO, _NEIGHBOURHOOD = 120, 40  # nodes
 _ANGLES = np.linspace(-np.pi, np.pi, 24, endpoint=False)  # where a name may go, around its disc
+_RINGS = {GIVEN: "given", AGREED: "agreed", REVIEW: "review", NO_PATH: "cut"}
 _GAPS = np.array([4, 9, 14])  # and how far from it
 
 
@@ -35,7 +36,8 @@ class Drawing:
         self.nodes: list[int] = nodes.tolist()
         self.names = [notation.visible(self.graph.nodes[node]) for node in self.nodes]
         self.colourings = list(colours.list_colourings(windows, fit, self.nodes))
-        self.colouring = colours.choose_colouring(self.colourings)
+        telling_step = windows.trace.model.layers[-1].telling_step
+        self.colouring = colours.choose_colouring(self.colourings, telling_step)
         self.weightings = list(edges.list_weightings(windows, nodes))
         self.weighting = next((x for x in self.weightings if x.is_attention), self.weightings[0])
 
@@ -103,9 +105,8 @@ class Drawing:
 
     def describe_rings(self) -> dict[str, str]:
         """Return what each kind of ring on a drawn node means."""
-        meanings = {"given": "given", "filled": "filled in", "review": "to review"}
-        used = {kind for node in self.nodes for kind in self._classify(node)}
-        return {kind: meaning for kind, meaning in meanings.items() if kind in used}
+        used = set(self.fit.statuses[self.nodes]) if self.fit else ()
+        return {kind: status for status, kind in _RINGS.items() if status in used}
 
     def draw(self) -> Markup:
         fills = self.colouring.fills if self.colouring else [colours.PLAIN] * len(self.nodes)
@@ -118,18 +119,12 @@ class Drawing:
             ]
         )
 
-    def _classify(self, node: int) -> list[str]:
-        if not self.fit:
-            return []
-        if self.fit.task.given[node]:
-            return ["given"]
-        return ["filled", "review"] if self.fit.statuses[node] == REVIEW else ["filled"]
-
     def _draw_node(self, k: int, fill: str) -> Markup:
         node, name, radius = self.nodes[k], self.names[k], self._radius
         return tag(
-            ".".join(["g.node", *self._classify(node)]),
+            f"g.node.{_RINGS[self.fit.statuses[node]]}" if self.fit else "g.node",
             tag("title", name),
+            tag("circle.light", r=radius + 7),
             tag("circle.ring", r=radius + 3),
             tag("circle.disc", r=radius, fill=fill),
             self._draw_name(k),

@@ -66,6 +66,10 @@ def format_sections(blocks: Iterable[Block]) -> Markup:
     return join([tag("section.opening", *parts[0]), *headed])
 
 
+def format_blocks(blocks: Iterable[Block]) -> Markup:
+    return join(map(_format_block, blocks))
+
+
 def _format_maths(formula: str) -> Markup:
     return join(map(_format_piece, symbols.read(notation.unfence(formula))))
 
@@ -102,6 +106,8 @@ def _format_block(block: Block) -> Markup:
                 "div.equation",
                 *(tag("div.term", *map(_format_item, x)) for x in group_terms(items)),
             )
+        case Table(nodes=nodes) if nodes:
+            return _format_labels_table(block)
         case Table():
             return _format_table(block)
         case Flow(stops, arrows):
@@ -179,24 +185,44 @@ def _format_table(table: Table) -> Markup:
     )
 
 
-def _format_curve(curve: Curve) -> Markup:
-    heights = curve.heights(300)
-    step = 400 / max(len(heights) - 1, 1)
-    points = (f"{k * step:.1f},{100 - 100 * height:.1f}" for k, height in enumerate(heights))
-    labels = (
-        ("loss", -5, 8),
-        ("0", -5, 100),
-        ("1", 5, 114),
-        (f"epoch {len(curve.losses)}", 400, 114),
+def _format_labels_table(table: Table) -> Markup:
+    """Return a table whose rows are nodes, with the controls that labels.js brings to life."""
+    menus = (
+        tag("select", tag("option", f"any {x}", value=""), id=x, aria_label=x, autocomplete="off")
+        for x in ("status", "label")
     )
+    search = Markup('<input id="search" type="search" placeholder="Find a node" aria-label="node">')
+    rows = (
+        tag("tr", *(tag("td", text) for text in texts), data_node=node)
+        for texts, node in zip(table.rows, table.nodes, strict=True)
+    )
+    head = tag("thead", tag("tr", *(tag("th", text) for text in table.headers)))
+    return join(
+        [
+            tag("p.filters.live", search, *menus, tag("button", id="save")),
+            tag("div.list.all-labels", tag("table", head, tag("tbody", *rows), id="labels")),
+        ]
+    )
+
+
+def _format_curve(curve: Curve) -> Markup:
+    """Return the curve with its scale as plain text, which keeps its size on any screen."""
+    means, epochs = curve.means(300), len(curve.losses)
+    top, step = max(means) or 1, 400 / max(len(means) - 1, 1)
+    points = (f"{k * step:.1f},{100 - 100 * mean / top:.1f}" for k, mean in enumerate(means))
+    marks, first = [tag("polyline", points=" ".join(points))], "epoch 1"
+    if curve.kept:
+        marks.append(
+            tag("path.kept", d=f"M{400 * (curve.kept - 1) / max(epochs - 1, 1):.1f} 0v100")
+        )
+        first += f"; the dashes mark {curve.kept}, which was kept"
     return tag(
-        "svg.curve",
-        tag("path", d="M0 0V100H400"),
-        tag("polyline", points=" ".join(points)),
-        *(tag("text", text, x=x, y=y, text_anchor="end") for text, x, y in labels),
-        viewBox="-34 -8 444 126",
-        role="img",
-        aria_label="The loss by epoch",
+        "div.curve",
+        tag("span", f"loss {top:.3g}"),
+        tag("span.low", "0"),
+        tag("svg", *marks, viewBox="0 0 400 100", preserveAspectRatio="none", aria_hidden="true"),
+        tag("span.first", first),
+        tag("span", f"epoch {epochs}"),
     )
 
 

@@ -1,10 +1,10 @@
-"""What the page says and lights when a cell or a node is chosen, worked out for its script."""
+"""What the page says and lights when a cell is chosen, worked out for its script."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Collection, Iterable
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -16,41 +16,37 @@ from gcntrace.algebra.explain import arithmetic, cells_in
 from gcntrace.algebra.operations import Cell, Reads
 from gcntrace.algebra.operations.arithmetic import Transpose
 from gcntrace.algebra.steps import Step, walk
-from gcntrace.algebra.storage import Array
 from gcntrace.display import notation
+from gcntrace.display.formats.page.drawing import Drawing
 from gcntrace.display.formats.page.edges import rows_gather
 from gcntrace.display.formats.page.markup import format_address
-from gcntrace.display.notation import fence, join_names
 from gcntrace.display.reports.cell import (
-    NO_SHARES,
-    describe_fixed_gates,
     find_factors,
     format_arithmetic,
     format_exact,
     look_under,
     name_cell,
+    remark_on,
 )
-from gcntrace.display.reports.flow import describe_field_ends, locate_field
 from gcntrace.display.reports.windows import Windows
-from gcntrace.errors import counted
-from gcntrace.tracing.reach import rings
-from gcntrace.training.result import Fit
 
 MOST_CELLS = 20_000  # on one page; any more are shown without their arithmetic
 _MOST_TERMS = 60  # of a line that has been opened
 _ROOM_OUTSIDE = 8_000  # cells outside the windows that can be followed, and their sources
 Pair = tuple[int, int]
-_MOST_NAMES, _MOST_CONTRIBUTORS = 20, 5
-
-
 _MOST_SOURCES = 2 * _MOST_TERMS
+_NO_LIGHT, _OF_ARITHMETIC, _OF_LAYER, _OF_LAYERS = _MEANINGS = (
+    "",
+    "Lit: the nodes in this arithmetic.",
+    "Lit: the nodes whose rows are read for it.",
+    "Lit: the nodes whose rows this layer reads for it. Faint: those that reach it through earlier "
+    "layers.",
+)
 
 
-def describe_cells(
-    shown: Iterable[Cell], windows: Windows, drawn: Collection[int]
-) -> dict[str, Any]:
+def describe_cells(shown: Iterable[Cell], windows: Windows, drawing: Drawing) -> dict[str, Any]:
     """Return the script's data for the cells that are shown, and the nearest behind them."""
-    descriptions = _Descriptions(windows, drawn)
+    descriptions = _Descriptions(windows, drawing)
     for cell in islice(shown, MOST_CELLS):
         descriptions.add(cell)
     room = _ROOM_OUTSIDE
@@ -60,18 +56,20 @@ def describe_cells(
             room -= 1 + len(descriptions.add(cell))
     return {
         "cells": descriptions.cells,
-        "sources": descriptions.sources,
-        "lights": list(descriptions.lights),
+        "values": descriptions.values,
+        "lights": [light._asdict() for light in descriptions.lights],
+        "meanings": _MEANINGS,
     }
 
 
 class _Descriptions:
     """It keeps descriptions by address, and what many cells have in common only once."""
 
-    def __init__(self, windows: Windows, drawn: Collection[int]) -> None:
-        self._windows, self._lighting = windows, _Lighting(windows, drawn)
+    def __init__(self, windows: Windows, drawing: Drawing) -> None:
+        self._windows, self._lighting = windows, _Lighting(windows, drawing.nodes)
+        self._heads = _Heads(windows, drawing)
         self.cells: dict[str, dict[str, Any]] = {}
-        self.sources: dict[str, str] = {}  # each one's name and value
+        self.values: dict[str, str] = {}  # each cell's name and value
         self.lights: dict[_Light, int] = {}
         self.waiting: deque[Cell] = deque()  # sources, in the order in which they were met
 
@@ -88,13 +86,16 @@ class _Descriptions:
             spans += [[step.key, i, j] for step, i, j in find_factors(link)]
         exact = [text] if (text := format_exact(cell, windows)) else []
 
-        sources = list(dict.fromkeys(sources))
+        light = self._lighting.light_cell(cell, sources)._replace(weighting=self._heads.find(cell))
+        remark = remark_on(link, windows.trace)
+        sources = list(dict.fromkeys([*sources, *remark.causes]))
         shown = sources[:_MOST_SOURCES]
-        light = self._lighting.light_cell(cell, sources)
+        self._add_value(cell)
         found = {
             "lines": [*map(notation.unfence, lines + exact)],
             "opened": [*map(notation.unfence, opened + exact)] if opened != lines else None,
-            "uses": list(map(self._add_source, shown)),
+            "remark": notation.unfence(remark.sentence),
+            "uses": list(map(self._add_value, shown)),
             "unlisted": len(sources) - len(shown),
             "spans": spans,
         }
@@ -103,10 +104,10 @@ class _Descriptions:
         }
         return shown
 
-    def _add_source(self, cell: Cell) -> str:
+    def _add_value(self, cell: Cell) -> str:
         place = format_address(cell)
-        if place not in self.sources:
-            self.sources[place] = notation.unfence(
+        if place not in self.values:
+            self.values[place] = notation.unfence(
                 f"{name_cell(cell)} = {self._windows.format_cell(cell)}"
             )
             self.waiting.append(cell)
@@ -116,6 +117,35 @@ class _Descriptions:
 class _Light(NamedTuple):
     nodes: tuple[int, ...]
     edges: tuple[Pair, ...]  # each a row and a column of A
+    earlier: tuple[int, ...] = ()  # the nodes that reach it only through earlier layers
+    meaning: int = 0
+    weighting: int | None = None  # by which the edges are to be drawn, if there is a choice
+
+
+class _Heads:
+    """It finds the attention that a cell belongs to, so that the drawing shows no other head's."""
+
+    def __init__(self, windows: Windows, drawing: Drawing) -> None:
+        self._values, steps = windows.trace.numbers, windows.trace.steps
+        weightings = enumerate(drawing.weightings)
+        self._places = {steps[x.name]: k for k, x in weightings if x.is_attention}
+        self._behind = cache(lambda step: set(walk([step])))
+
+    def find(self, cell: Cell) -> int | None:
+        """Return its place among the weightings; the graph's own if it has no head, or several."""
+        if not self._places:
+            return None
+        heads = self._find_heads(cell)
+        return self._places[heads.pop()] if len(heads) == 1 else 0
+
+    def _find_heads(self, cell: Cell) -> set[Step]:
+        step = cell.step
+        own = [x for x in self._places if x.layer == step.layer]
+        before = {x for x in own if x in self._behind(step)}
+        if step in self._places or len(before) < 2 or not step.has_arithmetic:
+            return before or {x for x in own if step in self._behind(x)}
+        sources = (x for x in cells_in(arithmetic(cell, self._values)) if x.step.key)
+        return set().union(*(self._find_heads(x) & before for x in sources))
 
 
 @lru_cache(maxsize=64)
@@ -168,7 +198,10 @@ class _Lighting:
             elif rows is not None and hasattr(mixing.rows, "sources"):  # a live model's edges
                 ends = (getattr(mixing.rows, x)[rows].tolist() for x in ("sources", "targets"))
                 pairs.update(zip(*ends, strict=True))
-        return self._keep_drawn(nodes, pairs)
+        light = self._keep_drawn(nodes, pairs)
+        earlier = np.setdiff1d(np.intersect1d(self._reach.behind(step, row), self._drawn), nodes)
+        meaning = _OF_LAYERS if len(earlier) else _OF_LAYER if light.nodes else _NO_LIGHT
+        return light._replace(earlier=tuple(earlier.tolist()), meaning=_MEANINGS.index(meaning))
 
     def _is_reversed(self, step: Step) -> bool:
         """Say whether its cell [i,j] belongs to the edge j → i, as in what a live model built."""
@@ -185,7 +218,8 @@ class _Lighting:
             could_be_drawn = (i, j) in self._edges or (j, i) in self._edges
             if is_on_edges and could_be_drawn and self._values[step][i, j] != 0:
                 pairs.add((j, i) if self._is_reversed(step) else (i, j))
-        return self._keep_drawn(nodes, pairs)
+        light = self._keep_drawn(nodes, pairs)
+        return light._replace(meaning=_MEANINGS.index(_OF_ARITHMETIC if light.nodes else _NO_LIGHT))
 
     def _find_pairs(self, matrix: storage.Value, rows: storage.Array) -> set[Pair]:
         """Return where these rows are not zero, between drawn nodes."""
@@ -198,58 +232,3 @@ class _Lighting:
         edges = {(i, j) if (i, j) in self._edges else (j, i) for i, j in pairs}
         drawn = set(self._drawn.tolist()).intersection(nodes)
         return _Light(tuple(sorted(drawn)), tuple(sorted(edges & self._edges)))
-
-
-def describe_node(node: int, windows: Windows, fit: Fit | None, drawn: list[int]) -> dict[str, Any]:
-    """Return the drawn nodes in its receptive field, the hop of each, and the lines to show."""
-    hops = windows.reach.hops(node)
-    sizes = np.cumsum(np.bincount(hops[hops >= 0]))[1:].tolist() or [1]
-    text = f"Receptive field of {fence(windows.trace.graph.nodes[node])}{locate_field(windows)}: "
-    text += f"{' → '.join(map(str, [1, *sizes]))} of {len(hops)} nodes, hop by hop."
-    lines = [*_describe_rings(hops, windows), *describe_field_ends(windows, node)]
-    if windows.trace.is_live and not windows.reach.carries_features(windows.reach.last):
-        text = lines.pop()  # there is no field, and this says why
-    inside = [other for other in drawn if hops[other] >= 0]
-    return {
-        "nodes": inside,
-        "hops": hops[inside].tolist(),
-        "label": [notation.unfence(x) for x in _describe_label(fit, node, windows)] if fit else [],
-        "text": notation.unfence(text),
-        "rings": [notation.unfence(x) for x in lines],
-    }
-
-
-def _describe_rings(hops: Array, windows: Windows) -> Iterator[str]:
-    names = windows.trace.graph.nodes
-    for number, ring in enumerate(rings(hops), 1):
-        who = join_names([names[j] for j in ring], _MOST_NAMES) or "no more"
-        yield f"After {counted(number, 'hop')}: {who}."
-
-
-def _describe_label(fit: Fit, node: int, windows: Windows) -> Iterator[str]:
-    (row,) = fit.rows([node])
-    yield f"Node {fence(row.node)} has the label {fence(row.label)}. Status: {row.status}."
-    margin = fit.margin(row.node)
-    winner, runner_up = fence(margin.winner), fence(margin.runner_up)
-    if not margin.size:
-        yield f"In the model, {winner} ties with {runner_up}."
-        return
-    size = notation.format_decimal(margin.size, windows.view.digits)
-    yield f"In the model, {winner} beats {runner_up} by {size}."
-    shares = margin.shares
-    if not shares or shares.split is shares.source:
-        yield NO_SHARES
-        return
-    adds = shares.by_node
-    largest = np.argsort(-adds, kind="stable")[:_MOST_CONTRIBUTORS].tolist()
-    sources = [_describe_source(fit, j, node, adds[j], windows) for j in largest if adds[j] > 0]
-    if sources:
-        yield f"Who adds most to that{describe_fixed_gates(shares)}: {'; '.join(sources)}."
-    else:
-        yield "No node adds to that: it comes from the biases."
-
-
-def _describe_source(fit: Fit, source: int, node: int, adds: float, windows: Windows) -> str:
-    given = f" (given {fence(fit.names[source])})" if fit.task.given[source] else ""
-    amount = notation.format_decimal(float(adds), windows.view.digits)
-    return f"{windows.name_source(source, node)}{given} adds {amount}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterator
 
@@ -19,15 +20,15 @@ marker { fill: #5f6978; }
 .edge { fill: none; stroke: #5f6978; stroke-opacity: .5; stroke-width: 1.4; }
 .negative { stroke-dasharray: 5 3; }
 .disc { stroke: #5f6978; stroke-width: .8; }
+.light { fill: none; }
 .ring { fill: #fff; }
 .given .ring { stroke: #1c222b; stroke-width: 2.5; }
-.filled .ring { stroke: #5f6978; stroke-dasharray: 2.5 2.5; }
-.review .ring { stroke: #d92d20; stroke-width: 3; }
+.agreed .ring { stroke: #5f6978; stroke-dasharray: 2.5 2.5; }
+.review .ring { stroke: #d92d20; stroke-width: 3; stroke-dasharray: 5 2; }
+.cut .ring { stroke: #a55eea; stroke-width: 3; stroke-dasharray: 0.1 5; stroke-linecap: round; }
 text { text-anchor: middle; fill: #11151b; font-family: sans-serif; }
-.node text { font-weight: 600; stroke: #fff; stroke-opacity: .55; stroke-width: 2; paint-order: stroke; }
-.node .beside, .weight { font-weight: 400; stroke: #fff; stroke-width: 3; paint-order: stroke; }
 .legend text { text-anchor: start; }
-"""  # noqa: E501
+"""
 _FONT_SIZE, _LINE, _MARGIN, _SWATCH = 11, 19, 8, 17
 
 
@@ -40,13 +41,19 @@ def render_svg(result: Shown, view: View) -> Iterator[str]:
         "svg",
         tag("title", drawing.describe()),
         tag("style", Markup(_STYLE)),
-        drawing.draw(),
+        _outline_texts(drawing.draw()),
         tag("g.legend", *legend.items, transform=f"translate({left} {top + height})"),
         xmlns="http://www.w3.org/2000/svg",
         viewBox=f"{left} {top} {width} {height + legend.y + _LINE}",
         width=width,
     )
     return (clean_for_xml(line) + "\n" for line in picture.split("\n"))
+
+
+def _outline_texts(drawn: Markup) -> Markup:
+    """Put a white copy under each text, since not every program knows `paint-order`."""
+    outline = '<g stroke="#fff" stroke-width="3" stroke-opacity=".7" aria-hidden="true">'
+    return Markup(re.sub("<text [^>]*>[^<]*</text>", rf"{outline}\g<0></g>\g<0>", drawn))
 
 
 class _Legend:
