@@ -80,8 +80,8 @@ class _WeightsFirst(LaplacianClassifier):
 
     def notes(self, graph: Graph) -> list[str]:
         return [
-            "S is not formed, since the powers of L would fill in. W is applied first, which gives "
-            "the same Z: u⁽ᵏ⁾ = x⁽ᵏ⁾ Wᵀ."
+            "S is not shown, since the powers of L would take too much memory. W is applied "
+            "first, which gives the same Z: u⁽ᵏ⁾ = x⁽ᵏ⁾ Wᵀ."
         ]
 
 
@@ -235,5 +235,5 @@ class Smoothing(Basis):
 def _too_deep(K: int) -> GcntraceError:
     return GcntraceError(
         f"at K = {K} the terms of S overflow or cancel past what float64 can hold, so the formula "
-        "would not give the trained model's y. Use a smaller K, or --normalized."
+        "would not give the trained model's y. Use a smaller -k."
     )

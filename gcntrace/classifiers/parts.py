@@ -140,7 +140,7 @@ class Walk(Part):
     """F = P⁶ with rows of length 1. Nodes of one community have like rows."""
 
     name = "walk"
-    title = "the walk"
+    title = "walks in the graph"
     needs_same_nodes = True
 
     def scores(self, H: Step) -> Step:
@@ -288,10 +288,10 @@ class Flow(Measures):
 
 
 class Signs(Measures):
-    """The mean value of the edges that a node gives, and of those that it gets."""
+    """The mean weight of the edges that a node gives, and of those that it gets."""
 
     name = "signs"
-    title = "the edges' values"
+    title = "the edges' weights"
     drops_negatives = False
 
     def suits(self, graph: Graph) -> bool:
@@ -299,9 +299,9 @@ class Signs(Measures):
 
     def measures(self) -> Mapping[str, Step]:
         V = self.at.graph.A.apply(Soften())
-        sides = {"value given": V, "value received": V.T} if self.layer.directed else {"value": V}
+        sides = {" given": V, " received": V.T} if self.layer.directed else {"": V}
         return {
-            f"mean {name}": side.apply(Total(1)) * _count(side).apply(Inverse())
+            f"mean edge weight{name}": side.apply(Total(1)) * _count(side).apply(Inverse())
             for name, side in sides.items()
         }
 
@@ -327,21 +327,15 @@ def _join(columns: Mapping[str, Step]) -> Step:
     return first.apply(Concat(Axis("measure", list(columns))), *others)
 
 
-def _bells(T: Step, centres: Sequence[float]) -> dict[str, Step]:
-    """Return bell(T - c) for each centre c, by the ending that its columns' names take."""
-    bells = {}
-    for centre in centres:
-        shifted = T - constant(centre) if centre > 0 else T + constant(-centre) if centre else T
-        bells[f"@{centre:g}"] = shifted.apply(Bell())
-    return bells
+def _bells(T: Step, centres: Sequence[int]) -> list[Step]:
+    shifted = (T - constant(c) if c > 0 else T + constant(-c) if c else T for c in centres)
+    return [x.apply(Bell()) for x in shifted]
 
 
-def _beside(blocks: Mapping[str, Step]) -> Step:
-    """Join blocks. Each column keeps the name of the one that it was made from, and an ending."""
-    named = [(name, ending) for ending, x in blocks.items() for name in x.columns.labels]
-    labels, origins = [name + ending for name, ending in named], [name for name, _ in named]
-    first, *others = blocks.values()
-    return first.apply(Concat(Axis("column", labels, origins)), *others)
+def _beside(blocks: Sequence[Step]) -> Step:
+    """Join blocks. Each column remembers the name of the one that it was made from."""
+    origins = [name for block in blocks for name in block.columns.labels]
+    return blocks[0].apply(Concat(Axis("column", len(origins), origins)), *blocks[1:])
 
 
 class Own(Part):
@@ -371,7 +365,7 @@ class Bands(Own):
         if self.layer.numbers < H.columns.size:
             numbers = Axis("column", H.columns.labels[: self.layer.numbers])
             T = self.show(H.apply(Columns(0, numbers)), "T", "The columns of numbers")
-        F = _beside({"": H} | _bells(2 * T, _BANDS))
+        F = _beside([H, *_bells(2 * T, _BANDS)])
         F = self.show(F, "F", "The features, and bells over them", Role.DESCRIPTOR)
         return F @ self.weights(F.columns)
 

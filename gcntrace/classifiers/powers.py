@@ -99,7 +99,7 @@ def default_k(graph: Graph, *, whole_powers: bool) -> tuple[int, list[str]]:
         power = step
         for k in range(1, K):
             if storage.product_size(step, power) > _FILL_IN:
-                return k, [f"K = {k}, since with X = I higher powers of L fill in. -k sets it."]
+                return k, [f"K = {k}, since higher powers of L take much memory. -k sets it."]
             power = storage.product(step, power)
     if size > K:
         return K, [

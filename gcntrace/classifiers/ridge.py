@@ -58,9 +58,9 @@ class Ridge(Layer):
         return f"ridge regression on {parts}"
 
     def notes(self, graph: Graph) -> list[str]:
-        blind = [kind.title for kind in self.kinds if kind.drops_negatives]
+        blind = [f"Z_{kind.name}" for kind in self.kinds if kind.drops_negatives]
         if blind and storage.has_negatives(graph.adjacency):
-            return [f"The edges of negative weight are left out of {' and of '.join(blind)}."]
+            return [f"The edges of negative weight play no part in {', '.join(blind)}."]
         return []
 
     def shapes(self, output: Step) -> str:

@@ -87,24 +87,24 @@ showing = group(
 )
 layers = group(
     "Model",
+    ("--dims", "For a plain GCN: each layer's width, such as 16,7.", {"metavar": "D1,D2,..."}),
     (
         "--layers",
-        "A list such as gat:8:heads=2,elu,linear:3, of gcn, sage, gat, gin, cheb, sgc, pagerank, "
-        "linear, batchnorm, residual and activations.",
+        "For other layers: a list such as gat:8:heads=2,elu,linear:3, of gcn, sage, gat, gin, "
+        "cheb, sgc, pagerank (APPNP's propagation), linear, batchnorm, residual and activations.",
         {"metavar": "LIST"},
     ),
-    ("--formula", 'A layer as on paper, such as "relu(D^-1 A H W)".', {"metavar": "TEXT"}),
+    ("--formula", 'For any other model: as on paper, "relu(D^-1 A H W)".', {"metavar": "TEXT"}),
     (
         "--let",
         "Give a name in --formula a number, a [[matrix]], a file or a formula.",
         {"metavar": "NAME=VALUE", "multiple": True},
     ),
-    ("--dims", "Each layer's width, such as 16,7.", {"metavar": "D1,D2,..."}),
     ("--repeat", "Run the layers N times over.", _whole()),
     ("--init", "Weights: a number, identity, or glorot for random.", {"metavar": "VALUE"}),
     (
         "--weights",
-        "An .npz, .safetensors or .json, or a CSV per layer.",
+        "An .npz, .pt, .safetensors, .json, or CSV per layer.",
         _PATH | {"multiple": True},
     ),
     (
@@ -137,7 +137,11 @@ training = group(
         {"type": FILE, "metavar": "[FILE|COLUMN]", "is_flag": False, "flag_value": ""},
     ),
     ("--unlabelled", "A label that stands for none.", _VALUES),
-    ("--model", "auto (default), ridge, laplacian, gcn or appnp.", _choice(("auto", *MODELS))),
+    (
+        "--model",
+        "For a ready-made classifier: ridge, laplacian, gcn or appnp. Default: auto, which picks.",
+        _choice(("auto", *MODELS)),
+    ),
     ("--epochs", "Steps of training; 0 only applies the weights.", _whole()),
     ("--lr", "The learning rate.", {"type": float, "metavar": "X"}),
     ("--scale", "Features: auto (default), none, rows or columns.", _choice(SCALES, "RULE")),

@@ -36,6 +36,7 @@ class Grid(NamedTuple):
     spare_columns: bool = False  # its column labels may be left off to save a line
     remark: str = ""
     is_just_shown: bool = False  # it stands right above, so it may be left out to save lines
+    follows_sign: bool = False  # so a row's label outside its bracket would read as a number
 
     @property
     def size(self) -> str:

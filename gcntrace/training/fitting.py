@@ -75,8 +75,10 @@ def fit(
 def _rule(outcome: Outcome, problem: Task, weights: Weights | None) -> Rule:
     """Return what earns the status `agreed`. A saved model that is only applied keeps its own."""
     saved = weights.model if weights and not outcome.trained.losses else None
-    if saved and saved.rule and saved.layers == outcome.winner.model.layers and len(problem.train):
-        return Rule(*saved.rule)
+    if saved and saved.rule and saved.layers == outcome.winner.model.layers:
+        rule = Rule(*saved.rule)
+        if len(problem.train) or not rule.by_graph:  # which needs labels to spread
+            return rule
     return earned_rule(outcome.trust)
 
 
@@ -146,8 +148,8 @@ def _candidates(
     elif preset is None:
         preset = LAPLACIAN
         notes.append(
-            f"{counted(len(problem.train), 'label')} are too few to hold any out and compare "
-            "models, so auto uses the plain Laplacian model."
+            f"{counted(len(problem.train), 'label')} are too few to compare models on, so fit "
+            "uses the plain Laplacian model."
         )
     elif options.model == "auto" and not weights and preset not in (LIST, FORMULA):
         notes.append(f"The options given belong to --model {preset.name}, so no other was tried.")

@@ -123,8 +123,9 @@ def _orders(steps: Sequence[Step], by_kind: Mapping[str, Array]) -> dict[Axis, A
                 orders[step.columns] = np.concatenate(list(pieces))
             elif is_joined and (np.diff(orders.get(step.columns, [])) < 0).any():
                 raise GcntraceError(
-                    "this model adds matrices that stand side by side to a column for each node, "
-                    "so the order of the nodes would decide its labels. Put a linear layer first."
+                    "with no features, X = I has a column for each node, and this model adds it to "
+                    "joined matrices. The order of the nodes would then decide its labels. Put a "
+                    "linear layer first."
                 )
             for a, b in _matched(step):
                 if a.size == b.size and (a in orders) != (b in orders):

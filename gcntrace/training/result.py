@@ -105,13 +105,13 @@ class Fit(Shown):
     def verdicts(self) -> list[str]:
         if self.trust:
             return verdicts(self.trust, self.trace.graph, self.classes)
-        if not len(self.task.train):
-            return ["There are no labels to check against, so every label is marked review."]
+        if not len(self.task.train) and self.rule == NOTHING_PASSES:
+            return ["There are no labels to check against, so how often it is right is not known."]
         if self.task.given.all():
             return []
         if self.rule != NOTHING_PASSES:
-            return ["The statuses follow the rule that the model earned when it was trained."]
-        return ["No label was held out to test it on, so how often it is right is not known."]
+            return ["The statuses use the tests that were set when the model was trained."]
+        return ["No label was set aside to test it on, so how often it is right is not known."]
 
     @cached_property
     def labels(self) -> list[Label]:

@@ -31,7 +31,7 @@ from gcntrace.training.trust import (
 
 _CLEAR_LEAD = 1.0  # standard deviations in a sign test
 _EPOCH_TRIES = 10  # epochs are so alike that their best is no luckier than the best of this many
-_NO_PROMISE = "ridge finds no clear gain in the evidence that they rest on"
+_NO_PROMISE = "unlikely to beat ridge here"
 _PARTS_ALLOWED: dict[str, Callable[[type[Part]], bool]] = {
     WITHOUT_FEATURES: lambda kind: not kind.uses_features,
     WITHOUT_GRAPH: lambda kind: not kind.uses_graph,
@@ -112,7 +112,7 @@ class ModelSelection:
                 scores, candidate.uses_graph, self._tries_of(candidate)
             )
         else:
-            self._left_out[candidate.name] = "not ahead of ridge on the labels tried first"
+            self._left_out[candidate.name] = "dropped after a trial in which ridge did as well"
 
     def _held_out(
         self, name: str, fitted: Callable[[Array], Trained], to_beat: Trial | None = None

@@ -88,8 +88,8 @@ def _zero_gradient_notes(grads: Mapping[Step, Step], values: Values) -> list[str
     if not (zeros and still) or len(still) == len(learned):
         return []
     return [
-        f"{listed(still)} is 0 because {listed(zeros)} starts at 0, so that nothing which it "
-        "multiplies can change the loss yet. See the next step with --epochs 1."
+        f"{listed(still)} is 0 because {listed(zeros)} starts at 0, so nothing that it multiplies "
+        "can change the loss yet. See the next step with --epochs 1."
     ]
 
 

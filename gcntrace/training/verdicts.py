@@ -44,7 +44,7 @@ def verdicts(trust: Trust, graph: Dataset, classes: Sequence[str]) -> list[str]:
     if trust.graph_alone_is_better:
         said.append(
             f"Spreading the labels did better than the model: {trust.score(GRAPH_ALONE)} against "
-            f"{trust.score(model)}. Its label is in the graph_alone column."
+            f"{trust.score(model)}. A .csv has its labels, under graph_alone."
         )
     if trust.passed_over:
         said.append(f"The lead of {title(trust.passed_over)} could be chance, so {model} is kept.")
@@ -62,7 +62,7 @@ def verdicts(trust: Trust, graph: Dataset, classes: Sequence[str]) -> list[str]:
         offer = "" if trust.is_balanced else " --balanced weighs the classes equally."
         said.append(f"The model finds fewer than half of: {listed(missed)}.{offer}")
     if trust.used_for_choosing:
-        said.append("These labels were also used for choosing, so the score reads a little high.")
+        said.append("The same labels chose this model, so its score is a little too high.")
     return said + _on_the_left_out(trust)
 
 

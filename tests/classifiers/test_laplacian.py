@@ -65,7 +65,7 @@ def test_on_a_large_graph_without_features_nothing_fills_in():
     graph = gcntrace.Graph(edges=np.random.default_rng(0).integers(4000, size=(20000, 2)))
     trace = gcntrace.laplacian(graph)
     assert "X5" not in trace
-    assert "fill in" in " ".join(trace.notes)
+    assert "take much memory" in " ".join(trace.notes)
     fit = gcntrace.fit(graph, labels={0: "a", 1: "b"}, epochs=20)
     assert "S" not in fit.trace
     for matrix in (*trace.values(), *fit.trace.values()):

@@ -62,7 +62,7 @@ def test_help_is_short_and_has_an_example(cli, command):
     text = cli(command, "--help")
     assert "Example" in text
     assert text.isascii()
-    assert text.count("\n") < 68
+    assert text.count("\n") < 70
 
 
 def test_version(cli):

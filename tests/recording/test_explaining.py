@@ -130,7 +130,7 @@ def test_a_cell_of_every_step_is_recomputed_and_its_shares_add_up(name):
 def test_an_opaque_cell_and_a_recorded_constant_say_what_they_are():
     unknown = written(opaque)
     for trace, key, words in [
-        (unknown, opaque_key(unknown), "recorded, since its operation is unknown to gcntrace"),
+        (unknown, opaque_key(unknown), "gcntrace does not know the operation that made it"),
         (traced("mean_pool")[0], "P1", "the number that the model used"),
     ]:
         assert words in prose(trace.explain(key, 0, 0))
@@ -167,7 +167,7 @@ def test_shares_are_gradient_times_input(name):
     assert found.shares.split is trace.output
     np.testing.assert_allclose(found.shares.by_node, expected, atol=1e-5)
     text = prose(found)
-    assert "By the node it came from" in text
+    assert "What each node adds" in text
     assert ("(self)" in text or "hops" in text) == trace.output.rows.is_nodes
 
 
@@ -179,13 +179,13 @@ def test_a_learned_matrix_is_held_fixed(name, held):
     trace, _ = traced(name)
     found = explained(trace, trace.output, 2, 0)
     assert found.shares.is_whole
-    assert re.search(f"with each {held}( and ReLU)? held as it fell", prose(found))
+    assert re.search(f"with each {held}( and ReLU)? fixed as in this run", prose(found))
 
 
 def test_what_stops_a_split_is_named():
     trace = written(opaque)
     text = prose(explained(trace, trace.output, 2, 0))
-    assert f"pass through the unknown operation in {trace[opaque_key(trace)].symbol}" in text
+    assert f"stops at the unknown operation in {trace[opaque_key(trace)].symbol}" in text
     trace = written(lambda model, x, edges: opaque(model, x, edges) + x)
     text = prose(explained(trace, trace.output, 2, 0))
     assert f"the nodes through the unknown operation in {trace[opaque_key(trace)].symbol}" in text
@@ -254,7 +254,7 @@ def test_a_step_may_have_a_column_for_each_node():
 
 def test_an_output_from_outside_pytorch_has_no_known_field():
     trace, _ = traced("WLConv")
-    assert "the field is not known" in prose(trace, node=4, show="none")
+    assert "its sources are not known" in prose(trace, node=4, show="none")
     assert "the field is not known" in page_data(trace)["fields"]["4"]["text"]
 
 

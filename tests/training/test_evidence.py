@@ -107,6 +107,16 @@ def test_a_spare_column_never_deletes_an_edge_or_stops_the_fit(pairs, ratings, s
     assert "Not tried, of the edges: the column rating, the column time" in said(fit)
 
 
+def test_a_saved_bar_on_the_score_needs_no_labels(pairs, ratings, save):
+    save("g.csv", source=pairs[:, 0], target=pairs[:, 1], rating=ratings[1])
+    fit, _ = filled(ratings[0], directed=True, save="m.npz", node=200, show="none")
+    applied = gcntrace.fit("g.csv", weights="m.npz", epochs=0)
+    assert [*applied.statuses[GIVEN:]] == [*fit.statuses[GIVEN:]]
+    assert "agreed" in applied.statuses
+    assert "itself alone" not in said(fit)
+    assert "above 1.000 " not in said(fit)
+
+
 def test_only_auto_and_ridge_take_a_spare_column(pairs, ratings, save):
     save("g.csv", source=pairs[:, 0], target=pairs[:, 1], rating=ratings[1], time=ratings[1])
     for graph in (gcntrace.load("g.csv"), filled(ratings[0], model="gcn", epochs=1)[0].trace.graph):
@@ -215,8 +225,8 @@ def test_the_columns_shares_are_those_of_the_formula():
     assert_allclose(
         [found[f"f{j}", False] for j in range(width)], adds.sum(0) - adds[30], atol=1e-9
     )
-    assert found["Scores from the walk", True] == pytest.approx(value("Z_walk")[30] @ mix)
-    signs = sum(found[f"mean value {way}", True] for way in ("given", "received"))
+    assert found["Scores from walks in the graph", True] == pytest.approx(value("Z_walk")[30] @ mix)
+    signs = sum(found[f"mean edge weight {way}", True] for way in ("given", "received"))
     assert signs == pytest.approx((value("Z_signs")[30] - value("Z_signs").mean(0)) @ mix)
     assert margin.shares.by_node.sum() + margin.shares.bias == pytest.approx(margin.size)
 
@@ -250,7 +260,7 @@ def test_a_rival_that_is_not_ahead_is_trained_once(trainings):
     graph, truth = with_words(9)
     fit = gcntrace.fit(graph, labels=some(truth, 60))
     assert trainings == ["features alone", "laplacian --normalized"]
-    assert "(not ahead of ridge on the labels tried first)" in said(fit)
+    assert "(dropped after a trial in which ridge did as well)" in said(fit)
 
 
 def test_a_rival_that_is_clearly_ahead_still_wins(monkeypatch):

@@ -24,7 +24,7 @@ def test_the_tutorial():
     assert m["Loss"][0, 0] == pytest.approx(6e-4, abs=5e-5)
     assert (fit.losses[0], len(fit.losses), fit.held_out) == (1, 300, None)
     assert "too few" in " ".join(fit.notes)
-    assert "No label was held out" in " ".join(fit.notes)
+    assert "No label was set aside" in " ".join(fit.notes)
 
 
 @pytest.mark.parametrize("arguments", ["colors.csv", "karate.csv", "karate.csv --normalized"])
@@ -51,7 +51,7 @@ def test_karate():
 
 def test_a_k_that_loses_precision_is_noted_or_refused():
     assert "Precision is lost at K = 60" in " ".join(gcntrace.fit(k=60).notes)
-    with pytest.raises(gcntrace.GcntraceError, match="smaller K"):
+    with pytest.raises(gcntrace.GcntraceError, match="smaller -k"):
         gcntrace.fit(k=200)
 
 

@@ -221,7 +221,9 @@ def test_a_better_use_of_the_features_is_not_credited_to_the_graph(options):
     assert not fit.trust.graph_helps
 
 
-def test_a_tie_among_the_labels_nearby_is_called_one(cli):
-    text = cli.prose("fit --labels --show none --node x2")
-    assert "x2 0 review they tie" in text
-    assert "do not back it" not in text
+def test_an_untested_fit_ends_in_each_guess_and_its_y(cli):
+    y = gcntrace.fit().trace["y"].values[0]
+    ending = f"x2 0 {y[1]:.4f} x1=1, x3=1, x4=0, x5=0 x6 1 {y[5]:.4f} x3=1, x5=0"
+    text = cli.prose("fit --labels")
+    assert text.endswith(f"otherwise 0. node label y labelled neighbours {ending}")
+    assert "review" not in text

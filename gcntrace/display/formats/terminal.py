@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -56,6 +56,14 @@ def _align_right(text: str, width: int) -> str:
     return " " * (width - cell_len(text)) + text
 
 
+def _mark_signed(items: list[Item]) -> list[Item]:
+    return [
+        x._replace(follows_sign=True) if isinstance(x, Grid) and isinstance(before, str) else x
+        for before, x in pairwise([None, *items])
+        if x is not None
+    ]
+
+
 class Terminal:
     def __init__(self, width: int, encoding: str = "utf-8", *, in_ascii: bool = False) -> None:
         self.width, self.encoding = max(width, _NARROWEST), encoding
@@ -99,7 +107,7 @@ class Terminal:
                     yield from ([(x, _TEXT_STYLES.get(kind, ""))] for x in self._fold(text))
                 case Equation(items):
                     self._drawn.clear()
-                    for row in wrap(items, self.width + 1, self._measure):
+                    for row in wrap(_mark_signed(items), self.width + 1, self._measure):
                         yield from self._draw_side_by_side(row)
                 case Table():
                     yield from self._draw_table(block)
@@ -189,19 +197,18 @@ class Terminal:
             heads = self._shorten_labels(grid.columns, max(12, min(widths)))
         widths = [max(w, cell_len(x)) for x, w in zip(heads, widths, strict=True)]
         widths[0] += max(0, len(grid.typed) - sum(widths) - 2 * len(widths) + 2)
-        labels = [x + " " for x in self._shorten_labels(grid.rows or [], self.width // 4)]
+        mark = ": " if grid.follows_sign else " "
+        labels = [x + mark for x in self._shorten_labels(grid.rows or [], self.width // 4)]
         margin = max(map(cell_len, labels), default=0)
 
         def framed(label: str, left: str, middle: Line, right: str) -> Line:
-            return [
-                (_align_right(label, margin) + self.spell(left) + " ", "dim"),
-                *middle,
-                (" " + self.spell(right), "dim"),
-            ]
+            label, left = _align_right(label, margin), self.spell(left)
+            start = f"{left} {label}" if grid.follows_sign else f"{label}{left} "
+            return [(start, "dim"), *middle, (" " + self.spell(right), "dim")]
 
         top = "  ".join(_align_right(x, w) for x, w in zip(heads, widths, strict=True))
         caption = [
-            (" " * margin + self.spell(grid.symbol), "bold"),
+            (" " * (0 if grid.follows_sign else margin) + self.spell(grid.symbol), "bold"),
             (" " + self.spell(grid.size), ""),
         ]
         lines = [

@@ -30,8 +30,8 @@ from gcntrace.tracing.trace import SMALL, Trace
 _MOST_PARTS = 4  # cells that are worked out in turn
 _MOST_SHARES = 8
 NO_SHARES = (
-    "This is not a sum of one part from each node, since the features meet again in a product or "
-    "after an activation. So it has no exact split by node."
+    "This number cannot be split into a share for each node, since the nodes' features are "
+    "multiplied together on the way, or meet again after an activation."
 )
 _DIAGONAL = Role.DEGREES, Role.IDENTITY
 _MOST_TERMS = 8
@@ -70,10 +70,10 @@ def report_cell(explanation: Explanation, windows: Windows) -> Iterator[Block]:
 
 def _say_why_not_split(step: Step, trace: Trace) -> str:
     if trace.remarks.fault and trace.remarks.fault.cell.step in walk([step]):
-        return "A NaN or an infinity lies on the way, so this has no split by node."
+        return "A NaN or an infinity lies on the way, so this cannot be split by node."
     if blind := [x for x in carriers(step) if x.operation.is_blind]:
         what = f"the {_name_obstacle(blind[-1])} in {blind[-1].symbol}"
-        return f"gcntrace cannot follow the nodes through {what}. So this has no split by node."
+        return f"gcntrace cannot follow the nodes through {what}, so this cannot be split by node."
     return NO_SHARES
 
 
@@ -139,8 +139,10 @@ def _report_shares(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Blo
     yield Text("")
     if shares.split is not cell.step:
         before = name_cell(cell._replace(step=shares.split)) if shares.split.symbol else "its input"
-        yield Text(f"A sum does not pass through this activation, so it is {before} that is split.")
-    yield Text(f"By the node it came from{describe_fixed_gates(shares)}:")
+        yield Text(
+            f"This activation is not linear, so the table splits the number before it, {before}."
+        )
+    yield Text(f"What each node adds{_describe_fixed_gates(shares)}:")
     extra = {}
     if node is not None and windows.reach.depth == 1 and len(windows.reach.mixers) == 1:
         (mixer,) = windows.reach.mixers
@@ -149,14 +151,14 @@ def _report_shares(shares: Shares, cell: Cell, windows: Windows) -> Iterator[Blo
     yield from tabulate_shares(shares, node, windows, extra)
 
 
-def describe_fixed_gates(shares: Shares) -> str:
+def _describe_fixed_gates(shares: Shares) -> str:
     kinds = {Relu: "ReLU", LeakyRelu: "ReLU", NeighbourMax: "maximum"}
     # What lies behind a frozen step is held with it, and needs no word of its own.
     stubs = {x: replace(x, operands=()) for x in attention(shares.split)}
     words = {stub: name_learned(x) for x, stub in stubs.items()}
     steps = walk([replaced(shares.split, stubs)])
     fixed = dict.fromkeys(filter(None, (words.get(x, kinds.get(type(x.operation))) for x in steps)))
-    return f", with each {' and '.join(fixed)} held as it fell" if fixed else ""
+    return f", with each {' and '.join(fixed)} fixed as in this run" if fixed else ""
 
 
 def _rank_sources(adds: Array) -> Array:
@@ -203,8 +205,8 @@ def tabulate_shares(
         if windows.trace.is_live and what == "product" and not shares.source.operation.linear:
             what = "function"
         yield Text(
-            f"A sum does not pass through the {what} in {shares.source.symbol}, so these are "
-            "the shares of its rows, not of the features.",
+            f"The split stops at the {what} in {shares.source.symbol}. So the table shows what each "
+            f"node's row of {shares.source.symbol} adds, and not its features.",
             "note",
         )
 
@@ -271,7 +273,7 @@ def _name_provenance(step: Step) -> str:
     if step.is_given or step.operation.provenance:
         return step.operation.provenance or "given"
     if step.operands:
-        return "the number that was recorded, since its operation is unknown to gcntrace"
+        return "as recorded: gcntrace does not know the operation that made it"
     return "the number that the model used"
 
 

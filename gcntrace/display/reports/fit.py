@@ -53,7 +53,7 @@ def _report_training(fit: Fit, windows: Windows) -> Iterator[Block]:
     if len(fit.task.val):
         said += f" Kept epoch {fit.epoch}, the best on the val labels."
     if fit.has_dropout:
-        said += " The curve and the first figure include dropout; the last is the traced Loss."
+        said += " The curve and the first figure include dropout, and the last does not."
     yield Heading("Training")
     yield Curve(fit.losses, fit.epoch if len(fit.task.val) else None)
     yield Text(said)
@@ -79,7 +79,7 @@ def _report_trust(fit: Fit) -> Iterator[Block]:
     if fit.test:
         percent = 100 * fit.test.correct / fit.test.total
         share = f" ({percent:.1f}%)" if fit.test.total >= 100 else ""
-        yield Text(f"Test accuracy: {fit.test}{share}, on labels that decided nothing.", "strong")
+        yield Text(f"Test accuracy: {fit.test}{share}, on labels that it never saw.", "strong")
     if fit.command:
         yield Text("To run the chosen model again:")
         yield Text(fence(fit.command), "code")
@@ -87,7 +87,8 @@ def _report_trust(fit: Fit) -> Iterator[Block]:
 
 def _compare_methods(fit: Fit, trust: Trust) -> Iterator[Block]:
     """Yield each method's right answers, with the model's first."""
-    rivals = [x for x in trust.trials if x != trust.model]
+    answered = (x for x, trial in trust.trials.items() if (trial.answers >= 0).any())
+    rivals = [x for x in answered if x != trust.model]
     names = [trust.model, *sorted(rivals, key=lambda x: -trust.accuracy(x))]
     rows = [[title(x), str(trust.score(x))] for x in names]
     rows[0][0] += " (chosen)" if fit.command else " (this model)"
@@ -101,7 +102,7 @@ def _compare_methods(fit: Fit, trust: Trust) -> Iterator[Block]:
     yield Table(headers, rows, "l".ljust(len(headers), "r"), bars)
     yield Text(expectation(trust))
     yield from (Text(notation.fence_note(warning), "strong") for warning in fit.warnings)
-    yield Text(f"The model by class: {join_names(classes, 10)}.")
+    yield Text(f"Right answers by class: {join_names(classes, 10)}.")
     for name, rare in list(trust.rare_classes(fit.classes).items())[:_MOST_RARE]:
         yield Text(_describe_rare(fence(name), rare))
 

@@ -10,7 +10,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Role
 from gcntrace.algebra.operations import Cell
-from gcntrace.algebra.operations.arithmetic import Sum, Transpose
+from gcntrace.algebra.operations.arithmetic import Hadamard, Sum, Transpose
 from gcntrace.algebra.steps import Step, downstream, is_origin, named_operands, walk, with_role
 from gcntrace.display.document import Block, Flow, Heading, Table, Text
 from gcntrace.display.notation import fence, join_names
@@ -32,22 +32,22 @@ def report_depth(windows: Windows) -> Iterator[Block]:
     rows = [
         [
             step.symbol,
-            f"{found.apart:.2g}" if found.apart > FINEST else f"<{FINEST:g}",
-            f"{found.dead_columns} of {step.columns.size}",
             f"{found.largest:.3g}",
+            f"{found.dead_columns} of {step.columns.size}",
+            f"{found.apart:.2g}" if found.apart > FINEST else f"<{FINEST:g}",
         ]
         for step, found in summaries.items()
     ]
     yield Heading("Layer by layer")
     yield Table(
-        ["step", "rows apart", "dead columns", "largest magnitude"],
+        ["step", "largest magnitude", "dead columns", "rows apart"],
         rows,
         "lrrr",
         [found.apart for found in summaries.values()],
     )
     yield Text(
-        "Rows apart is how far a node's row is from the mean row, once rows are scaled to length "
-        "1. Near 0, the nodes can hardly be told apart. A dead column is 0 for every node.",
+        "A dead column is 0 for every node. Rows apart is how far a typical row is from the mean "
+        "row, with all scaled to length 1. Near 0, the nodes can hardly be told apart.",
         "quiet",
     )
     yield from (Text(cause, "note") for cause in _explain_likeness(windows.trace))
@@ -128,7 +128,7 @@ def describe_field_ends(windows: Windows, node: int) -> Iterator[str]:
     if not windows.trace.is_live:
         return
     if not reach.carries_features(output):
-        yield f"No step leads from the features to {output.symbol}, so the field is not known."
+        yield f"No step leads from the features to {output.symbol}, so its sources are not known."
         return
     if reach.blind:
         names = ", ".join(x.symbol for x in reach.blind)
@@ -170,41 +170,64 @@ def _tabulate_receptive_field(windows: Windows, node: int) -> Iterator[Block]:
         yield Text(f"Its receptive field{locate_field(windows)}, of {len(names)} nodes:")
         yield Table([windows.trace.model.preset.hop, "nodes", "newly reached"], rows, "rrl")
     elif not (windows.reach.from_whole_graph or windows.reach.blind):
-        yield Text(f"Its receptive field{locate_field(windows)} is itself alone.")
+        reads_edges = with_role(walk([windows.reach.last]), Role.ADJACENCY)
+        edges = ", with its edges" if reads_edges and windows.trace.model.classes else " alone"
+        yield Text(f"Its receptive field{locate_field(windows)} is itself{edges}.")
     for step in windows.reach.from_whole_graph:
         yield Text(f"It reads its row of {step.symbol}, which is found from the whole graph.")
 
 
 def report_shapes(windows: Windows) -> Iterator[Block]:
     trace = windows.trace
-    carriers = _find_carriers(trace)
-    path = _find_path(trace, carriers)
-    stops, arrows = [_format_caption(path[0])], []
-    for arrow, run in groupby(path[1:], lambda step: _label_arrow(step, carriers, trace)):
-        *repeats, last = run
+    flow = _draw_chain(trace)
+    rule = trace.model.blocks[-1][0].shapes(trace.output) or _columns_rule(trace)
+    if flow or rule:
+        yield Heading("Shapes")
+    if flow and len(flow.stops) > 10:
+        stops, arrows = flow
+        yield Flow([*stops[:4], *stops[-4:]], [*arrows[:3], "…", *arrows[-3:]])
+    elif flow:
+        yield flow
+    if rule:
+        yield Text(rule)
+
+
+def _draw_chain(trace: Trace) -> Flow | None:
+    """Return the steps that every way from the features to the output passes, if there are any.
+
+    Where the ways part and meet again, one arrow stands for all the steps between.
+    """
+    carriers, place = _find_carriers(trace), {step: k for k, step in enumerate(trace.order)}
+    links: list[tuple[str, Step]] = []  # each arrow with the step that it leads to
+    end, open_ends, count = trace.output, {trace.output}, 0
+    while sources := _list_uses(latest := max(open_ends, key=place.__getitem__), carriers):
+        open_ends, count = (open_ends - {latest}) | set(sources), count + 1
+        if len(open_ends) == 1:
+            arrow = _label_arrow(end, carriers, trace)
+            if len(sources) > 1 or count > 1:
+                arrow = f"{count} steps" if count > 1 else end.formula.partition(" = ")[2]
+            links.append((arrow or end.symbol, end))
+            (end,), count = open_ends, 0
+    if len(open_ends) > 1 or not links:
+        return None
+    stops, arrows = [_format_caption(end)], []
+    for arrow, run in groupby(reversed(links), lambda link: link[0]):
+        *repeats, (_, last) = run
         arrows.append(f"{arrow}, {len(repeats) + 1} times" if repeats else arrow)
         stops.append(_format_caption(last))
-    if len(stops) > 10:
-        stops, arrows = [*stops[:4], *stops[-4:]], [*arrows[:3], "…", *arrows[-3:]]
-    yield Heading("Shapes")
-    yield Flow(stops, arrows)
-    if rule := trace.model.blocks[-1][0].shapes(trace.output) or _columns_rule(trace):
-        yield Text(rule)
+    return Flow(stops, arrows)
+
+
+def _list_uses(step: Step, carriers: set[Step]) -> list[Step]:
+    """Return the named carriers that a step is made from, once for each time that it uses them."""
+    used = (x for x in step.operands if x in carriers)
+    return [found for x in used for found in ([x] if x.key else _list_uses(x, carriers))]
 
 
 def _find_carriers(trace: Trace) -> set[Step]:
     """Return the steps that hold what has become of the features."""
     found = downstream(trace.order, lambda step: step.role is Role.DATA or is_origin(step))
     return {x for x in found if x.role not in (Role.SCALE, Role.MIXER) and not x.pattern}
-
-
-def _find_path(trace: Trace, carriers: set[Step]) -> list[Step]:
-    """Return the steps from the features to the output, always by the latest."""
-    place = {step: k for k, step in enumerate(trace.order)}
-    path = [trace.output]
-    while sources := [x for x in named_operands(path[-1]) if x in carriers]:
-        path.append(max(sources, key=place.__getitem__))
-    return path[::-1]
 
 
 def _format_caption(step: Step) -> str:
@@ -217,6 +240,8 @@ def _label_arrow(step: Step, carriers: set[Step], trace: Trace) -> str:
         return ", ".join(others)
     if isinstance(step.operation, Sum):
         return "add"
+    if isinstance(step.operation, Hadamard):
+        return "scale"
     first = step.spelled()[0]
     if trace.is_live:  # its steps hold more, so the first sign may be an operand's
         first = step.operation.notation(*step.operands)[0]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from gcntrace.algebra import storage
+from gcntrace.algebra.operations.activations import Sigmoid
+from gcntrace.algebra.storage import Array
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Heading, Table, Text
 from gcntrace.display.notation import fence, join_names
@@ -33,16 +36,22 @@ _ROWS_ON_A_PAGE = 10_000
 def report_labels(fit: Fit, windows: Windows, *, is_page: bool) -> Iterator[Block]:
     counts = {x: int((fit.statuses == x).sum()) for x in (GIVEN, AGREED, REVIEW, NO_PATH)}
     yield Heading(f"Labels: {len(fit.predicted) - counts[GIVEN]} filled in, {counts[GIVEN]} given")
-    yield from _tabulate_statuses(fit, counts)
+    if _is_tested(fit) or is_page:
+        yield from _tabulate_statuses(fit, counts)
     yield from _report_rows(fit, windows, is_page=is_page)
     if windows.node is not None:
         yield from explain_label(fit, windows.node, windows)
 
 
+def _is_tested(fit: Fit) -> bool:
+    """Say whether held-out labels, now or when it was saved, give the statuses a meaning."""
+    return bool(fit.trust) or fit.rule != NOTHING_PASSES
+
+
 def _describe_rule(fit: Fit) -> tuple[str, str]:
     """Return in words what passes the rule and what fails it."""
     rule = fit.rule
-    above = f"score above {rule.threshold:.3f}"
+    above = f"score above {_format_bar(rule.threshold)}"
     if rule == NOTHING_PASSES:
         return above, _explain_empty_rule(fit.trust)
     if not rule.by_graph:
@@ -52,9 +61,14 @@ def _describe_rule(fit: Fit) -> tuple[str, str]:
     return "the labels around it point the same way", "the labels around it differ from it, or tie"
 
 
+def _format_bar(score: float) -> str:
+    """Return it with as many digits as tell it from 1."""
+    return next((f"{score:.{k}f}" for k in range(3, 17) if round(score, k) < 1), "1")
+
+
 def _explain_empty_rule(trust: Trust | None) -> str:
     if trust is None:
-        return "no held-out label vouches for the model"
+        return "the model could not be tested"
     if not trust.beats_commonest:
         return "the model does not beat the commonest class"
     if not trust.beats_chance:
@@ -67,7 +81,7 @@ def _tabulate_statuses(fit: Fit, counts: dict[str, int]) -> Iterator[Block]:
     meanings = {
         AGREED: (passes, rule.agreed),
         REVIEW: (fails, rule.review),
-        NO_PATH: ("not connected to a label that was learned", None),
+        NO_PATH: ("not connected to any labelled node", None),
     }
     summary = [
         [str(counts[status]), status, meaning, str(score or "")]
@@ -81,61 +95,88 @@ def _tabulate_statuses(fit: Fit, counts: dict[str, int]) -> Iterator[Block]:
         yield Text("")
 
 
-def _by_urgency(fit: Fit) -> list[int]:
+def _by_urgency(fit: Fit) -> Array:
     """Return the nodes with those most worth review first."""
-    disputed = fit.task.given & (fit.predicted != fit.task.truth)
-    kinds = [fit.statuses == REVIEW, fit.statuses == NO_PATH, disputed, fit.statuses == AGREED]
-    urgency = np.select(kinds, range(4), 4)
-    is_backed = (fit.graph_alone == fit.predicted) & (not _shows_scores(fit))
-    return list(np.lexsort((fit.confidence, is_backed, urgency)).tolist())
+    kinds = [
+        fit.statuses == REVIEW,
+        fit.statuses == NO_PATH,
+        _disputed(fit),
+        fit.statuses == AGREED,
+    ]
+    # An untested model is sure of everything, so its score alone would say little.
+    is_backed = (fit.graph_alone == fit.predicted) & (not _is_tested(fit))
+    return np.lexsort((fit.confidence, is_backed, np.select(kinds, range(4), 4)))
+
+
+def _disputed(fit: Fit) -> Array:
+    return np.asarray(fit.task.given & (fit.predicted != fit.task.truth))
 
 
 def _report_rows(fit: Fit, windows: Windows, *, is_page: bool) -> Iterator[Block]:
-    size = len(fit.predicted)
-    positions = list(range(size))
-    if size > _ALL_ROWS_UP_TO and not windows.view.full:
-        positions = _by_urgency(fit)[: _ROWS_ON_A_PAGE if is_page else _ROWS_TO_REVIEW]
-        is_all = len(positions) == size
-        yield Text("All rows, the least sure first:" if is_all else "The rows most worth review:")
-    table = _tabulate_labels(fit, positions)
-    yield table._replace(nodes=positions) if is_page else table
-    remarks = []
-    if len(positions) < size:
-        remarks.append(f"… and {size - len(positions)} more rows; a .csv from -o has all.")
-    if _shows_scores(fit):
-        remarks.append("A score is not the chance of being right.")
-    if remarks:
-        yield Text(" ".join(remarks), "quiet")
+    """Yield the table of labels. A terminal gets only the news: what is filled in or disputed."""
+    nodes = _by_urgency(fit)
+    if not is_page:
+        nodes = nodes[(~fit.task.given | _disputed(fit))[nodes]]
+    if not len(nodes):
+        return
+    shown, said = np.sort(nodes), _describe_number(fit)
+    if len(nodes) > _ALL_ROWS_UP_TO and not windows.view.full:
+        shown = nodes[: _ROWS_ON_A_PAGE if is_page else _ROWS_TO_REVIEW]
+        said += " The least sure come first:"
+    yield Text(said)
+    table = _tabulate_labels(fit, shown.tolist(), windows, has_statuses=is_page or _is_tested(fit))
+    yield table._replace(nodes=shown.tolist()) if is_page else table
+    if len(shown) < len(nodes):
+        yield Text(f"… and {len(nodes) - len(shown)} more rows; -o labels.csv writes all.", "quiet")
 
 
-def _shows_scores(fit: Fit) -> bool:
-    """Say whether scores are shown. An untested model is sure of everything, which misleads."""
-    return bool(fit.trust) or not len(fit.task.train)
+def _describe_number(fit: Fit) -> str:
+    if _is_tested(fit):
+        return "A score is not the chance of being right."
+    if isinstance(fit.y.operation, Sigmoid):
+        low, high = map(fence, fit.classes)
+        return f"The model's guess is {high} where y is above 0.5, and otherwise {low}."
+    return "The model's guess is the class with the largest y."
 
 
-def _tabulate_labels(fit: Fit, positions: list[int]) -> Table:
-    rows = [_format_row(fit, i, row) for i, row in zip(positions, fit.rows(positions), strict=True)]
-    headers = ["node", "label", "score", "status", "graph_alone", "labelled neighbours"]
-    if _shows_scores(fit):
-        return Table(headers, rows, "llrlll")
-    headers, *rows = ([*row[:2], *row[3:]] for row in (headers, *rows))
-    return Table(headers, rows, "lllll")
+def _tabulate_labels(fit: Fit, nodes: list[int], windows: Windows, *, has_statuses: bool) -> Table:
+    rows = list(zip(nodes, fit.rows(nodes), strict=True))
+    columns = {
+        "node": [fence(row.node) for _, row in rows],
+        "label": [fence(row.label) for _, row in rows],
+    }
+    if _is_tested(fit):
+        columns["score"] = ["" if row.given else f"{row.score:.2f}" for _, row in rows]
+    else:
+        y = fit.probabilities[:, 1] if isinstance(fit.y.operation, Sigmoid) else fit.confidence
+        columns["y"] = [f"{y[i]:.{windows.view.digits}f}" for i in nodes]
+    if has_statuses:
+        columns["status"] = [row.status for _, row in rows]
+    if fit.rule.by_graph:
+        columns["labels nearby"] = [_describe_nearby(fit, i) for i in nodes]
+    columns["labelled neighbours"] = [
+        _describe_dissent(row) if row.given else _list_neighbours(fit, i) for i, row in rows
+    ]
+    cells = list(zip(*columns.values(), strict=True))
+    return Table(list(columns), cells, "llr".ljust(len(columns), "l"))
 
 
-def _format_row(fit: Fit, i: int, row: Label) -> list[str]:
-    names = [fence(row.node), fence(row.label)]
-    if row.given:
-        return [*names, "", row.status, "", _describe_dissent(row)]
-    alone = fence(row.graph_alone) if row.graph_alone else "cannot say"
-    alone = "they tie" if fit.graph_alone[i] == TIE else alone
-    return [*names, f"{row.score:.2f}", row.status, alone, _list_neighbours(fit, i)]
+def _describe_nearby(fit: Fit, node: int) -> str:
+    spread = fit.graph_alone[node]
+    if fit.task.given[node]:
+        return ""
+    return fence(fit.classes[spread]) if spread >= 0 else "(a tie)" if spread == TIE else "(none)"
 
 
 def _describe_dissent(row: Label) -> str:
-    return "" if row.predicted == row.label else f"(the model says {fence(row.predicted)})"
+    return (
+        "" if row.predicted == row.label else f"(given, but the model says {fence(row.predicted)})"
+    )
 
 
 def _list_neighbours(fit: Fit, i: int) -> str:
+    if fit.statuses[i] == NO_PATH:
+        return "(no path to any)"
     graph = fit.trace.graph
     known = [j for j in storage.columns_in_row(graph.adjacency, i) if fit.task.given[j]]
     return join_names([f"{graph.nodes[j]}={fit.names[j]}" for j in known], 4)
@@ -159,7 +200,7 @@ def explain_status(fit: Fit, node: int) -> str:
     if status == GIVEN:
         return f"Its label was given: {fence(fit.names[node])}."
     if status == NO_PATH:
-        why = "it is connected to no label that was learned from"
+        why = "it is not connected to any labelled node"
     elif status == AGREED or rule == NOTHING_PASSES:
         why = _describe_rule(fit)[status != AGREED]
     elif rule.by_graph and spread >= 0 and spread != fit.predicted[node]:
@@ -167,7 +208,7 @@ def explain_status(fit: Fit, node: int) -> str:
     elif rule.by_graph and spread < 0:
         why = "the labels around it tie" if spread == TIE else "no label is near it"
     elif fit.confidence[node] <= rule.threshold:
-        why = f"its score is not above {rule.threshold:.3f}"
+        why = f"its score is not above {_format_bar(rule.threshold)}"
     else:
         why = "two classes tie"
     return f"Status: {status} ({why})."
@@ -178,7 +219,8 @@ def _tabulate_reasons(margin: Margin, windows: Windows) -> Table:
     rows = [(fence(x.name) + ("" if x.is_own else ", of other nodes"), x.adds) for x in shown]
     if rest := margin.reasons[len(shown) :]:
         rows.append((counted(len(rest), "other"), sum(x.adds for x in rest)))
-    rows.append(("biases, and columns at their means", margin.baseline))
+    is_bias = margin.shares and math.isclose(margin.baseline, margin.shares.bias, abs_tol=1e-9)
+    rows.append(("biases" if is_bias else "biases, and columns at their means", margin.baseline))
     amounts = [adds for _, adds in rows]
     write = notation.choose_formatter([*amounts, margin.size], windows.view.digits)
     cells = [[name, write(adds)] for name, adds in [*rows, ("total", margin.size)]]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import SINGLE, Role
-from gcntrace.algebra.steps import with_role
+from gcntrace.algebra.steps import walk, with_role
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Equation, Text
 from gcntrace.display.reports.flow import (
@@ -76,10 +76,10 @@ def _report_trace(windows: Windows, *, all_by_default: bool) -> Iterator[Block]:
     if windows.is_summary and shown:
         node = notation.fence(trace.graph.nodes[windows.followed])
         yield Text(
-            f"Large matrices are summarised by the row of node {node}; --node picks it.", "quiet"
+            f"Of each large matrix, only node {node}'s row is shown; --node picks another.", "quiet"
         )
     elif not view.full and any(max(step.shape) > SMALL for step in shown):
-        yield Text("A matrix marked (part) is windowed; --full prints all of it.", "quiet")
+        yield Text("A matrix marked (part) is cut short; --full prints all of it.", "quiet")
     iterates = find_iterates(trace) if all_by_default else []
     is_first_run = iterates and shows_all and not view.full  # the table has the rest
     last = next(x for x in iterates if x.role is Role.HIDDEN) if is_first_run else None
@@ -124,7 +124,8 @@ def _report_inputs(windows: Windows) -> Iterator[Block]:
     if len(trace.graph.nodes) > SMALL:
         return
     yield Text(f"Edges: {_list_edges(windows)}.")
-    given = [x for x in with_role(trace.order, Role.DATA, Role.FEATURES) if x.is_given]
+    used = walk([trace.output])
+    given = [x for x in with_role(used, Role.DATA, Role.FEATURES) if x.is_given]
     if given and trace.graph.has_features and trace.model.preset.shows_features:
         yield Equation([windows.cut_grid(given[0], is_result=True)._replace(symbol="X")])
 

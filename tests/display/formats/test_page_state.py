@@ -121,8 +121,17 @@ def test_a_class_in_the_legend_picks_out_its_nodes(visit):
     page.click("#legend button >> text=c1")
     assert having(page, ".node.lit", "node") == {x.node for x in fit.labels if x.label == "c1"}
     assert set(styles(page, ".node:not(.lit)", "opacity")) == {"0.2"}
+    page.hover(result("y:0,0"))
+    assert "0" in having(page, ".node.lit", "node")
+    assert set(styles(page, ".node", "opacity")) == {"1"}
     page.click("#legend button >> text=c1")
     assert page.locator(".lit").count() == 0
+
+
+def test_each_column_that_is_shown_can_colour_the_nodes(visit):
+    page = visit(gcntrace.forward(dims=[16], init="glorot"))
+    page.click(result("Z1:1,15"))
+    assert (page.input_value("#step"), page.input_value("#column")) == ("Z1", "15")
 
 
 def test_zeros_lead_on(visit):
@@ -234,7 +243,8 @@ def test_tab_reaches_a_held_cells_sources(visit):
     for key in ("Enter", "Tab"):
         page.keyboard.press(key)
     assert page.inner_text(":focus").startswith("Z⁽¹⁾[0,0]")
-    page.keyboard.press("Escape")
+    for key in ("Enter", "Escape"):
+        page.keyboard.press(key)
     assert having(page, ":focus", "cell") == {"H1:0,0"}
 
 

@@ -49,7 +49,7 @@ def test_a_number_is_never_cut(cli, samples, monkeypatch):
     monkeypatch.setenv("COLUMNS", "60")
     command = "laplacian karate.csv -k 9 --show X9"
     result = cli(command, "--full").partition("x⁽⁹⁾ 34×34")[2]
-    printed = " ".join(re.findall("│(.*)│", result)).split()
+    printed = " ".join(re.findall("│(?:.*:)?(.*)│", result)).split()
     assert sorted(map(int, printed)) == sorted(np.ravel(cli.json(command)["steps"][0]["values"]))
     assert "--full" in cli(command)
 

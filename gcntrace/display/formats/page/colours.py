@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -101,8 +101,9 @@ def _colour_by_step(step: Step, windows: Windows, nodes: list[int]) -> Iterator[
         fills = [_to_hex(row * (255 if values.max() <= 1 else 1)) for row in values]
         texts = [", ".join(f"{x:g}" for x in row) for row in values]
         yield Colouring(step.key, "RGB", fills, texts, legend=[])
-    used = np.flatnonzero(values.any(0)) if axis.size > SMALL else np.arange(axis.size)
-    for j in used[:SMALL].tolist():
+    used = np.flatnonzero(values.any(0))
+    shown = (j for j in windows.choose_positions(axis, SMALL, windows.focus) if j is not None)
+    for j in sorted({*used[:SMALL].tolist(), *islice(shown, 2 * SMALL)}):
         column = values[:, j].tolist()
         finite = list(filter(math.isfinite, column))
         faults = sorted({str(x) for x in column if not math.isfinite(x)})

@@ -96,11 +96,11 @@ function mark(choice, picked, weighting, colouring) {
     element.style.removeProperty("--hop");
     delete element.dataset.hop;
   }
-  if (picked) nodes.forEach((node, k) => node.classList.toggle("lit", colouring.fills[k] === picked));
-  else if (lightOf(choice)) markCell(lightOf(choice), weighting);
+  if (lightOf(choice)) markCell(lightOf(choice), weighting);
   else if (choice?.node in data.fields) markField(choice.node);
+  else if (picked) nodes.forEach((node, k) => node.classList.toggle("lit", colouring.fills[k] === picked));
   for (const key of all("[data-fill]")) key.setAttribute("aria-pressed", key.dataset.fill === picked);
-  graph.classList.toggle("focused", Boolean((picked || state.held) && graph.querySelector(".lit")));
+  graph.classList.toggle("focused", Boolean((state.held || (picked && !choice)) && graph.querySelector(".lit")));
 }
 
 // Not only on a change: Back may have put another value into a menu.

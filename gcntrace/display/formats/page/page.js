@@ -82,6 +82,11 @@ function move(cell, down, right) {
   if (state.held) holdCell(next.dataset.cell, next);
 }
 
+function focusOn(element) {
+  if (element?.tabIndex < 0) element.tabIndex = -1; // which lets it take the focus
+  element?.focus();
+}
+
 function point(element) {
   const address = element?.dataset?.cell;
   if (element !== state.pointed?.element) update({ pointed: address ? { address, element } : null });
@@ -104,10 +109,10 @@ document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   const [held, first] = [state.held?.element, byId("working").querySelector("button")];
   if (key === "Escape") {
-    if (target.closest("#working")) held?.focus();
+    if (target.closest("#working")) focusOn(cellAt(state.held?.trail?.[0]) ?? held);
     letGo();
   } else if (key === "Tab" && !event.shiftKey && target === held && first) first.focus();
-  else if (key === "Tab" && event.shiftKey && target === first && held) held.focus();
+  else if (key === "Tab" && event.shiftKey && target === first && held) focusOn(held);
   else if (target.dataset?.cell && key in ARROWS) move(target, ...ARROWS[key]);
   else if (target.matches(CHOOSABLE) && (key === "Enter" || key === " ")) toggle(target);
   else return;
