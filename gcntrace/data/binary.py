@@ -14,7 +14,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
-from gcntrace.data.libraries import SMALLER, import_library, open_archive, parsing
+from gcntrace.data.libraries import import_library, open_archive, parsing
 from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError
 from gcntrace.system import limits
@@ -70,7 +70,7 @@ def read_sparse_npz(source: Source) -> Value:
 
 
 def _check_sparse(source: Source, m: Value) -> Value:
-    limits.require(f"rows in {source.name}", max(m.shape), limits.NODES, SMALLER)
+    limits.require(f"rows in {source.name}", max(m.shape), limits.NODES, limits.SMALLER)
     if hasattr(m, "check_format"):
         m.check_format()
     return m
@@ -179,6 +179,6 @@ def read_matrix_market(source: Source) -> Value:
     with parsing(source, "a Matrix Market file"):
         text = source.text().encode()
         rows, columns, entries = scipy.io.mminfo(io.BytesIO(text))[:3]
-        limits.require(f"rows in {source.name}", max(rows, columns), limits.NODES, SMALLER)
-        limits.require(f"entries in {source.name}", entries, limits.CELLS, SMALLER)
+        limits.require(f"rows in {source.name}", max(rows, columns), limits.NODES, limits.SMALLER)
+        limits.require(f"entries in {source.name}", entries, limits.CELLS, limits.SMALLER)
         return scipy.io.mmread(io.BytesIO(text))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -370,7 +370,7 @@ def _mark_blanks(X: Value) -> Value:
 def _take_columns(X: Value, names: Sequence[str], wanted: Sequence[str]) -> Value:
     if tuple(names) == tuple(wanted):
         return X
-    position: Mapping[str, int] = {name: j for j, name in enumerate(names)}
+    position = {name: j for j, name in enumerate(names)}
     return storage.compact(storage.take(X, columns=[position[name] for name in wanted]))
 
 

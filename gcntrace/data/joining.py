@@ -40,7 +40,7 @@ def read_files(path: PathLike, reading: Reading, progress: Progress) -> tuple[Gr
 
     file = GraphFile(source, reading, table_source, labels_source)
     parsed = read_graph(file)
-    limits.require(f"nodes in {source.name}", len(parsed.names), limits.NODES, "Use fewer.")
+    limits.require(f"nodes in {source.name}", len(parsed.names), limits.NODES, limits.SMALLER)
     directed = parsed.is_directed() if reading.directed is None else reading.directed
     duplicates = reading.duplicates or "auto"
     adjacency_in = _start_adjacency(parsed, directed, duplicates)

@@ -15,7 +15,6 @@ from gcntrace.data.source import Source
 from gcntrace.errors import GcntraceError, clipped
 from gcntrace.system import limits
 
-SMALLER = "Use a part of the data."
 _INTERNAL = LookupError, TypeError, AttributeError, UnicodeError  # their texts speak of Python
 _REPR = re.compile(r"<class|dtype|\bb['\"]|[{\[]|\([^)]*,[^)]*\)|\w\(|literal|None")
 
@@ -65,6 +64,6 @@ def open_archive(source: Source) -> IO[bytes]:
     """Return a zip file, unless it unpacks to more than the limit."""
     file = source.bytes()
     size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-    limits.require(f"unpacked bytes in {source.name}", size, limits.UNPACKED, SMALLER)
+    limits.require(f"unpacked bytes in {source.name}", size, limits.UNPACKED, limits.SMALLER)
     file.seek(0)
     return file

@@ -17,7 +17,7 @@ def read_table(source: Source, notes: list[str]) -> Source:
     with libraries.parsing(source, "a Parquet table"):
         lazy = pl.scan_parquet(source.bytes())
         cells = lazy.select(pl.len()).collect().item() * len(lazy.collect_schema())
-        limits.require(f"cells in {source.name}", cells, limits.CELLS, libraries.SMALLER)
+        limits.require(f"cells in {source.name}", cells, limits.CELLS, limits.SMALLER)
         columns = [part for column in lazy.collect() for part in _spread(pl, column)]
         if nested := [column.name for column in columns if not _is_plain(pl, column)]:
             notes.append(f"{source.name}: neither numbers nor text, so not read: {listed(nested)}.")

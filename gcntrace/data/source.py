@@ -18,7 +18,6 @@ from gcntrace.system.files import PathLike
 
 CHUNK = 2**20  # characters
 _BEST_COMPRESSION = 1032  # of gzip
-_SPLIT = "Split the file, or use a part of the graph."
 
 
 def _read_to_limit(stream: IO[bytes]) -> bytes:
@@ -116,7 +115,7 @@ class Source:
             with self._open_raw() as raw:
                 size = self.size = raw.seek(0, io.SEEK_END)
                 raw.seek(0)
-                limits.require(f"bytes in {self.name}", size, limits.UNPACKED, _SPLIT)
+                limits.require(f"bytes in {self.name}", size, limits.UNPACKED, limits.SMALLER)
                 file = gzip.open(raw) if self.is_gzipped else raw  # noqa: SIM115
                 if self.is_gzipped and size * _BEST_COMPRESSION > limits.UNPACKED:
                     self._measure_once(file)
@@ -135,7 +134,9 @@ class Source:
         """Refuse a gzip file that unpacks to more than the limit."""
         if not self._measured:
             unpacked = file.seek(limits.UNPACKED + 1)
-            limits.require(f"unpacked bytes in {self.name}", unpacked, limits.UNPACKED, _SPLIT)
+            limits.require(
+                f"unpacked bytes in {self.name}", unpacked, limits.UNPACKED, limits.SMALLER
+            )
             file.seek(0)
             self._measured = True
 

@@ -86,7 +86,7 @@ class Workbook:
         """Return the filled cells. Those that are only formatted may lie far outside them."""
         filled = {}
         for i, row in enumerate(sheet.iter_rows(values_only=True)):
-            limits.require(f"rows in {self.source.name}", i + 1, limits.NODES, libraries.SMALLER)
+            limits.require(f"rows in {self.source.name}", i + 1, limits.NODES, limits.SMALLER)
             if row.count(None) < len(row):
                 filled[i] = {j: cell for j, cell in enumerate(row) if cell is not None}
         return filled

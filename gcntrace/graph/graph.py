@@ -143,10 +143,10 @@ class Graph:
     def node_axis(self) -> Axis:
         return Axis("node", self.nodes)
 
-    def with_table(self, table: NodeTable, nodes: Sequence[str] | None = None) -> Self:
+    def with_table(self, table: NodeTable, nodes: Sequence[str]) -> Self:
         """Return the graph with another table. `nodes` renames the nodes, and may add some."""
         twin = copy.copy(self)
-        twin.table, twin.nodes = table, self.nodes if nodes is None else tuple(nodes)
+        twin.table, twin.nodes = table, tuple(nodes)
         vars(twin).pop("node_axis", None)
         if len(twin.nodes) > len(self.nodes):
             rows = np.arange(len(self.nodes))
@@ -164,12 +164,9 @@ class Graph:
         twin._set_adjacency(built)
         return twin
 
-    def with_matrices(
-        self, *, adjacency: Value = None, features: Value = None, note: str = ""
-    ) -> Self:
+    def with_matrices(self, *, adjacency: Value = None, features: Value = None) -> Self:
         """Return the same nodes with another A or another X."""
         twin = copy.copy(self)
-        twin.notes = [*self.notes, note] if note else self.notes
         if adjacency is not None:
             twin.directed = self.directed or not storage.is_symmetric(adjacency)
             entries = Edges.of_matrix(adjacency)

@@ -28,6 +28,8 @@ EXACT_CELLS = 50_000  # all steps together
 EXACT_WORK = 1_000_000  # products of fractions under --exact: a few seconds
 EXACT_WORK_UNASKED = 10_000
 
+SMALLER = "Use a part of the data."  # the fix for a file that is past a limit
+
 
 class TooLarge(GcntraceError):
     """It keeps what went past its limit, so that a caller who knows a better fix can give that."""

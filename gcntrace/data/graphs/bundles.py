@@ -10,7 +10,6 @@ from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.data import binary, splits
 from gcntrace.data.graphs import GraphFile, ParsedGraph, adjacency
-from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
 from gcntrace.errors import by, listed
 from gcntrace.graph import column_names
@@ -147,7 +146,7 @@ def _from_pairs(bundle: Bundle, pairs: Array, weights: Array | None, size: int) 
         raise bundle.source.error(f"an edge names node {pairs.min()}. Number the nodes from 0.")
     first = bundle.first_number(pairs, size)
     size = max(size, int(pairs.max()) + 1 - first)
-    limits.require(f"nodes in {bundle.source.name}", size, limits.NODES, SMALLER)
+    limits.require(f"nodes in {bundle.source.name}", size, limits.NODES, limits.SMALLER)
     names = list(map(str, range(first, first + size)))
     edges = Edges(pairs[:, 0] - first, pairs[:, 1] - first, weights)
     return ParsedGraph(names, edges, f"pairs of nodes, numbered from {first}")

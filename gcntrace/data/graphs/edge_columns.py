@@ -115,7 +115,7 @@ def _is_no_end(table: Table, first: int, second: int, third: int) -> bool:
     """Say whether the first column numbers rows or graphs, and the next two are the ends."""
     if first in table.find(column_names.ROW_NUMBER + column_names.GRAPH):
         return True
-    if table.header and column_names.is_time(table.header[first]):
+    if column_names.is_time(table.heading(first)):
         return True
     if len(table.head) < 2 or not dialect.is_counting(table.head_column(first)):
         return False

@@ -71,10 +71,8 @@ def _are_headings(pair: list[str], below: list[str]) -> bool:
         return letters in ("ab", "xy") and not are_letters
     stem = pair[0][:-1]
     is_word = stem in ("V", "X") or (len(stem) > 2 and not stem[-1].isdecimal())
-    if (
-        "".join(name.removeprefix(stem) for name in pair).casefold() in ("01", "12", "ab")
-        and is_word
-    ):
+    endings = "".join(name.removeprefix(stem) for name in pair).casefold()
+    if is_word and endings in ("01", "12", "ab"):
         return len(below) > 2 and not any(cell.startswith(stem) for cell in below)
     is_heading = column_names.is_for_an_end
     return all(map(is_heading, pair)) and 4 * sum(map(is_heading, below)) < len(below)
@@ -169,9 +167,8 @@ def _is_blank(file: GraphFile, table: Table, parsed: ParsedGraph, mark: str) -> 
         return True
     node = parsed.names.index(mark)
     uses = [ends == node for ends in parsed.edges[:2]]
-    is_like_a_code = mark == "NA" and 2 * sum(x.isupper() and len(x) > 1 for x in others) > len(
-        others
-    )
+    codes = sum(x.isupper() and len(x) > 1 for x in others)
+    is_like_a_code = mark == "NA" and 2 * codes > len(others)
     if is_like_a_code or (mark in ("nan", "null", "None") and all(map(np.any, uses))):
         return False
     raise GcntraceError(
@@ -225,7 +222,7 @@ def check_ids(table: Table, parsed: ParsedGraph, ends: list[int]) -> None:
     _refuse_blank_ids(table, parsed, ends)
     _refuse_repeated_header(table, parsed, ends)
     if len(parsed.names) <= _MOST_COMPARED:
-        parsed.notes += _find_slips(table, parsed)
+        parsed.notes += _find_slips(parsed.names)
 
 
 def _refuse_blank_ids(table: Table, parsed: ParsedGraph, ends: list[int]) -> None:
@@ -248,9 +245,8 @@ def _refuse_repeated_header(table: Table, parsed: ParsedGraph, ends: list[int]) 
             raise GcntraceError(f"{place} repeats the header. Delete it.")
 
 
-def _find_slips(table: Table, parsed: ParsedGraph) -> Iterator[str]:
+def _find_slips(names: list[str]) -> Iterator[str]:
     """Yield notes on ids that may be no nodes, or one node spelled in two ways."""
-    names = parsed.names
     if alike := find_lookalikes(names):
         yield f"Ids are text, so {alike[0]} are separate nodes."
     marked = [name for name in names if name.startswith(MARKS)]

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from gcntrace.data.graphs import GraphFile, ParsedGraph, records
 from gcntrace.data.graphs.records import Link
-from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
 from gcntrace.data.tables.numbers import is_number
 from gcntrace.errors import GcntraceError, by, counted, listed, quoted
@@ -86,7 +85,7 @@ def _read_sizes(heading: Row) -> tuple[int, int]:
     found = re.match(r"\S+\s+(\d{1,18})\b\s*(\d{0,18})", heading.text)
     if not found or int(found[2] or 0) > int(found[1]):
         raise heading.error("does not count the vertices. Write it like *Vertices 34.")
-    limits.require(f"nodes in {heading.source.name}", int(found[1]), limits.NODES, SMALLER)
+    limits.require(f"nodes in {heading.source.name}", int(found[1]), limits.NODES, limits.SMALLER)
     return int(found[1]), int(found[2] or 0)
 
 
@@ -140,9 +139,8 @@ def _read_list(row: Row, names: list[str], directed: bool) -> list[Link]:
 def _read_matrix(section: Section, names: list[str], first_mode: int) -> list[Link]:
     """Return a matrix's links. With two modes, the rows are the first and columns the second."""
     sources, targets = names[: first_mode or None], names[first_mode:]
-    cells = [
-        cell for row in section.rows for cell in _read_numbers(row)
-    ]  # a long row may be wrapped
+    # A long row may be wrapped, so only the count of all the cells matters.
+    cells = [cell for row in section.rows for cell in _read_numbers(row)]
     shape = len(sources), len(targets)
     if len(cells) != math.prod(shape):
         count = counted(len(cells), "number")

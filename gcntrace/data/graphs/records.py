@@ -10,7 +10,6 @@ import numpy as np
 
 from gcntrace.algebra.storage import Array
 from gcntrace.data.graphs import ParsedGraph, number_edges
-from gcntrace.data.libraries import SMALLER
 from gcntrace.data.source import Source
 from gcntrace.errors import listed, quoted
 from gcntrace.graph import column_names
@@ -40,7 +39,7 @@ def from_records(
     source: Source, kind: str, nodes: Sequence[Node], links: Sequence[Link], directed: bool | None
 ) -> ParsedGraph:
     """Return the graph of these nodes and links. `kind` names the format, in the output."""
-    limits.require(f"nodes in {source.name}", len(nodes), limits.NODES, SMALLER)
+    limits.require(f"nodes in {source.name}", len(nodes), limits.NODES, limits.SMALLER)
     keys = list(dict.fromkeys(str(key) for link in links for key in link.data))
     weight = next(iter(column_names.find_names(column_names.WEIGHT, keys)), "")
     ends = (str(end) for link in links for end in (link.source, link.target))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gcntrace.algebra import storage
 from gcntrace.algebra.storage import Array
 from gcntrace.data.nodes import NodeFile, NodeRows, id_column, name_columns
-from gcntrace.data.nodes.id_column import Cells, number_rows
+from gcntrace.data.nodes.id_column import Cells
 from gcntrace.data.reading import NO_IDS, category_columns
 from gcntrace.data.tables import Table
 from gcntrace.data.tables.numbers import Tally, is_list, is_number, list_lengths
@@ -76,7 +76,7 @@ def read_columns(file: NodeFile) -> NodeRows:
     for j in roles.lists:
         from gcntrace.data.nodes.matrices import read_list_column
 
-        block, own = read_list_column(file.table, j, cells.pop(j), lines, file.notes)
+        block, own = read_list_column(table, j, cells.pop(j), lines, file.notes)
         X, names = storage.compact(storage.side_by_side([X, block])), names + own
     _require_distinct(table, names)
 
@@ -183,7 +183,6 @@ def _has_words(cells: list[str]) -> bool:
 
 
 def _choose_id_column(file: NodeFile, roles: Roles, cells: Cells, titles: list[str]) -> int | None:
-    """Return the column of ids."""
     if roles.id in titles:
         return titles.index(roles.id)
     if roles.id == NO_IDS:
@@ -206,7 +205,7 @@ def _ids_by_position(file: NodeFile, height: int, *, is_text: bool) -> list[str]
     )
     if is_text and height != len(file.nodes):  # a row too many is then more likely a header
         raise mismatch
-    return number_rows(file, height, mismatch)
+    return id_column.number_rows(file, height, mismatch)
 
 
 def _read_ids(file: NodeFile, key: int, cells: list[str], lines: Array) -> list[str]:

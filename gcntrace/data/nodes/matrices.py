@@ -15,7 +15,6 @@ from gcntrace.algebra.storage import Array, Value
 from gcntrace.data import binary, brackets
 from gcntrace.data.nodes import NodeFile, NodeRows, id_column
 from gcntrace.data.nodes.columns import FEATURE_AMOUNT
-from gcntrace.data.nodes.id_column import number_rows
 from gcntrace.data.tables import Table
 from gcntrace.data.tables.numbers import PLAIN, list_items, list_lengths
 from gcntrace.errors import GcntraceError, by, counted, listed, quoted
@@ -40,7 +39,7 @@ def _make_table(file: NodeFile, X: Value, ids: list[str] | None = None) -> NodeR
     titles = [f"f{j}" for j in range(X.shape[1])]
     key = file.id_column(titles)
     if ids is None and key not in titles:
-        ids = number_rows(file, X.shape[0], _shape_error(file, X))
+        ids = id_column.number_rows(file, X.shape[0], _shape_error(file, X))
     X, faults = storage.compact(X), {}
     if np.isinf(storage.stored(X)).any():
         for i, j, value in reversed(list(zip(*storage.entries(X), strict=True))):
