@@ -18,7 +18,7 @@ from gcntrace.data.reading import FILL, NO_IDS, Provenance, Reading, find_column
 from gcntrace.data.source import Source
 from gcntrace.data.tables import fast
 from gcntrace.errors import GcntraceError, counted, listed
-from gcntrace.graph.edges import Adjacency, build_adjacency
+from gcntrace.graph.edges import LOOKS_DIRECTED, Adjacency, build_adjacency
 from gcntrace.graph.graph import Graph, NodeTable
 from gcntrace.graph.names import natural, require_ids
 from gcntrace.system import Progress, limits, start_in_thread
@@ -56,6 +56,8 @@ def read_files(path: PathLike, reading: Reading, progress: Progress) -> tuple[Gr
     graph = Graph(adjacency, nodes=nodes, directed=directed, duplicates=duplicates, table=table)
     if directed and reading.directed is None:
         notes.append("It is directed as given. --undirected makes each edge go both ways.")
+    if parsed.directed is False:  # even under --directed, its edges would go both ways
+        graph.notes = [note for note in graph.notes if not note.startswith(LOOKS_DIRECTED)]
     graph.notes[:0] = parsed.notes + notes
     if not table_source:
         saved = reading.model.reading.id

@@ -348,7 +348,8 @@ def _require_classes(names: Sequence[str], origin: str) -> list[str]:
         raise GcntraceError(
             f"{origin} looks like a quantity, not classes: {len(classes)} different numbers, from "
             f"{classes[0]} to {classes[-1]}. Group them into a few ranges first. If they are "
-            "classes, in a column of the features, name it with --categorical too."
+            "classes, keep them in a column of the features, and name it with both --labels and "
+            "--categorical."
         )
     if several := _find_several_labels(classes):
         raise GcntraceError(

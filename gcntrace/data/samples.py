@@ -82,5 +82,5 @@ def require_file(path: Path) -> None:
         is_there = str(path) == "-" or path.exists()
     if not is_there:
         name = path.name.split(".")[0]
-        hint = f" To write that sample here, run: gcntrace sample {name}" if name in SAMPLES else ""
-        raise GcntraceError(f"{path}: no such file.{hint}")
+        hint = f" To write the sample {name}.csv here, run: gcntrace sample {name}"
+        raise GcntraceError(f"{path}: no such file.{hint if name in SAMPLES else ''}")

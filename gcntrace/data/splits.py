@@ -119,7 +119,7 @@ class Declared:
             if (is_member := self._is_true(name)) is None:
                 raise GcntraceError(
                     f"{self._table.name}: the mask {quoted(name)} must hold 1 and 0, or True and "
-                    "False. Correct it, or leave it out with --ignore."
+                    "False. Correct it, or delete the column."
                 )
             members[part] = np.flatnonzero(is_member)
         return from_members(members, self._size) if members else None

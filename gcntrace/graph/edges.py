@@ -11,6 +11,7 @@ from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import GcntraceError, counted
 
 DUPLICATES = ("auto", "max", "sum")
+LOOKS_DIRECTED = "The graph looks directed"  # how that note starts
 
 
 class Edges(NamedTuple):
@@ -200,8 +201,7 @@ def _direction_notes(single: int, mutual: int, is_lopsided: bool) -> list[str]:
     else:
         return []
     return [
-        f"The graph looks directed: {sign}. It was read as undirected; --directed keeps the "
-        "directions."
+        f"{LOOKS_DIRECTED}: {sign}. It was read as undirected; --directed keeps the directions."
     ]
 
 

@@ -275,7 +275,7 @@ def _refuse_if_mostly_zeros(table: Table, grid: _Grid) -> None:
     if grid.size > 4 and 2 * zeros > len(grid.cells):
         raise GcntraceError(
             f"{table.name} looks like an adjacency matrix, but is not square with the same "
-            "names on both sides. Mend it, or name an edge list's ends with --columns."
+            "names on both sides. Correct it, or if it lists edges, name their ends with --columns."
         )
 
 
@@ -306,9 +306,9 @@ def _could_be_edges(A: Array) -> bool:
 
 
 def _ambiguity_error(table: Table, grid: _Grid) -> GcntraceError:
-    first = 2 if grid.has_row_names else 1
-    columns = ",".join(str(first + j) for j in range(min(grid.size, 3)))
+    first = 1 if grid.has_row_names else 0
+    as_edges = table.columns_flag(range(first, first + min(grid.size, 3)))
     return GcntraceError(
-        f"{table.name} could be a {grid.size}×{grid.size} adjacency matrix or a list of edges. "
-        f"Say which: --matrix, or --columns {columns}."
+        f"{table.name} is {grid.size}×{grid.size}, so it could be an adjacency matrix or a list "
+        f"of edges. Say which: --matrix, or {as_edges}."
     )

@@ -152,7 +152,7 @@ def check_weight(
     if j is None or values is None or not (chosen.weight_is_guessed and len(values)):
         return chosen
     name, column = table.heading(j), f"{table.name}: {table.title(j)}"
-    ends = ",".join(str(k + 1) for k in chosen.ends)
+    weighted, unweighted = table.columns_flag([*chosen.ends, j]), table.columns_flag(chosen.ends)
     has_gaps = chosen.weight_is_spare and (np.isnan(values).any() or not values.all())
     if column_names.is_amount(name) and not has_gaps:
         return chosen
@@ -172,16 +172,14 @@ def check_weight(
         raise table.error(
             parsed.lines[(values == 0).argmax()],
             j,
-            f"as a weight, this 0 would delete its edge. Say which: --columns {ends},{j + 1} if "
-            f"the column holds weights, or --columns {ends} if not.",
+            f"as a weight, this 0 would delete its edge. Say which: {weighted} if the column "
+            f"holds weights, or {unweighted} if not.",
         )
     if not what:
         if is_counter and len(values) > 3:
-            parsed.notes.append(f"{column} may only count the rows. If so, use --columns {ends}.")
+            parsed.notes.append(f"{column} may only count the rows. If so, use {unweighted}.")
         return chosen
-    parsed.notes.append(
-        f"{column} {what}, so it is no weight. To make it one, use --columns {ends},{j + 1}."
-    )
+    parsed.notes.append(f"{column} {what}, so it is no weight. To make it one, use {weighted}.")
     return chosen._replace(weight=None)
 
 
@@ -325,11 +323,12 @@ def _refuse_leading_times(table: Table, parsed: ParsedGraph, ends: list[int]) ->
     shares_numbers = _overlap(*ids) >= _SAME_NODES and not are_ratings
     if shares_numbers or any(map(is_word, ids[0] & ids[1])):
         is_weight = all(map(is_number, table.head_column(third)))
-        as_guessed = ",".join(str(j + 1) for j in [*ends, third][: 3 if is_weight else 2])
+        as_guessed = table.columns_flag([*ends, third] if is_weight else ends)
         raise GcntraceError(
             f"{table.name}: {table.title(second)} shares its ids with {table.title(third)}, so "
-            f"{table.title(first)} may hold times. Say which: --columns {second + 1},{third + 1} "
-            f"if those two are an edge's ends, or --columns {as_guessed} if not."
+            f"{table.title(first)} may hold times. Say which: "
+            f"{table.columns_flag([second, third])} if those two are an edge's ends, or "
+            f"{as_guessed} if not."
         )
 
 

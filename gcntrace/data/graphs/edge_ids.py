@@ -14,6 +14,7 @@ from itertools import groupby
 import numpy as np
 
 from gcntrace.data.graphs import GraphFile, ParsedGraph
+from gcntrace.data.graphs.edge_columns import EdgeColumns, check_weight
 from gcntrace.data.tables import Table
 from gcntrace.data.tables.dialect import MARKS
 from gcntrace.data.tables.numbers import is_number
@@ -78,9 +79,9 @@ def _are_headings(pair: list[str], below: list[str]) -> bool:
     return all(map(is_heading, pair)) and 4 * sum(map(is_heading, below)) < len(below)
 
 
-def settle_header(file: GraphFile, table: Table, parsed: ParsedGraph, ends: Sequence[int]) -> Table:
+def settle_header(file: GraphFile, table: Table, parsed: ParsedGraph, chosen: EdgeColumns) -> Table:
     """Return the table with its first row in the role that all the ids, now read, give it."""
-    cells = table.first.cells
+    cells, ends = table.first.cells, chosen.ends
     if table.source.has_header or file.names_header(cells) or max(ends) >= len(cells):
         return table
     pair = [clean(cells[j]) for j in ends]
@@ -114,12 +115,14 @@ def settle_header(file: GraphFile, table: Table, parsed: ParsedGraph, ends: Sequ
         or 3 * is_alone[1:].sum() >= len(is_alone)
     ):
         return table
-    as_header, as_edge = ",".join(pair), ",".join(str(j + 1) for j in ends)
+    weight = check_weight(file, table, chosen, parsed).weight
+    weights = [] if weight is None else [weight]  # --columns would leave out any that it omits
+    as_header = ",".join([*pair, *(str(j + 1) for j in weights)])
     raise GcntraceError(
         f"{table.source.place(table.first.line)} could be the header or an edge, since "
-        f"{quoted(pair[0])} and {quoted(pair[1])} are in no other. Say which: "
-        f"{command_line(['--columns', as_header])} if it is the header, or --columns {as_edge} if "
-        "it is an edge."
+        f"{quoted(pair[0])} and {quoted(pair[1])} are in no other edge. Say which: "
+        f"{command_line(['--columns', as_header])} if it is the header, or "
+        f"{table.columns_flag([*ends, *weights])} if it is an edge."
     )
 
 

@@ -16,7 +16,7 @@ from gcntrace.data.graphs import (
     edge_ids,
     merge_spellings,
 )
-from gcntrace.data.graphs.edge_columns import USAGE, EdgeColumns
+from gcntrace.data.graphs.edge_columns import EdgeColumns
 from gcntrace.data.tables import Table, fast
 from gcntrace.errors import counted
 from gcntrace.graph import column_names
@@ -28,7 +28,7 @@ _BOTH_WAYS = ("undirected", "mutual")  # in Gephi's Type column
 def read_edge_list(file: GraphFile) -> ParsedGraph:
     table = edge_ids.guess_header(file.table)
     parsed, chosen = _read_edges(file, table)
-    if (settled := edge_ids.settle_header(file, table, parsed, chosen.ends)) is not table:
+    if (settled := edge_ids.settle_header(file, table, parsed, chosen)) is not table:
         table = settled
         parsed, chosen = _read_edges(file, table)
     edge_ids.check_ids(table, parsed, chosen.ends)
@@ -75,7 +75,8 @@ def _settle_weights(
     """Return the edges and their columns, now that all of a guessed weight has been read."""
     chosen, weights = edge_columns.check_weight(file, table, chosen, parsed), None
     if chosen.weight is not None and (weights := parsed.edges.weights) is not None:
-        fix = f"Give every edge a weight, or leave weights out with {USAGE}."
+        unweighted = table.columns_flag(chosen.ends)
+        fix = f"Give every edge a weight, or leave weights out with {unweighted}."
         table.require_numbers([chosen.weight], fix if np.isnan(weights).any() else "")
     edges = parsed.edges._replace(weights=weights)
     return replace(parsed, edges=edges, description=_describe(table, chosen)), chosen

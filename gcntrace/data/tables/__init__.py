@@ -27,7 +27,7 @@ from gcntrace.data.tables.numbers import (
 from gcntrace.errors import GcntraceError, clipped, counted, listed, quoted
 from gcntrace.graph import column_names
 from gcntrace.graph.names import INTEGER, clean, clean_all
-from gcntrace.system import imported, map_in_threads
+from gcntrace.system import command_line, imported, map_in_threads
 
 # The tables that are not text, by their endings. Each function gives the rows as CSV, or refuses.
 CONVERTERS = {
@@ -126,6 +126,13 @@ class Table:
 
     def heading(self, j: int) -> str:
         return self.header[j] if j < len(self.header) else ""
+
+    def columns_flag(self, columns: Sequence[int]) -> str:
+        """Return the --columns that picks these. A heading such as 2 wins over that position."""
+        words = [str(j + 1) for j in columns]
+        if not set(words).isdisjoint(self.header):
+            words = [self.heading(j) or str(j + 1) for j in columns]
+        return command_line(["--columns", ",".join(words)])
 
     def head_column(self, j: int) -> list[str]:
         return [row.cells[j] if j < len(row.cells) else "" for row in self.head]

@@ -114,7 +114,7 @@ def test_kinds_of_list(write, text, edges):
         ("(0, 1)\n(1, 2)\n", "in brackets"),
         ("b,\nb,c\nc,d\n", "line 1, column 2"),
         ("1 2 5 1000\n2 3 2 1001\n3 4 1 1002\n1 4 2 1003\n", "--matrix, or --columns 1,2,3"),
-        (",0,1,2\n0,0,1,1\n1,1,2,1\n2,2,0,1\n", "--matrix, or --columns 2,3,4"),
+        (",0,1,2\n0,0,1,1\n1,1,2,1\n2,2,0,1\n", "--matrix, or --columns 0,1,2"),
         ("a\nb\n", "an edge needs two"),
         (
             "a,b\nb,café\n".encode("cp1252"),
