@@ -253,7 +253,7 @@ class Features:
         if any(not is_blank(x) for x in new) and all(x in new or is_blank(x) for x in counts):
             raise GcntraceError(
                 f"{model} knows none of the values in the column {quoted(column)} of "
-                f"{self._table.name}: {listed(new)}. Write them as it does: {listed(known)}."
+                f"{self._table.name}: {listed(new)}. The model knows: {listed(known)}."
             )
         if new:
             cells = counted(sum(counts[value] for value in new), "cell")
@@ -325,7 +325,7 @@ class Features:
             fill = np.array([[means[name] for name in self._numeric]])
             what = "their column's mean"
             if self._reading.model.reading.means:
-                what += f", as {self._reading.model.name} holds it"
+                what += f", as saved in {self._reading.model.name}"
         self._warnings.append(
             f"Filled {counted(blanks + absent * X.shape[1], 'missing feature')} with {what}."
         )

@@ -121,7 +121,10 @@ def _read_object(graph: Graph, given: Any, origin: str) -> Labels:
         absent = frozenset(k for k, node in enumerate(graph.nodes) if node not in by_node)
     cells = given.tolist() if hasattr(given, "tolist") else list(given)
     if len(cells) != len(graph.nodes):
-        raise GcntraceError(f"there are {len(cells)} labels for {len(graph.nodes)} nodes.")
+        raise GcntraceError(
+            f"there are {len(cells)} labels for {len(graph.nodes)} nodes. Give one for each node, "
+            "with None where it has no label."
+        )
     return Labels(list(map(clean_label, cells)), origin=origin, absent=absent)
 
 
@@ -268,7 +271,7 @@ def _clean_classes(labels: Labels, reading: Reading, *, are_classes: bool) -> La
         notes += _require_classes([names[k] for k in rows], labels.origin)
     if all(names) and "test" not in parts:
         notes.append(
-            "Every node has a label. If one value stands for none, name it with --unlabelled VALUE."
+            "Every node has a label. If a value means unlabelled, name it with --unlabelled VALUE."
         )
     return replace(labels, names=names, notes=[*labels.notes, *notes])
 

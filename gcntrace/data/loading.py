@@ -108,7 +108,7 @@ def _read_object(
     is_built = isinstance(given, Graph) or is_data(given)
     for name in options.keys() & (_FOR_A_FILE | _FOR_A_GRAPH if is_built else _FOR_A_FILE):
         fix = "Drop it." if name in _FOR_A_FILE else "Give it to load or Graph instead."
-        raise GcntraceError(f"{name}= cannot change a graph that is in memory already. {fix}")
+        raise GcntraceError(f"{name}= is for reading a file, but the graph is in memory. {fix}")
     if isinstance(given, Dataset):
         graph, reading, provenance = given.as_read, given.reading, given.provenance
     else:

@@ -86,7 +86,7 @@ class EdgeIndex(NamedTuple):
         plain, weighted = EdgeIndex.of(edges, data.edge_weight), EdgeIndex.of(edges, data.edge_attr)
         if plain.weights is not None or weighted.weights is None:
             return [plain]
-        plain = plain._replace(note="edge_attr is not taken for weights here; edge_weight is.")
+        plain = plain._replace(note="edge_attr is not read as weights. For that, use edge_weight.")
         if not np.isfinite(weighted.weights).all():
             return [plain]
         is_likely = data.edge_attr.is_floating_point() and weighted.weights.all()
@@ -111,7 +111,7 @@ class EdgeIndex(NamedTuple):
                 weights=is_loop + (1.0 if self.weights is None else self.weights)
             )
             note = (
-                "PyG adds a loop to an adj_t even where there is one, so each weighs 1 more in A."
+                "PyG adds self-loops to an adj_t that has some already, so those weigh 1 more in A."
             )
         elif not self.is_matrix:
             loops = np.flatnonzero(is_loop)[::-1]
@@ -120,7 +120,7 @@ class EdgeIndex(NamedTuple):
             if not kept.all():
                 weights = None if self.weights is None else self.weights[kept]
                 looped = self._replace(ends=self.ends[:, kept], weights=weights)
-                note = "Of a loop that is listed again, A has only the last, as in PyG."
+                note = "Where a self-loop is listed more than once, A keeps the last, as PyG does."
         built = looped.adjacency(size)
         built.notes.extend(filter(None, [note]))
         sources, targets = self.ends

@@ -80,14 +80,15 @@ def refuse_graphviz(file: GraphFile) -> NoReturn:
 def refuse_ucinet(file: GraphFile) -> NoReturn:
     raise GcntraceError(
         f"{file.source.name} is a UCINET DL file, {_USE_GEPHI}, or keep only the edges or the "
-        "matrix below its line data:."
+        'matrix, which follow the line "data:".'
     )
 
 
 def refuse_ogb_collection(file: GraphFile) -> NoReturn:
     raise GcntraceError(
         f"{file.source.name} holds {count_ogb_graphs(file.source):,} graphs of an OGB folder, each "
-        "with nodes numbered from 0. Save one graph's rows elsewhere; num-edge-list counts them."
+        "with nodes numbered from 0. Copy one graph's rows to a file of their own. The file "
+        "num-edge-list says how many rows each graph has."
     )
 
 

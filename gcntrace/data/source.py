@@ -200,7 +200,12 @@ class Source:
         if len(text) > limits.LINE:
             lengths = [len(part) for part in text.split("\n")]
             place = self.place(line + lengths.index(max(lengths)))
-            limits.require(f"{place}: line length", max(lengths), limits.LINE, "Is it a table?")
+            limits.require(
+                f"{place}: line length",
+                max(lengths),
+                limits.LINE,
+                "Check that the file is a table.",
+            )
         return text + "\n" if text and not text.endswith("\n") else text
 
     def _not_text_error(self, line: int) -> GcntraceError:

@@ -130,8 +130,8 @@ class Declared:
         for cell, part in parts.items():
             if part is None:
                 raise GcntraceError(
-                    f"{self._table.place(cells.index(cell), column)}: {quoted(cell)} is no split. "
-                    "Write train, val or test, or leave it blank."
+                    f"{self._table.place(cells.index(cell), column)}: {quoted(cell)} is not train, "
+                    "val or test. Write one of those, or leave it blank."
                 )
         return [parts[cell] or "" for cell in cells]
 

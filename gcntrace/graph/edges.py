@@ -174,7 +174,9 @@ def _describe_merging(duplicates: str, *, were_added: bool) -> str:
     if duplicates == "sum":
         return "adding their weights"
     if were_added:
-        return "adding their weights, unless its two ways are equal (see --duplicates)"
+        return (
+            "adding the weights; two directions with the same weight count once (see --duplicates)"
+        )
     return "counting it once (--duplicates sum adds them)"
 
 
@@ -197,7 +199,7 @@ def _direction_notes(single: int, mutual: int, is_lopsided: bool) -> list[str]:
     if single and mutual > single / 100:
         sign = f"it lists {counted(single, 'edge')} one way and {mutual} both ways"
     elif is_lopsided:
-        sign = "an edge's weight depends on its way"
+        sign = "an edge has a different weight in each direction"
     else:
         return []
     return [

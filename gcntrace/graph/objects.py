@@ -81,7 +81,10 @@ def read_table(
         table = NodeTable(numbers=X, numeric=[f"f{j}" for j in range(X.shape[1])])
     if features is not None and (height := np.shape(features)[0]) != len(nodes):
         shape = by((height, len(table.header)))
-        raise GcntraceError(f"the features are {shape}, but A is {len(nodes)}×{len(nodes)}.")
+        raise GcntraceError(
+            f"the features are {shape}, but A is {len(nodes)}×{len(nodes)}. Give one row for each "
+            "node."
+        )
     if table.numeric:
         _require_finite(table.numbers, "features", may_have_blanks=True)
     if names is not None and features is not None:
@@ -165,7 +168,8 @@ def _read_frame(frame: Any) -> tuple[Any, list[str]]:
     if len(titles) == 3 and (contents := column_names.why_no_weight(titles[2])):
         frame = frame.iloc[:, :2]
         notes.append(
-            f"{titles[2]} holds {contents}, so it is no weight. To make it one, call it weight."
+            f"{titles[2]} holds {contents}, so it is not read as a weight. If it is one, name the "
+            "column weight."
         )
     if len(titles) > 1 and column_names.are_two_kinds(*titles[:2]):
         shared = set(frame.iloc[:, 0]) & set(frame.iloc[:, 1])

@@ -78,7 +78,7 @@ def test_wide_features_stay_sparse(load):
     [
         ('node,feat\n0,"0,1,0"\n1,"0,1"\n2,"1,1,0"\n', "line 3, column 2 (feat): the vector has 2"),
         ('node,feat\n0,"0.5,1"\n1,\n2,"1.5,1"\n', 'line 3, column feat_0: node "1" has no number'),
-        ('{"0": [1], "1": "x", "2": [2]}', 'node "1": this is no list of numbers'),
+        ('{"0": [1], "1": "x", "2": [2]}', 'node "1": this is not a list of numbers'),
         ('{"0": [1], "0": [2, 3]}', 'node "0" is listed twice'),
         ('{"0": [1],\n"1": [', "this is not JSON"),
         ('{"0": [1, 99999999999], "1": [2], "2": []}', "Number them from 0"),
@@ -128,12 +128,12 @@ def test_the_edges_number_the_rows(write, load, pairs, nodes):
     table = "".join(f"{a},{b}\n" for a, b in X)
     for graph in (load(table), gcntrace.load("g.csv", features="x.npy")):
         assert (graph.nodes, graph.features.tolist()) == (tuple(nodes), X)
-        assert f"number its rows, from {nodes[0]}" in graph.notes[0]
+        assert f"taken as the nodes {nodes[0]}" in graph.notes[0]
 
 
 def test_rows_that_the_edges_may_not_number(cli, write):
     np.save("x.npy", np.ones((4, 2)))
-    assert "from 0 or from 1" in cli.error("forward --features x.npy", write("e.csv", "1,2\n2,3\n"))
+    assert "node 0 or node 1" in cli.error("forward --features x.npy", write("e.csv", "1,2\n2,3\n"))
     assert "one row for each node" in cli.error("forward [[0,1],[1,0]] --features x.npy")
     assert gcntrace.load(write("T_A.txt", "1, 2\n2, 3\n"), features="x.npy").nodes == tuple("1234")
 

@@ -85,7 +85,10 @@ def _detect_format(file: GraphFile) -> Format:
 
 def _read_as(chosen: Format, file: GraphFile) -> ParsedGraph:
     if file.reading.columns and not chosen.takes_columns:
-        raise GcntraceError(f"--columns is for tables, and {file.source.name} is none. Drop it.")
+        raise GcntraceError(
+            f"--columns is for tables of edges, and {file.source.name} is in another format. "
+            "Drop --columns."
+        )
     parsed: ParsedGraph = imported(f"data.{chosen.reader}")(file)
     return parsed
 

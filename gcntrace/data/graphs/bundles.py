@@ -217,7 +217,9 @@ def _read_labels(bundle: Bundle, size: int) -> list[str] | None:
             return [str(label) for label in np.char.strip(Y[:, 0].astype(str))]
         return list(map(number_text, binary.as_floats(bundle.source, Y, name)[:, 0].tolist()))
     if is_text or np.count_nonzero(Y, axis=1).max() > 1:
-        bundle.note(f"{name} gives a node several labels, and fit takes one. Use --labels.")
+        bundle.note(
+            f"{name} gives a node several labels, and fit takes one. Name a file with --labels."
+        )
         return None
     bundle.take(name, "one-hot labels")
     return [str(np.flatnonzero(row)[0]) if row.any() else "" for row in Y]
@@ -260,7 +262,7 @@ def _rows_of_lists(bundle: Bundle, lists: dict[str, Array], size: int) -> dict[s
     first = bundle.first_number(numbers, size)
     if numbers.min() < first or numbers.max() >= size + first:
         raise bundle.source.error(
-            f"its split names nodes other than its {size}. Number them from 0."
+            f"the split names a node that the graph lacks. Number the nodes from 0 to {size - 1}."
         )
     bundle.note(f"the split counts nodes from {first}.")
     return {part: array.astype(np.int64) - first for part, array in firsts.items()}

@@ -159,7 +159,7 @@ def check_weight(
     is_counter = len(values) > 2 and _is_counter(values)
     what = ""
     if has_gaps:
-        what = "is 0 or no number for some edges"
+        what = "is 0 or not a number for some edges"
     elif is_counter and (values[0] == 0 or len(values) > _LONGEST_CHANCE_RUN):
         what = "counts the rows"
     elif _are_times(values, may_have_fractions=column_names.is_time(name)):
@@ -179,7 +179,9 @@ def check_weight(
         if is_counter and len(values) > 3:
             parsed.notes.append(f"{column} may only count the rows. If so, use {unweighted}.")
         return chosen
-    parsed.notes.append(f"{column} {what}, so it is no weight. To make it one, use {weighted}.")
+    parsed.notes.append(
+        f"{column} {what}, so it is not read as a weight. If it is one, use {weighted}."
+    )
     return chosen._replace(weight=None)
 
 
@@ -203,8 +205,8 @@ def refuse_second_header(table: Table, ends: list[int]) -> None:
     for row in table.head[:3]:
         if column_names.names_both_ends(row.cells):
             raise GcntraceError(
-                f"{table.source.place(row.line)} looks like the header, but rows stand above it. "
-                "Delete them."
+                f"{table.source.place(row.line)} looks like the header, but is not the first row. "
+                "Delete the rows above it."
             )
 
 
@@ -222,8 +224,9 @@ def check_rows(file: GraphFile, ends: list[int]) -> None:
     if table.is_ragged:
         lengths = [len(row.cells) for row in table.head]
         raise GcntraceError(
-            f"{place} and those after it have from {min(lengths)} to {max(lengths)} cells. If each "
-            "is a node and its neighbours, end the file's name in .adjlist. Else make them alike."
+            f"{place}: the rows have from {min(lengths)} to {max(lengths)} cells. If each is a "
+            "node and its neighbours, end the file's name in .adjlist. Otherwise give every row "
+            "the same number of cells."
         )
 
 

@@ -153,7 +153,7 @@ def drop_blanks(file: GraphFile, table: Table, parsed: ParsedGraph) -> ParsedGra
         lines=parsed.lines[kept],
         notes=[
             *parsed.notes,
-            f"{table.name}: {listed(sorted(marks))} is no node, so {rows} gave no edge.",
+            f"{table.name}: {listed(sorted(marks))} marks a blank, so {rows} gave no edge.",
         ],
     )
 
@@ -176,8 +176,8 @@ def _is_blank(file: GraphFile, table: Table, parsed: ParsedGraph, mark: str) -> 
         return False
     raise GcntraceError(
         f"{table.source.place(parsed.lines[(uses[0] | uses[1]).argmax()])}: {mark} could be a "
-        f"node, or say that the other has no edge. Say which: {command_line(['--blank', ''])} if "
-        f"it is a node, or {command_line(['--blank', mark])} if not."
+        f"node, or mark a blank cell. Say which: {command_line(['--blank', ''])} if it is a node, "
+        f"or {command_line(['--blank', mark])} if not."
     )
 
 
@@ -211,8 +211,8 @@ def separate_modes(
         first, second = "u", "v"
     names = [first + parsed.names[k] for k in left] + [second + parsed.names[k] for k in right]
     note = (
-        f"{table.name} is two-mode, so its columns name different nodes: {names[0]}, … in the "
-        f"first and {names[len(left)]}, … in the second. --one-mode makes them the same."
+        f"{table.name} is two-mode, with two kinds of node: {names[0]}, … in the first column "
+        f"and {names[len(left)]}, … in the second. --one-mode reads equal ids as one node."
     )
     edges = parsed.edges._replace(sources=sources, targets=targets + len(left))
     return replace(parsed, names=names, edges=edges, is_sorted=False, notes=[*parsed.notes, note])

@@ -149,7 +149,7 @@ def read_metis(file: GraphFile) -> ParsedGraph:
             neighbour, *weight = words[k : k + sizes.per_neighbour]
             if not (INTEGER.fullmatch(neighbour) and 1 <= float(neighbour) <= sizes.nodes):
                 raise file.text.error(
-                    f"{quoted(neighbour)} is no node. METIS numbers them from 1 to {sizes.nodes}.",
+                    f"{quoted(neighbour)} is not a node. METIS counts from 1 to {sizes.nodes}.",
                     number,
                 )
             found.add_edge(number, str(node), neighbour, *weight)
@@ -167,6 +167,6 @@ def read_sif(file: GraphFile) -> ParsedGraph:
     for number, line in lines:
         cells = [cell for cell in line.split(separator) if cell.strip()]
         if len(cells) == 2:
-            raise file.source.error(f"{quoted(line)} is not: node, interaction, node.", number)
+            raise file.source.error(f"{quoted(line)} should be like: a interacts b", number)
         found.add_node(number, cells[0], neighbours=cells[2:])
     return found.finish("SIF interactions, their kinds not used")

@@ -197,7 +197,9 @@ def read_gml(file: GraphFile) -> ParsedGraph:
     nx = libraries.import_library("networkx", source)
     text = source.text()
     if text.lstrip().startswith("<"):
-        raise GcntraceError(f"{source.name} is XML, not GML. If it is GraphML, end it in .graphml.")
+        raise GcntraceError(
+            f"{source.name} is XML, not GML. If it is GraphML, end its name in .graphml."
+        )
     with libraries.parsing(source, "GML"):
         graph = nx.parse_gml(io.StringIO(_adapt_gml(text)), label=None)
         graph = _name_by_labels(nx, graph)

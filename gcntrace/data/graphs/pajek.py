@@ -52,8 +52,8 @@ def read_pajek(file: GraphFile) -> ParsedGraph:
     if [section.kind for section in sections if section.rows] == ["*matrix"] and not first_mode:
         parsed.edges = parsed.edges._replace(from_matrix=True)
     if first_mode:
-        modes = f"{first_mode} and {size - first_mode}"
-        notes.append(f"{source.name} is a two-mode network: its {modes} vertices are all nodes.")
+        modes = f"{first_mode} of one kind and {size - first_mode} of the other"
+        notes.append(f"{source.name} is a two-mode network. All its vertices are nodes: {modes}.")
     if others := [x.heading.text for x in rest[len(sections) :] if x.kind != "*vertices"]:
         notes.append(f"{source.name}: not read: {listed(others)}.")
     parsed.notes += notes
@@ -144,7 +144,7 @@ def _read_matrix(section: Section, names: list[str], first_mode: int) -> list[Li
     shape = len(sources), len(targets)
     if len(cells) != math.prod(shape):
         count = counted(len(cells), "number")
-        raise section.heading.error(f"is followed by {count}. Give a {by(shape)} matrix.")
+        raise section.heading.error(f"is followed by {count}, but the matrix must be {by(shape)}.")
     places = (divmod(k, len(targets)) for k in range(len(cells)))
     return [
         Link(sources[i], targets[j], {"weight": cell}, directed=not first_mode)

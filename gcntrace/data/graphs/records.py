@@ -74,7 +74,7 @@ def _read_weights(source: Source, links: Sequence[Link], key: str) -> Array | No
             weights[k] = math.nan
         if not math.isfinite(weights[k]):
             edge = f"{quoted(str(link.source))} to {quoted(str(link.target))}"
-            raise source.error(f"the {key} of {edge} is no finite number. Give one, or remove it.")
+            raise source.error(f"the {key} of {edge} is not a finite number. Correct or remove it.")
     return weights
 
 

@@ -189,11 +189,11 @@ def number_rows(file: NodeFile, height: int, mismatch: GcntraceError) -> list[st
     if len(firsts) > 1:
         raise GcntraceError(
             f"{file.name} has {counted(height, 'row')} for {counted(len(file.nodes), 'node')}, and "
-            "the edges could number them from 0 or from 1. Add a column of ids."
+            "its first row could be node 0 or node 1. Add a column of ids."
         )
     (first,) = firsts
     file.notes.append(
-        f"{file.name} has no id column, so the edges' ids number its rows, from {first}."
+        f"{file.name} has no id column, so its rows are taken as the nodes {first}, {first + 1}, …"
     )
     return list(map(str, range(first, first + height)))
 

@@ -83,8 +83,8 @@ def _read_archive(file: NodeFile) -> Value:
     names = [name for name in arrays if name.casefold() in _USUAL_NAMES]
     if len(names) != 1:
         raise GcntraceError(
-            f"{file.name} holds {listed(list(arrays)) or 'nothing'}, and no one array of features. "
-            "Save them alone, with np.save or scipy.sparse.save_npz."
+            f"{file.name} holds {listed(list(arrays)) or 'nothing'}, so it is unclear which is X. "
+            "Save the features alone, with np.save or scipy.sparse.save_npz."
         )
     file.notes.append(f"{file.name}: the features are its array {names[0]}.")
     return arrays[names[0]]
@@ -107,7 +107,7 @@ def read_json_lists(file: NodeFile) -> NodeRows:
     cells = []
     for row, (_, numbers) in enumerate(pairs):
         if not isinstance(numbers, list) or not {int, float}.issuperset(map(type, numbers)):
-            raise fault(row, f"this is no list of numbers. {_LIKE}")
+            raise fault(row, f"this is not a list of numbers. {_LIKE}")
         cells.append(" ".join(map(str, numbers)))
     lengths = list_lengths(cells)
     if not lengths:
@@ -118,7 +118,9 @@ def read_json_lists(file: NodeFile) -> NodeRows:
     X, what = _read_indices(cells, file.name) if are_indices else _read_vectors(cells, width, fault)
     file.notes.append(f"{file.name} holds {what}.")
     if are_indices and len(lengths) == 1:
-        file.notes.append("They are equally long. If they are vectors, write 1.0 for 1.")
+        file.notes.append(
+            "The lists are equally long. If they hold values, not indices, write 1 as 1.0."
+        )
     return _make_table(file, X, ids)
 
 
@@ -128,7 +130,9 @@ def _parse_json(file: NodeFile) -> tuple[tuple[str, Any], ...]:
     except json.JSONDecodeError as error:
         raise file.source.error(f"this is not JSON ({error.msg}). {_LIKE}", error.lineno) from None
     except (RecursionError, ValueError):
-        raise GcntraceError(f"{file.name} is nested or numbered past all use. {_LIKE}") from None
+        raise GcntraceError(
+            f"{file.name} has lists nested too deeply, or a number that is too long. {_LIKE}"
+        ) from None
     return pairs
 
 
@@ -140,7 +144,9 @@ def read_long_table(file: NodeFile) -> NodeRows:
     indices = numbers[:, 0]
     values = numbers[:, 1] if table.width > 2 else np.ones(len(lines))
     if (is_bad := (indices < 0) | (indices % 1 != 0)).any():
-        raise table.error(lines[is_bad.argmax()], 1, "this is no index. Count from 0.")
+        raise table.error(
+            lines[is_bad.argmax()], 1, "a feature's id must be a whole number, from 0."
+        )
     width = int(indices.max()) + 1
     _require_width(width, file.name)
 
@@ -152,7 +158,8 @@ def read_long_table(file: NodeFile) -> NodeRows:
     places = np.array([row_of[name] for name in names]) * width + indices.astype(int)
     distinct, first, again = np.unique(places, return_index=True, return_inverse=True)
     if (differs := values != values[first][again]).any():
-        raise table.error(lines[differs.argmax()], 2, "an earlier row differs. Keep one.")
+        problem = "an earlier row gives this node and feature another value. Keep one of the rows."
+        raise table.error(lines[differs.argmax()], 2, problem)
     X = storage.from_entries(distinct // width, distinct % width, values[first], (len(ids), width))
     file.notes += [*table.notes, f"{file.name} lists a feature in each row. Any not listed is 0."]
     return _make_table(file, X, ids)
@@ -227,7 +234,7 @@ def _read_vectors(cells: Sequence[str], width: int, fault: Fault) -> tuple[Value
         numbers = list_items(cells[row]) or ["nan"] * width
         if len(numbers) != width:
             count = counted(len(numbers), "number")
-            raise fault(row, f"the vector has {count}, not {width}. Give whole vectors.")
+            raise fault(row, f"the vector has {count}, not {width}. Make all equally long.")
         try:
             values = np.array(numbers, float)
         except ValueError:

@@ -133,9 +133,11 @@ class Tally:
         if self.first_bad or not self.first_comma:
             return self.first_bad
         if self.has_points:
-            doubt = "has a comma, but other numbers in the column have a point. Use one of them."
+            doubt = (
+                "has a comma, but other numbers in the column have a point. Use the same in all."
+            )
         elif not commas_are_decimal:
-            doubt = "could have a decimal comma or a thousands comma. Write it with neither."
+            doubt = "could have a decimal comma or a thousands comma. Write it like 1.234 or 1234."
         else:
             return None
         return self.first_comma._replace(problem=doubt)

@@ -139,7 +139,7 @@ def test_cytoscape(write, document):
         ("g.json", '{"a": 1}\n{"a": 2}', "JSON Lines"),
         ("g.json", '{"nodes": [1], "links": [{"from": 1}]}', 'lacks "source"'),
         ("g.net", "a b\n", "no *Vertices line"),
-        ("g.net", "*Vertices 2\n*Matrix\n0 1\n", "Give a 2×2 matrix"),
+        ("g.net", "*Vertices 2\n*Matrix\n0 1\n", "must be 2×2"),
         ("g.graphml", "<graphml><graph><hyperedge/></graph></graphml>", "hypergraph"),
         ("g.graphml", "<gexf/>", "starts with <gexf>"),
     ],

@@ -148,7 +148,7 @@ def test_an_ogb_folder_is_read_only_if_it_has_one_graph(cli, load):
         ("g.dl", "dl\nn=2\ndata:\n0 1\n1 0\n", "UCINET"),
         ("g.dat", "DL\nN=2 NM=1\nDATA:\n0 1\n1 0\n", "UCINET"),
         ("g.graph", "3 9\n2\n1 3\n2\n", "looks like a METIS file"),
-        ("g.graph", "3 2\n2\n1 4\n2\n", 'line 3: "4" is no node'),
+        ("g.graph", "3 2\n2\n1 4\n2\n", 'line 3: "4" is not a node'),
         ("g.lgl", "a b\n", 'line 1: "a b" is not LGL'),
         ("g.lgl", "# a\nb heavy\n", 'line 2: the weight "heavy"'),
         ("g.adjlist", "a 1\nb {}\nb 0\n", "multiline"),
