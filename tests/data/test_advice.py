@@ -126,6 +126,17 @@ def test_xml_is_read_in_the_encoding_that_it_suggests(cli, write):
     assert cli.json("forward g.graphml", *flag)["graph"]["nodes"] == ["甲"]
 
 
+def test_a_sheets_first_column_becomes_a_feature(cli):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for title, rows in {"edges": PATH_OF_NUMBERS, "nodes": "rank,age 0,5 1,6 2,7"}.items():
+        sheet = book.create_sheet(title)
+        for row in rows.split():
+            sheet.append(row.split(","))
+    book.save("g.xlsx")
+    (flags,) = flags_in(cli.prose("forward g.xlsx"), "--features .* --id none")
+    assert cli.json("forward g.xlsx", *flags)["graph"]["features"] == ["rank", "age"]
+
+
 def test_no_flag_is_offered_that_would_do_nothing(cli, write):
     write("g.csv", "% sym\n1 2\n2 1\n2 3\n")
     assert "--directed" not in said(cli, LAPLACIAN)

@@ -35,7 +35,7 @@ def test_it_stands_wherever_a_file_does(text, write):
 
 def test_in_json_and_on_standard_input(cli, write):
     assert arrays(gcntrace.forward(write("a.json", str(A))))["A"].tolist() == A
-    assert "standard input: an adjacency matrix, 3×3" in cli.prose("forward -", stdin=TEXTS[4])
+    assert "standard input: the 3×3 adjacency" in cli.prose("forward -", stdin=TEXTS[4])
 
 
 def test_it_is_no_path(write):
@@ -43,9 +43,7 @@ def test_it_is_no_path(write):
     trace = gcntrace.forward("[[0,1],[1,0]]", weights="[[1],[2]]")
     assert trace.inputs == []
     assert not trace.graph.has_features
-    assert trace.graph.provenance.description.startswith(
-        "Read the typed matrix: an adjacency matrix"
-    )
+    assert trace.graph.provenance.description.startswith("Read the typed matrix: the 2×2 adjacency")
 
 
 def test_names_with_brackets_stay_names(write):

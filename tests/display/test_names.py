@@ -65,7 +65,7 @@ def test_a_node_that_looks_like_a_gap(cli, write):
 
 def test_our_signs_in_notes_are_still_translated(cli, write):
     write("g.csv", "0,1,0,0\n1,0,1,0\n0,1,0,1\n0,0,1,0\n")
-    assert "an adjacency matrix, 4x4" in cli("forward g.csv --format ascii")
+    assert "the 4x4 adjacency matrix" in cli("forward g.csv --format ascii")
     write("g.csv", f"a,{'b' * 60}\n")
     assert cli("forward g.csv --node a --format ascii").isascii()
     graph = gcntrace.Graph(edges=[(k, k + 1) for k in range(2999)])

@@ -33,7 +33,7 @@ def from_matrix(source: Source, given: Value, first: int) -> ParsedGraph:
     if not math.isfinite(storage.largest(A)):
         raise GcntraceError(f"{source.name} holds a NaN or an infinity. Write 0 for no edge.")
     size = A.shape[0]
-    description = f"an adjacency matrix, {size}×{size}, nodes numbered from {first}"
+    description = f"the {size}×{size} adjacency matrix, nodes numbered from {first}"
     parsed = ParsedGraph(
         list(map(str, range(first, first + size))), Edges.of_matrix(A), description
     )
@@ -91,7 +91,7 @@ def read_adjacency_table(file: GraphFile) -> ParsedGraph:
             f"{table.name} has {len(lines)} rows and {size} columns, but an adjacency matrix is "
             "square. A node with no edge needs a row with a 0 in it."
         )
-    edges, description = Edges.of_matrix(A), f"an adjacency matrix, {size}×{size}"
+    edges, description = Edges.of_matrix(A), f"the {size}×{size} adjacency matrix"
 
     side = table.ids(cells[0], lines, 0) if start else []
     top = _name_columns(table, start, side)

@@ -11,6 +11,7 @@ from gcntrace.data.tables.numbers import is_number
 from gcntrace.errors import GcntraceError, counted
 from gcntrace.graph import column_names
 from gcntrace.graph.names import INTEGER, clean, clean_all, read_back, whole_ids
+from gcntrace.system import command_line
 
 Cells = dict[int, list[str]]
 
@@ -111,7 +112,12 @@ def _is_a_feature(file: NodeFile, cells: list[str]) -> bool:
     if is_alone or are_floats or _is_named_like_the_next(table.header):
         file.notes.append(f"{column}, but is read as a feature. If it holds the ids, add --id 1.")
         return True
-    file.notes.append(f"{column}, and is read as the ids. If it is a feature, add --id none.")
+    words = ["--id", "none"]
+    if file.source is file.parsed.attributes:  # --id chooses only in a table of --features
+        words = ["--features", file.graph_source.name, *words]
+    file.notes.append(
+        f"{column}, and is read as the ids. If it is a feature, add {command_line(words)}."
+    )
     return False
 
 
