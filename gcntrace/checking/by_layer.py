@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count, islice, product
 from typing import NamedTuple
 
@@ -117,7 +117,7 @@ class ByLayer:
         return None
 
 
-def _mixers(steps: Iterator[Step] | list[Step]) -> list[Step]:
+def _mixers(steps: Iterable[Step]) -> list[Step]:
     found = (step.operands[0] for step in steps if is_mixing(step))
     return [M for M in dict.fromkeys(found) if M.is_node_by_node]
 

@@ -139,15 +139,13 @@ def _list_endings(model: Model, options: ModelOptions, *, columns: int) -> dict[
 
 def _describe_suspect(part: Suspect, search: Search) -> Finding:
     if part.convention:
+        what = CONVENTIONS[part.convention].summary
         fix = (
             f"nothing, if that is the library you use; compare with --convention {part.convention}"
         )
-        return Finding(
-            part.ids[0], search.find_entry(part), CONVENTIONS[part.convention].summary, fix
-        )
-    return Finding(
-        part.ids[0], search.find_entry(part), part.mistakes[0].what, part.mistakes[0].fix
-    )
+    else:
+        what, fix = part.mistakes[0].what, part.mistakes[0].fix
+    return Finding(part.ids[0], search.find_entry(part), what, fix)
 
 
 def _describe_layers(causes: Sequence[Cause]) -> list[Finding]:

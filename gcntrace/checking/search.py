@@ -165,7 +165,7 @@ class Search:
     @cached_property
     def _nearby(self) -> Search | None:
         """Return the same search for a few rows of the output, on the nodes that make them."""
-        Z, target = self._asked[self.last], self.targets.get(self.last)
+        Z, target = self.output, self.targets.get(self.last)
         if not (target and Z.rows.is_nodes and Z.rows.size >= FEWEST_NODES) or self._part:
             return None
         ours = self._values[Z.apply(self.endings[self._ending])]
@@ -185,7 +185,7 @@ class Search:
             activation=self._activation,
         )
         # A model that looks further, such as by a mean over all nodes, gives other rows there.
-        there = nearby._values[nearby._asked[self.last]]
+        there = nearby._values[nearby.output]
         here = storage.take(self._values[Z], part.probes)
         gap = storage.largest_gap(storage.take(there, part.rows), here)
         return nearby if gap <= 1e-9 * storage.largest(here) else None
@@ -246,10 +246,10 @@ class Search:
         """Return the last activation under which the model as asked for is least far off."""
         if self.last not in self.targets:
             return self._ending
-        Z = self._asked[self.last]
 
         def distance(ending: str) -> float:
-            gaps = self.targets[self.last].measure_gaps(self._values[Z.apply(self.endings[ending])])
+            H = self.output.apply(self.endings[ending])
+            gaps = self.targets[self.last].measure_gaps(self._values[H])
             return float(np.nan_to_num(storage.stored(gaps), posinf=0).sum())
 
         theirs = storage.dense(self.targets[self.last].values)

@@ -51,7 +51,7 @@ def possible_mistakes(
         left_out.append(WEIGHTS_IGNORED)
     hidden = find_hidden_activations(steps)
     for operation, mistake in OTHER_ACTIVATIONS.items():
-        if all(type(x) is type(operation) and vars(x) == vars(operation) for x in hidden):
+        if all(operation.is_like(x) for x in hidden):
             left_out.append(mistake)
 
     mistakes = known_mistakes(layers)

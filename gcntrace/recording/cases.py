@@ -90,9 +90,9 @@ def own_weights(parts: Sequence[Part]) -> Weights:
 def weights_for(run: Run, options: ModelOptions) -> list[Weights]:
     """Return the readings of its weights that fill the stated layers, the likeliest first."""
     meant = (options.layer_list() or ()) * options.copies
-    has_pyg_layers = run.own and any(part.call for part in run.own)
-    if has_pyg_layers and options.layers and not _first_other_layer(meant, run.own or []):
-        return [_as_weights(own_weights(run.own or []).arrays, run, options)]
+    own = run.own or []
+    if any(part.call for part in own) and options.layers and not _first_other_layer(meant, own):
+        return [_as_weights(own_weights(own).arrays, run, options)]
     found: list[Weights] = []
     stages = find_stages(run.steps) if meant else []
     for arrays in arrange(stages, meant, run.steps) if meant else ():
@@ -106,7 +106,7 @@ def weights_for(run: Run, options: ModelOptions) -> list[Weights]:
     except GcntraceError as error:
         if found:
             return found
-        if options.layers and run.own and (departure := _first_other_layer(meant, run.own)):
+        if options.layers and own and (departure := _first_other_layer(meant, own)):
             raise GcntraceError(departure) from error
         if not meant:
             raise

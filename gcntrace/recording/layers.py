@@ -113,7 +113,7 @@ def _part(at: Lowering, step: Step, live: set[Step]) -> Part | None:
     if isinstance(operation, LeakyRelu):
         return Part(LeakyReluLayer(operation.slope), {}, operands[0], step)
     for layer in (kind() for kind in ACTIVATIONS.values()):
-        if type(layer.operation) is type(operation) and vars(layer.operation) == vars(operation):
+        if operation.is_like(layer.operation):
             return Part(layer, {}, operands[0], step)
     fixed = [x for x in operands if x not in live]
     if type(operation) is Product and fixed == [operands[1]]:

@@ -16,9 +16,7 @@ import numpy as np
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis, Role
 from gcntrace.algebra.evaluation import Values
-from gcntrace.algebra.operations.recorded import (
-    Recorded,
-)
+from gcntrace.algebra.operations.recorded import Recorded
 from gcntrace.algebra.steps import Step, given, make, subscript, walk
 from gcntrace.algebra.storage import Array, Value
 from gcntrace.errors import by
@@ -79,10 +77,9 @@ class Lowering(Matrices):
                     key, f"X{subscript(len(steps) + 1)}", "More features", role=step.role
                 )
             else:
-                key, names = (
-                    "X",
-                    graph.feature_names if numbers.shape == graph.features.shape else names,
-                )
+                key = "X"
+                if numbers.shape == graph.features.shape:
+                    names = graph.feature_names
                 step = given(key, self.nodes, Axis("feature", names))
                 step = step.named("H0", "H⁽⁰⁾", "Features", role=Role.FEATURES)
             self.inputs[key], self.tensors[op] = numbers, self._keep(op, Proposal(step, rows))
@@ -98,9 +95,8 @@ class Lowering(Matrices):
                 is_large = found.step.rows.kind == "edge" and np.prod(op.shape) > _MOST_CHECKED
                 if (is_large and not found.is_guess) or self._gives(found, op):
                     return self._keep(op, found)
-                is_known = not storage.is_finite(
-                    op.value
-                )  # only a NaN or an infinity was in the way
+                # The operation is known if only a NaN or an infinity was in the way.
+                is_known = not storage.is_finite(op.value)
         return self._keep(op, self._as_recorded(op, is_known=is_known))
 
     def _keep(self, op: Op, found: Proposal) -> Tensor:
@@ -164,7 +160,7 @@ class Lowering(Matrices):
         is_alike = ours.shape == theirs.shape
         return is_alike and self.is_close(self.compute(ours, values), self.recorded(theirs))
 
-    def find(self, ours: Value, after: Step | None = None) -> Step | None:
+    def find(self, ours: Value, after: Step | None) -> Step | None:
         """Return the first of the model's results that has these numbers."""
         steps, largest = list(self.results), storage.largest(ours)
         for step in steps[steps.index(after) + 1 if after in self.results else 0 :]:

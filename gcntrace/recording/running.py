@@ -71,7 +71,7 @@ def _matrices(graph: Graph, convention: str, model: Any) -> Iterator[tuple[str, 
             yield name, as_tensor(storage.dense(matrix), module_of(model))
 
 
-def record(model: Any, data: Any, inputs: Any = None) -> Recording:
+def record(model: Any, data: Any, inputs: Any) -> Recording:
     import torch
 
     module, notes = module_of(model), []

@@ -72,9 +72,8 @@ def find_stages(at: Lowering) -> list[Stage]:
         elif is_matrix and is_main:
             H = step.operands[0]
             parts = H.operands if isinstance(H.operation, Concat) else (H,)
-            parts = (
-                parts if len({before.get(x) for x in parts}) > 1 else (H,)
-            )  # else they are heads
+            if len({before.get(x) for x in parts}) == 1:  # parts that are mixed alike are heads
+                parts = (H,)
             ends = np.cumsum([x.columns.size for x in parts])[:-1]
             pieces = np.split(storage.dense(at.recorded(used[0])), ends)
             stage.matrices.extend(

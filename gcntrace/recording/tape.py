@@ -22,9 +22,10 @@ from gcntrace.algebra.storage import Value
 
 SAME = {"alias", "clone", "detach", "_to_copy", "_coalesce", "_to_dense", "_to_sparse"}
 SAME |= {"_to_sparse_csr", "_to_sparse_csc"}
-VIEWS = {"view", "_unsafe_view", "squeeze", "unsqueeze", "expand", "t", "transpose", "permute"}
-VIEWS |= {"select", "slice", "split", "split_with_sizes", "unsafe_split", "unbind", "diagonal"}
-MOVES = VIEWS | {"repeat", "flip", "roll"}  # these only move numbers about
+# These only move numbers about.
+MOVES = {"view", "_unsafe_view", "squeeze", "unsqueeze", "expand", "t", "transpose", "permute"}
+MOVES |= {"select", "slice", "split", "split_with_sizes", "unsafe_split", "unbind", "diagonal"}
+MOVES |= {"repeat", "flip", "roll"}
 
 _SHAPE_ONLY = {"zero", "fill", "_indices", "indices", "_nnz"}
 _ESCAPES = {"numpy", "__array__", "tolist"}

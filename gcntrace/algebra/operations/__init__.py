@@ -84,6 +84,10 @@ class Operation:
         """
         return None
 
+    def is_like(self, other: Operation) -> bool:
+        """Return whether it is the same function, with the same options."""
+        return type(self) is type(other) and vars(self) == vars(other)
+
 
 class Rowwise(Operation):
     """Row i of the result needs only row i of each operand."""
@@ -102,6 +106,12 @@ def _join_axes(axes: list[Axis]) -> Axis:
 def cell(step: Step, i: int, j: int) -> Cell:
     """Return the cell that lands on (i, j) once a single row or column is broadcast."""
     return Cell(step, 0 if step.rows is SINGLE else i, 0 if step.columns is SINGLE else j)
+
+
+def as_function(name: str, *arguments: str | Step) -> list[str | Step]:
+    """Return the notation name(a, b, …)."""
+    with_commas = [token for x in arguments for token in (x, ",")]
+    return [f"{name}(", *with_commas[:-1], ")"]
 
 
 class Input(Operation):

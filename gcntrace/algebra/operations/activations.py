@@ -9,7 +9,7 @@ import numpy as np
 
 from gcntrace.algebra import storage
 from gcntrace.algebra.operations import Arithmetic, Call, Cell, Operation, Reads, Term, times
-from gcntrace.algebra.operations.arithmetic import Total
+from gcntrace.algebra.operations.arithmetic import Total, largest_in_line
 from gcntrace.algebra.operations.entrywise import Entrywise, Gate, Same, ones
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.algebra.storage import Array, Value
@@ -129,12 +129,8 @@ class LogSoftmax(Softmax):
         return G - step.operands[0].apply(Softmax(self.axis)) * G.apply(Total(self.axis))
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
-        (Z,) = step.operands
-        own = Cell(Z, i, j)
-        if self.axis == 1:
-            largest = Cell(Z, i, int(storage.row(values[Z], i).argmax()))
-        else:
-            largest = Cell(Z, int(storage.column(values[Z], j).argmax()), j)
+        own = Cell(step.operands[0], i, j)
+        largest = largest_in_line(own, self.axis, values)
         # Taken around the largest, no exp is past 1.
         log_sum = Term((Call("ln", self._odds(largest)),), -1)
         if own == largest:

@@ -19,6 +19,7 @@ from gcntrace.algebra.operations import (
     Reads,
     Rowwise,
     Term,
+    as_function,
     cell,
     times,
 )
@@ -207,6 +208,14 @@ def line_sum(X: Step, axis: int, position: int, values: Values) -> Arithmetic:
     return Arithmetic(tuple(Term((one,)) for one in cells), len(line) - len(cells))
 
 
+def largest_in_line(through: Cell, axis: int, values: Values) -> Cell:
+    """Return the largest cell in this one's column (axis 0) or row (axis 1)."""
+    X, i, j = through
+    if axis == 0:
+        return Cell(X, int(storage.column(values[X], j).argmax()), j)
+    return Cell(X, i, int(storage.row(values[X], i).argmax()))
+
+
 class Concat(Rowwise):
     linear = True
 
@@ -231,10 +240,7 @@ class Concat(Rowwise):
         return times(Cell(operand, i, j))
 
     def notation(self, *operands: Step) -> list[str | Step]:
-        tokens: list[str | Step] = ["concat("]
-        for operand in operands:
-            tokens += [operand, ","]
-        return [*tokens[:-1], ")"]
+        return as_function("concat", *operands)
 
 
 class Columns(Rowwise):

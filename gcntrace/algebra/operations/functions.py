@@ -24,7 +24,7 @@ from gcntrace.algebra.operations import (
     cell,
     times,
 )
-from gcntrace.algebra.operations.arithmetic import Total, unbroadcast
+from gcntrace.algebra.operations.arithmetic import Total, largest_in_line, unbroadcast
 from gcntrace.algebra.operations.entrywise import (
     Diagonal,
     DiagonalOf,
@@ -154,10 +154,7 @@ class Largest(Operation):
         return G * wins * wins.apply(Total(self.axis)).apply(Inverse())  # shared among ties
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
-        (X,) = step.operands
-        if self.axis == 0:
-            return times(Cell(X, int(storage.column(values[X], j).argmax()), j))
-        return times(Cell(X, i, int(storage.row(values[X], i).argmax())))
+        return times(largest_in_line(Cell(step.operands[0], i, j), self.axis, values))
 
     def notation(self, *operands: Step) -> list[str | Step]:
         return ["colmax(" if self.axis == 0 else "rowmax(", operands[0], ")"]
@@ -204,8 +201,7 @@ class Norm(Operation):
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         (X,) = step.operands
-        rows, columns, _ = storage.entries(values[X])
-        cells = [Cell(X, *place) for place in zip(rows.tolist(), columns.tolist(), strict=True)]
+        cells = [Cell(X, *place) for place in storage.nonzero_places(values[X])]
         zeros = X.rows.size * X.columns.size - len(cells)
         return times(Call("√", Arithmetic(tuple(Term((x, x)) for x in cells), zeros)))
 

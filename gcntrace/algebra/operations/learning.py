@@ -75,7 +75,7 @@ class Overlaps(Operation):
 
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         G, X = step.operands[0], step.operands[j + 1]
-        places = _nonzero_places(storage.multiply(values[G], values[X]))
+        places = storage.nonzero_places(storage.multiply(values[G], values[X]))
         terms = tuple(Term((Cell(G, *place), Cell(X, *place))) for place in places)
         return Arithmetic(terms, G.rows.size * G.columns.size - len(terms))
 
@@ -87,11 +87,6 @@ class Overlaps(Operation):
 
 def _abridge(parts: list[str]) -> list[str]:
     return parts if len(parts) <= 3 else [parts[0], "…", parts[-1]]
-
-
-def _nonzero_places(m: Value) -> list[tuple[int, int]]:
-    rows, columns, _ = storage.entries(m)
-    return list(zip(rows.tolist(), columns.tolist(), strict=True))
 
 
 class Entry(Columns):
@@ -135,7 +130,7 @@ class CrossEntropy(Operation):
     def terms(self, step: Step, i: int, j: int, values: Values) -> Arithmetic:
         Z, target, _ = step.operands
         log = Z.apply(self.log).named("", f"logsoftmax({Z.symbol})")
-        logs = tuple(Term((Cell(log, *place),)) for place in _nonzero_places(values[target]))
+        logs = tuple(Term((Cell(log, *x),)) for x in storage.nonzero_places(values[target]))
         return Arithmetic((Term((Cell(self.mean, 0, 0), Call("", Arithmetic(logs))), -1),))
 
     def notation(self, *operands: Step) -> list[str | Step]:

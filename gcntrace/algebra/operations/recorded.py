@@ -17,6 +17,7 @@ from gcntrace.algebra.operations import (
     Operation,
     Reads,
     Term,
+    as_function,
     times,
 )
 from gcntrace.algebra.operations.activations import odds
@@ -28,10 +29,6 @@ from gcntrace.algebra.storage import Array, Value
 
 if TYPE_CHECKING:
     from gcntrace.algebra.evaluation import Values
-
-
-def _called(name: str, *arguments: str | Step) -> list[str | Step]:
-    return [f"{name}(", *[token for x in arguments for token in (x, ",")][:-1], ")"]
 
 
 class Recorded(Operation):
@@ -50,7 +47,7 @@ class Recorded(Operation):
         return self.numbers
 
     def notation(self, *operands: Step) -> list[str | Step]:
-        return _called(self.name or "matrix", *operands) if operands else []
+        return as_function(self.name or "matrix", *operands) if operands else []
 
 
 class Pairs(Recorded):
@@ -82,7 +79,7 @@ class Gather(Product):
         return times(Cell(step.operands[1], int(self.index[i]), j))
 
     def notation(self, *operands: Step) -> list[str | Step]:
-        return _called(self.name, operands[1])
+        return as_function(self.name, operands[1])
 
     def links(self, step: Step) -> Step:
         return step.operands[0]
@@ -107,9 +104,9 @@ class Regroup(Product):
 
     def notation(self, *operands: Step) -> list[str | Step]:
         if self.name != "columns":
-            return _called(self.name, operands[0])
+            return as_function(self.name, operands[0])
         listed = [*map(str, self.sources[:4]), *"…" * (len(self.sources) > 4)]
-        return _called(self.name, operands[0], *listed)
+        return as_function(self.name, operands[0], *listed)
 
     def links(self, step: Step) -> None:
         return None
@@ -143,7 +140,7 @@ class Rearrange(Operation):
         return times(Cell(operand, *divmod(place, operand.columns.size)))
 
     def notation(self, *operands: Step) -> list[str | Step]:
-        return _called("rearrange", *operands)
+        return as_function("rearrange", *operands)
 
 
 class Relabel(Same):
@@ -225,7 +222,7 @@ class Spread(OnEdges):
 
     def notation(self, *operands: Step) -> list[str | Step]:
         table = operands[1]
-        return _called("matrix", table, *[f"column {self.head}"] * (table.columns.size > 1))
+        return as_function("matrix", table, *[f"column {self.head}"] * (table.columns.size > 1))
 
     def reads(self, step: Step) -> list[Reads]:
         return [Reads.OWN, Reads.NEIGHBOURS]

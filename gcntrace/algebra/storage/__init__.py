@@ -265,6 +265,11 @@ def entries(m: Value) -> tuple[Array, Array, Array]:
     return coo.row[kept], coo.col[kept], coo.data[kept]
 
 
+def nonzero_places(m: Value) -> list[tuple[int, int]]:
+    rows, columns, _ = entries(m)
+    return list(zip(rows.tolist(), columns.tolist(), strict=True))
+
+
 def count_nonzero(m: Value) -> int:
     return int(np.count_nonzero(stored(m)))
 

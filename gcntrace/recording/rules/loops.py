@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gcntrace.algebra import storage
-from gcntrace.algebra.axes import Axis
 from gcntrace.algebra.operations.arithmetic import Hadamard, Product, Sum
 from gcntrace.algebra.operations.recorded import Gather, Recorded, Relabel
 from gcntrace.algebra.steps import Step
@@ -40,7 +39,7 @@ def assembled(at: Lowering, parts: Sequence[Step], rows: Array) -> Iterator[Prop
         for x, (numbers, source) in zip(parts, found, strict=True)
     ]
     numbers = storage.take(storage.side_by_side([x.T for x in blocks]).T, rows)
-    axis: Axis = H.rows if len(rows) == H.rows.size else open_axis("row", len(rows))
+    axis = H.rows if len(rows) == H.rows.size else open_axis("row", len(rows))
     S = mixed(at, storage.compact(numbers), axis, H)
     at.assembled.add(S)
     yield Proposal(S, (0,), "S", describe(S, "sum", H), is_guess=True)
