@@ -164,7 +164,7 @@ def find_departure(trace: Trace, at: Lowering) -> Departure | None:
         where = next((f" Look at {_place(at, x)}" for x in users), "")
         return Departure(
             step.key,
-            f"Your model first departs in layer {number} ({layers}): it never computes "
+            f"Your model first differs in layer {number} ({layers}): none of its matrices equals "
             f"{step.key}.{where}",
         )
     return None

@@ -140,9 +140,7 @@ def _list_endings(model: Model, options: ModelOptions, *, columns: int) -> dict[
 def _describe_suspect(part: Suspect, search: Search) -> Finding:
     if part.convention:
         what = CONVENTIONS[part.convention].summary
-        fix = (
-            f"nothing, if that is the library you use; compare with --convention {part.convention}"
-        )
+        fix = f"if you meant this convention, check again with --convention {part.convention}"
     else:
         what, fix = part.mistakes[0].what, part.mistakes[0].fix
     return Finding(part.ids[0], search.find_entry(part), what, fix)

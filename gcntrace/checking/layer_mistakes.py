@@ -204,7 +204,7 @@ _GAT = (
         role=Role.MIXED,
         variants=(becoming(_SwappedHalves),),
         what="the two halves of the attention vector are exchanged",
-        fix="score the node that gathers with att_dst, and its neighbour with att_src",
+        fix="use att_dst for the node that receives, and att_src for the neighbour that sends",
     ),
     Mistake(
         id="default-slope",
@@ -284,7 +284,7 @@ _SAGE = (
         role=Role.MIXED,
         variants=(becoming(_Largest),),
         what="the neighbours' largest value is taken, not their mean",
-        fix='in SAGEConv, aggr="mean"; if the largest is meant, check against sage:aggr=max',
+        fix='in SAGEConv, aggr="mean"; if you meant the largest, add :aggr=max to sage in --layers',
     ),
     Mistake(
         id="no-self-weight",

@@ -201,7 +201,8 @@ OTHER_ACTIVATIONS = {
         role=Role.HIDDEN,
         changes=(partial(_activate_by, operation),),
         what=f"the hidden layers' activation is {name}",
-        fix="use the same one in your model as in --activation, --layers or --formula",
+        fix="use the same one in your model and in gcntrace; if you meant this one, name it in "
+        + ("--layers" if ":" in name else "--activation, --layers or --formula"),
         sees_every_step=True,
         stands_alone=True,
     )
@@ -222,7 +223,7 @@ GENERAL = (
         id="rows-in-edge-order",
         role=Role.ADJACENCY,
         changes=(_renumber,),
-        what="A's nodes are numbered as the edges first name them, while X's are not",
+        what="A has the nodes in the order of the edge list, and X has them in another",
         fix="build A with X's row order: nx.adjacency_matrix(G, nodelist=ids)",
         is_local=False,
     ),

@@ -45,7 +45,7 @@ class Departure(NamedTuple):
 
 class Finding(NamedTuple):
     id: str
-    step: str  # where it enters
+    step: str  # the first that it changes
     what: str
     fix: str
     layers: tuple[int, ...] = ()  # in which it is made, counted from 1; by default all
@@ -141,7 +141,7 @@ class Check(Shown):
         return [
             *lines,
             Line(f"This input could not have revealed: {', '.join(self.hidden)}."),
-            Line("The sample probe, with its weights, tells a GCN's apart: gcntrace sample probe"),
+            Line("For an input made to reveal a GCN's mistakes, run: gcntrace sample probe"),
         ]
 
     def _list_causes(self) -> list[Line]:
@@ -155,7 +155,7 @@ class Check(Shown):
             for finding in cause:
                 layers = listed([str(x) for x in finding.layers])
                 where = f" in layer{'s' * (len(finding.layers) > 1)} {layers}" if layers else ""
-                what = f"{finding.id}{where}, entering at {finding.step}: {finding.what}."
+                what = f"{finding.id}{where}, which first changes {finding.step}: {finding.what}."
                 lines.append(Line(f"  {joint}{what}", "finding"))
                 lines.append(Line(f"    Fix: {finding.fix}", "finding"))
                 joint = "and "
@@ -171,8 +171,8 @@ class Check(Shown):
             return lines
         lines.append(
             Line(
-                "Is dropout off (model.eval()), --activation yours, "
-                "and are the edge weights the same?"
+                "Make sure that dropout is off (model.eval()), and that gcntrace was given your "
+                "model's activation and edge weights."
             )
         )
         wanted = self._list_unchecked(key)[:8]
@@ -188,9 +188,7 @@ class Check(Shown):
         ]
 
     def _list_edges(self, mixer: OtherMixer) -> list[Line]:
-        lines = [
-            Line(f"Your own matrix in the place of {mixer.key} does give that layer's. In it:")
-        ]
+        lines = [Line(f"That layer is right except for the matrix {mixer.key}. Yours has:")]
         kinds = {
             "missing": mixer.missing,
             "extra": mixer.extra,

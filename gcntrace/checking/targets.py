@@ -155,7 +155,10 @@ def _reshape_to(step: Step, numbers: Numbers, name: str) -> tuple[Value, Array |
         values = values.reshape(step.shape)
         rounding = np.reshape(rounding, step.shape) if np.ndim(rounding) else rounding
     if values.shape != step.shape:
-        fix = "Give a row for each node, and the --weights or --dims that made its columns."
+        fix = (
+            "It needs a row for each node. To set the columns, give your model's --weights, "
+            "--dims or --layers."
+        )
         if values.shape == (columns, rows):
             fix = "Transpose it."
         raise GcntraceError(

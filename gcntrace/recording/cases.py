@@ -29,10 +29,10 @@ from gcntrace.weights.keys import Arrays, by_key, parameters_of
 
 NAME = "the model"
 _OWN_LAYERS = (
-    "No layers= or formula= says what was meant, so the model is held to its own layers. A missing "
-    "or wrong layer then passes."
+    "The model is compared only with its own layers, so a missing or wrong layer would pass. Say "
+    "what you meant with layers= or formula=."
 )
-_AS_USED = "Its weights are taken as its code uses them, so a square one that is transposed passes."
+_AS_USED = "The weights are read as the code uses them, so a transposed square W goes unnoticed."
 _STATING = "layers", "formula", "dims", "repeat", "init", "activation", "last_activation"
 
 
@@ -111,9 +111,11 @@ def weights_for(run: Run, options: ModelOptions) -> list[Weights]:
         if not meant:
             raise
         shapes = [" and ".join(by(W.shape) for _, W in x.matrices) for x in stages]
+        names = " and ".join(stated(options))
         raise GcntraceError(
-            f"the model's weights do not fit {' and '.join(stated(options))}. Its layers multiply "
-            f"by: {'; '.join(shapes) or 'nothing'}. gcntrace.forward shows its steps."
+            f"the model's weights do not fit {names}. Their shapes, layer by layer: "
+            f"{'; '.join(shapes) or 'none'}. To see its steps, call gcntrace.forward without "
+            f"{names}."
         ) from error
     return [*found, weights]
 
@@ -136,7 +138,7 @@ def _first_other_layer(meant: Sequence[Layer], own: Sequence[Part]) -> str:
         if _with_parameters(ours) != _with_parameters([x.layer for x in parts]):
             names = (x.call.label if x.call else x.layer.name for x in parts)
             return (
-                f"the model departs from the list in layer {number}: the list has "
+                f"the model differs from layers= in layer {number}: the list has "
                 f"{', '.join(x.name for x in ours) or 'nothing'}, and the model has "
                 f"{', then '.join(names) or 'nothing'}, so its weights do not fit. It runs: "
                 f"{','.join(x.layer.describe() for x in own)}"

@@ -31,7 +31,7 @@ from gcntrace.weights.keys import by_key
 
 _MOST_SEARCHED = 20_000  # nodes up to which every convention is tried
 _UNWEIGHTED = "The model does not use the edges' weights, so every edge weighs 1 here."
-_OTHER_EDGES = "The model's layers are given other edges or weights than the graph's. A is theirs."
+_OTHER_EDGES = "The model changes the edges or their weights. A shows those that its layers got."
 
 
 class Run:

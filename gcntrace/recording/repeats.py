@@ -34,7 +34,7 @@ def with_counts(weights: Weights, repeats: Value) -> Weights:
 
 
 def _counts(graph: Operators) -> Step:
-    title = "Listings of an edge that A does not count"
+    title = "Edges that A does not count: repeats, and those of weight 0"
     R = given(KEY, graph.nodes, graph.nodes, title=title, role=Role.ADJACENCY)
     C = graph.oriented(graph.A).apply(Nonzero()) + graph.oriented(R)
     return C.named("C", title="Neighbours, as often as they are listed", role=Role.LINKS)
@@ -46,16 +46,20 @@ class _Counting(Layer):
         return super().__call__(H, at)
 
     def notes(self, graph: Graph) -> list[str]:
-        return [f"The {self.name} layer ignores weights, and counts each listing of an edge."]
+        return [
+            f"The {self.name} layer ignores weights, and counts an edge as often as it is listed."
+        ]
 
 
 class _CountingGat(_Counting, Gat):
     def attend(self, C: Step, E: Step, G: Step, at: Scope) -> Step:
         edges, I = at.graph.C, at.graph.I
         counts = edges - I * edges + I
-        counts = counts.named("C_listed", title="Listings, with one loop each")
+        counts = counts.named(
+            "C_listed", title="How often each edge is listed, with one loop per node"
+        )
         shares = C.apply(EdgeSoftmax(), E) * at.graph.once("C_listed", lambda: counts)
-        shares = at.show(shares, "U", "attention, once for each listing")
+        shares = at.show(shares, "U", "attention, times how often the edge is listed")
         alpha = shares * shares.apply(Total(1)).apply(Inverse())
         return at.show(alpha, "α", "attention", Role.MIXER) @ G
 

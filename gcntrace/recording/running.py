@@ -80,7 +80,9 @@ def record(model: Any, data: Any, inputs: Any) -> Recording:
         notes.append("The model is in training mode. It was run as after eval(), with no dropout.")
     with torch.no_grad(), torch.random.fork_rng(devices=[]), _explained(is_usual=inputs is None):
         if any(map(torch.nn.parameter.is_lazy, module.parameters())):
-            notes.append("The model's lazy layers have no weights yet, so a copy drew some.")
+            notes.append(
+                "The model's lazy layers have no weights yet, so a copy was run with random ones."
+            )
             model = copy.deepcopy(model)
             module = module_of(model).eval()
             model(*arguments, **keywords)
@@ -101,7 +103,7 @@ def record(model: Any, data: Any, inputs: Any) -> Recording:
     size = min((x.element_size() for x in kept if x.is_floating_point()), default=8)
     if size < 4:
         notes.append(
-            f"The model has {8 * size}-bit numbers, so its own differ from these by rounding."
+            f"The model has {8 * size}-bit numbers, so its results differ from these by rounding."
         )
     tolerance = _TOLERANCES.get(size, 0.25)
     return Recording(tape.ops, tape.calls, features, output, tape.read_out, notes, tolerance)
@@ -123,8 +125,8 @@ def _output_among(result: Any, tape: Tape, notes: list[str]) -> Any:
             tape.arrived(tensors[0])
     if not (tensors and tensors[0].numel()):
         raise GcntraceError(
-            f"the model returns a {type(result).__name__} with no numbers, so there is nothing to "
-            "trace."
+            f"the model's output ({type(result).__name__}) holds no numbers, so there is nothing "
+            "to trace. Make it return a tensor."
         )
     if len(values) > 1:
         notes.append(f"The model returns {len(values)} values; the first is taken as its output.")
@@ -216,8 +218,13 @@ def _explained(*, is_usual: bool) -> Iterator[None]:
         raise
     except Exception as error:
         how = "x and edge_index, or the Data" if is_usual else "these inputs"
+        fix = (
+            "Give its arguments as inputs=(…), or"
+            if is_usual
+            else "Correct them, or drop inputs= and"
+        )
         cause = clipped(" ".join(str(error).split()), 120)
         raise GcntraceError(
-            f"the model fails on {how} ({type(error).__name__}: {cause}). Give its arguments as "
-            "inputs=(…), or only its weights as weights=model.state_dict()."
+            f"the model fails on {how} ({type(error).__name__}: {cause}). {fix} give only its "
+            "weights as weights=model.state_dict()."
         ) from error

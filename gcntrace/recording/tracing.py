@@ -42,11 +42,20 @@ def trace_live(given: Any, graph: Dataset, options: ModelOptions, inputs: Any, *
                 return trace
         if not stated(options):
             return _as_it_ran(run, how)
+        raise GcntraceError(_describe_mismatch(run, options))
+
+
+def _describe_mismatch(run: Run, options: ModelOptions) -> str:
+    names = " and ".join(stated(options))
     runs = f"It runs: {','.join(x.layer.describe() for x in run.own)}. " if run.own else ""
-    raise GcntraceError(
-        f"with {' and '.join(stated(options))}, the trace would not end in the model's output. "
-        f"{runs}Drop that to trace it as it is. gcntrace.check, given the same, looks for the "
-        "cause. To trace other layers with its weights, give weights=model.state_dict()."
+    message = f"the model does not match {names}. {runs}To trace it as it is, drop {names}."
+    try:
+        weights_for(run, options)
+    except GcntraceError:  # then the rest of the advice would only lead to this error
+        return message
+    return (
+        f"{message} To find the cause, give the same arguments to gcntrace.check. To trace other "
+        "layers with its weights, give weights=model.state_dict()."
     )
 
 
@@ -124,7 +133,7 @@ def _as_it_ran(run: Run, how: dict[str, Any]) -> Trace:
     if not (derived or _ends_in_output(at, naming)):
         theirs = at.recorded(at.output)
         at.output = at.output.apply(Recorded(theirs, at.output.rows, at.output.columns, "rounded"))
-        title = "the output as recorded, which the model's own rounding has moved"
+        title = "the output as recorded, which differs from the steps above by rounding"
         at.captions[at.output] = Caption(at.recording.output, "H", title)
         naming = Naming(at, reading, derived)
 
@@ -151,17 +160,18 @@ def _notes(at: Lowering, steps: Sequence[Step]) -> list[str]:
     ]
     if held := [*chosen, *at.recording.read_out]:
         what = (
-            "chooses rows or edges by their numbers" if chosen else "takes a number out of a tensor"
+            "chooses rows or edges by their values" if chosen else "takes a number out of a tensor"
         )
         notes.append(
             f"The model {what}, first at {held[0].origin.name.strip('_')} in "
-            f"{sources.module_of(held[0].origin, at)}. The trace holds that fixed, in the shares "
-            "by node and the receptive field too."
+            f"{sources.module_of(held[0].origin, at)}. The trace keeps that fixed at this run's "
+            "values, also in the shares by node and the receptive field."
         )
     if drawn := [x.key for x in steps if x.title.endswith("random numbers")]:
         notes.append(
-            f"The model draws random numbers even after eval(): {listed(drawn)}. The trace has "
-            "this run's. If that is a dropout, pass it training=self.training."
+            f"The model draws random numbers even after eval(): {listed(drawn)}. The trace keeps "
+            "them fixed at this run's values. If they come from a dropout, pass it "
+            "training=self.training."
         )
     if unknown := [x.key for x in steps if x.operation.is_recorded and named_operands(x)]:
         notes.append(f"Shown as recorded, without their arithmetic: {listed(unknown)}.")

@@ -110,7 +110,7 @@ def test_a_mistake_in_one_layer_of_three_is_named(data, kind, fault, place):
     check = checked(data, model, kind.__name__.lower())
     assert [fault] in check.causes
     assert check.first_difference == f"Z{place + 1}"
-    assert f"{fault} in layer {place + 1}, entering at" in repr(check)
+    assert f"{fault} in layer {place + 1}, which first changes" in repr(check)
     assert f"Look at layers.{place} ({kind.__name__})" in repr(check)
 
 
@@ -118,7 +118,7 @@ def test_two_layers_may_have_two_mistakes(data):
     model = Three(Sage, ["sum-for-mean", "", "self-in-mean"], [F.relu, F.tanh])
     check = checked(data, model, "sage")
     assert check.causes == [["sum-for-mean", "other-activation", "self-in-mean"]]
-    assert "other-activation in layer 2, entering at H2" in repr(check)
+    assert "other-activation in layer 2, which first changes H2" in repr(check)
 
 
 def test_one_of_pygs_layers_with_another_option_is_named(data):
@@ -134,7 +134,7 @@ def test_a_formula_that_spells_out_its_layers_is_checked_by_layer(data):
     formula = "Â relu(Â relu(Â X W0 + b0) W1 + b1) W2 + b2"
     check = gcntrace.check(data, weights=Three(Gcn, ["", "row-normalized", ""]), formula=formula)
     assert "row-normalized in layer 2" in repr(check)
-    assert "first departs in layer 2" in repr(check)
+    assert "first differs in layer 2" in repr(check)
 
 
 def test_gins_eps_is_taken_from_its_sum(data):
@@ -151,7 +151,7 @@ def test_gins_eps_is_taken_from_its_sum(data):
 
 
 def test_weights_that_do_not_fit_are_listed(data):
-    with pytest.raises(gcntrace.GcntraceError, match="multiply by: 4×4 and 4×4; 4×4 and 4×4; "):
+    with pytest.raises(gcntrace.GcntraceError, match="by layer: 4×4 and 4×4; 4×4 and 4×4; "):
         checked(data, Three(Sage), "gcn")
 
 

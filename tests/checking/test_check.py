@@ -189,7 +189,7 @@ def test_intermediates_show_the_first_step_that_differs(cli):
     found = cli.json("check --against steps.npz", code=1)["check"]
     assert (found["first_difference"], found["causes"]) == ("D_tilde", [["degree-from-a"]])
     text = cli.prose("check --against steps.npz", code=1)
-    assert "degree-from-a, entering at D_tilde" in text
+    assert "degree-from-a, which first changes D_tilde" in text
     assert "Fix: d = (A + I).sum(1)" in text
     np.savez("steps.npz", Ahat=root, H1=root)
     assert "Nearest: A_hat" in cli.error("check --against steps.npz")

@@ -130,7 +130,7 @@ OWN = {
             "source-and-target-swapped",
             "a_dst + (G @ a_src)",
             "a_src + (G @ a_dst)",
-            "gathers with att_dst",
+            "att_dst for the node that receives",
         ),
         Case("default-slope", "0.2 * E", "0.01 * E", "0.2"),
         Case("softmax-wrong-axis", "softmax(E, 1)", "softmax(E, 0)", "dim=1"),

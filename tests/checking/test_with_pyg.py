@@ -113,5 +113,5 @@ def test_a_printed_tensor_agrees(dtype):
 
 def test_a_live_model_with_nothing_meant_says_what_it_was_held_to():
     data, model = Data(X, EDGES), made()
-    assert "held to its own layers" in " ".join(gcntrace.check(data, weights=model).trace.notes)
+    assert "only with its own layers" in " ".join(gcntrace.check(data, weights=model).trace.notes)
     assert "own layers" not in str(gcntrace.check(data, weights=model, layers="gcn,relu,gcn"))

@@ -332,14 +332,14 @@ def test_rounding_that_moves_the_output_is_a_step_of_its_own():
     data, model = graph(), Net(lambda m, x, e: ((m.lin(x) + 1e6) - 1e6) * 3)
     trace = gcntrace.forward(data, weights=model)
     assert_ends_in(trace, model(data.x, data.edge_index))
-    assert "the model's own rounding" in trace.output.title
+    assert "by rounding" in trace.output.title
 
 
 @pytest.mark.parametrize(
     ("steps", "words"),
     [
         (lambda m, x, e: F.dropout(m.conv(x, e)), "pass it training=self.training"),
-        (lambda m, x, e: m.lin(x)[x[:, 0].topk(3).indices], "by their numbers, first at topk"),
+        (lambda m, x, e: m.lin(x)[x[:, 0].topk(3).indices], "by their values, first at topk"),
         (lambda m, x, e: m.conv(x, e), "not depend on these parameters: lin.weight, lin.bias."),
         (lambda m, x, e: m.conv(x, e).half(), "has 16-bit numbers"),
         (lambda m, x, e: x / x.max().item(), "takes a number out of a tensor, first at max"),
@@ -400,7 +400,7 @@ def test_other_forms_of_a_model(wrap):
     trace = gcntrace.forward(data, weights=model)
     assert unknown(trace) == []
     if wrap == "lazy":
-        assert "a copy drew some" in " ".join(trace.notes)
+        assert "a copy was run" in " ".join(trace.notes)
         assert torch.nn.parameter.is_lazy(model.lin_rel.weight)
     else:
         expected = model(data.x, data.edge_index).detach().double()

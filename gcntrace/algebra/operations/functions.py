@@ -93,7 +93,9 @@ class Log(Entrywise):
 
     def of(self, x: Array) -> Array:
         if (x <= 0).any():
-            raise Undefined(f"this holds {x.min():g}, and only a positive number has a logarithm.")
+            raise Undefined(
+                f"this contains {x.min():g}, and only positive numbers have a logarithm."
+            )
         return np.asarray(np.log(x))
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:
@@ -133,7 +135,7 @@ class CheckedInverseRoot(InverseRoot):
 
 def _require_root(x: Array) -> None:
     if (x < 0).any():
-        raise Undefined(f"this holds {x.min():g}, and a negative number has no root.")
+        raise Undefined(f"this contains {x.min():g}, and a negative number has no root.")
 
 
 class Largest(Operation):
@@ -226,7 +228,7 @@ class MatrixInverse(Operation):
             Y = np.full_like(M, np.inf)
         # Skeel's condition number, which rows of very different sizes do not raise.
         if not (np.abs(Y) @ np.abs(M).sum(1)).max() < _SINGULAR:
-            raise Undefined("this matrix is singular, or all but, and so has no inverse.")
+            raise Undefined("this matrix is singular, or nearly so, and has no inverse.")
         return Y
 
     def gradient(self, step: Step, G: Step, index: int) -> Step:

@@ -52,7 +52,7 @@ def require_room(rows: int, columns: int) -> None:
         f"cells of a dense {rows}×{columns} matrix",
         rows * columns,
         limits.CELLS,
-        "Use narrower layers or fewer features, or keep them sparse with --scale rows.",
+        "Use narrower layers or fewer features.",
     )
 
 

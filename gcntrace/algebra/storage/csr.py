@@ -28,7 +28,7 @@ def product(a: Value, b: Value) -> Value:
         "non-zeros that a sparse product may reach",
         product_size(a, b),
         limits.CELLS,
-        "Use a smaller K, or give the nodes features.",
+        "Use a smaller K or fewer features. If the nodes have none, give them a few.",
     )
     result = a @ b
     result.sort_indices()

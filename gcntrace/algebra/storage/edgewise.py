@@ -76,7 +76,8 @@ def neighbour_max(M: Value, H: Value) -> Value:
 def _sparse_max(M: Value, H: Value) -> Value:
     i, j = edge_index(M)
     reached = int(row_counts(H)[j].sum())
-    limits.require("numbers that a maximum compares", reached, limits.CELLS, "Use aggr=mean.")
+    fix = "Put a narrow layer, such as linear:16, before the maximum."
+    limits.require("numbers that a maximum compares", reached, limits.CELLS, fix)
     gathered = H[j].tocoo()
     places = i[gathered.row].astype(np.int64) * H.shape[1] + gathered.col
     cells, which, counts = np.unique(places, return_inverse=True, return_counts=True)
