@@ -9,6 +9,7 @@ import pytest
 from helpers import ROOT, UPDATE, pyg
 
 import gcntrace
+from gcntrace.api import Common
 from gcntrace.checking.suspects import known_mistakes
 from gcntrace.cli import main
 from gcntrace.layers import LAYERS
@@ -79,9 +80,21 @@ def test_every_mistake_is_documented():
 
 
 def test_the_signatures_are_the_functions_own():
-    signatures = re.findall(r"^(\w+)\(([^)]*)\) ->", read(ROOT / "docs/python.md"), re.MULTILINE)
+    page = read(ROOT / "docs/python.md")
+    signatures = re.findall(r"^(\w+)\(([^)]*)\) ->", page, re.MULTILINE)
     assert len(signatures) == 6
+    common = re.findall(r"`(\w+)`", page.split("`**common` stands for")[1].split("\n\n")[0])
+    reading = inspect.signature(gcntrace.load).parameters.keys() - {"path", "labels"}
     for name, arguments in signatures:
         real = inspect.signature(getattr(gcntrace, name)).parameters
-        for argument, default in re.findall(r"(\w+)=([^,\s]+)", arguments):
-            assert real[argument].default == ast.literal_eval(default), (name, argument)
+        real = {key: x.default for key, x in real.items() if x.default is not x.empty}
+        real.pop("table", None)  # through which the readers hand over theirs
+        if "**common" in arguments:
+            assert {*Common.__annotations__} - reading <= {*common}
+            real = {key: default for key, default in real.items() if key not in common}
+        pairs = re.findall(r"(\w+)=([^,\s]+)", arguments)
+        assert {key: ast.literal_eval(default) for key, default in pairs} == real
+
+
+def test_the_manual_is_short():
+    assert sum(len(read(page).split()) for page in PAGES) < 14_000

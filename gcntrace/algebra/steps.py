@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -135,6 +136,8 @@ class Step:
     @property
     def formula(self) -> str:
         words = [token if isinstance(token, str) else token.symbol for token in self.spelled()]
+        if len(words) == 3 and words[2] == ")" and re.fullmatch(r"\([^()]*\)", words[1]):
+            words[1] = words[1][1:-1]  # a function's own brackets serve
         right = " ".join(word for word in words if word != "·")
         right = right.replace("( ", "(").replace(" )", ")").replace(" ,", ",")
         if right in ("", self.symbol) or (self.is_given and right == self.key):

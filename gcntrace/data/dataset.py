@@ -55,7 +55,7 @@ class Dataset(Graph):
         vars(self).update(vars(graph))
         self.as_read, self.reading, self.provenance = graph, reading, provenance
         self.labels = labels
-        self._label_column = label_column(graph.table, reading)
+        self._label_column = (labels and labels.column) or label_column(graph.table, reading)
         self.columns = Features(
             graph, reading, self._label_column, fills=labels is not None, takes_text=takes_text
         )
@@ -81,7 +81,8 @@ class Dataset(Graph):
     def may_be_directed(self) -> bool:
         """Say whether it was read as undirected from rows whose order of ends could mean more."""
         edges, size = self.edge_list, len(self.nodes)
-        if self.directed or (edges.sources <= edges.targets).all():
+        is_settled = self.directed or self.provenance.says_undirected
+        if is_settled or (edges.sources <= edges.targets).all():
             return False
         return not ((edges.sources >= edges.targets).all() or edges.is_symmetric(size))
 

@@ -77,6 +77,7 @@ def read_files(path: PathLike, reading: Reading, progress: Progress) -> tuple[Gr
         edge_header=parsed.header,
         unasked_columns=parsed.unasked_columns,
         unused_columns=parsed.unused_columns,
+        says_undirected=parsed.directed is False,
         negative_edges={graph.nodes[row]: place for row, place in negative.items()},
     )
 

@@ -49,6 +49,7 @@ class Labels:
     origin: str = ""  # empty if there are no labels
     notes: Sequence[str] = ()
     file: Path | None = None
+    column: str | None = None  # of the nodes' table, if they are one
     absent: frozenset[int] = frozenset()  # the rows of the nodes that the input has no cell for
 
 
@@ -103,7 +104,7 @@ def _read_column(table: NodeTable, column: str, size: int, ignored: Sequence[str
     split = None if declared.columns.get(column) == "the split" else declared.split()
     absent = frozenset(range(len(table.cells(column, 0)), size))
     origin = f"column {column} of {table.name}".replace("column column ", "column ")
-    return Labels(cells, split, origin, notes, absent=absent)
+    return Labels(cells, split, origin, notes, column=column, absent=absent)
 
 
 def _read_object(graph: Graph, given: Any, origin: str) -> Labels:

@@ -155,6 +155,7 @@ class Provenance(NamedTuple):
     edge_header: tuple[str, ...] = ()
     unasked_columns: tuple[str, ...] = ()  # the --columns that reads the edges as they were read
     unused_columns: tuple[str, ...] = ()  # of the edges
+    says_undirected: bool = False  # so that --directed would change nothing
     negative_edges: Mapping[str, str] = {}  # node → the place of one
 
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from gcntrace.classifiers.laplacian import PRESET
 from gcntrace.classifiers.powers import Filter, Powers, coefficients, default_k
-from gcntrace.classifiers.spectrum import Solved, spectral_steps
+from gcntrace.classifiers.spectrum import spectral_steps
 from gcntrace.data.dataset import Dataset
 from gcntrace.errors import GcntraceError
 from gcntrace.models.inputs import feature_notes, values_for
 from gcntrace.models.model import Model
-from gcntrace.tracing.explanation import Explanation
 from gcntrace.tracing.trace import Trace
 from gcntrace.tracing.view import View
 
@@ -40,17 +39,6 @@ def trace_powers(
     return Trace(graph, model, formula, values, notes=notes, exact=exact, view=view)
 
 
-class _SpectralTrace(Trace):
-    def explain(self, key: str, row: object = None, column: object = None) -> Explanation:
-        step = self.step(key.partition(":")[0].strip())
-        if isinstance(step.operation, Solved):
-            raise GcntraceError(
-                f"the {step.key} have no arithmetic to show: a solver finds them all at once, so "
-                f"that L u = λ u. Use --show {step.key}, or explain a cell of X_hat."
-            )
-        return super().explain(key, row, column)
-
-
 def with_spectrum(trace: Trace) -> Trace:
     layer = trace.model.layers[-1]
     if not isinstance(layer, Powers):
@@ -58,7 +46,7 @@ def with_spectrum(trace: Trace) -> Trace:
     trace.value(trace.step("L"))  # so that an overflow is met before the solver is
     added = spectral_steps(trace.steps, trace.numbers, normalized=layer.normalized)
     end = trace.order.index(trace.output) + 1
-    longer = _SpectralTrace(
+    longer = Trace(
         trace.graph,
         trace.model,
         trace.order[:end],

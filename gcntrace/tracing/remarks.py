@@ -91,7 +91,7 @@ def _activation(step: Step, trace: PartialTrace) -> Iterator[str]:
         if zeroed:
             yield f"ReLU zeroed {zeroed} of {counted(cells, 'cell')} in {step.symbol}."
         if zeroed and trace.is_random and not trace.largest[step]:
-            yield "Nothing is left: that is the luck of these random weights. Try another --seed."
+            yield "These random weights happen to leave nothing above 0. Try another --seed."
     elif isinstance(step.operation, Sigmoid):
         flat = np.count_nonzero(np.minimum(values[step], 1 - values[step]) < _SATURATED)
         if 4 * flat >= cells:

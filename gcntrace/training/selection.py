@@ -164,7 +164,6 @@ class ModelSelection:
             return self._solver.solve(rows)
         start = self._start if any(candidate is x for x in self._candidates) else None
         trainer = Trainer(self._graph, candidate.model, candidate.recipe, self._seed, start)
-
         most = self._epochs or 1
 
         def tick() -> None:

@@ -229,9 +229,8 @@ class Chooser:
             bar = (1 - _GAIN) * least
             if error(more, tuned) > bar:
                 break
-            kinds = [
-                x for x in kinds if x not in more and errors[x] <= bar
-            ]  # the rest did not help
+            # A part that did not help beside those chosen is not tried again.
+            kinds = [x for x in kinds if x not in more and errors[x] <= bar]
             chosen, penalty, least = more, tuned, error(more, tuned)
         found = self._attempt(is_known, chosen, penalty)
         labels = self._targets[is_known], self._weights[is_known]

@@ -164,8 +164,6 @@ def test_the_verdict(size, h, verdict):
         ("--filter=", "empty place"),
         ("--filter 1,2 -k 3", "K is 1, not 3"),
         ("--filter 1e308,1e308", "overflows"),
-        ("--spectrum --explain eigenvectors:0,u2", "no arithmetic"),
-        ("--spectrum --explain eigenvalues:u2", "no arithmetic"),
     ],
 )
 def test_refusals(cli, cycle, options, reason):
@@ -238,3 +236,8 @@ def test_fit_refuses_other_models(cli, options):
     cli("fit --model gcn --epochs 1 --save gcn.npz")
     assert "is not one" in cli.error(f"fit --spectrum --epochs 1 --save new.npz {options}")
     assert not Path("new.npz").exists()
+
+
+@pytest.mark.parametrize("cell", ["eigenvectors:0,u2", "eigenvalues:u2"])
+def test_an_eigenpairs_cell_says_how_it_was_found(cli, cell):
+    assert "by solving L u = λ u" in cli.prose("laplacian --spectrum --explain", cell)

@@ -18,7 +18,6 @@ ADD = [
     ("fit --model ridge --weights ridge.npz", r"Add (--epochs 0)"),
     ("forward signed.csv", r"with (--columns \S+)\."),
     ("forward -o trace.xyz", r"or add (--format)"),
-    ("laplacian --spectrum --explain eigenvectors:x1,u1", r"Use (--show \w+),"),
 ]
 # A command, and what the message says to take out of it.
 DROP = [
@@ -65,8 +64,8 @@ def prepared(cli, line):
 @pytest.mark.parametrize(("line", "pattern"), ADD)
 def test_adding_what_an_error_says(cli, line, pattern):
     advice = re.search(pattern, cli.error(prepared(cli, line)))[1]
-    if not advice.startswith("-") or "--explain" in line:  # it takes the last value's place
-        line = line.rsplit(maxsplit=1 + advice.startswith("-"))[0]
+    if not advice.startswith("-"):  # it takes the last value's place
+        line = line.rpartition(" ")[0]
     advice = advice.replace("SOURCE,TARGET", "source,target").replace("--format", "--format json")
     assert cli(f"{line} {advice} {'--epochs 1' * ('--dims' in advice)}")
 

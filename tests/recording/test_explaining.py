@@ -191,7 +191,7 @@ def test_what_stops_a_split_is_named():
     assert f"the nodes through the unknown operation in {trace[opaque_key(trace)].symbol}" in text
     assert "product" not in text
     trace, _ = traced("dot_links")
-    assert "meet again in a product" in prose(explained(trace, trace.output, 2, 0))
+    assert "are multiplied together" in prose(explained(trace, trace.output, 2, 0))
 
 
 # Receptive fields
@@ -255,7 +255,7 @@ def test_a_step_may_have_a_column_for_each_node():
 def test_an_output_from_outside_pytorch_has_no_known_field():
     trace, _ = traced("WLConv")
     assert "its sources are not known" in prose(trace, node=4, show="none")
-    assert "the field is not known" in page_data(trace)["fields"]["4"]["text"]
+    assert "its sources are not known" in page_data(trace)["fields"]["4"]["text"]
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def test_the_hint_names_a_cell(name):
 
 def test_each_arrow_of_the_shapes_says_what_is_done():
     shapes = prose(traced("dot_links")[0]).partition("Shapes")[2]
-    assert re.search(r"7×3 ──\d steps──▶ \S+ 11×1", shapes)
+    assert "7×3 ──rowsum(source(G⁽¹⁾) ⊙ target(G⁽¹⁾))──▶ H⁽²⁾ 11×1" in shapes
     assert "──α⁽⁰⁾ 7×7──▶" in prose(written(lambda _, x, edges: (x @ x.T).softmax(1) @ x))
 
 

@@ -171,6 +171,14 @@ def test_what_did_not_help_stands_beside_what_was_left_out(random, save):
     assert "The graph helped" in text
 
 
+@pytest.mark.parametrize("labels", [{}, {"labels": "label"}], ids=str)
+def test_the_labels_column_is_never_a_feature(pairs, save, labels):
+    save("g.csv", source=pairs[:, 0], target=pairs[:, 1])
+    classes = [i % 2 if i < GIVEN else "" for i in range(NODES)]
+    save("g.features.csv", node=range(NODES), x=range(NODES), label=classes)
+    assert gcntrace.fit("g.csv", categorical="label", **labels).trace.graph.feature_names == ("x",)
+
+
 def test_a_rare_class_by_hand():
     truth = np.array([1] * 4 + [0] * 16)
     score = np.array([0.9, 0.8, 0.3, 0.1, 0.7, 0.2, *[0.0] * 14])

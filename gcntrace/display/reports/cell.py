@@ -205,8 +205,8 @@ def tabulate_shares(
         if windows.trace.is_live and what == "product" and not shares.source.operation.linear:
             what = "function"
         yield Text(
-            f"The split stops at the {what} in {shares.source.symbol}. So the table shows what each "
-            f"node's row of {shares.source.symbol} adds, and not its features.",
+            f"The split stops at the {what} in {shares.source.symbol}. So the table shows what "
+            f"each node's row of {shares.source.symbol} adds, and not its features.",
             "note",
         )
 

@@ -38,6 +38,26 @@ def test_the_shapes_flow_from_the_features_to_the_prediction(cli, options, start
     assert flow.endswith(end)
 
 
+@pytest.mark.parametrize(
+    ("model", "line"),
+    [
+        ("--formula A*(X@X^T)", "X 3×2 ──X Xᵀ──▶ XXᵀ 3×3 ──A 3×3──▶ H⁽¹⁾ 3×3"),
+        ("--layers sage", "H⁽⁰⁾ 3×2 ──2 steps──▶ H⁽¹⁾ 3×3"),
+    ],
+)
+def test_the_shapes_keep_to_the_steps_that_every_path_passes(cli, model, line):
+    assert line in cli(f"forward {model}").splitlines()
+
+
+@pytest.mark.parametrize("line", ["forward", "forward --explain H1:0,0", "fit --backward"])
+def test_no_sign_stands_beside_a_rows_label(cli, line):
+    assert not re.search(r"[=·+⊙(-] +\w+ │", cli(line))
+
+
+def test_a_function_of_a_sum_has_one_pair_of_brackets(cli):
+    assert "= inv(I-0.2A) " in cli("forward --formula inv(I-0.2*A)@X")
+
+
 def test_the_shapes_of_a_large_laplacian_fit_name_the_transpose():
     graph = gcntrace.Graph(edges=[(k, k + 1) for k in range(2999)])
     fit = gcntrace.fit(graph, labels={0: "a", 2999: "b"}, model="laplacian", k=2, epochs=0)
