@@ -52,11 +52,10 @@ class Builder:
             kept, number = self.at.graph.kept, self.formula.definitions.index(definition)
             is_once = not definition.varies and (definition.is_let or not self.formula.is_layer)
             if not (is_once and number in kept):
-                node = definition.node
-                part = (
-                    self.operands.literal(definition, rows) if type(node) is tree.Literal else None
-                )
-                part = part or self.draft(node)
+                if isinstance(definition.node, tree.Literal):
+                    part = self.operands.literal(definition, rows)
+                else:
+                    part = self.draft(definition.node)
                 kept[number] = self.names.define(part, definition, is_once=is_once)
             self.known[definition] = kept[number]
         return self.known[definition]
@@ -68,9 +67,7 @@ class Builder:
         if not starts or node.lag <= self.at.number:
             return as_part(self.at.inputs[-node.lag], node.place, stem)
         start = self.show(starts[self.at.number - node.lag])
-        if self.is_repeated:
-            return as_part(start.step, node.place, stem)
-        return start
+        return as_part(start.step, node.place, stem) if self.is_repeated else start
 
     def show(self, node: Node, rows: Axis | None = None) -> Part:
         return self.names.show(self.draft(node, rows))
@@ -105,7 +102,7 @@ class Builder:
             case tree.Sum():
                 part = self.sum(node.links, rows)
             case tree.Product():
-                part = self.product(node.links, rows)
+                part = self.multiply(self.factors(node.links, rows))
         return replace(part, place=node.place)
 
     def call(self, function: str, arguments: list[Part]) -> Part:
@@ -130,10 +127,8 @@ class Builder:
             raise scores.place.error(messages.ONE_COLUMN)
 
     def sum(self, links: Sequence[Link], rows: Axis | None) -> Part:
-        if (
-            self.operands.is_new_bias(links[0].node) and links[1].sign == "+"
-        ):  # it needs the other's width
-            links = [links[1], links[0], *links[2:]]
+        if self.operands.is_new_bias(links[0].node) and links[1].sign == "+":
+            links = [links[1], links[0], *links[2:]]  # the bias needs the other's width
         total = self.draft(links[0].node, self.rows_in_sum(links[0].node, links, rows))
         for sign, node in links[1:]:
             total = self.names.show(total)
@@ -191,9 +186,6 @@ class Builder:
         if base.step.rows.size != base.step.columns.size and node.exponent != 1 and not is_of_each:
             raise node.place.error(messages.not_square(base.step))
         return base
-
-    def product(self, links: Sequence[Link], rows: Axis | None) -> Part:
-        return self.multiply(self.factors(links, rows))
 
     def factors(self, links: Sequence[Link], rows: Axis | None) -> list[Part]:
         """Return the matrices whose product this is, any number first. Their shapes fit."""

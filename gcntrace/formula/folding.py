@@ -93,7 +93,7 @@ def _reciprocal(node: Number) -> Fraction | float:
     return 1 / node.value
 
 
-def transposed(place: Place, base: Node, *, may_be_power: bool = False) -> Node:
+def transposed(place: Place, base: Node, *, may_be_power: bool) -> Node:
     base = as_matrix(base)
     return base if isinstance(base, Number) else tree.Transposed(place, base, may_be_power)
 

@@ -143,9 +143,9 @@ class Formula(Layer):
         return ("X_scaled", "X′") if is_scaled else ("X", "X")
 
     def starts(self, order: Sequence[Step]) -> list[Step]:
-        keys = [x.definition.key for x in self.tree.starts if isinstance(x, Defined)]
         if not self.tree.starts:
             return super().starts(order)
+        keys = [x.definition.key for x in self.tree.starts if isinstance(x, Defined)]
         return [step for step in order if step.key in keys]
 
     def shapes(self, output: Step) -> str:

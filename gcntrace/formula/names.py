@@ -145,8 +145,10 @@ def find_counters(found: Sequence[Token]) -> set[str]:
     for at, token in enumerate(found[:-1]):
         how = _how_raised(found, at)
         if token.kind in ("^", "_") or how:
-            count = _COUNT.fullmatch(_script(found, at + (how != "factor")))
-            is_letter = count and sum(x.kind == "letter" for x in _argument(found, at, how)) == 1
+            first = at + (how != "factor")
+            count = _COUNT.fullmatch(_script(found, first))
+            script = found[first : end_of_argument(found, first)]
+            is_letter = sum(x.kind == "letter" for x in script) == 1
             if count and is_letter and (count[2] or how in ("index", "factor")):
                 counters.add(count[1])
         if token.text in ("∑", "Σ"):
@@ -154,8 +156,3 @@ def find_counters(found: Sequence[Token]) -> set[str]:
             index = next((x for pair in letters for x in pair if x.kind == "letter"), None)
             counters |= {spelled(index.text)} if index else set()
     return counters
-
-
-def _argument(found: Sequence[Token], at: int, how: str) -> Sequence[Token]:
-    first = at + (how != "factor")
-    return found[first : end_of_argument(found, first)]

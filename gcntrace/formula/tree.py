@@ -41,8 +41,8 @@ class Literal:
 class Parameter:
     place: Place
     name: str  # W, V, b, W0, W_self, …
-    values: tuple[Matrix, ...] = ()  # from `--let`: one for all runs, or one for each
-    is_first: bool = True  # of its uses
+    values: tuple[Matrix, ...]  # from `--let`: one for all runs, or one for each
+    is_first: bool  # of its uses
 
     @property
     def is_bias(self) -> bool:
@@ -68,7 +68,7 @@ class Call:
 class Transposed:
     place: Place
     base: Node
-    may_be_power: bool = False  # it was typed ^T, and the formula has a number T
+    may_be_power: bool  # it was typed ^T, and the formula has a number T
 
 
 @dataclass(frozen=True)

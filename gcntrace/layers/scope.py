@@ -90,17 +90,13 @@ class Scope:
 
 
 def key_of(letter: str, number: int, part: int | None = None) -> str:
-    """
+    """Return a key that can be typed: it has no accents, and spells out Greek letters.
+
     >>> key_of("ÂH", 0), key_of("α", 1, 2)
     ('AH0', 'alpha1_2')
     """
-    return f"{typeable(letter)}{number}" + ("" if part is None else f"_{part}")
-
-
-def typeable(letters: str) -> str:
-    """Return the letters without accents, and with Greek ones spelled out."""
-    bare = (x for x in unicodedata.normalize("NFD", letters) if not unicodedata.combining(x))
-    return "".join(map(spelled, bare))
+    bare = (x for x in unicodedata.normalize("NFD", letter) if not unicodedata.combining(x))
+    return "".join(map(spelled, bare)) + str(number) + ("" if part is None else f"_{part}")
 
 
 def model_parameter(

@@ -46,8 +46,7 @@ def forward_model(
     if weights is None:
         init = 0.5 if options.init is None else options.init
         weights = Weights("--init", initial_weights(model, init, seed))
-    weights = bind(model, weights, graph)
-    return graph, model, weights
+    return graph, model, bind(model, weights, graph)
 
 
 def request_for(options: ModelOptions, graph: Graph, weights: Weights | None) -> Request:

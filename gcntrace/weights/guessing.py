@@ -269,9 +269,9 @@ def _from_modules(name: str, modules: list[Module], graph: Graph, activation: La
         if x.is_unsure and not x.prefix.startswith(networks)
     }
     arrays = keys.by_key(layers, (x.matrices for x in modules))
-    weights = Weights(name, arrays, preset=LIST, unsure=unsure)
-    weights = weights._replace(layers=tuple(_activated(layers, activation)))
-    as_list = orient(keys.build_model(weights.layers, graph), weights)
+    activated = tuple(_activated(layers, activation))
+    weights = Weights(name, arrays, layers=activated, preset=LIST, unsure=unsure)
+    as_list = orient(keys.build_model(activated, graph), weights)
     weights = as_list._replace(layers=layers, preset=GCN) if is_plain else as_list
 
     modules = [
