@@ -9,7 +9,7 @@ from itertools import pairwise
 from gcntrace.algebra import storage
 from gcntrace.algebra.axes import Axis, Role
 from gcntrace.algebra.steps import by_key
-from gcntrace.formula import messages, operators, tree
+from gcntrace.formula import messages, misfits, operators, tree
 from gcntrace.formula.naming import Names, Part
 from gcntrace.formula.operands import Operands, as_part
 from gcntrace.formula.tree import Link, Node
@@ -170,6 +170,8 @@ class Builder:
         if exponent == 0:
             return self.operands.given(tree.Given(node.place, "I"), base.step.rows)
         if exponent % 1:
+            if not (base.is_diagonal or 1 in base.step.shape):
+                raise node.place.error(misfits.not_diagonal(node, base.step))
             return operators.root(base, exponent)
         if exponent < 0:
             base = operators.inverse(base)
@@ -184,7 +186,7 @@ class Builder:
         base = replace(self.show(node.base, rows), place=node.place)
         is_of_each = 1 in base.step.shape and (node.exponent == -1 or node.exponent % 1)
         if base.step.rows.size != base.step.columns.size and node.exponent != 1 and not is_of_each:
-            raise node.place.error(messages.not_square(base.step))
+            raise node.place.error(misfits.not_square(node, base.step))
         return base
 
     def factors(self, links: Sequence[Link], rows: Axis | None) -> list[Part]:

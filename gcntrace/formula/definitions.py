@@ -172,7 +172,10 @@ class Definitions:
         first = max((k for k in frame.stated(name, position) if k < index), default=0) + 1
         for k in range(first, index + 1):
             if (rule, k) not in self._nodes and rule in self.open:
-                raise place.error("this index is not below the one on the left side.")
+                raise place.error(
+                    "this index is not below the one on the left side. A step can use only "
+                    "earlier ones, as in x_k = A x_{k-1}."
+                )
             node = self.use(rule, place, k)
         return node
 

@@ -100,7 +100,7 @@ def transposed(place: Place, base: Node, *, may_be_power: bool) -> Node:
 
 def power(place: Place, base: Node, exponent: Node) -> Node:
     if not isinstance(exponent, Number):
-        raise exponent.place.error("a power is a number. For e to each entry, write exp(…).")
+        raise exponent.place.error("an exponent must be a number. For e^X, write exp(X).")
     if not -limits.FORMULA_POWER <= exponent.value <= limits.FORMULA_POWER:
         raise exponent.place.error(f"a power is limited to {limits.FORMULA_POWER}.")
     if not isinstance(base, Number):
@@ -121,7 +121,7 @@ def call(place: Place, function: str, arguments: Sequence[Node]) -> Node:
         values = [x.value for x in numbers]
         return _evaluated(place, _OF_NUMBERS[function], *values * (1 + (function == "max")))
     if numbers and function != "max":
-        raise numbers[0].place.error(f"{function} takes a matrix, not a number. --let gives one.")
+        raise numbers[0].place.error(f"{function} takes a matrix, but this is a number.")
     return tree.Call(place, function, tuple(map(as_matrix, arguments)))
 
 
@@ -131,6 +131,6 @@ def _evaluated(
     try:
         result = function(*values)
     except (OverflowError, ValueError):
-        raise place.error("this has no value between -1e300 and 1e300.") from None
+        raise place.error("this is undefined, or too large to compute.") from None
     is_short = isinstance(result, float) and float(f"{result:.9g}") == result  # as √4 is
     return number(place, Fraction(f"{result:.9g}") if is_short else result)

@@ -165,11 +165,11 @@ def layers_of(
     tree = formula.tree
     if dims and not tree.weights:
         raise GcntraceError(
-            "--dims sets the columns of W, and this formula has no W that --let leaves open. Drop "
-            "--dims; --repeat N runs a formula with H again."
+            "--dims sets the columns of W, but this formula has no W, or --let gives it. Drop "
+            "--dims. To run a formula with H several times, use --repeat N."
         )
     if copies > 1 and not tree.has_input:
-        raise GcntraceError(f"--repeat runs a layer again. {_HOW_TO_REPEAT}")
+        raise GcntraceError(f"--repeat cannot run this formula again. {_HOW_TO_REPEAT}")
     if not dims:
         runs = [formula]
     elif tree.is_layer or (
@@ -186,8 +186,8 @@ def layers_of(
 
 
 _HOW_TO_REPEAT = (
-    "A formula is a layer if it has H, as in relu(A H W), or updates a letter, as in X' = A X, "
-    "and states no last index."
+    "A formula can run again if it has H, as in relu(A H W), or updates a letter, as in X' = A X, "
+    "unless it asks for one numbered step, such as x_3."
 )
 
 
@@ -214,8 +214,12 @@ def _require_used(parameters: Mapping[str, Part], body: Part) -> None:
 
 def _require_scores(body: Part, classes: int) -> None:
     step = body.step
-    if not (step.rows.is_nodes and step.is_by_node and step.columns.size == classes):
-        raise body.place.error(
-            f"shapes do not fit: this is {by(step.shape)}, but fit needs a row for each node and "
-            f"a column for each of the {classes} classes. End in a weight of that width."
-        )
+    if step.rows.is_nodes and step.is_by_node and step.columns.size == classes:
+        return
+    fix = "Keep the nodes as the rows, as in A X W."
+    if step.rows.is_nodes:
+        fix = f"End it in a weight, as in A X W, and end any --dims in {classes}."
+    raise body.place.error(
+        f"shapes do not fit: this is {by(step.shape)}, but fit needs a row for each node and "
+        f"a column for each of the {classes} classes. {fix}"
+    )

@@ -158,7 +158,7 @@ class Meanings:
             if clause is None or clause in self.definitions.open or _restates(clause):
                 continue
             if clause.origin == "step":
-                raise place.error(messages.out_of_date(name, source))
+                raise place.error(messages.out_of_date(name, source, frame.scope))
             left, right = (tokens(messages.as_printed(x)) for x in (name, DERIVED[name][0]))
             right = [token._replace(place=place) for token in right]
             derived = Clause(Name(name), place, right, left, origin="let", scope=dict(frame.scope))
@@ -196,8 +196,8 @@ class Meanings:
         listed = frame.scope.get(name.base)
         if frame.bound and listed and listed.matrix and listed.matrix.values.ndim == 1:
             last = len(listed.matrix.values) - 1
-            return place.error(f"this is {text}, but that list counts from 0 and ends at {last}.")
-        return place.error(messages.unknown_name(text, known, is_called=is_called))
+            return place.error(f"this needs {text}, but the list counts from 0 and ends at {last}.")
+        return place.error(messages.unknown_name(text, place, known, is_called=is_called))
 
 
 def _restates(clause: Clause) -> bool:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from gcntrace.algebra.steps import Step
 from gcntrace.algebra.symbols import HAT, TILDE
-from gcntrace.errors import GcntraceError, by, clipped, counted, listed, quoted
-from gcntrace.formula.vocabulary import DERIVED, FUNCTIONS, GRAPH, PARAMETER
+from gcntrace.errors import GcntraceError, clipped, listed, quoted
+from gcntrace.formula.vocabulary import DERIVED, FUNCTIONS, PARAMETER, sources_of
 from gcntrace.system import limits
 
 _CONTEXT = 30  # characters on each side of the place
@@ -27,9 +27,12 @@ NO_RANGE = (
     "A H for their sum, or D^-1 A H for their mean."
 )
 NUMBER_FOR_I = "a number is added to every entry, not to the diagonal. For 1 - αA, write I - αA."
-ONE_COLUMN = "softmax goes along each row, so a single column is all 1. Write softmax(Z^T)^T."
+ONE_COLUMN = (
+    "softmax goes along each row, so a single column becomes all 1. To go down the column, write "
+    "softmax((…)^T)^T."
+)
 RUNS_ON = "this may be one thing or a product. Write it in one piece, or put * between the two."
-TWO_RESULTS = "this never reaches the result, and a formula has only one. Trace each on its own."
+TWO_RESULTS = "this is a second result, but a formula has only one. Trace each on its own."
 TOO_LONG = (
     f"the formula is past the limit of {limits.FORMULA_STEPS} steps. Use lower powers or shorter "
     "sums, or run one step again with --repeat."
@@ -92,7 +95,7 @@ def as_printed(text: str) -> str:
     return _compose(text.replace("_tilde", TILDE).replace("_hat", HAT))
 
 
-def unknown_name(word: str, known: Sequence[str], *, is_called: bool) -> str:
+def unknown_name(word: str, place: Place, known: Sequence[str], *, is_called: bool) -> str:
     near = get_close_matches(word, FUNCTIONS if is_called else [*known, *FUNCTIONS], 1, 0.7)
     hint = f" Did you mean {near[0]}?" if near and len(word) > 3 else ""
     if word == "D_hat":
@@ -106,11 +109,21 @@ def unknown_name(word: str, known: Sequence[str], *, is_called: bool) -> str:
     if is_called:
         fix = f'--let {word}=relu, or --let "{word}(Z)=relu(Z W1) W2" for one of your own'
         return f"there is no name {quoted(word)}.{hint} If it is a function, add {fix}."
-    example = "N" if word == "n" else "0.5" if word[0].islower() else "A X"
     return (
         f'there is no name {quoted(word)}.{hint} Add --let "{word}=VALUE", with a number, a '
-        f'matrix in brackets, a file or a formula: --let "{word}={example}".'
+        f'matrix in brackets, a file or a formula: --let "{word}={_example(word, place)}".'
     )
+
+
+def _example(word: str, place: Place) -> str:
+    """Return a value that is likely to fit in this place."""
+    if word == "n":
+        return "N"
+    if place.formula[: place.start].rstrip("{(").endswith("^"):
+        return "2"
+    if word[0].islower():
+        return "0.5"
+    return "D^-1 A" if re.match(r"[} ]*[AXH]", place.formula[place.end :]) else "A X"
 
 
 def stray(text: str) -> str:
@@ -129,7 +142,7 @@ def unused_matrix(weights: Sequence[str]) -> str:
 
 
 def two_spellings(name: str, first: Place, second: Place) -> str:
-    other = "Two weights are W and V, or W0, W1, …"
+    other = "For two weights, write W and V, or W0 and W1."
     if not PARAMETER.fullmatch(name):
         other = "For two steps of a recurrence, give it a left side, as in H^{(l+1)} = …"
     return (
@@ -138,17 +151,18 @@ def two_spellings(name: str, first: Place, second: Place) -> str:
     )
 
 
-def out_of_date(name: str, source: str) -> str:
-    define = f", or define {name} after it: {name} = {DERIVED[name][0]};" if name in GRAPH else "."
+def out_of_date(name: str, source: str, defined: Collection[str] = ()) -> str:
+    needed = [x for x in DERIVED if x in (name, *sources_of(name)) and source in sources_of(x)]
+    steps = " ".join(f"{x} = {DERIVED[x][0]};" for x in needed if x == name or x not in defined)
     return (
-        f"{name} comes from {source} as it was given, but the formula has replaced {source}. "
-        f"Give the new {source} another name{define}"
+        f"{name} is made from the original {source}, but the formula has replaced {source}. "
+        f"Give the new {source} another name" + (f", or add after it: {steps}" if steps else ".")
     )
 
 
 def no_rows(weight: str) -> str:
     return (
-        f"{weight} needs a matrix beside it that gives it a size. Each node is a row of H, so "
+        f"{weight} has no size, since no matrix beside it gives one. Each node is a row of H, so "
         f'write H {weight}, or {weight} H^T. Or give its numbers with --let "{weight}=[[…]]".'
     )
 
@@ -157,56 +171,4 @@ def two_diagonals(diagonal: Step, other: Step) -> str:
     return (
         f"beside {other.symbol}, the diag in {diagonal.symbol} may be a matrix or a column. Write "
         "diag(diag(…)) for the diagonal matrix, or np_diag(…) to repeat the column."
-    )
-
-
-def product_misfit(left: Step, right: Step) -> str:
-    a, b = left.symbol, right.symbol
-    others = [
-        (f"{b} {a}", right.columns, left.rows),
-        (f"{left.T.symbol} {b}", left.rows, right.rows),
-        (f"{a} {right.T.symbol}", left.columns, right.columns),
-    ]
-    fitting = [text for text, columns, rows in others if columns.size == rows.size]
-    if left.shape == right.shape:
-        fitting.append(f"{a} * {b} (entry by entry)")
-    return (
-        f"{_shapes(left, right)}, but a product needs {counted(left.columns.size, 'row')} in {b}, "
-        f"one for each column of {a}." + (f" {' or '.join(fitting)} would fit." if fitting else "")
-    )
-
-
-def entrywise_misfit(left: Step, sign: str, right: Step, *, has_weights: bool) -> str:
-    fix = ""
-    if sign == "*" and left.columns.size == right.rows.size:
-        fix = f" The matrix product, {left.symbol} {right.symbol}, would fit."
-    elif left.shape == right.shape[::-1]:
-        fix = f" {left.symbol} {sign} {right.T.symbol} would fit."
-    elif left.rows.size == right.rows.size and has_weights:
-        fix = " --dims sets the columns of the weights. Two weights of one layer are W and V."
-    return f"{_shapes(left, right)}, but {sign} goes entry by entry, and needs them alike.{fix}"
-
-
-def rows_misfit(left: Step, right: Step) -> str:
-    return f"{_shapes(left, right)}, but side by side they need the same number of rows."
-
-
-def not_square(base: Step) -> str:
-    return (
-        f"{base.symbol} is {by(base.shape)}, but only a square matrix has powers. "
-        f"To square each entry, write {base.symbol} * {base.symbol}."
-    )
-
-
-def not_diagonal(base: Step) -> str:
-    return (
-        f"a power that is no whole number is taken only of a diagonal matrix, such as D, and "
-        f"{base.symbol} may not be one. For the root of each entry, write sqrt({base.symbol})."
-    )
-
-
-def _shapes(left: Step, right: Step) -> str:
-    return (
-        f"shapes do not fit: {left.symbol} is {by(left.shape)} and {right.symbol} is "
-        f"{by(right.shape)}"
     )

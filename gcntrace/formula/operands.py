@@ -84,7 +84,9 @@ class Operands:
         if node.values:
             return self.given_weight(node, rows)
         if node.is_bias:
-            raise node.place.error(f"the bias is added to a matrix, as in H W + {node.name}.")
+            raise node.place.error(
+                f"a bias can only be added to a matrix, as in H W + {node.name}."
+            )
         if rows is None:
             raise node.place.error(messages.no_rows(node.name))
         width = self.widths[node.name] or self.at.inputs[-1].columns.size
@@ -94,7 +96,9 @@ class Operands:
 
     def given_weight(self, node: tree.Parameter, rows: Axis | None) -> Part:
         if len(node.values) > 1 and self.at.number >= len(node.values):
-            raise node.place.error(f"--let gives this for only {len(node.values)} runs.")
+            raise node.place.error(
+                f"--let gives this weight for only {len(node.values)} runs. Give it for each run."
+            )
         values = node.values[self.at.number % len(node.values)].values
         if values.ndim == 1:  # a flat list lies as its place needs
             is_row = (node.is_bias or rows is None) != (node.name in self.formula.transposed)

@@ -31,7 +31,7 @@ from gcntrace.algebra.operations.functions import (
 )
 from gcntrace.algebra.steps import Step, constant
 from gcntrace.errors import by
-from gcntrace.formula import messages
+from gcntrace.formula import messages, misfits
 from gcntrace.formula.messages import Place
 from gcntrace.formula.naming import Part, join_stems, join_symbols, raise_symbol, strip_brackets
 from gcntrace.layers.activations import ACTIVATIONS, activate
@@ -111,7 +111,7 @@ def _is_scalar(part: Part) -> bool:
 def require_product(left: Part, right: Part) -> None:
     is_scaled = _is_scalar(left) or _is_scalar(right)
     if left.step.columns.size != right.step.rows.size and not is_scaled:
-        raise right.place.error(messages.product_misfit(left.step, right.step))
+        raise right.place.error(misfits.product(left, right))
 
 
 def product(left: Part, right: Part) -> Part:
@@ -144,9 +144,8 @@ def _describe_product(left: Part, right: Part) -> str:
 
 def entrywise(left: Part, sign: str, right: Part, *, has_weights: bool) -> Part:
     """Return left + right, left - right, left * right or left / right."""
+    _require_alike(left, sign, right, has_weights=has_weights)
     a, b = left.step, right.step
-    if not (_fit(a.rows, b.rows) and _fit(a.columns, b.columns)):
-        raise right.place.error(messages.entrywise_misfit(a, sign, b, has_weights=has_weights))
     for part, other in ((left, b), (right, a)):
         is_repeated = any(x < y for x, y in zip(part.step.shape, other.shape, strict=True))
         if part.has_diag and is_repeated and (sign in "+-" or is_square(other)):
@@ -176,8 +175,10 @@ def is_square(step: Step) -> bool:
     return step.rows.size == step.columns.size > 1
 
 
-def _fit(a: Axis, b: Axis) -> bool:
-    return a.size == b.size or SINGLE in (a, b)
+def _require_alike(left: Part, sign: str, right: Part, *, has_weights: bool) -> None:
+    for a, b in ((left.step.rows, right.step.rows), (left.step.columns, right.step.columns)):
+        if a.size != b.size and SINGLE not in (a, b):
+            raise right.place.error(misfits.entrywise(left, sign, right, has_weights=has_weights))
 
 
 def mark_edges(mask: Part) -> Part:
@@ -207,15 +208,13 @@ def inverse(base: Part) -> Part:
         return _raise(base, Inverse(), "inv", -1, "invert the diagonal")
     if base.step.rows.size > limits.INVERSE_ROWS:
         raise base.place.error(
-            f"an inverse is limited to {limits.INVERSE_ROWS:,} rows. In place of (I - αA)^-1 X, "
-            'run "α A H + X" with --repeat.'
+            f"an inverse is limited to {limits.INVERSE_ROWS:,} rows. To approach a result such "
+            'as (I - 0.1 A)^-1 X by its series, use --formula "0.1 A H + X" --repeat 20.'
         )
     return _raise(base, MatrixInverse(), "inv", -1, "invert")
 
 
 def root(base: Part, exponent: Fraction | float) -> Part:
-    if not (base.is_diagonal or 1 in base.step.shape):
-        raise base.place.error(messages.not_diagonal(base.step))
     word, what = {-0.5: ("inv_sqrt", "inverse root"), 0.5: ("sqrt", "root")}.get(
         float(exponent), ("pow", "power")
     )
@@ -262,13 +261,15 @@ def _require_one_reading(function: str, part: Part) -> None:
         )
     if function == "length" and 1 not in step.shape:
         raise part.place.error(
-            f"a matrix has several norms. For Frobenius's, write norm({symbol})."
+            "a matrix has several norms. For the Frobenius norm, write "
+            f"norm({misfits.as_argument(part.place)})."
         )
     is_multiple = step.operands and step.operands[0].is_number and step.key.startswith(_SCALED)
     if function == "exp" and is_multiple and part.is_fixed and step.is_node_by_node:
         raise part.place.error(
-            "in a heat kernel this is the matrix exponential, but exp goes entry by entry. Write "
-            'its series as a sum or, for each entry, name it first: "S = -t L; exp(S)".'
+            "this looks like the matrix exponential of a heat kernel, but exp goes entry by entry. "
+            "For the matrix exponential, write out its series. For exp of each entry, name the "
+            f"matrix first: S = {misfits.as_argument(part.place)}; exp(S)."
         )
 
 
@@ -276,21 +277,26 @@ def _maximum(left: Part, right: Part | None = None) -> Part:
     if right is None:
         largest = left.step.apply(Largest(0)).apply(Largest(1))
         return _draft_call("max", largest, "largest entry", left)
-    a, b = left.step, right.step
-    if not (_fit(a.rows, b.rows) and _fit(a.columns, b.columns)):
-        raise right.place.error(messages.entrywise_misfit(a, "max", b, has_weights=False))
-    return _draft_call("max", a.apply(Larger(), b), "take the larger", left, right)
+    _require_alike(left, "max", right, has_weights=False)
+    larger = left.step.apply(Larger(), right.step)
+    return _draft_call("max", larger, "take the larger", left, right)
 
 
 def over_edges(function: str, part: Part, edges: Part) -> Part:
     """Return softmax(S, A) or max(H over A)."""
     M, step = edges.step, part.step
     if function == "max over":
-        require_product(edges, part)
+        if M.columns.size != step.rows.size:
+            raise part.place.error(
+                f"{misfits.shapes(step, M)}, but max(H over A) needs a row of H for each node."
+            )
         largest = M.apply(NeighbourMax(), step)
         return _draft_call("max", largest, "largest among the neighbours", part, edges)
     if M.shape != step.shape:
-        raise part.place.error(messages.entrywise_misfit(step, "softmax", M, has_weights=False))
+        raise part.place.error(
+            f"{misfits.shapes(step, M)}, but softmax(S, A) needs a score in S for each entry of A, "
+            "as in softmax(X X^T, A)."
+        )
     weights = M.apply(EdgeSoftmax(), step)
     result = _draft_call("softmax", weights, "softmax over each row's edges", part, edges)
     return replace(result, role=Role.MIXER) if weights.is_node_by_node else result
@@ -323,7 +329,7 @@ def _diag(part: Part) -> Part:
         return _draft_call("diag", part.step.apply(DiagonalOf()), "take the diagonal", part)
     raise part.place.error(
         f"diag takes a row, a column or a square matrix, but {part.symbol} is "
-        f"{by(part.step.shape)}. diag(rowsum({strip_brackets(part.symbol)})) would fit."
+        f"{by(part.step.shape)}. diag(rowsum({misfits.as_argument(part.place)})) would fit."
     )
 
 
@@ -331,7 +337,10 @@ def _concat(parts: Sequence[Part]) -> Part:
     first, *others = (part.step for part in parts)
     for part in parts:
         if part.step.rows.size != first.rows.size:
-            raise part.place.error(messages.rows_misfit(first, part.step))
+            raise part.place.error(
+                f"{misfits.shapes(first, part.step)}, but side by side they need the same number "
+                "of rows."
+            )
     columns = Axis("column", sum(part.step.columns.size for part in parts))
     return _draft_call("concat", first.apply(Concat(columns), *others), "put side by side", *parts)
 

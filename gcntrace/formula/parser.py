@@ -96,8 +96,8 @@ class Parser:
         is_copied = after.startswith("−1") and self.tokens[self.at - 2].text not in "XH"
         if not sign.gap and (is_copied or re.match(r"[-−]1(/2)?[^\W\d]", after)):
             raise sign.place.to(self.next.place).error(
-                "this looks like a power that was lowered in copying. Write ^-1 or ^-1/2, or put "
-                "spaces around the minus."
+                "this looks like a power that lost its ^ in copying. Write ^-1 or ^-1/2. To "
+                "subtract, put spaces around the minus."
             )
 
     def product(self) -> Node:
@@ -114,7 +114,7 @@ class Parser:
             if is_tight and links[-2].sign == "/" and isinstance(links[-1].node, Number):
                 place = links[-2].node.place.to(links[-1].node.place)
                 raise place.error(
-                    f"all of this may divide, or only its first part. Write /({place.text})."
+                    f"it is unclear how much of this is below the /. Write /({place.text})."
                 )
             if kind == "*" and not any(isinstance(x.node, Number) for x in links[-2:]):
                 self.meanings.explain("*")
@@ -183,10 +183,10 @@ class Parser:
                 self.take("/")
                 links.append(Link("/", self.atom()))
             elif top == "1" or (top in "3579" and self.tokens[start - 2].text in ("D", "tilde")):
-                raise (
-                    self.since(start)
-                    .to(below[0].place)
-                    .error("what divides may belong to this power. Write D^{3/2}, or 1/2 D^3.")
+                place = self.since(start).to(below[0].place)
+                raise place.error(
+                    f"the /{below[0].text} may belong to this power. If it does, write "
+                    f"{{{place.text}}}. If not, put a space before the /."
                 )
         return folding.product(links)
 
@@ -266,7 +266,7 @@ class Parser:
             first, self.at = self.at, end_of_argument(self.tokens, self.at)
             which = "".join(x.text for x in self.tokens[first : self.at]).strip("{}")
             if which not in ("F", "2"):
-                raise self.since(first).error("the norm that can be traced is Frobenius's, ‖X‖_F.")
+                raise self.since(first).error("only the Frobenius norm is known. Write ‖X‖_F.")
             function = "norm" if which == "F" else "length"
         return folding.call(self.since(start), function, [inside])
 
@@ -382,7 +382,7 @@ class Parser:
 
     def bound(self, node: Node) -> int:
         if not isinstance(node, Number) or node.value % 1:
-            raise node.place.error("a sum runs from one whole number to another.")
+            raise node.place.error("a sum must start and end at whole numbers.")
         if re.search(r"N|\|", node.place.text) and not self.frame.has("N"):
             raise node.place.error(messages.PER_NODE)
         return int(node.value)
@@ -416,13 +416,14 @@ def _require_power(place: Place, base: Node, exponent: Node) -> None:
     )
     if is_layered and re.fullmatch(r"\{?[01]\}?", exponent.place.text):
         raise place.error(
-            "this may be a power or a layer's number. Write W^2 for a power, and W2 for a layer."
+            "this may be a power or a layer's number. Put every layer's number in brackets, as in "
+            f"W^{{({exponent.place.text.strip('{}')})}}, since W^2 is read as W times W."
         )
 
 
 def _missing(token: Token) -> str:
     if token.kind == "√":
-        return "for another root than the second, write a power, as in D^{1/3}."
+        return "for a root other than the square root, write a power, as in D^{1/3}."
     return "a matrix or a number is missing here."
 
 

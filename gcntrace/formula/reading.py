@@ -65,7 +65,7 @@ class _Reader:
             place = clause.place._replace(formula=f"{value.name}=…")
             clause = replace(clause, matrix=value, tokens=found[-1:], place=place)
         if not clause.name.base:
-            raise clause.place.error("this is no name. Write one as alpha, A_hat or W^{(0)}.")
+            raise clause.place.error("this is not a name. Write one as alpha, A_hat or W^{(0)}.")
         return replace(clause, origin="let")
 
     def read(self, result: Clause) -> tree.Tree:
@@ -77,7 +77,8 @@ class _Reader:
             except GcntraceError:
                 if INPUT not in found.given:
                     raise
-                raise stray.error(messages.unknown_name(INPUT, [], is_called=False)) from None
+                problem = messages.unknown_name(INPUT, stray, [], is_called=False)
+                raise stray.error(problem) from None
         return found
 
     def _read(self, result: Clause, left: Name | None) -> tuple[tree.Tree, messages.Place | None]:
@@ -144,7 +145,9 @@ def _require_own_keys(parameters: dict[str, tree.Parameter]) -> None:
     for name, parameter in parameters.items():
         letter, number, label = split_parameter(name)
         if not number and f"{letter}0{label}" in parameters:
-            raise parameter.place.error("other weights here have numbers. Number all, or none.")
+            raise parameter.place.error(
+                f"{name} has no number, but {letter}0{label} has. Number all, or none."
+            )
 
 
 def _print(statements: Sequence[Sequence[Clause]]) -> str:

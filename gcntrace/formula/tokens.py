@@ -216,9 +216,10 @@ class _Lexer:
             if group.role == "frac":
                 self.denominator = len(self.found)
         elif group.role != "font" and self.would_group(group):
-            raise group.place.to(self.place).error(
-                "braces do not show in print, and an accent is on one letter. To group, use ( )."
-            )
+            problem = "braces do not show in print, so they do not group. To group, use ( )."
+            if group.role == "accent":
+                problem = "an accent goes on one letter, as in \\hat{A} X."
+            raise group.place.to(self.place).error(problem)
 
     def part_transpose(self, first: int) -> None:
         """Make the T of ^{(l)T} and of ^{-T} a script of its own."""

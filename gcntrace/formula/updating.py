@@ -83,7 +83,9 @@ class Input:
         if not isinstance(node, Number):
             return node
         if not node.is_ones:
-            raise clause.place.error("a start is a matrix. For a column, write 1/N ones.")
+            raise clause.place.error(
+                "this must start as a matrix, not a number. For a column, write 1/N ones."
+            )
         return self.definitions.define(clause, clause.name, folding.as_matrix(node), varies=False)
 
     def _take_starts(self, lag: int, place: Place, frame: Frame) -> None:
@@ -93,7 +95,7 @@ class Input:
             key = f"{self.letter}{len(self.starts)}"
             if key not in frame.scope:
                 raise place.error(
-                    f"this looks {lag} steps back, so it needs {lag} starts. "
+                    f"this looks {lag} steps back, so it needs {lag} starting values. "
                     f'Add --let "{key}=…", as in "{key}=A X".'
                 )
             self.starts.append(self._as_start(frame.scope[key], place))

@@ -129,7 +129,7 @@ def require_width(width: int) -> None:
 
 def require_steps(k: int) -> None:
     if k < 0:
-        raise GcntraceError(f"-k must be 0 or more, not {k}.")
+        raise GcntraceError(f"k must be 0 or more, not {k}.")
     limits.require("K", k, limits.DEPTH, "Use a smaller k.")
 
 

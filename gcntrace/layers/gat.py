@@ -75,7 +75,7 @@ class Gat(Weighted):
         if self.concat and count % self.heads:
             raise GcntraceError(
                 f"{self.heads} heads side by side cannot give {count} columns. Average them with "
-                "concat=no, or give gat a width."
+                "concat=no."
             )
         return replace(self, width=count // self.heads if self.concat else count)
 

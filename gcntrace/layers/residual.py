@@ -31,7 +31,7 @@ class Residual(Layer):
         if skipped.columns.size != H.columns.size:
             raise GcntraceError(
                 f"shapes do not fit: the residual of layer {at.number + 1} adds its input, with "
-                f"{skipped.columns.size} columns, to a result with {H.columns.size}. Give that "
-                f"layer the width {skipped.columns.size}."
+                f"{skipped.columns.size} columns, to a result with {H.columns.size}. Choose a "
+                f"width that gives that layer {skipped.columns.size} columns."
             )
         return H + skipped

@@ -199,7 +199,7 @@ def test_check_names_a_mistake():
 @pytest.mark.parametrize(
     ("formula", "options", "said"),
     [
-        ("X A", {}, r'character 3 of "X >>A<<".* X is 5×2 and A is 5×5.* A X or Xᵀ A would fit'),
+        ("X A", {}, r'character 3 of "X >>A<<".* X is 5×2 and A is 5×5.* A X or X\^T A would fit'),
         ("A + X", {}, r">>X<<.* A is 5×5 and X is 5×2"),
         ("A * X", {}, "The matrix product, A X, would fit"),
         ("H + A H W", {}, "--dims sets"),

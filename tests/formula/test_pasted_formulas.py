@@ -287,7 +287,7 @@ def test_an_iteration_ends_in_a_table(cli):
         ("S X", ["S=A", "S=D"], "given twice"),
         ("S X", ["S=A +"], "--let, character 6.*missing"),
         ("S X", ["S"], "NAME=VALUE"),
-        ("S X", ["A+B=1"], "no name"),
+        ("S X", ["A+B=1"], "not a name"),
         ("S X", ["S=[[1,2],[3]]"], "row 2 has 1 cell"),
         ("S X", ["S=[[1,nan]]"], "NaN"),
         ("S X", ["S=[[1/0]]"], "not a number"),

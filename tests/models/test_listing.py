@@ -54,7 +54,7 @@ def test_no_two_steps_share_a_key():
         ("forward --layers gcn:2:3", "width twice"),
         ("forward --layers pagerank:alpha=nan", "a number"),
         ("forward --layers gat:heads=0", "from 1 to 64 heads"),
-        ("forward --layers gcn:3,residual", "Give that layer the width 2"),
+        ("forward --layers gcn:3,residual", "gives that layer 2 columns"),
         ("forward --layers gcn --dims 3", "Drop --dims"),
         ("forward --repeat 0", "from 1 to 1000"),
         ("fit --layers gcn:5", "5 columns, but there are 2 classes"),
