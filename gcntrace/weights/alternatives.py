@@ -60,7 +60,8 @@ def join_briefly(clauses: Sequence[str]) -> str:
 def layout_notes(squares: Sequence[str]) -> list[str]:
     """Return a note on how these square matrices were assumed to lie, if there are any."""
     note = (
-        f"A square matrix does not show which way round it lies. Assumed: {join_briefly(squares)}. "
-        "check tries both; --layers with the keys W0, W1, …, which are in×out, settles it."
+        "A square matrix may be stored in×out or out×in, and its shape does not show which. "
+        f"Assumed: {join_briefly(squares)}. check tries both. To be sure, list the --layers, and "
+        "give the matrices in×out under the keys W0, W1, …"
     )
     return [note] if squares else []

@@ -38,7 +38,7 @@ def bind(model: Model, weights: Weights, graph: Graph) -> Weights:
     weights = orient(model, weights)
     before = f"X has {counted(len(model.features), 'column')}"
     if not graph.has_features:
-        before += " (it is I, for want of --features)"
+        before += " (it is I, since no --features were given)"
     for key, step in model.parameters.items():
         if key not in weights.arrays:
             if step.role not in LEARNED:

@@ -81,7 +81,7 @@ def _gcn_blocks(name: str, given: keys.Arrays) -> list[dict[str, str]]:
     if unknown or not blocks:
         problem = f"has keys that belong to no GCN layer: {listed(unknown, 8)}"
         raise GcntraceError(
-            f"{name} {problem if unknown else 'is empty'}. Expected are matrices W0, W1, … and "
+            f"{name} {problem if unknown else 'is empty'}. Give matrices W0, W1, … and "
             "rows b0, b1, …, or a state dict. List other layers with --layers."
         )
     for number, following in pairwise(sorted(blocks)):
@@ -121,7 +121,7 @@ def _read_modules(contents: Contents) -> list[Module]:
     if unknown:
         raise GcntraceError(
             f"{contents.name} has keys that belong to no layer that gcntrace knows: "
-            f"{listed(unknown, 8)}. Expected are matrices W0, W1, … and rows b0, b1, …, or the "
+            f"{listed(unknown, 8)}. Give matrices W0, W1, … and rows b0, b1, …, or the "
             "state dict of layers that --layers lists. Leave other keys out."
         )
     given = [f"{key}." for key in contents.arrays]
@@ -141,7 +141,9 @@ def _network(name: str, gin: Module, modules: list[Module]) -> list[Module]:
     inside = [_read_as(x, "linear") if x.key else x for x in inside]
     linears = [x for x in inside if x.key]
     if not linears or not all(x.key or _is_norm(x) for x in inside):
-        raise GcntraceError(f"{name}: {gin.name} is no GIN layer with a network of Linears.")
+        raise GcntraceError(
+            f"{name}: {gin.name} looks like a GIN layer, but its network is not made of Linears."
+        )
     return _arrange(name, inside, linears[0].shape[0], is_ordered=True)
 
 
@@ -324,12 +326,12 @@ def _notes(weights: Weights, modules: list[Module]) -> Iterator[str]:
         yield (
             f"{weights.name}: read {listed([x.name for x in modules], 12)} as "
             f"{','.join(x.describe() for x in weights.layers)}. A state dict holds no activations, "
-            "aggr, k, residuals or order of calls, so those are assumed; --layers settles it."
+            "aggr, k, residuals or order of calls, so those are assumed. Set them with --layers."
         )
     if assumed := [f"{x.name} is {kind}" for x in modules if (kind := _assumption(x, modules))]:
         yield (
             f"The keys fit other layers too. Assumed: {alternatives.join_briefly(assumed)}. "
-            "--layers settles it."
+            "If that is wrong, use --layers."
         )
 
 

@@ -111,7 +111,7 @@ def _require_agreement(slot: Slot, found: Layer, name: str) -> None:
         ours, theirs = typed(getattr(slot.layer, option)), typed(getattr(found, option))
         raise GcntraceError(
             f"--layers gives {slot} {option}={ours}, but {name} has {option}={theirs}. "
-            "Leave it out of the list."
+            f"Leave the {option} out, and the weights will set it."
         )
 
 
@@ -251,4 +251,4 @@ def _describe(unused: dict[str, Module]) -> str:
         return f"{x.name} ({kinds})"
 
     names = ", ".join(map(describe, [*unused.values()][:4]))
-    return f"Still unused: {names}." if unused else "All are taken."
+    return f"Still unused: {names}." if unused else "The layers before it took them all."

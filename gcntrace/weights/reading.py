@@ -59,7 +59,7 @@ def _repeat(weights: Weights, options: ModelOptions, features: int) -> Weights:
     """Return a plain GCN's weights for each copy, unless they are all the copies' already."""
     copies, length = options.copies, len(weights.layers)
     if copies > 1 and weights.preset is LIST:
-        raise GcntraceError(f"{weights.name} is no plain GCN. To repeat it, list its --layers.")
+        raise GcntraceError(f"{weights.name} is not a plain GCN. To repeat it, list its --layers.")
     if copies == 1 or length == len(options.widths() or [0]) * copies or weights.preset is not GCN:
         return weights
     matching.require_repeatable(weights.name, weights.layers, features)

@@ -128,7 +128,7 @@ def test_a_wrong_option_gets_a_suggestion_that_helps_or_none(cli, line, words):
 
 def test_weights_that_do_not_fit_say_when_the_features_were_forgotten(cli, write):
     write("g.csv", "a,b\nb,c\n")
-    assert "for want of --features" in cli.error("forward g.csv --weights [[1],[2]]")
+    assert "no --features were given" in cli.error("forward g.csv --weights [[1],[2]]")
 
 
 def test_a_share_is_from_0_to_1(cli):

@@ -143,7 +143,7 @@ def test_pygs_models_from_their_keys():
             if "running" in key or "bias" in key:
                 state[key].uniform_(0.1, 1)
         assert output(state) == pytest.approx(run(x, edges).detach().numpy()), model
-        assert "--layers settles it" in notes(gcntrace.forward(GRAPH, weights=state))
+        assert "--layers." in notes(gcntrace.forward(GRAPH, weights=state))
 
     for name, layer in {
         "GATv2Conv": nn.GATv2Conv(3, 3),
@@ -197,7 +197,7 @@ def test_the_activation_goes_between_the_layers_of_a_state_dict():
     state = {f"convs.{k}.{lin}.weight": W for k in (0, 1) for lin in ("lin_l", "lin_r")}
     trace = gcntrace.forward(GRAPH, weights=state, activation="tanh")
     assert "as sage:3,tanh,sage:3." in notes(trace)
-    with pytest.raises(GcntraceError, match="no plain GCN"):
+    with pytest.raises(GcntraceError, match="not a plain GCN"):
         output(state, repeat=2)
 
 
