@@ -48,11 +48,11 @@ def read(given: Any, encoding: str | None = None) -> Contents:
     if hasattr(given, "state_dict"):
         given = given.state_dict()
     if isinstance(given, Mapping):
-        return _to_contents("the weights", _find_state_dict(given))
+        return _to_contents("the set of weights", _find_state_dict(given))
     items = [given] if isinstance(given, str | os.PathLike) else list(given)
     if not (items and all(isinstance(item, str | os.PathLike) for item in items)):
         are_rows = getattr(given, "ndim", 0) == 2 or all(map(_is_row, items))
-        return _to_contents("the weights", [given] if are_rows else items)
+        return _to_contents("the set of weights", [given] if are_rows else items)
 
     sources = [
         brackets.opened(x, "matrix of weights", encoding)

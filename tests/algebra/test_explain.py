@@ -93,7 +93,7 @@ def test_past_another_activation_the_pre_activation_is_split(cli):
         "Z1",
         pytest.approx(0.335774, abs=1e-6),
     )
-    assert "it is Z⁽¹⁾[0,0] that is split" in cli.prose(
+    assert "splits the number before it, Z⁽¹⁾[0,0]" in cli.prose(
         "forward --activation sigmoid --explain H1:0,0"
     )
     assert "shares of its rows" in cli.prose(
@@ -150,7 +150,7 @@ def test_what_cannot_be_split_exactly_says_so(cli):
     def shown(layers, cell):
         return cli.prose("forward --layers", layers, "--explain", cell)
 
-    assert "each attention held as it fell" in shown("gat:2", "H1:0,0")
+    assert "each attention fixed as in this run" in shown("gat:2", "H1:0,0")
     assert "each maximum and ReLU held" in shown("sage:2:aggr=max,relu", "H1:0,0")
     for layers in ("sage:2:normalize=yes", "gcn:2,tanh,residual"):
         text = shown(layers, "H1:0,0")
