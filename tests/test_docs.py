@@ -13,6 +13,7 @@ from gcntrace.api import Common
 from gcntrace.checking.suspects import known_mistakes
 from gcntrace.cli import main
 from gcntrace.layers import LAYERS
+from gcntrace.system import silent
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"```(console|python)\n(.*?)```", re.DOTALL)
@@ -81,7 +82,7 @@ def test_every_mistake_is_documented():
 
 def test_the_signatures_are_the_functions_own():
     page = read(ROOT / "docs/python.md")
-    signatures = re.findall(r"^(\w+)\(([^)]*)\) ->", page, re.MULTILINE)
+    signatures = re.findall(r"^(\w+)\((.*?)\) ->", page, re.MULTILINE | re.DOTALL)
     assert len(signatures) == 6
     common = re.findall(r"`(\w+)`", page.split("`**common` stands for")[1].split("\n\n")[0])
     reading = inspect.signature(gcntrace.load).parameters.keys() - {"path", "labels"}
@@ -93,7 +94,7 @@ def test_the_signatures_are_the_functions_own():
             assert {*Common.__annotations__} - reading <= {*common}
             real = {key: default for key, default in real.items() if key not in common}
         pairs = re.findall(r"(\w+)=([^,\s]+)", arguments)
-        assert {key: ast.literal_eval(default) for key, default in pairs} == real
+        assert {key: silent if x == "silent" else ast.literal_eval(x) for key, x in pairs} == real
 
 
 def test_the_manual_is_short():

@@ -39,15 +39,19 @@ def load(
     id: str | int | None = None,
     unlabelled: Any = None,
     blank: Any = None,
+    model_features: Sequence[str] = (),
+    progress: Progress = silent,
 ) -> Graph:
     """Read an edge list, an adjacency matrix or a graph format, with its features.
 
     NAME.features.csv and NAME.labels.csv beside the file are used unless others are named.
-    `labels` is a file, or a column of the features that is then kept out of X.
+    `labels` is a file, or a column of the features that is then kept out of X. `model_features`
+    makes X just those features, as a model that knows them would.
     """
     given = locals()
     options = {x.name: given[x.name] for x in fields(Reading) if x.name in given}
-    return read_dataset(path, options)
+    model = Expected(name="the model", features=model_features) if model_features else None
+    return read_dataset(path, options, model=model, progress=progress)
 
 
 def read_dataset(

@@ -96,7 +96,7 @@ def test_past_another_activation_the_pre_activation_is_split(cli):
     assert "splits the number before it, Z⁽¹⁾[0,0]" in cli.prose(
         "forward --activation sigmoid --explain H1:0,0"
     )
-    assert "shares of its rows" in cli.prose(
+    assert "The split stops at the activation" in cli.prose(
         "forward --dims 2,2 --activation tanh --explain Z2:0,0"
     )
 
@@ -151,9 +151,9 @@ def test_what_cannot_be_split_exactly_says_so(cli):
         return cli.prose("forward --layers", layers, "--explain", cell)
 
     assert "each attention fixed as in this run" in shown("gat:2", "H1:0,0")
-    assert "each maximum and ReLU held" in shown("sage:2:aggr=max,relu", "H1:0,0")
+    assert "each maximum and ReLU fixed" in shown("sage:2:aggr=max,relu", "H1:0,0")
     for layers in ("sage:2:normalize=yes", "gcn:2,tanh,residual"):
         text = shown(layers, "H1:0,0")
-        assert "no exact split by node" in text
+        assert "cannot be split" in text
         assert "By the node" not in text
-    assert "no exact split" not in shown("gcn", "H0:0,0")
+    assert "cannot be split" not in shown("gcn", "H0:0,0")

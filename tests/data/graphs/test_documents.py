@@ -9,8 +9,6 @@ import pytest
 from helpers import edges_of
 
 import gcntrace
-from gcntrace.data.loading import read_dataset
-from gcntrace.data.reading import Expected
 
 
 @pytest.fixture
@@ -59,7 +57,7 @@ def test_yed_positions_are_no_features(nx, write):
     <key id="d" for="node" yfiles.type="nodegraphics"/><graph><node id="a"><data key="d">
     <y:ShapeNode><y:Geometry x="1" y="2"/></y:ShapeNode></data></node></graph></graphml>"""
     assert not gcntrace.load(write("g.graphml", text)).has_features
-    wanted = read_dataset("g.graphml", {}, model=Expected(features=["x", "y"]))
+    wanted = gcntrace.load("g.graphml", model_features=["x", "y"])
     assert wanted.features.tolist() == [[1, 2]]
 
 
