@@ -82,10 +82,14 @@ def test_every_mistake_is_documented():
 
 def test_the_signatures_are_the_functions_own():
     page = read(ROOT / "docs/python.md")
-    signatures = re.findall(r"^(\w+)\((.*?)\) ->", page, re.MULTILINE | re.DOTALL)
+    signatures = re.findall(r"(?ms)^(\w+)\((.*?)\) ->", page.partition("```text")[2])
     assert len(signatures) == 6
     common = re.findall(r"`(\w+)`", page.split("`**common` stands for")[1].split("\n\n")[0])
-    reading = inspect.signature(gcntrace.load).parameters.keys() - {"path", "labels"}
+    reading = inspect.signature(gcntrace.load).parameters.keys() - {
+        "path",
+        "labels",
+        "model_features",
+    }
     for name, arguments in signatures:
         real = inspect.signature(getattr(gcntrace, name)).parameters
         real = {key: x.default for key, x in real.items() if x.default is not x.empty}

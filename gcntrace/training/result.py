@@ -73,6 +73,7 @@ class Fit(Shown):
         self.model, self.classes = trace.model.preset.name, list(task.classes)
         trained = outcome.trained
         self.weights, self.losses, self.epoch = trained.weights, list(trained.losses), trained.epoch
+        self.is_untrained = trained.is_fresh
         self.is_solved = outcome.winner.recipe.is_solved
         self.has_dropout = bool(outcome.winner.recipe.dropout)
         self.trust, self.graph_alone = outcome.trust, outcome.graph_alone

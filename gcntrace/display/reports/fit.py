@@ -73,6 +73,8 @@ def _report_trust(fit: Fit) -> Iterator[Block]:
         which = "given, which it may have learned from before"
         if fit.losses or fit.is_solved:
             which = "that it learned from"
+        elif fit.is_untrained:
+            which = "given, before any training"
         learned = Score.of(fit.predicted[task.train] == task.truth[task.train])
         yield Text(f"It matches {learned} of the labels {which}.")
     yield from (Text(verdict, "note") for verdict in verdicts)
