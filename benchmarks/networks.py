@@ -1,7 +1,7 @@
 """`gcntrace fit` on small real networks, beside a random forest: networks.py NETWORKS FOREST
 
 NETWORKS holds a folder for each, with edges.csv, perhaps nodes.csv, and draws labels-0.csv and on.
-FOREST is the peer's script, which docs/fit.md describes.
+FOREST is the peer's script, which docs/performance.md describes.
 """
 
 from __future__ import annotations
