@@ -204,8 +204,16 @@ def fit(
         if not str(save).lower().endswith(".npz"):
             raise GcntraceError(f"--save writes an .npz file, so name it like one, not {save}.")
     labels = True if labels is None else labels
-    reading = {"labels": labels, "seeks_values": settings.may_solve and not spectrum}
-    dataset, view = _inputs(graph, "colors", others, seed, progress, reading, settings.weights)
+    dataset, view = _inputs(
+        graph,
+        "colors",
+        others,
+        seed,
+        progress,
+        labels=labels,
+        weights=settings.weights,
+        seeks_values=settings.may_solve and not spectrum,
+    )
     settings = settings.with_lets(dataset, options.get("encoding"))
     notes: list[str] = []
     if spectrum:
@@ -305,10 +313,12 @@ def _inputs(
     options: Mapping[str, Any],
     seed: int,
     progress: Progress,
-    for_fit: Mapping[str, Any] | None = None,
+    *,
+    labels: Any = None,
     weights: Any = None,
+    seeks_values: bool = False,
 ) -> tuple[Dataset, View]:
-    """Read the graph. `fit` adds options, with `labels` True for those that the input holds."""
+    """Read the graph. `labels` is True for those that the input itself holds."""
     if unknown := options.keys() - Common.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if seed < 0:
@@ -317,10 +327,10 @@ def _inputs(
     view = View(**{x.name: reading.pop(x.name) for x in fields(View) if x.name in reading})
     dataset = read_dataset(
         graph,
-        {**reading, **(for_fit or {})},
+        reading | {"labels": labels, "seeks_values": seeks_values},
         sample=sample,
         model=expected_by(weights),
-        with_labels=bool(for_fit),
+        with_labels=labels is not None,
         progress=progress,
     )
     if view.node is not None:

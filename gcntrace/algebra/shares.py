@@ -166,11 +166,12 @@ def _dot_rows(a: Value, b: Value) -> Array:
 def _find_sources(step: Step) -> list[Step]:
     """Return the deepest steps in which this one is linear, if it is made from the features."""
     frozen = attention(step)
-    every = {x for x in walk([step], known=frozen) if is_origin(x)}
+    order = walk([step], known=frozen)
+    every = set(filter(is_origin, order))
     # One origin may be made from another, so the walk stops at each.
     above = walk([step], known=frozen | every)
     used = {step, *(operand for x in above for operand in x.operands)}
-    order = [x for x in walk([step], known=frozen) if x in used]
+    order = [x for x in order if x in used]
     origins = [x for x in order if x in every]
     if not origins or step.is_relation or with_role(walk([step]), Role.LABEL):
         return []

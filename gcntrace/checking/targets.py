@@ -52,9 +52,9 @@ class Target(NamedTuple):
         gaps = storage.stored(gaps) if np.ndim(self.tolerance) == 0 else storage.dense(gaps)
         return int(gaps.size - np.count_nonzero(gaps <= self.tolerance))
 
-    def is_wrong(self, ours: Value, i: int, j: int) -> bool:
-        tolerance = np.broadcast_to(self.tolerance, self.values.shape)[i, j]
-        return not abs(float(self.values[i, j]) - float(ours[i, j])) <= tolerance
+    def is_wrong(self, ours: Value, cell: tuple[int, int]) -> bool:
+        tolerance = np.broadcast_to(self.tolerance, self.values.shape)[cell]
+        return not abs(float(self.values[cell]) - float(ours[cell])) <= tolerance
 
     def find_worst(self, ours: Value) -> tuple[int, int]:
         """Return the cell that is furthest past its tolerance."""

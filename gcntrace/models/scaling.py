@@ -75,8 +75,13 @@ def count_numbers(X: Value, scaling: str) -> int:
     """Return how many columns there are up to the last standardised one that is not 0s and 1s."""
     if scaling not in ("table", "standardise"):
         return 0
-    is_number = ~np.isin(storage.dense(X), (0, 1)).all(0)
+    is_number = ~_are_categories(storage.dense(X))
     return int(np.flatnonzero(is_number).max(initial=-1)) + 1
+
+
+def _are_categories(X: Array) -> Array:
+    """Return a row that says of each column whether it holds only 0s and 1s."""
+    return np.asarray(np.isin(X, (0, 1)).all(0, keepdims=True))
 
 
 def _are_counts(X: Value) -> bool:
@@ -109,7 +114,7 @@ def measured(X: Value, scaling: str) -> dict[str, Array]:
 
 def _measured_table(X: Array) -> dict[str, Array]:
     """Measure a table. Columns of 0s and 1s are only centred, or a rare category would dominate."""
-    is_category = np.isin(X, (0, 1)).all(0, keepdims=True)
+    is_category = _are_categories(X)
     plain = measured(X, "standardise")
     skew = (((X - plain["mean"]) * plain["s"]) ** 3).mean(0, keepdims=True)
     logged = (skew > _SKEWED) & ~is_category

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -151,17 +152,19 @@ class Reach:
         """Return the nodes whose rows a layer reads for one row of a step, and by what way."""
         earlier = {x for x in self._order if x.key and x.layer != step.layer}
         field = self._field(step, row, self._live - earlier)
-        is_taken = (np.arange(len(self._trace.graph.nodes)) == row) & step.is_by_node
-        for source, rows in field.wanted.items():
-            if source.rows.is_nodes and (source in earlier or is_origin(source)):
-                is_taken[slice(None) if rows is None else rows] = True
-        return np.flatnonzero(is_taken).tolist(), field
+        nodes = self._nodes_read(field, lambda source: source in earlier or is_origin(source))
+        if step.is_by_node:
+            nodes = np.union1d(nodes, [row])
+        return nodes.tolist(), field
 
     def behind(self, step: Step, row: int) -> Array:
         """Return the nodes that reach one row of a step, through all the layers."""
+        return self._nodes_read(self._field(step, row, self._live), is_origin)
+
+    def _nodes_read(self, field: ReceptiveField, is_source: Callable[[Step], bool]) -> Array:
         is_taken = np.zeros(len(self._trace.graph.nodes), bool)
-        for source, rows in self._field(step, row, self._live).wanted.items():
-            if is_origin(source):
+        for step, rows in field.wanted.items():
+            if step.rows.is_nodes and is_source(step):
                 is_taken[slice(None) if rows is None else rows] = True
         return np.flatnonzero(is_taken)
 

@@ -32,9 +32,8 @@ def find_reasons(linear: Linear, row: int, trace: Trace) -> list[Reason]:
     adds: dict[tuple[str, bool], float] = defaultdict(float)
     for use in linear.uses:
         if names := _column_names(use.source, trace):
-            for is_own, shares in zip(
-                (True, False), by_column(use, row, trace.numbers), strict=True
-            ):
+            own, others = by_column(use, row, trace.numbers)
+            for is_own, shares in ((True, own), (False, others)):
                 for name, share in zip(names, shares.tolist(), strict=True):
                     adds[column_of.get(name, name), is_own] += share
         elif part := next((x for x in parts if use.source in walk([x])), None):

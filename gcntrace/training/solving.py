@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -126,7 +126,7 @@ class Solver:
 
     def favours(self, names: Collection[str]) -> bool:
         """Say whether one of these parts, on its own, predicts clearly better than any other."""
-        errors = {kind.name: x for kind, x in self._chooser.errors_alone().items()}
+        errors = {kind.name: x for kind, x in self._chooser.errors_alone.items()}
         best = min((errors[name] for name in errors if name in names), default=math.inf)
         return all(best < (1 - _CLEAR_GAIN) * errors[name] for name in errors if name not in names)
 
@@ -207,6 +207,7 @@ class Chooser:
         K = np.asarray(sum(x * self._kernels[kind] for kind, x in self._shares(kinds).items()))
         return regression.inverse_of(K, self._weights, penalty)
 
+    @cached_property
     def errors_alone(self) -> dict[Kind, float]:
         is_known = np.ones(len(self._sample), bool)
         attempt = partial(self._attempt, is_known, penalty=_FIRST_PENALTY)

@@ -41,7 +41,7 @@ def read_edge_list(file: GraphFile) -> ParsedGraph:
         _take_directions(table, parsed, types)
     used = [*range(chosen.indexes), *chosen.ends, chosen.weight, types]
     parsed.notes += table.unused_notes(used)
-    parsed.unused_columns = tuple(x for j, x in enumerate(table.titles) if j not in used)
+    parsed.unused_columns = table.other_titles(used)
     if chosen.weight is not None and chosen.weight_is_spare:
         parsed.header = tuple(table.titles)
         parsed.unasked_columns = edge_columns.name_columns(table, [*chosen.ends, chosen.weight])

@@ -119,9 +119,12 @@ class Table:
         """Say whether the first rows have more lengths than one slip would explain."""
         return not self.header and len({len(row.cells) for row in self.head}) > 2
 
+    def other_titles(self, used: Container[int | None]) -> tuple[str, ...]:
+        return tuple(title for j, title in enumerate(self.titles) if j not in used)
+
     def unused_notes(self, used: Container[int | None]) -> list[str]:
         """Return a note that names the other columns, if there are any."""
-        unused = [title for j, title in enumerate(self.titles) if j not in used]
+        unused = self.other_titles(used)
         return [f"{self.name}: not used: {listed(unused, 12)}."] if unused else []
 
     def heading(self, j: int) -> str:

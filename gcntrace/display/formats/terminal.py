@@ -57,11 +57,12 @@ def _align_right(text: str, width: int) -> str:
 
 
 def _mark_signed(items: list[Item]) -> list[Item]:
-    return [
-        x._replace(follows_sign=True) if isinstance(x, Grid) and isinstance(before, str) else x
-        for before, x in pairwise([None, *items])
-        if x is not None
-    ]
+    marked = items[:1]
+    for before, item in pairwise(items):
+        if isinstance(item, Grid) and isinstance(before, str):
+            item = item._replace(follows_sign=True)
+        marked.append(item)
+    return marked
 
 
 class Terminal:

@@ -169,6 +169,21 @@ def _rank_sources(adds: Array) -> Array:
     return sources
 
 
+def tabulate_sum(
+    headers: list[str], rows: list[list[str]], amounts: list[float], total: float, windows: Windows
+) -> Table:
+    """Return the rows, each with what it adds and a bar, and then their total."""
+    write = notation.choose_formatter([*amounts, total], windows.view.digits)
+    top, blanks = storage.largest(np.array(amounts)) or 1, [""] * (len(headers) - 1)
+    rows = [[*row, write(x)] for row, x in zip(rows, amounts, strict=True)]
+    return Table(
+        [*headers, "adds"],
+        [*rows, ["total", *blanks, write(total)]],
+        "l" + "r" * len(headers),
+        [x / top for x in amounts],
+    )
+
+
 def tabulate_shares(
     shares: Shares, node: int | None, windows: Windows, extra: Mapping[str, Callable[[int], str]]
 ) -> Iterator[Block]:
@@ -189,17 +204,11 @@ def tabulate_shares(
         rows.append(["biases", *blanks])
         amounts.append(shares.bias)
     total = float(adds.sum() + shares.bias)
-    write = notation.choose_formatter([*amounts, total], windows.view.digits)
-    top = storage.largest(np.array(amounts)) or 1
-    rows = [[*row, write(x)] for row, x in zip(rows, amounts, strict=True)]
-    yield Table(
-        ["node j", *extra, "adds"],
-        [*rows, ["total", *blanks, write(total)]],
-        "l" + "r" * (1 + len(extra)),
-        [x / top for x in amounts],
-    )
+    table = tabulate_sum(["node j", *extra], rows, amounts, total, windows)
+    yield table
     if 1 < len(amounts) <= _MOST_PARTS:
-        yield Text(f"{notation.join_terms([write(x) for x in amounts])} = {write(total)}", "maths")
+        *terms, result = (row[-1] for row in table.rows)
+        yield Text(f"{notation.join_terms(terms)} = {result}", "maths")
     if not shares.is_whole:
         what = _name_obstacle(shares.source)
         if windows.trace.is_live and what == "product" and not shares.source.operation.linear:

@@ -31,17 +31,15 @@ def report_check(check: Check, windows: Windows) -> Iterator[Block]:
     if mixer := check.mixer:
         cells = [(i, j) for i, j, _ in (*mixer.missing, *mixer.extra, *mixer.reweighted)]
         step = check.trace.steps[mixer.key]
-        differs = set(cells).__contains__
-        yield _compare(
-            step, mixer.theirs, cells[0], lambda i, j: differs((i, j)), windows, in_decimals=True
-        )
+        wrong = set(cells)
+        yield _compare(step, mixer.theirs, cells[0], wrong.__contains__, windows, in_decimals=True)
 
 
 def _compare(
     step: Step,
     theirs: Value,
     worst: tuple[int, int],
-    is_wrong: Callable[[int, int], bool],
+    is_wrong: Callable[[tuple[int, int]], bool],
     windows: Windows,
     *,
     in_decimals: bool = False,
@@ -50,9 +48,12 @@ def _compare(
     i, j = worst
     focus = {step.rows: [i, *range(min(4, step.shape[0]))]}
     focus[step.columns] = [*focus.get(step.columns, [])[:1], j, *range(min(4, step.shape[1]))]
-    cut = partial(windows.cut_grid, step, focus=focus, room=windows.width // 2, is_result=True)
-    shown = (entry.cell for row in cut().entries for entry in row if entry.cell)
-    ours = cut(marked={cell for cell in shown if is_wrong(cell.row, cell.column)})
+    ours = windows.cut_grid(step, focus=focus, room=windows.width // 2, is_result=True)
+    entries = [
+        [x._replace(marked=is_wrong(x.cell[1:])) if x.cell else x for x in row]
+        for row in ours.entries
+    ]
+    ours = ours._replace(entries=entries)
     yours = _fill(ours, theirs, windows)._replace(symbol="yours", key="", is_result=False)
     if in_decimals:  # since 1/√6 is hard to compare with 0.4082
         ours = _fill(ours, windows.trace.numbers[step], windows)

@@ -13,7 +13,7 @@ from gcntrace.algebra.storage import Array
 from gcntrace.display import notation
 from gcntrace.display.document import Block, Heading, Table, Text
 from gcntrace.display.notation import fence, join_names
-from gcntrace.display.reports.cell import NO_SHARES, tabulate_shares
+from gcntrace.display.reports.cell import NO_SHARES, tabulate_shares, tabulate_sum
 from gcntrace.display.reports.windows import Windows
 from gcntrace.errors import counted
 from gcntrace.training.result import Fit, Label, Margin
@@ -221,11 +221,8 @@ def _tabulate_reasons(margin: Margin, windows: Windows) -> Table:
         rows.append((counted(len(rest), "other"), sum(x.adds for x in rest)))
     is_bias = margin.shares and math.isclose(margin.baseline, margin.shares.bias, abs_tol=1e-9)
     rows.append(("biases" if is_bias else "biases, and columns at their means", margin.baseline))
-    amounts = [adds for _, adds in rows]
-    write = notation.choose_formatter([*amounts, margin.size], windows.view.digits)
-    cells = [[name, write(adds)] for name, adds in [*rows, ("total", margin.size)]]
-    top = max(map(abs, amounts)) or 1
-    return Table(["evidence", "adds"], cells, "lr", [x / top for x in amounts])
+    names, amounts = [[name] for name, _ in rows], [adds for _, adds in rows]
+    return tabulate_sum(["evidence"], names, amounts, margin.size, windows)
 
 
 def _split_margin(fit: Fit, node: int, margin: Margin, windows: Windows) -> Iterator[Block]:

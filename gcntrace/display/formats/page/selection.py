@@ -35,13 +35,13 @@ _MOST_TERMS = 60  # of a line that has been opened
 _ROOM_OUTSIDE = 8_000  # cells outside the windows that can be followed, and their sources
 Pair = tuple[int, int]
 _MOST_SOURCES = 2 * _MOST_TERMS
-_NO_LIGHT, _OF_ARITHMETIC, _OF_LAYER, _OF_LAYERS = _MEANINGS = (
-    "",
-    "Lit: the nodes in this arithmetic.",
-    "Lit: the nodes whose rows are read for it.",
+_OF_ARITHMETIC = "Lit: the nodes in this arithmetic."
+_OF_LAYER = "Lit: the nodes whose rows are read for it."
+_OF_LAYERS = (
     "Lit: the nodes whose rows this layer reads for it. Faint: those that reach it through earlier "
-    "layers.",
+    "layers."
 )
+_MEANINGS = "", _OF_ARITHMETIC, _OF_LAYER, _OF_LAYERS  # the page holds each once
 
 
 def describe_cells(shown: Iterable[Cell], windows: Windows, drawing: Drawing) -> dict[str, Any]:
@@ -57,7 +57,10 @@ def describe_cells(shown: Iterable[Cell], windows: Windows, drawing: Drawing) ->
     return {
         "cells": descriptions.cells,
         "values": descriptions.values,
-        "lights": [light._asdict() for light in descriptions.lights],
+        "lights": [
+            light._asdict() | {"meaning": _MEANINGS.index(light.meaning)}
+            for light in descriptions.lights
+        ],
         "meanings": _MEANINGS,
     }
 
@@ -118,7 +121,7 @@ class _Light(NamedTuple):
     nodes: tuple[int, ...]
     edges: tuple[Pair, ...]  # each a row and a column of A
     earlier: tuple[int, ...] = ()  # the nodes that reach it only through earlier layers
-    meaning: int = 0
+    meaning: str = ""
     weighting: int | None = None  # by which the edges are to be drawn, if there is a choice
 
 
@@ -200,8 +203,9 @@ class _Lighting:
                 pairs.update(zip(*ends, strict=True))
         light = self._keep_drawn(nodes, pairs)
         earlier = np.setdiff1d(np.intersect1d(self._reach.behind(step, row), self._drawn), nodes)
-        meaning = _OF_LAYERS if len(earlier) else _OF_LAYER if light.nodes else _NO_LIGHT
-        return light._replace(earlier=tuple(earlier.tolist()), meaning=_MEANINGS.index(meaning))
+        if len(earlier):
+            return light._replace(earlier=tuple(earlier.tolist()), meaning=_OF_LAYERS)
+        return light._replace(meaning=_OF_LAYER if light.nodes else "")
 
     def _is_reversed(self, step: Step) -> bool:
         """Say whether its cell [i,j] belongs to the edge j → i, as in what a live model built."""
@@ -219,7 +223,7 @@ class _Lighting:
             if is_on_edges and could_be_drawn and self._values[step][i, j] != 0:
                 pairs.add((j, i) if self._is_reversed(step) else (i, j))
         light = self._keep_drawn(nodes, pairs)
-        return light._replace(meaning=_MEANINGS.index(_OF_ARITHMETIC if light.nodes else _NO_LIGHT))
+        return light._replace(meaning=_OF_ARITHMETIC if light.nodes else "")
 
     def _find_pairs(self, matrix: storage.Value, rows: storage.Array) -> set[Pair]:
         """Return where these rows are not zero, between drawn nodes."""
