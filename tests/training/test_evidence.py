@@ -86,6 +86,16 @@ def test_ratings_below_0(pairs, ratings, save, directed, others):
     assert gcntrace.fit("g.csv", weights="m.npz", epochs=0).predicted.tolist() == [*fit.predicted]
 
 
+@pytest.mark.parametrize("heading", ["1", "2", "4", "rating (raw)"])
+def test_a_saved_model_finds_a_spare_column_whatever_its_heading(pairs, ratings, save, heading):
+    truth, values = ratings
+    time = 1_300_000_000 + np.arange(len(pairs))
+    save("g.csv", source=pairs[:, 0], target=pairs[:, 1], time=time, **{heading: values})
+    fit, right = filled(truth, directed=True, save="m.npz")
+    assert right > 0.93
+    assert gcntrace.fit("g.csv", weights="m.npz", epochs=0).predicted.tolist() == [*fit.predicted]
+
+
 @pytest.mark.parametrize("options", [{}, {"epochs": 2}], ids=str)
 def test_auto_does_not_fail_for_negative_weights(monkeypatch, pairs, ratings, options):
     monkeypatch.setattr("gcntrace.training.candidates.size", lambda graph: 10**7)

@@ -108,7 +108,7 @@ def name_columns(table: Table, columns: Sequence[int]) -> tuple[str, ...]:
     is_plain = all(x.isidentifier() for x in names)
     if is_plain and [_find_column(table, x) for x in names] == list(columns):
         return tuple(names)
-    return tuple(str(j + 1) for j in columns)
+    return table.column_words(columns)
 
 
 def _is_no_end(table: Table, first: int, second: int, third: int) -> bool:

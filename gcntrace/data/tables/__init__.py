@@ -130,12 +130,15 @@ class Table:
     def heading(self, j: int) -> str:
         return self.header[j] if j < len(self.header) else ""
 
+    def column_words(self, columns: Sequence[int]) -> tuple[str, ...]:
+        """Return what picks these in --columns. A heading such as 2 wins over that position."""
+        positions = tuple(str(j + 1) for j in columns)
+        if set(positions).isdisjoint(self.header):
+            return positions
+        return tuple(self.heading(j) or str(j + 1) for j in columns)
+
     def columns_flag(self, columns: Sequence[int]) -> str:
-        """Return the --columns that picks these. A heading such as 2 wins over that position."""
-        words = [str(j + 1) for j in columns]
-        if not set(words).isdisjoint(self.header):
-            words = [self.heading(j) or str(j + 1) for j in columns]
-        return command_line(["--columns", ",".join(words)])
+        return command_line(["--columns", ",".join(self.column_words(columns))])
 
     def head_column(self, j: int) -> list[str]:
         return [row.cells[j] if j < len(row.cells) else "" for row in self.head]
