@@ -13,6 +13,7 @@ from gcntrace.algebra.operations.activations import Softmax
 from gcntrace.algebra.storage import Array
 from gcntrace.classifiers.parts import Part
 from gcntrace.data.dataset import Dataset
+from gcntrace.errors import counted
 from gcntrace.models.presets import FEATURES_ALONE
 from gcntrace.system import Progress
 from gcntrace.training.candidates import Candidate, Options, features_alone
@@ -215,7 +216,7 @@ def _without_a_model(task: Task, folds: Sequence[Fold], spread: list[Array]) -> 
 def _method(task: Task, folds: Sequence[Fold]) -> str:
     hidden = sum(len(fold.held_out) for fold in folds)
     if len(task.val):
-        return f"the {hidden} val labels"
+        return f"the {counted(hidden, 'val label')}"
     if hidden == len(task.train):
         return f"all {hidden} given labels, hidden a fifth at a time"
     return f"{hidden} of the {len(task.train)} given labels, hidden a fifth at a time"

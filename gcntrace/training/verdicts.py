@@ -35,7 +35,8 @@ def expectation(trust: Trust) -> str:
     low, high = (100 * share for share in trust.interval())
     span = f"{math.floor(low)}% to {math.ceil(high)}% right"
     if len(trust.truth) < FEWEST_TO_TELL:
-        return f"{len(trust.truth)} labels are too few to tell well: expect anywhere from {span}."
+        few = "1 label is" if len(trust.truth) == 1 else f"{len(trust.truth)} labels are"
+        return f"{few} too few to tell well: expect anywhere from {span}."
     return f"On other nodes like these, expect {span} (a 95% interval)."
 
 

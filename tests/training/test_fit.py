@@ -169,6 +169,19 @@ def test_with_nothing_held_out_nothing_is_agreed(far):
     assert [row.status for row in rows[:6]] == ["given", *["review"] * 3, "given", "no path"]
 
 
+def test_no_path_does_not_deny_a_neighbour_whose_label_was_set_aside(tmp_path):
+    labels = tmp_path / "labels.csv"
+    labels.write_text("node,label,split\na,x,train\nc,y,train\nd,x,val\n")
+    graph = gcntrace.Graph(edges=[("a", "b"), ("b", "c"), ("d", "e"), ("f", "g")])
+    lines = str(gcntrace.fit(graph, labels=labels, node="e", show="none")).splitlines()
+    rows = {line.split()[0]: line.rstrip() for line in lines if line.strip()}
+    assert rows["e"].endswith(" d=x")
+    assert rows["f"].endswith("(no path to a training label)")
+    assert "Status: no path (not connected to any training label)." in lines
+    assert "Right answers on the 1 val label:" in lines
+    assert any(line.startswith("1 label is too few") for line in lines)
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     "options",

@@ -31,6 +31,7 @@ _ALL_ROWS_UP_TO = 50
 _ROWS_TO_REVIEW = 10
 _MOST_REASONS = 8
 _ROWS_ON_A_PAGE = 10_000
+_CUT_OFF = "not connected to any training label"
 
 
 def report_labels(fit: Fit, windows: Windows, *, is_page: bool) -> Iterator[Block]:
@@ -81,7 +82,7 @@ def _tabulate_statuses(fit: Fit, counts: dict[str, int]) -> Iterator[Block]:
     meanings = {
         AGREED: (passes, rule.agreed),
         REVIEW: (fails, rule.review),
-        NO_PATH: ("not connected to any labelled node", None),
+        NO_PATH: (_CUT_OFF, None),
     }
     summary = [
         [str(counts[status]), status, meaning, str(score or "")]
@@ -175,10 +176,10 @@ def _describe_dissent(row: Label) -> str:
 
 
 def _list_neighbours(fit: Fit, i: int) -> str:
-    if fit.statuses[i] == NO_PATH:
-        return "(no path to any)"
     graph = fit.trace.graph
     known = [j for j in storage.columns_in_row(graph.adjacency, i) if fit.task.given[j]]
+    if not known and fit.statuses[i] == NO_PATH:
+        return "(no path to a training label)"
     return join_names([f"{graph.nodes[j]}={fit.names[j]}" for j in known], 4)
 
 
@@ -200,7 +201,7 @@ def explain_status(fit: Fit, node: int) -> str:
     if status == GIVEN:
         return f"Its label was given: {fence(fit.names[node])}."
     if status == NO_PATH:
-        why = "it is not connected to any labelled node"
+        why = _CUT_OFF
     elif status == AGREED or rule == NOTHING_PASSES:
         why = _describe_rule(fit)[status != AGREED]
     elif rule.by_graph and spread >= 0 and spread != fit.predicted[node]:
