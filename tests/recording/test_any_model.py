@@ -332,7 +332,7 @@ def test_rounding_that_moves_the_output_is_a_step_of_its_own():
     data, model = graph(), Net(lambda m, x, e: ((m.lin(x) + 1e6) - 1e6) * 3)
     trace = gcntrace.forward(data, weights=model)
     assert_ends_in(trace, model(data.x, data.edge_index))
-    assert "by rounding" in trace.output.title
+    assert "differs from the steps above by rounding" in trace.output.title
 
 
 @pytest.mark.parametrize(

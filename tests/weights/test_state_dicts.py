@@ -143,7 +143,7 @@ def test_pygs_models_from_their_keys():
             if "running" in key or "bias" in key:
                 state[key].uniform_(0.1, 1)
         assert output(state) == pytest.approx(run(x, edges).detach().numpy()), model
-        assert "--layers." in notes(gcntrace.forward(GRAPH, weights=state))
+        assert "Set them with --layers." in notes(gcntrace.forward(GRAPH, weights=state))
 
     for name, layer in {
         "GATv2Conv": nn.GATv2Conv(3, 3),
